@@ -1,0 +1,28 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the reference data in ../shared")
+    return folder
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run the real command in the test's own folder."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "triage", *map(str, arguments)]
+        options = {"cwd": tmp_path, "capture_output": True, "encoding": "utf-8", "timeout": 120} | options
+        return subprocess.run(command, **options)
+
+    return run

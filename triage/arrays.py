@@ -1,0 +1,33 @@
+"""Array types, and arrays as bytes that never hold a pickle."""
+
+import io
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+Evidence: TypeAlias = Mapping[str, Floats]
+"""One column a measure and one row a candidate; NaN where the log cannot tell."""
+
+
+def pack(arrays: Arrays) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def unpack(data: bytes) -> dict[str, NDArray[Any]]:
+    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+        return dict(archive)
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """`arange(start, start + length)` for each pair, joined."""
+    ends = np.cumsum(lengths)
+    joined: Ints = np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
+    return joined

@@ -1,0 +1,1 @@
+"""Accepted rules held against traces."""

@@ -1,0 +1,64 @@
+"""The `triage` command: finds the subcommand, and turns errors into one line."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from triage.errors import TriageError
+from triage.text import printable
+
+# Each name is a module of this package that holds a click command called `command`.
+SECTIONS = {
+    "Main commands": ["record", "review", "export", "check"],
+    "Look around": ["demo", "inspect", "mine", "explain", "status", "report"],
+    "Keep a review going": ["add", "merge", "recheck", "audit", "next", "answer"],
+    "Train and measure": ["train", "simulate", "evaluate"],
+}
+
+
+class Commands(click.Group):
+    """Imports a subcommand only when it is used."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in SECTIONS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _load(cmd_name) if cmd_name in self.list_commands(ctx) else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(8), _load(name).get_short_help_str(68)) for name in names])
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = import_module(f"triage.cli.{name}").command
+    return command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="rule-triage")
+def triage() -> None:
+    """Find the real rules in execution traces, in the fewest answers, and check them in CI."""
+
+
+def main() -> None:
+    try:
+        try:
+            triage(prog_name="triage")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more at exit, and would print a traceback then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except TriageError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    click.echo(f"triage: {printable(message)}", err=True)
+    sys.exit(2)

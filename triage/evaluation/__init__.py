@@ -1,0 +1,1 @@
+"""Simulated reviews, metrics and cross-validation."""

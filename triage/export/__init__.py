@@ -1,0 +1,1 @@
+"""Accepted rules in other tools' formats."""

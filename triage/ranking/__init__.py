@@ -1,0 +1,1 @@
+"""Priors, learners and query strategies, on arrays."""

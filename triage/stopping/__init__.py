@@ -1,0 +1,1 @@
+"""Estimates, stop rules and rechecks, on arrays."""

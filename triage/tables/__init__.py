@@ -1,0 +1,1 @@
+"""Candidates that are not rules: warnings, papers, files, tests."""

@@ -1,0 +1,16 @@
+"""Users' text, made safe to show."""
+
+import re
+
+# Control characters, line separators, bidirectional overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The text on one line, with anything that a terminal would obey spelled as an escape."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 trace" or "1,200 traces"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

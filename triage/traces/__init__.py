@@ -1,0 +1,1 @@
+"""From files to one integer-coded log."""
