@@ -1,0 +1,1 @@
+"""Speed and memory, each figure beside a yardstick from the same run."""
