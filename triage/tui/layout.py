@@ -1,0 +1,109 @@
+"""Lines of styled text, fitted to a width. No string here is ever read as markup."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import zip_longest
+from typing import TypeAlias
+
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.style import Style
+from rich.text import Text
+
+from triage.text import printable
+from triage.tui.theme import KEY, QUIET
+
+Lines: TypeAlias = list[Text]
+Part: TypeAlias = str | tuple[str, str] | Text
+
+BLANK = Text()
+GUTTER = 4
+CONSOLE = Console()
+
+
+def line(*parts: Part) -> Text:
+    """One line from strings, (string, style) pairs and lines. This is where text is made printable."""
+    return Text.assemble(
+        *(
+            part
+            if isinstance(part, Text)
+            else printable(part)
+            if isinstance(part, str)
+            else (printable(part[0]), part[1])
+            for part in parts
+        )
+    )
+
+
+def wrap(text: Text, width: int, most: int | None = None, indent: int = 0) -> Lines:
+    """At most `most` lines, those after the first indented; an ellipsis shows a cut."""
+    if text.cell_len <= width:
+        return [text]
+    room = max(width - indent, 2)
+    lines = list((text[: (most + 1) * room] if most else text).wrap(CONSOLE, room, overflow="fold"))
+    if most and len(lines) > most:
+        lines[most - 1 :] = [clip(lines[most - 1] + "…", room)]
+    return [lines[0], *(line(" " * indent, rest) for rest in lines[1:])]
+
+
+def paragraphs(text: str, width: int, style: str = "") -> Lines:
+    return [row for part in text.expandtabs(4).splitlines() for row in wrap(line((part, style)), width)]
+
+
+def clip(text: Text, width: int, *, pad: bool = False) -> Text:
+    clipped = text.copy()
+    clipped.truncate(max(width, 1), overflow="ellipsis", pad=pad)
+    return clipped
+
+
+def tail(name: str, width: int) -> str:
+    """A name or path shortened from the left, since its end says the most. Parameters go first."""
+    name = printable(name)
+    if cell_len(name) > width and name.endswith(")") and not name.endswith("()") and "(" in name:
+        name = name.partition("(")[0] + "(…)"
+    return name if cell_len(name) <= width else "…" + set_cell_size(name[::-1], max(width - 1, 1))[::-1]
+
+
+def spread(left: Text, right: Text, width: int) -> Text:
+    """`right` at the right edge; `left` gives way."""
+    return clip(left, width - right.cell_len - 2, pad=True) + "  " + right if right else clip(left, width)
+
+
+def heading(title: Text, width: int, note: Text = BLANK) -> Text:
+    title, note = clip(title, width - 1), (line(" ", note) if note else note)
+    if title.cell_len + note.cell_len + 3 > width:
+        note = BLANK
+    return line(title, " ", ("─" * (width - title.cell_len - note.cell_len - 1), "white"), note)
+
+
+def beside(left: Lines, right: Lines, width: int) -> Lines:
+    """Two columns, the left one `width` wide."""
+    return [
+        clip(first, width, pad=True) + " " * GUTTER + second
+        for first, second in zip_longest(left, right, fillvalue=BLANK)
+    ]
+
+
+def filled(lines: Sequence[Text], height: int) -> Lines:
+    return [*lines[: max(height, 0)], *[BLANK] * (height - len(lines))]
+
+
+def clickable(text: Text, action: str) -> Text:
+    """The text, running a Textual action when clicked. An action never holds users' text."""
+    linked = text.copy()
+    linked.stylize(_link(action))
+    return linked
+
+
+@lru_cache(1024)
+def _link(action: str) -> Style:
+    return Style.from_meta({"@click": action})
+
+
+def hint(key: str, label: str, shown: str = "") -> Text:
+    """A key and what it does; a click presses it."""
+    return clickable(line((shown or key, KEY), (f" {label}", QUIET)), f"app.simulate_key({key!r})")
+
+
+def hints(parts: Iterable[Text]) -> Text:
+    return Text("  ").join(parts)

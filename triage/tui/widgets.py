@@ -1,0 +1,91 @@
+"""Two widgets that draw only the lines in sight."""
+
+from collections.abc import Callable
+
+from rich.text import Text
+from textual import events
+from textual.geometry import Region, Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.widget import Widget
+
+from triage.tui.layout import BLANK, CONSOLE, Lines, clip, line
+from triage.tui.theme import KEY, SELECTED
+
+
+def _strip(widget: Widget, text: Text) -> Strip:
+    style = widget.rich_style
+    return Strip(text.render(CONSOLE)).apply_style(style).adjust_cell_length(widget.size.width, style)
+
+
+class Drawing(Widget):
+    """Shows the lines that `draw(width, height)` returns. New lines need no new layout, which is slow."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, draw: Callable[[int, int], Lines], id: str) -> None:
+        super().__init__(id=id)
+        self.auto_links = False
+        self._draw = draw
+        self._drawn: tuple[Size, Lines] | None = None
+
+    def redraw(self) -> None:
+        self._drawn = None
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        if self._drawn is None or self._drawn[0] != self.size:
+            self._drawn = self.size, self._draw(*self.size)
+        lines = self._drawn[1]
+        return _strip(self, lines[y] if y < len(lines) else BLANK)
+
+
+class Rows(ScrollView, can_focus=False, inherit_bindings=False):
+    """Any number of rows, made by `draw(row, width)` as they come into sight."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, draw: Callable[[int, int], Text], *, selectable: bool = True) -> None:
+        super().__init__()
+        self.auto_links = False
+        self._draw, self._selectable = draw, selectable
+        self.count = self.cursor = 0
+
+    def show(self, count: int, cursor: int = 0) -> None:
+        self.count, self.virtual_size = count, Size(0, count)
+        self.select(cursor, centre=True)
+
+    def select(self, row: int, *, centre: bool = False) -> None:
+        self.cursor = max(0, min(row, self.count - 1))
+        if self._selectable and self.size:
+            self.scroll_to_region(
+                Region(0, self.cursor, 1, 1), center=centre, animate=False, force=True, immediate=True
+            )
+        self.refresh()
+
+    def move(self, rows: int) -> None:
+        if self._selectable:
+            self.select(self.cursor + rows)
+        else:
+            self.scroll_to(y=self.scroll_y + rows, animate=False)
+
+    def on_resize(self) -> None:
+        self.select(self.cursor, centre=True)
+
+    async def on_click(self, event: events.Click) -> None:
+        at = event.get_content_offset(self)
+        if self._selectable and at is not None and (row := at.y + self.scroll_offset.y) < self.count:
+            await self.run_action(f"screen.pick({row})")
+
+    def render_line(self, y: int) -> Strip:
+        row, width = y + self.scroll_offset.y, self.scrollable_content_region.width - 1
+        if row >= self.count:
+            return _strip(self, BLANK)
+        if not self._selectable:
+            return _strip(self, self._draw(row, width))
+        text = line(
+            ("▌" if row == self.cursor else " ", KEY), clip(self._draw(row, width - 1), width, pad=True)
+        )
+        if row == self.cursor:
+            text.stylize_before(SELECTED)
+        return _strip(self, text)
