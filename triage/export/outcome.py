@@ -1,0 +1,74 @@
+"""What a review found, as the plain records that every export and the report are written from."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from triage.rules.rule import Rule, Scope
+from triage.stopping.state import Estimate
+from triage.tables.table import Table
+from triage.traces.log import Log
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accepted:
+    reviewers: tuple[str, ...] = ()
+    """Who accepted it; nobody, if it is implied."""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class AcceptedRule(Accepted):
+    """The four counts are as in RuleList."""
+
+    rule: Rule
+    scope: Scope
+    support: int
+    satisfied: int
+    triggered: int
+    held: int
+    premises: tuple[Rule, ...] = ()
+    """The accepted rules that imply it, if it was accepted without asking."""
+
+
+@dataclass(frozen=True)
+class AcceptedRow(Accepted):
+    row: int
+    """In the outcome's table."""
+
+
+class Point(NamedTuple):
+    """The review after some answers. `low` and `high` bound the true candidates in all, the found too."""
+
+    answered: int
+    found: int
+    low: int
+    high: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    name: str
+    """The session's file name, without its folder."""
+    candidates: int
+    answered: int
+    target: float
+    estimate: Estimate
+    stop: bool
+    grounds: str
+    """Why it is, or is not yet, time to stop."""
+    answers_by: Mapping[str, int]
+    """Each reviewer's number of answers."""
+    curve: Callable[[], Sequence[Point]]
+    """Only the report asks for it, so it may replay the review."""
+
+    rules: Sequence[AcceptedRule] = ()
+    log: Log | None = None
+    """The traces that the session holds."""
+    reread: Callable[[], Iterable[Log]] | None = None
+    """Set only if `log` is a sample: reads all the traces again, or raises TriageError if they changed."""
+
+    table: Table | None = None
+    rows: Sequence[AcceptedRow] = ()
+    rejected: Mapping[int, str] = field(default_factory=dict)
+    """The table's rejected rows, each with its note."""
