@@ -1,0 +1,273 @@
+"""The review loop: the only door for the screen, the commands, the API and simulations.
+
+Every change goes one way: it is appended to the ledger, the ledger is read, the model learns,
+the next question is claimed, and all of that is committed at once.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self, get_args
+
+from triage.arrays import Ints
+from triage.errors import TriageError
+from triage.export.outcome import Outcome, Point
+from triage.reviewing import browse, groups, queue, results, rounds, wording
+from triage.reviewing.standing import Standing
+from triage.reviewing.views import Answer, Candidate, Mode, Progress, Question, Round, Step
+from triage.rules.rule import SCOPES, Rule, Scope
+from triage.session import claims, revise
+from triage.session.contents import Contents
+from triage.session.file import SessionFile
+from triage.session.ledger import Action, Entry
+from triage.session.settings import Settings
+from triage.traces.log import Log
+
+__all__ = ["Candidate", "Progress", "Question", "Review", "Round", "Step"]
+
+
+class Review:
+    """One reviewer's view of a session. Made by `triage.create` and `triage.open`.
+
+    A change is on disk when its call returns. One that fails raises TriageError and changes nothing.
+    """
+
+    def __init__(self, file: SessionFile, reviewer: str, contents: Contents | None = None) -> None:
+        self.reviewer = reviewer
+        self._file = file
+        self._asked: str | None = None
+        self.standing = Standing(file, contents)
+        """The candidates, verdicts and belief as arrays: for reading only."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self, *, keep_question: bool = False) -> None:
+        """Hand the open question back to the team, unless another process will answer it."""
+        if self._asked is not None:
+            claims.leave(self._file, self.reviewer, keep_question)
+            self._asked = None
+        self._file.close()
+
+    @property
+    def path(self) -> Path | None:
+        """None for a review in memory."""
+        return self._file.path
+
+    @property
+    def settings(self) -> Settings:
+        return self.standing.settings
+
+    @property
+    def log(self) -> Log | None:
+        """The traces that the session holds, read on first use. None for a table."""
+        return self.standing.contents.log
+
+    @property
+    def events(self) -> Sequence[str]:
+        """The event names. Empty for a table."""
+        return self.standing.contents.names
+
+    def __len__(self) -> int:
+        return len(self.standing.contents)
+
+    def refresh(self) -> bool:
+        """Take in what other processes did, and say whether there was anything."""
+        return self.standing.catch_up()
+
+    # Asking
+
+    def next(self, mode: Mode = "review", *, without: Collection[str] = ()) -> Candidate | None:
+        """The candidate to judge, the same until it is answered; None when none is left.
+
+        It is kept from other reviewers for a while, which every call renews. `without` holds ids.
+        """
+        self.refresh()
+        row = queue.held(self.standing, self.reviewer, mode, without)
+        if row is None:
+            with self._changing():
+                row = queue.claim(self.standing, self.reviewer, mode, without)
+        if row is None:
+            return None
+        candidate = self.standing.candidate(row, mode)
+        self._asked = candidate.id
+        return candidate
+
+    def question(self, mode: Mode = "review") -> Question | None:
+        """`next`, together with the rules that state the same fact."""
+        candidate = self.next(mode)
+        return candidate and groups.question(self.standing, candidate, self.reviewer)
+
+    def progress(self) -> Progress:
+        self.refresh()
+        return results.progress(self.standing, self.reviewer)
+
+    def recommendation(self) -> str:
+        """Whether to stop, and why, as a sentence with its numbers."""
+        return wording.recommendation(self.progress(), mined=self.standing.contents.mined)
+
+    def reasons(self, candidate: Candidate) -> list[str]:
+        """Why it is ranked where it is, in a few phrases."""
+        return [] if candidate.blind else wording.reasons(self.standing, self.candidate(candidate.id))
+
+    # Changing
+
+    def answer(self, candidates: Candidate | Sequence[Candidate], answer: Answer, note: str = "") -> None:
+        """Accept, reject or skip one candidate, or several as one step. It may change an earlier answer.
+
+        A skip teaches nothing and comes back later.
+        """
+        if answer not in get_args(Answer):
+            raise TriageError(f"an answer is accept, reject or skip, not {answer!r}")
+        if members := [candidates] if isinstance(candidates, Candidate) else list(candidates):
+            self._record(answer, members, note, members[0].mode)
+
+    def note(self, candidate: Candidate, text: str) -> None:
+        """Set this reviewer's note on it, before or after any verdict."""
+        self._record("note", [candidate], text)
+
+    def set_scope(self, candidate: Candidate, scope: Scope) -> Candidate:
+        """Make a rule hold per trace or per object, and return it with its new counts."""
+        if candidate.rule is None or scope not in SCOPES:
+            raise TriageError(f"only a rule has a scope, which is {' or '.join(SCOPES)}")
+        self._record("scope", [self.preview(candidate.rule, scope)])
+        return self.candidate(candidate.id, candidate.mode)
+
+    def dismissible(self, event: str) -> int:
+        """How many rules `dismiss` would remove: those on the event that nobody has answered."""
+        return len(browse.dismissible(self.standing, event))
+
+    def dismiss(self, event: str) -> None:
+        """Stop asking about an event. This teaches nothing, and undoes as one step."""
+        browse.dismissible(self.standing, event)
+        self._record("dismiss", text=event)
+
+    def preview(self, rule: Rule, scope: Scope | None = None) -> Candidate:
+        """Any rule with its evidence, whether it is a candidate (else its `row` is -1) or not."""
+        return self.standing.preview(rule, scope)
+
+    def add_rule(self, rule: Rule, scope: Scope | None = None) -> Candidate:
+        """Make a rule a candidate, ready to be answered."""
+        candidate = self.preview(rule, scope)
+        with self._changing():
+            self._append("rule", [candidate])
+            revise.cover_ledger(self._file)
+        return self.candidate(rule.id)
+
+    def last(self) -> Step | None:
+        """What `undo` would take back."""
+        entry = self.standing.verdicts.undoable(self.reviewer)
+        return entry and wording.step(self.standing, entry)
+
+    def undo(self) -> Step | None:
+        """Take back this reviewer's last step, and return it. An undone answer is asked again next."""
+        with self._changing():
+            step, entry = self.last(), self.standing.verdicts.undoable(self.reviewer)
+            if entry:
+                self._append("undo", text=entry.id)
+                claims.drop(self._file, self.reviewer)
+        return step
+
+    def configure(
+        self, *, target: float | None = None, votes: int | None = None, experts: Collection[str] | None = None
+    ) -> None:
+        """Change the target recall, the votes that a verdict needs, or who the experts are, for everyone."""
+        if text := self.standing.verdicts.change(target=target, votes=votes, experts=experts):
+            self._record("configure", text=text)
+
+    # Looking around
+
+    def candidate(self, which: int | str, mode: Mode = "review") -> Candidate:
+        """The candidate of a row number or an id, as it stands now."""
+        row = self.standing.contents.row(which) if isinstance(which, str) else int(which)
+        return self.standing.candidate(row, mode)
+
+    def accepted(self) -> list[Candidate]:
+        """This review's accepted candidates, answered or implied."""
+        self.refresh()
+        return self.standing.accepted()
+
+    def search(self, text: str = "", *, event: str | None = None, verdict: str | None = None) -> Ints:
+        """Row numbers, likeliest first, of the candidates that hold every word of the text.
+
+        `verdict` is one of `browse.FILTERS`.
+        """
+        return browse.search(self.standing, text, event, verdict)
+
+    def related(self, candidate: Candidate, limit: int = 12) -> list[tuple[str, Candidate]]:
+        """The reverse, the other kinds, and rules on the same events, each with how it is related."""
+        return [] if candidate.blind else browse.related(self.standing, candidate, limit)
+
+    def contradictions(self) -> list[Candidate]:
+        """Rejected rules that accepted ones, their `premises`, imply."""
+        return [self.candidate(row) for row in self.search(verdict="contradicted")]
+
+    def conflicts(self) -> list[Candidate]:
+        """Candidates whose `votes` differ, settled or not."""
+        return [self.candidate(row) for row in self.search(verdict="disputed")]
+
+    def curve(self) -> list[Point]:
+        """The recall curve: a point before each answer that stands, and one for now."""
+        return results.curve(self.standing)
+
+    def outcome(self) -> Outcome:
+        """Everything that exports and the report need."""
+        return results.outcome(self.standing, self.progress())
+
+    # Second looks: start one, then ask with `next(mode)`
+
+    def start_recheck(self, method: str = "default", share: float = 0.1) -> Round:
+        """Pick the answers to look at again. A recheck that is under way goes on instead."""
+        if rounds.finished(self.standing, "recheck"):
+            self._record("recheck", rounds.doubted(self.standing, method, share))
+        return rounds.state(self.standing, "recheck")
+
+    def plan_audit(self, size: int | None = None) -> Round:
+        """What an audit would cost. By default it is the smallest that can prove the target."""
+        return rounds.audit_plan(self.standing, size)
+
+    def start_audit(self, size: int | None = None) -> Round:
+        """Draw a random sample of the unasked rest. An audit that is under way goes on instead."""
+        if rounds.finished(self.standing, "audit"):
+            self._record("audit", *rounds.audit_sample(self.standing, size))
+        return rounds.state(self.standing, "audit")
+
+    def round(self, mode: Mode) -> Round | None:
+        """The latest recheck or audit, or None if there never was one."""
+        return rounds.state(self.standing, mode) if mode in self.standing.verdicts.rounds else None
+
+    def _record(
+        self, action: Action, about: Sequence[Candidate] = (), text: str = "", mode: Mode = "review"
+    ) -> None:
+        with self._changing():
+            self._append(action, about, text, mode)
+            if self._asked in (candidate.id for candidate in about) and action in get_args(Answer):
+                # Claimed in the same commit as the answer, since a commit costs more than learning does.
+                self.standing.catch_up()
+                claims.drop(self._file, self.reviewer)
+                queue.claim(self.standing, self.reviewer, mode)
+
+    def _append(
+        self, action: Action, about: Sequence[Candidate] = (), text: str = "", mode: Mode = "review"
+    ) -> None:
+        if action != "rule":
+            for candidate in about:
+                self.standing.contents.row(candidate.id)
+        subjects = {candidate.id: candidate.scope for candidate in about}
+        seen = results.seen(self.standing) if action in ("accept", "reject") else None
+        entry = Entry.after(self.standing.verdicts.latest, self.reviewer, action, subjects, text, mode, seen)
+        self._file.append([entry])
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        try:
+            with self._file.writing():
+                self.standing.catch_up()
+                yield
+        except BaseException:
+            self.standing.forget()
+            raise
+        self.standing.catch_up()

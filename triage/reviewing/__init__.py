@@ -1,0 +1,1 @@
+"""The parts of a review: what is asked next, and what the reviewer is shown."""
