@@ -12,7 +12,7 @@ from triage.rules.rule import KINDS, SCOPES
 def test_every_count_equals_its_definition(seed, monkeypatch):
     if seed & 8:
         monkeypatch.setattr(counting, "BLOCK", 25)
-        monkeypatch.setattr(counting, "BATCH", 20)
+        monkeypatch.setattr("triage.mining.meetings.BATCH", 20)
     log = definitions.random_log(seed, longest=150 if seed % 7 == 0 else 14)
     every = np.array(list(product(range(len(log.names)), repeat=2)))
     pairs = np.random.default_rng(seed).choice(every, 40)

@@ -5,9 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from triage.arrays import Ints
+from triage.arrays import Bools, Ints
 from triage.mining.units import Units, runs
 from triage.traces.log import Unseen
+
+TABLE = 16
+"""Filling this many entries of a table costs about as much as one binary search."""
 
 
 @dataclass(frozen=True)
@@ -17,9 +20,9 @@ class Cells:
     units: Units
     place: Ints
     """Each sorted event's index in `units.event`."""
-    starts: Ints
-    """Cell c is `place[starts[c]:starts[c + 1]]`."""
+    start: Ints
     size: Ints
+    """Cell c is `place[start[c]:start[c] + size[c]]`."""
     unit: Ints
     name: Ints
     of_name: Ints
@@ -29,27 +32,65 @@ class Cells:
     def of(cls, units: Units) -> "Cells":
         # On 16 bits or fewer numpy's stable sort is a radix sort.
         event = units.event.astype(np.min_scalar_type(units.names))
-        place = np.argsort(event, kind="stable")
+        place = np.argsort(event, kind="stable").astype(np.int32)
         name = event[place]
         unit = np.repeat(np.arange(len(units), dtype=np.int32), np.diff(units.starts))[place]
-        starts = runs(name, unit)
-        unit, name = unit[starts[:-1]].astype(np.intp), name[starts[:-1]].astype(np.intp)
-        of_name = np.searchsorted(name, np.arange(units.names + 1))
-        return cls(units, place, starts, np.diff(starts), unit, name, of_name)
+        edges = runs(name, unit).astype(np.int32)
+        start = edges[:-1]
+        of_name = np.searchsorted(name[start], np.arange(units.names + 1, dtype=name.dtype))
+        return cls(units, place, start, np.diff(edges), unit[start], name[start], of_name)
+
+    @cached_property
+    def present(self) -> Ints:
+        """How many units have each name."""
+        return np.diff(self.of_name)
 
     @cached_property
     def occurrences(self) -> Ints:
-        return np.diff(self.starts[self.of_name])
+        return self.by_name(self.size)
 
     @cached_property
     def excused(self) -> dict[Unseen, Ints]:
-        """For each end that is ever unseen, how many sorted events before each one have it."""
+        """For each end that is ever unseen, how many sorted events before each one are marked so."""
         if self.units.unseen is None:
             return {}
-        unseen = self.units.unseen[self.place]
+        marked = {end: self.units.unseen[self.place] & end.value != 0 for end in Unseen}
         return {
-            end: np.r_[0, np.cumsum(unseen & end.value != 0)] for end in Unseen if (unseen & end.value).any()
+            end: np.insert(flags.cumsum(dtype=np.int32), 0, 0) for end, flags in marked.items() if flags.any()
         }
+
+    @cached_property
+    def _sort_key(self) -> Ints:
+        return np.repeat(np.arange(self.units.names) * len(self.place), self.occurrences) + self.place
+
+    def by_name(self, values: Ints | Bools) -> Ints:
+        """The sum of a value of each cell, for each name."""
+        sums = np.zeros(self.units.names, np.int64)
+        occurring = np.flatnonzero(self.present)
+        sums[occurring] = np.add.reduceat(values, self.of_name[occurring])
+        return sums
+
+    def find(self, name: Ints, unit: Ints) -> Ints:
+        """The cell of each name in each unit, or -1. Names must be sorted."""
+        if not len(name):
+            return name
+        low, high = self.of_name[name[0]], self.of_name[name[-1] + 1]
+        keys = (self.name[low:high] - name[0]) * len(self.units) + self.unit[low:high]
+        wanted = (name - name[0]) * len(self.units) + unit
+        if (span := (name[-1] + 1 - name[0]) * len(self.units)) <= TABLE * len(name):
+            table = np.full(span, -1, np.int32)
+            table[keys] = np.arange(low, high)
+            return table.take(wanted)
+        at = np.searchsorted(keys, wanted)
+        return np.where(np.append(keys, -1).take(at) == wanted, at + low, -1)
+
+    def rank(self, name: Ints, size: Ints, place: Ints) -> Ints:
+        """Where events would be sorted if they had other names: `size` of them for each of `name`, sorted."""
+        if not len(name):
+            return place
+        low, high = self.occurrences[: name[0]].sum(), self.occurrences[: name[-1] + 1].sum()
+        wanted = np.repeat(name * len(self.place), size) + place
+        return np.searchsorted(self._sort_key[low:high], wanted, "right").astype(np.int32) + np.int32(low)
 
     def triggers(self, end: Unseen, start: Ints, size: Ints) -> Ints:
         """How many of `size` sorted events from `start` on have that end seen."""

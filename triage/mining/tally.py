@@ -1,19 +1,33 @@
 """From files or a log to the pairs worth judging, with their exact counts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
+from typing import TypeVar
 
-import numpy as np
-
+from triage import progress
 from triage.arrays import Ints
+from triage.mining import workers
 from triage.mining.counts import Counts, count
-from triage.mining.propose import together
-from triage.mining.units import scopes, units
+from triage.mining.plan import Pairs, Plan
+from triage.mining.propose import combined, propose
+from triage.mining.sample import sample
+from triage.mining.shares import Share, count_share, shares, survey
+from triage.mining.units import scopes
 from triage.rules.rule import Scope
+from triage.traces import edit
+from triage.traces.inputs import Paths
 from triage.traces.log import Log
-from triage.traces.read import Summary, read_log
+from triage.traces.read import parts, read_log, require_events
 from triage.traces.reading import Reading
+from triage.traces.summary import REPEATED_IDS, Summary
+
+Result = TypeVar("Result")
+
+SAMPLE = 2_000_000
+"""A log of up to this many events is kept whole."""
+WORTH_A_PROCESS = 32 << 20
+"""Bytes of input that take longer to count than a process takes to start."""
 
 
 @dataclass(frozen=True)
@@ -23,40 +37,76 @@ class Tally:
     then: Ints
     """The pairs are sorted, and each one's reverse is among them."""
     counts: Mapping[Scope, Counts]
+    """There is no "object" in a log without objects."""
     sample: Log
+    """The log, or a sample of a large one, with the same `names`."""
     summary: Summary
     left_out: str = ""
+    """A sentence on the pairs that were not counted, if there are any."""
+
+
+def tally_log(log: Log, *, pairs: Pairs | None = None, min_confidence: float | None = None) -> Tally:
+    """Count the given pairs of names, which need not occur, or else those that `propose` finds."""
+    summary = Summary(traces=log.traces, events=len(log), names=list(log.names))
+    if pairs is None:
+        plan = Plan.proposed(propose(log, min_confidence), min_confidence)
+    else:
+        plan = Plan.given(log.names, pairs)
+    log = plan.recoded(log)
+    counts = {scope: count(log, scope, plan.first, plan.then) for scope in scopes(log)}
+    return Tally(plan.names, plan.first, plan.then, counts, sample(log, SAMPLE), summary, plan.left_out)
 
 
 def tally(
-    paths: Sequence[Path],
+    paths: Paths,
     reading: Reading,
     *,
-    pairs: Iterable[tuple[str, str]] | None = None,
+    pairs: Pairs | None = None,
     min_confidence: float | None = None,
     scheduler: str | None = None,
 ) -> Tally:
-    log, summary = read_log(paths, reading)
-    return replace(tally_log(log, pairs=pairs, min_confidence=min_confidence), summary=summary)
+    """As `tally_log`, for files. `scheduler` is the address of a Dask cluster that can read them."""
+    groups = parts(paths, reading)
+    split = shares(groups, reading)
+    if len(split) == 1 and not scheduler:
+        log, summary = read_log([path for group in groups for path in group], reading)
+        return replace(tally_log(log, pairs=pairs, min_confidence=min_confidence), summary=summary)
+    useful = min(len(split), sum(share.size for share in split) // WORTH_A_PROCESS + 1)
+    with workers.cluster(scheduler) if scheduler else workers.processes(useful) as mapper:
+        return _tally_shares(mapper, split, pairs, min_confidence)
 
 
-def tally_log(
-    log: Log, *, pairs: Iterable[tuple[str, str]] | None = None, min_confidence: float | None = None
+def _tally_shares(
+    mapper: workers.Mapper, split: Sequence[Share], pairs: Pairs | None, min_confidence: float | None
 ) -> Tally:
-    if pairs is None:
-        keys = together(units(log, "trace"))
-    else:
-        pairs = list(pairs)
-        names = sorted({*log.names, *(name for pair in pairs for name in pair)})
-        code = {name: number for number, name in enumerate(names)}
-        log = replace(
-            log, names=names, event=np.array([code[name] for name in log.names], np.int32)[log.event]
-        )
-        keys = np.unique(
-            np.array(
-                [code[a] * len(names) + code[b] for pair in pairs for a, b in (pair, pair[::-1])], np.int64
-            )
-        )
-    first, then = np.divmod(keys, len(log.names))
-    counts = {scope: count(log, scope, first, then) for scope in scopes(log)}
-    return Tally(log.names, first, then, counts, log, Summary(0, log.traces, len(log), len(log.names)))
+    """Read each share twice: to propose pairs, and to count the pairs that any share proposed."""
+
+    def watched(step: str, results: Iterator[Result]) -> Iterator[Result]:
+        progress.report(step, 0)
+        for done, result in enumerate(results, 1):
+            yield result
+            progress.report(step, done / len(split))
+
+    summaries, proposal, found = [], None, dict[Scope, None]()
+    first_reading = partial(survey, proposing=pairs is None, min_confidence=min_confidence)
+    for each in watched("Looking for pairs", mapper(first_reading, split)):
+        summaries.append(each.summary)
+        found |= dict.fromkeys(each.scopes)
+        if each.proposal:
+            proposal = combined(proposal, each.proposal, min_confidence) if proposal else each.proposal
+    summary = sum(summaries, Summary())
+    require_events(summary, split[0].reading)
+    plan = Plan.proposed(proposal, min_confidence) if proposal else Plan.given(summary.names, pairs or ())
+
+    second_reading = partial(
+        count_share,
+        plan=plan,
+        scopes=list(found),
+        sampled=SAMPLE / summary.events,
+        name_files=REPEATED_IDS in summary.notes,
+    )
+    counts, samples = dict[Scope, Counts](), []
+    for more, part in watched("Counting", mapper(second_reading, list(zip(split, summaries, strict=True)))):
+        counts = {scope: counts[scope] + more[scope] for scope in counts} or more
+        samples.append(part)
+    return Tally(plan.names, plan.first, plan.then, counts, edit.join(samples), summary, plan.left_out)

@@ -1,0 +1,34 @@
+"""The part of a large log that is kept for examples, and for evidence that need not be exact."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from triage.traces import edit
+from triage.traces.log import Log, Unseen
+
+
+def sample(log: Log, size: int) -> Log:
+    """At most `size` events, the same each time: a trace for each name, then traces at random.
+
+    A trace that would take over a quarter of the room is cut short, and marked so.
+    """
+    if len(log) <= size:
+        return log
+    lengths = np.diff(log.starts)
+    kept = np.minimum(lengths, max(size // 4, 1))
+    somewhere = np.zeros(len(log.names), np.int32)
+    somewhere[log.event] = np.repeat(np.arange(log.traces, dtype=np.int32), lengths)
+    # Multiples of the golden ratio are evenly spread, and in step with no period that a log may have.
+    turn = np.arange(log.traces) * 0.6180339887498949 % 1
+    turn[somewhere] -= 1
+    order = np.argsort(turn)
+    chosen = np.sort(order[kept[order].cumsum() <= size])
+    # Each chosen stretch and the gap after it stand as two traces, of which the first is selected.
+    edges = np.column_stack([log.starts[chosen], log.starts[chosen] + kept[chosen]]).ravel()
+    names = [log.trace_names[trace] for trace in chosen.repeat(2).tolist()]
+    part = edit.select(replace(log, starts=edges, trace_names=names), np.arange(0, len(edges), 2))
+    if not (cut := (kept < lengths)[chosen]).any():
+        return part
+    ends = np.repeat(cut * np.int8(Unseen.END), kept[chosen])
+    return replace(part, unseen=ends if part.unseen is None else part.unseen | ends)

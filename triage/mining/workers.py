@@ -1,0 +1,70 @@
+"""Where shares of the input are worked on: here, in processes of this machine, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
+
+from triage.errors import TriageError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+MOST_PROCESSES = 8
+"""Each holds a file, so on a machine of many cores it is memory that runs out."""
+PATIENCE = 10
+"""Seconds to wait for a scheduler, and for its first worker."""
+
+
+class Mapper(Protocol):
+    """Like `map`: the results come one at a time, in the order of the tasks."""
+
+    def __call__(self, work: Callable[[Task], Result], tasks: Sequence[Task], /) -> Iterator[Result]: ...
+
+
+@contextmanager
+def processes(most: int) -> Iterator[Mapper]:
+    from joblib import Parallel, cpu_count, delayed
+
+    def mapper(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+        parallel = Parallel(
+            min(most, cpu_count(), MOST_PROCESSES), return_as="generator", batch_size=1, max_nbytes=None
+        )
+        yield from parallel(map(delayed(work), tasks))
+
+    try:
+        yield mapper
+    except BrokenExecutor:
+        raise TriageError(
+            "a counting process was killed, probably for want of memory: "
+            "set LOKY_MAX_CPU_COUNT to run fewer at once"
+        ) from None
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Mapper]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise TriageError("--scheduler needs Dask: pip install 'rule-triage[cluster]'") from None
+
+    def mapper(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+        # Tasks carry their arguments. Nothing is scattered, so whatever a dead worker held can be redone.
+        futures = client.map(work, tasks, pure=False)[::-1]
+        while futures:
+            yield futures.pop().result()
+
+    try:
+        client = Client(address, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise TriageError(f"{address}: no Dask scheduler answers there ({error})") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE)
+            yield mapper
+        except TimeoutError:
+            raise TriageError(f"{address}: the Dask cluster has no worker") from None
+        except KilledWorker:
+            raise TriageError(
+                f"{address}: a file killed every worker that tried it; give them more memory"
+            ) from None
