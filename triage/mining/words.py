@@ -1,0 +1,80 @@
+"""What an event's name says, whatever convention it is spelled in."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+_PARAMETERS = re.compile(r"(?<=\S)\(.*\)[^\s:]*")
+_QUALIFIER = re.compile(r"(?<=\S)(?:::|->|[.#$/])(?=\S)")
+_OUTCOME = re.compile(r"(?<!:):(?!:)\w+$")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_CONSTRUCTORS = {"<init>", "__init__", "__new__", "new", "ctor", "constructor"}
+
+# Verbs that undo each other, by the one that comes first.
+_UNDONE_BY = {
+    "open": "close",
+    "enter": "exit leave",
+    "start": "stop end finish join cancel shutdown",
+    "begin": "end commit rollback abort finish",
+    "acquire": "release",
+    "lock": "unlock release",
+    "connect": "disconnect close",
+    "create": "destroy delete dispose",
+    "init": "destroy cleanup shutdown finalize",
+    "initialize": "destroy cleanup shutdown finalize",
+    "setup": "teardown cleanup",
+    "alloc": "free",
+    "allocate": "free release",
+    "login": "logout",
+    "attach": "detach",
+    "bind": "unbind",
+    "mount": "unmount",
+    "register": "unregister deregister",
+    "subscribe": "unsubscribe",
+}
+_ROLES = {
+    "opens": " ".join(_UNDONE_BY) + " launch prepare",
+    "closes": " ".join(_UNDONE_BY.values()) + " terminate quit kill",
+    "asks": "is has can should contains exists equals",
+    "reads": "get to as size length len count peek find lookup str repr hash compare",
+    "writes": "set add put append insert push write update reset clear remove load parse configure on",
+}
+ROLES = tuple(_ROLES)
+_ROLE_OF = {verb: role for role, verbs in _ROLES.items() for verb in verbs.split()}
+OPPOSITES = [(verb, other) for verb, others in _UNDONE_BY.items() for other in others.split()]
+
+
+@dataclass(frozen=True)
+class Name:
+    owner: str
+    """The class or module as it is spelled, or empty."""
+    words: tuple[str, ...]
+    """The rest, in lower case, without parameters."""
+    constructor: bool
+
+    @property
+    def verb(self) -> str:
+        """The first word of the name that has a known role."""
+        return next((word for word in self.words[:2] if word in _ROLE_OF), "")
+
+    @property
+    def role(self) -> str:
+        return "" if self.constructor else _ROLE_OF.get(self.verb, "")
+
+    @property
+    def nouns(self) -> frozenset[str]:
+        """What the call is about; a plural counts as its singular."""
+        return frozenset(word.removesuffix("s") for word in self.words if word != self.verb)
+
+
+def split(text: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in _WORD.findall(text))
+
+
+@lru_cache(maxsize=2**16)
+def parse(name: str) -> Name:
+    bare = _OUTCOME.sub("", _PARAMETERS.sub("", name))
+    *owners, method = _QUALIFIER.split(bare)
+    words = split(method)
+    constructor = method in _CONSTRUCTORS or (bool(owners) and words == split(owners[-1]))
+    return Name(".".join(owners), ("new",) if constructor else words, constructor)

@@ -1,0 +1,75 @@
+"""A ranker trained on other projects' answers, and its file."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from triage.arrays import Arrays, Evidence, Floats, pack, unpack
+from triage.errors import TriageError
+from triage.files import replacing
+from triage.ranking import default
+
+FORMAT = 1
+SHIPPED = Path(__file__).with_name("shipped.prior")
+FLAT = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    ranker: str
+    """"default", "flat", or one of `rankers.NAMES`."""
+    arrays: Arrays
+
+    @property
+    def needs_measures(self) -> bool:
+        return self.ranker not in ("default", "flat")
+
+    def probability(self, evidence: Evidence) -> Floats:
+        if self.ranker == "flat":
+            return np.full(len(next(iter(evidence.values()))), FLAT)
+        if self.ranker == "default":
+            return default.probability(self.arrays, evidence)
+        from triage.ranking import rankers
+
+        return rankers.probability(self.ranker, self.arrays, evidence)
+
+    def reasons(self, evidence: Evidence, row: int) -> list[str]:
+        """A few plain phrases for what moved this candidate most."""
+        return []
+
+    def to_bytes(self) -> bytes:
+        return pack({"format": np.array(FORMAT), "ranker": np.array(self.ranker), **self.arrays})
+
+    def save(self, path: str | PathLike[str]) -> None:
+        with replacing(Path(path)) as scratch:
+            scratch.write_bytes(self.to_bytes())
+
+    @classmethod
+    def from_bytes(cls, data: bytes, origin: object) -> "Prior":
+        try:
+            arrays = unpack(data)
+            version, ranker = int(arrays.pop("format")), str(arrays.pop("ranker"))
+        except (ValueError, TypeError, KeyError, EOFError, OSError, zipfile.BadZipFile, zlib.error):
+            raise TriageError(f"{origin}: not a prior, or a damaged one; `triage train` makes one") from None
+        if version > FORMAT:
+            raise TriageError(f"{origin}: a prior of format {version}, from a newer rule-triage; upgrade")
+        return cls(ranker, arrays)
+
+
+@cache
+def shipped() -> Prior:
+    return Prior.from_bytes(SHIPPED.read_bytes(), SHIPPED)
+
+
+def resolve(prior: Prior | str | PathLike[str] | None) -> Prior:
+    """None is the shipped prior, "flat" is none, and any other text is a file."""
+    if isinstance(prior, Prior):
+        return prior
+    if prior is None:
+        return shipped()
+    return Prior("flat", {}) if prior == "flat" else Prior.from_bytes(Path(prior).read_bytes(), prior)

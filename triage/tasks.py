@@ -1,0 +1,60 @@
+"""A labelled task: a folder with traces and `labels.csv`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from triage.arrays import Bools
+from triage.errors import TriageError
+from triage.mining.candidates import listed, mined
+from triage.mining.rule_list import RuleList
+from triage.mining.tally import tally_log
+from triage.rules.rule import KINDS, Rule
+from triage.traces.delimited import read_table
+from triage.traces.log import Log
+from triage.traces.read import read_log
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    log: Log
+    rules: RuleList
+    labels: Bools
+    listed: bool
+    """Whether the labels file is the candidate list. If not, it has the true rules only."""
+
+    @property
+    def family(self) -> str:
+        """Tasks named `X-a` and `X-b` are recordings of one API; a list is a project of its own."""
+        return self.name if self.listed else self.name.split("-")[0]
+
+
+def read_labels(path: Path) -> dict[Rule, bool]:
+    labels = {}
+    for row in read_table(path, ("kind", "first", "then", "label")).to_pylist():
+        kind, label = row["kind"].strip().lower(), row["label"].strip()
+        if kind not in KINDS or label not in ("0", "1"):
+            raise TriageError(
+                f"{path}: the row for {row['first']} and {row['then']} needs a label of 0 or 1, "
+                f"and one of the kinds {', '.join(KINDS)}"
+            )
+        labels[Rule(kind, row["first"], row["then"])] = label == "1"
+    return labels
+
+
+def read_task(folder: Path) -> Task:
+    traces = sorted(folder.glob("traces*"))
+    if not traces or not (folder / "labels.csv").is_file():
+        raise TriageError(f"{folder}: not a labelled task, which holds labels.csv and a traces file")
+    labels, (log, _) = read_labels(folder / "labels.csv"), read_log(traces)
+    is_list = not all(labels.values())
+    if is_list:
+        tally = tally_log(log, pairs=[rule[1:] for rule in labels])
+        rules = listed(tally, list(labels))
+    else:
+        tally = tally_log(log)
+        rules = mined(tally, {"response", "precedence", *(rule.kind for rule in labels)})
+    truth = np.array([labels.get(rules.rule(row), False) for row in range(len(rules))], bool)
+    return Task(folder.resolve().name, tally.sample, rules, truth, is_list)
