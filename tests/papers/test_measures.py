@@ -5,6 +5,7 @@ import pytest
 
 from triage.mining import measures as module
 from triage.mining.measures import count_windows, measures
+from triage.mining.units import units
 from triage.rules.rule import KINDS
 from triage.traces.log import Log, Result
 
@@ -41,7 +42,7 @@ def test_raw_measures_equal_an_independent_implementation(shared):
 def test_window_counts_equal_their_definition(seed, monkeypatch):
     random = np.random.default_rng(seed)
     if seed % 2:
-        monkeypatch.setattr(module, "_CHUNK", 7)
+        monkeypatch.setattr(module, "_BLOCK", 7)
         monkeypatch.setattr(module, "_LARGEST_TABLE", 0)
     names = list("abcde")[: random.integers(1, 6)]
     traces = random_traces(random, names)
@@ -52,12 +53,12 @@ def test_window_counts_equal_their_definition(seed, monkeypatch):
     windows = [trace[at : at + 5] for trace in kept if trace for at in range(max(len(trace) - 4, 1))]
     rules = every_rule(names)
     rules = rules[:, random.random(rules.shape[1]) < 0.4]
-    counted = count_windows(log, *rules)
-    assert counted.total == len(windows)
+    counted = count_windows(units(log, "trace"), *rules)
     for row, (kind, first, then) in enumerate(rules.T):
         first, then = names[first], names[then]
         a, b = (then, first) if KINDS[kind] == "precedence" else (first, then)
-        assert [column[row] for column in counted[1:]] == [
+        assert [column[row] for column in counted] == [
+            len(windows),
             sum(a in w for w in windows),
             sum(b in w for w in windows),
             sum(first in w and then in w[w.index(first) + 1 :] for w in windows),
@@ -90,3 +91,13 @@ def test_a_rule_without_counterexamples_has_infinite_odds():
 def test_no_rules_give_empty_columns():
     found = measures(log_of(["ab"], list("ab")), *np.zeros((3, 0), int), normalised=True)
     assert [len(column) for column in found.values()] == [0] * 38
+
+
+def test_windows_slide_over_each_rules_own_scope():
+    names = list("ab")
+    log = log_of(["aabbba"], names, object=np.array([0, 1, 0, 1, 2, -1]))
+    rule = np.array([[0], [0], [1]])
+    found = measures(log, *rule.repeat(2, axis=1), np.array([0, 1]))
+    per_trace, per_object = (measures(log_of(t, names), *rule) for t in (["aabbba"], ["ab", "ab", "b"]))
+    for column, values in found.items():
+        assert values.tolist() == [*per_trace[column], *per_object[column]]

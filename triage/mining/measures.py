@@ -1,26 +1,25 @@
 """The 38 interestingness measures of Cao, Tian, Le and Lo (2018), from sliding windows of five events."""
 
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from triage import progress
 from triage.arrays import Evidence, Floats, Ints, ranges
-from triage.rules.rule import KINDS
+from triage.mining.units import Units, units
+from triage.rules.rule import KINDS, SCOPES
 from triage.scaling import min_max
-from triage.traces.log import Log, Result
+from triage.traces.log import Log
 
 WINDOW = 5
-_CHUNK = 1 << 20
+_BLOCK = 1 << 20
 _LARGEST_TABLE = 1 << 22
 
 
 class Windows(NamedTuple):
-    """Numbers of windows. A is a rule's trigger, and B its other event."""
+    """Numbers of windows, for each rule. A is its trigger, and B its other event."""
 
-    total: int
+    total: Floats
     a: Floats
     b: Floats
     ordered: Floats
@@ -29,22 +28,34 @@ class Windows(NamedTuple):
     """Those with both events, in any order."""
 
 
-def measures(log: Log, kind: Ints, first: Ints, then: Ints, *, normalised: bool = False) -> Evidence:
-    """Columns M1 to M38. In a raw measure 0/0 is 0, and any other division by zero is infinite."""
-    columns = _formulas(count_windows(log, kind, first, then))
+def measures(
+    log: Log, kind: Ints, first: Ints, then: Ints, scope: Ints | None = None, *, normalised: bool = False
+) -> Evidence:
+    """Columns M1 to M38. Windows slide over each rule's `scope`, by default the trace.
+
+    In a raw measure 0/0 is 0, and any other division by zero is infinite.
+    """
+    scope = np.zeros_like(kind) if scope is None else scope
+    counts = np.zeros((len(Windows._fields), len(kind)))
+    for code in np.unique(scope):
+        rows = scope == code
+        counts[:, rows] = count_windows(units(log, SCOPES[code]), kind[rows], first[rows], then[rows])
+    columns = _formulas(Windows(*counts))
     return {f"M{n}": min_max(column) if normalised else column for n, column in enumerate(columns, 1)}
 
 
-def count_windows(log: Log, kind: Ints, first: Ints, then: Ints) -> Windows:
-    """A trace shorter than the window is one window. Calls that raised take no part."""
-    names = len(log.names)
+def count_windows(stretches: Units, kind: Ints, first: Ints, then: Ints) -> Windows:
+    """A trace or object shorter than the window is one window."""
+    names = stretches.names
     first, then = first.astype(np.int64), then.astype(np.int64)
     keys, slots = np.unique(np.concatenate([first * names + then, then * names + first]), return_inverse=True)
     pairs = _PairSlots(keys, names)
-    total, alone = 0, np.zeros(names)
+    total, alone = np.zeros(len(kind)), np.zeros(names)
     ordered, leading = np.zeros((2, len(keys) + 1))
-    for event, lengths in _chunks(log):
-        total += int(np.maximum(lengths - WINDOW + 1, 1).sum())
+    for block in stretches.blocks(_BLOCK):
+        progress.report("Counting windows")
+        event, lengths = block.event.astype(np.int64), np.diff(block.starts)
+        total += np.maximum(lengths - WINDOW + 1, 1).sum()
         # A window counts once, at the first occurrence in it of an event. The windows in which a position
         # is that occurrence start between `least` and `most` places before it.
         before, after = _room(lengths)
@@ -81,28 +92,15 @@ class _PairSlots:
         return np.where(self.keys[slot] == wanted, slot, len(self.keys) - 1)
 
 
-def _chunks(log: Log) -> Iterator[tuple[Ints, Ints]]:
-    """The events and lengths of a few whole traces at a time."""
-    cuts = np.unique(np.searchsorted(log.starts, [*range(0, len(log), _CHUNK), len(log)]))
-    for low, high in pairwise(cuts):
-        starts = log.starts[low : high + 1]
-        progress.report("Counting windows", starts[0] / len(log))
-        event, lengths = log.event[starts[0] : starts[-1]], np.diff(starts)
-        if log.result is not None:
-            kept = log.result[starts[0] : starts[-1]] != Result.THROW
-            event, lengths = event[kept], np.add.reduceat(kept, starts[:-1] - starts[0], dtype=np.int64)
-        yield event.astype(np.int64), lengths[lengths > 0]
-
-
 def _room(lengths: Ints) -> tuple[Ints, Ints]:
-    """How many events of its trace come before and after each one, up to a window's reach."""
+    """How many events of its unit come before and after each one, up to a window's reach."""
     before = ranges(np.zeros_like(lengths), lengths)
     after = np.repeat(lengths - 1, lengths) - before
     return np.minimum(before, WINDOW - 1).astype(np.int8), np.minimum(after, WINDOW - 1).astype(np.int8)
 
 
 def _repeats(event: Ints, after: Ints) -> tuple[Ints, Ints]:
-    """The distance to the previous and the next event of the same name in the trace, at most WINDOW."""
+    """The distance to the previous and the next event of the same name in the unit, at most WINDOW."""
     since, until = np.full((2, len(event)), WINDOW, np.int8)
     for gap in range(WINDOW - 1, 0, -1):
         same = (event[:-gap] == event[gap:]) & (after[:-gap] >= gap)
@@ -110,7 +108,7 @@ def _repeats(event: Ints, after: Ints) -> tuple[Ints, Ints]:
     return since, until
 
 
-def _over(top: Floats, bottom: Floats | float) -> Floats:
+def _over(top: Floats, bottom: Floats) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(top == 0, 0.0, top / bottom)
 
@@ -126,7 +124,7 @@ def _formulas(windows: Windows) -> list[Floats]:
 
     Sums and products are taken over whole counts, so that a denominator that should be zero is exactly zero.
     """
-    n = max(windows.total, 1)
+    n = np.maximum(windows.total, 1)
     a, b, ab = windows.a, windows.b, windows.ordered
     na, nb, a_nb, na_b = n - a, n - b, a - ab, b - windows.both
     na_nb = na - na_b

@@ -19,7 +19,8 @@ def rejections(state: State) -> bool:
 def knee_of(accepted: Bools) -> int:
     """The number of answers at which the curve of finds stands farthest above its chord."""
     found = np.cumsum(accepted)
-    return int(np.argmax(found * len(found) - found[-1] * np.arange(1, len(found) + 1))) + 1
+    height = found * len(found) - found[-1] * np.arange(1, len(found) + 1)
+    return len(found) - int(height[::-1].argmax())
 
 
 def knee(state: State) -> bool:

@@ -4,7 +4,7 @@ A layer is a matrix whose last row is the bias. A linear ranker is a network of 
 """
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -109,7 +109,8 @@ def is_sound(model: Arrays, features: int) -> bool:
 
 
 def _layers(model: Arrays) -> list[Floats]:
-    return [model[key] for depth in range(len(HIDDEN) + 1) if (key := f"layer{depth}") in model]
+    keys = (f"layer{depth}" for depth in range(len(HIDDEN) + 1))
+    return [model[key] for key in takewhile(model.__contains__, keys)]
 
 
 def _linear(weights: Floats) -> Arrays:
