@@ -16,6 +16,10 @@ class Accepted:
     """Who accepted it; nobody, if it is implied."""
     note: str = ""
 
+    @property
+    def reviewer(self) -> str:
+        return ", ".join(sorted(self.reviewers))
+
 
 @dataclass(frozen=True)
 class AcceptedRule(Accepted):

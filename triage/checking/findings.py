@@ -1,0 +1,128 @@
+"""Violations, gathered so that one bug is one entry."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from triage.arrays import Ints
+from triage.rules.excerpts import Excerpt, Site, excerpt
+from triage.rules.rule import Rule, Scope
+from triage.rules.violations import trace_of, units
+from triage.text import counted, printable
+from triage.traces.log import Log
+
+_NAMED = 3
+"""How many further rules and traces an entry names."""
+
+
+@dataclass(frozen=True)
+class Breach:
+    """One rule's violations by one event at one call site."""
+
+    rule: Rule
+    scope: Scope
+    site: Site
+    event: str
+    positions: Ints
+
+    @property
+    def english(self) -> str:
+        return self.rule.english(self.scope)
+
+    @property
+    def cause(self) -> tuple[str, str, Scope]:
+        """The call that is missing, and on which side; or for `never`, the one that came too early."""
+        if self.rule.kind == "never":
+            return "early", self.rule.first, self.scope
+        if self.event == self.rule.first:
+            return "after", self.rule.then, self.scope
+        return "before", self.rule.first, self.scope
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One bug: its main breach first, then those that the same mistake explains."""
+
+    log: Log
+    breaches: Sequence[Breach]
+
+    @property
+    def main(self) -> Breach:
+        return self.breaches[0]
+
+    @property
+    def site(self) -> Site:
+        return self.main.site
+
+    @cached_property
+    def calls(self) -> Ints:
+        return np.unique(np.concatenate([breach.positions for breach in self.breaches]))
+
+    @cached_property
+    def tests(self) -> list[str]:
+        """The names of the traces that have it."""
+        return [self.log.trace_names[trace] for trace in np.unique(trace_of(self.log, self.calls)).tolist()]
+
+    @cached_property
+    def excerpt(self) -> Excerpt:
+        return excerpt(self.log, self.main.rule, self.main.scope, int(self.main.positions[0]))
+
+    def text(self) -> str:
+        """The place, the rule, the trace and the excerpt, safe to print."""
+        site, others = self.site, [test for test in self.tests if test != self.excerpt.trace]
+        lines = [
+            f"{site.place}: {self.main.english}" if site.path else self.main.english,
+            f"  {self.excerpt.remark}{f' (in {site.function})' if site.function else ''}",
+            f"  trace {self.excerpt.trace}",
+            *(f"    {row}" for row in self.excerpt.text()),
+        ]
+        if len(self.calls) > 1:
+            also = f"; also {some(others, _NAMED)}" if others else ""
+            lines.append(f"  {counted(len(self.calls), 'call')} in {counted(len(self.tests), 'trace')}{also}")
+        for breach in self.breaches[1 : 1 + _NAMED]:
+            where = "" if breach.site == site else f" at {breach.site.place}"
+            lines.append(f"  also{where}: {breach.english}")
+        if len(self.breaches) > 1 + _NAMED:
+            lines.append(f"  and {len(self.breaches) - 1 - _NAMED:,} more of the same cause")
+        return "\n".join(map(printable, lines))
+
+
+def some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def gather(log: Log, breaches: Iterable[Breach]) -> list[Finding]:
+    """A breach joins an earlier finding that blames the same calls, or that the same repair would mend."""
+    findings: list[list[Breach]] = []
+    by_call = np.full(len(log), -1, np.int32)
+    by_cause: dict[tuple[str, str, Scope], dict[int, int]] = defaultdict(dict)
+    spread = [(breach, np.unique(units(log, breach.positions, breach.scope))) for breach in breaches]
+    for breach, broken in sorted(spread, key=lambda pair: _precedence(*pair)):
+        blamed, caused = by_call[breach.positions], by_cause[breach.cause]
+        number = int(blamed[0]) if (blamed == blamed[0]).all() else -1
+        if number < 0:
+            number = caused.get(int(broken[0]), -1)
+            mended = number >= 0 and all(caused.get(unit) == number for unit in broken.tolist())
+            if not mended or _owes_again(breach, findings[number]):
+                number = len(findings)
+                findings.append([])
+            by_call[breach.positions] = number
+        findings[number].append(breach)
+        caused.update(dict.fromkeys(broken.tolist(), number))
+    ordered = sorted(findings, key=lambda one: (one[0].site.path, one[0].site.line or 0, one[0].rule))
+    return [Finding(log, one) for one in ordered]
+
+
+def _precedence(breach: Breach, broken: Ints) -> tuple[int, int, int, bool, Rule]:
+    """The widest breach leads, and then the earliest; an alternation says least about what went wrong."""
+    turns = breach.rule.kind == "alternation"
+    return -len(broken), int(breach.positions[0]), -len(breach.positions), turns, breach.rule
+
+
+def _owes_again(breach: Breach, finding: Sequence[Breach]) -> bool:
+    """Two places that each acquire and do not release are two bugs, even on one lock."""
+    again = any(other.event == breach.event and other.site != breach.site for other in finding)
+    return again and (breach.cause[0] == "after" or breach.rule.kind == "alternation")
