@@ -21,11 +21,14 @@ def learner(
     name: str, *, documents: Sequence[str], numbers: Evidence, prior: Floats | None, seed: int
 ) -> Learner:
     """`documents` and `numbers` describe each candidate, and `prior` ranks them until the answers can."""
-    from triage.ranking import features, linear
-
     _check("learner", name, LEARNERS)
-    rows = features.matrix(documents, numbers)
-    return linear.LinearSVM(rows, prior, seed, undersample=name == "svm-undersample")
+    if name == "default":
+        from triage.ranking.text import TextLearner
+
+        return TextLearner(documents, numbers, prior, seed)
+    from triage.ranking.linear import LinearSVM
+
+    return LinearSVM(documents, numbers, prior, seed, undersample=name == "svm-undersample")
 
 
 def strategy(

@@ -1,0 +1,158 @@
+"""The default learner for tables: Bayesian logistic regression on a row's words and on its numbers.
+
+Numbers may be what matters, or as idle as a page count. So one model reads the words alone and one reads
+both, and each counts by how well it has foreseen the answers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from triage import progress
+from triage.arrays import Bools, Evidence, Floats, Ints
+from triage.ranking import features
+from triage.ranking.odds import logit, sigmoid
+from triage.ranking.posterior import Posterior, shrink
+
+PREVALENCE = 0.1
+VARIANCE = 4.0
+"""Of the log-odds, before any answer, for each of the intercept, the words and the numbers."""
+EPOCH = 2048
+"""After this many answers the weights are kept and their covariance starts anew, which bounds the cost."""
+_BLOCK = 128
+
+
+class _View:
+    """One kind of feature, sparse or dense. Measured from the average row, so that a word counts for a find
+    as far as it is rarer in the whole list, and a rejection turns the search away from its like."""
+
+    def __init__(self, rows: features.Sparse, *, centred: bool = True) -> None:
+        self.rows = rows
+        self.centre = np.asarray(rows.sum(axis=0, dtype=float)) * centred / max(rows.shape[0], 1)
+        self.offset = rows @ self.centre.astype(np.float32)
+        self.middle = self.centre @ self.centre
+
+    def kernel(self, some: Ints, others: Ints) -> Floats:
+        product = self.rows[some].astype(float) @ self.rows[others].astype(float).T
+        product = product.toarray() if sparse.issparse(product) else product
+        kernel: Floats = product - self.offset[some, None] - self.offset[others] + self.middle
+        return VARIANCE * kernel
+
+    def weights(self, rows: Ints, pulls: Floats) -> Floats:
+        weights: Floats = VARIANCE * (pulls @ self.rows[rows] - pulls.sum() * self.centre)
+        return weights
+
+    def scores(self, weights: Floats, rows: Ints | None = None) -> Floats:
+        scores: Floats = self.rows @ weights.astype(np.float32) if rows is None else self.rows[rows] @ weights
+        return scores - self.centre @ weights
+
+
+@dataclass
+class _Model:
+    posterior: Posterior
+    """Of this epoch's answers."""
+    settled: list[Floats]
+    """What earlier epochs taught: weights for as many views as this model reads."""
+    pulls: Floats
+    """By answer of the earlier epochs."""
+    variances: Floats
+    evidence: float = 0.0
+    """The logarithm of the probability that it gave to the earlier epochs' verdicts."""
+
+
+class TextLearner:
+    def __init__(self, documents: Sequence[str], numbers: Evidence, prior: Floats | None, seed: int) -> None:
+        count = len(documents)
+        self._views = [
+            _View(np.ones((count, 1), np.float32), centred=False),
+            _View(features.words(documents)),
+        ]
+        if (ranks := features.ranks(numbers, count)).size:
+            self._views.append(_View(features.nearness(ranks)))
+        self._shrink = float(shrink(np.array(VARIANCE)))
+        # The seed breaks ties, so that the order of the input cannot flatter a result.
+        noise = 1e-4 * np.random.default_rng(seed).random(count)
+        self._prior = logit(np.full(count, PREVALENCE) if prior is None else prior) / self._shrink + noise
+        self._forget()
+
+    def learn(self, rows: Ints, accepted: Bools) -> Floats:
+        shared = min(len(rows), len(self._rows))
+        changed = (rows[:shared] != self._rows[:shared]) | (accepted[:shared] != self._accepted[:shared])
+        start = int(changed.argmax()) if changed.any() else shared
+        if start < self._settled or (self._settled and len(rows) == self._settled):
+            self._forget()
+            start = 0
+        self._rows, self._accepted = np.array(rows, np.int64), np.array(accepted, bool)
+        while start < len(rows):
+            if start == self._settled + EPOCH:
+                self._settle()
+            end = min(start + _BLOCK, self._settled + EPOCH, len(rows))
+            if end < len(rows):
+                progress.report("Learning from the answers", start / len(rows))
+            self._absorb(start, end)
+            start = end
+        return sigmoid(self._shrink * self._mean())
+
+    def held_out(self) -> Floats:
+        recent = len(self._rows) - self._settled
+        mean = self._mean()[self._rows]
+        for share, model in zip(self._shares(), self._models, strict=True):
+            pulls = np.append(model.pulls, model.posterior.weights(recent))
+            mean -= share * pulls * np.append(model.variances, model.posterior.variance_left_out(recent))
+        return sigmoid(self._shrink * mean)
+
+    def _forget(self) -> None:
+        self._rows: Ints = np.zeros(0, np.int64)
+        self._accepted: Bools = np.zeros(0, bool)
+        self._settled = 0
+        blank = [np.zeros(len(view.centre)) for view in self._views]
+        capacity = min(EPOCH, len(self._prior))
+        self._models = [
+            _Model(
+                Posterior(capacity), [np.copy(weights) for weights in blank[:views]], np.zeros(0), np.zeros(0)
+            )
+            for views in range(2, len(blank) + 1)
+        ]
+
+    def _absorb(self, start: int, end: int) -> None:
+        epoch, new = self._rows[self._settled : end], self._rows[start:end]
+        kernels = np.cumsum([view.kernel(epoch, new) for view in self._views], axis=0)
+        for model in self._models:
+            mean = self._prior[new]
+            for view, weights in zip(self._views, model.settled if self._settled else (), strict=False):
+                mean = mean + view.scores(weights, new)
+            between = kernels[len(model.settled) - 1]
+            model.posterior.absorb(start - self._settled, between, mean, self._accepted[start:end])
+
+    def _settle(self) -> None:
+        epoch = self._rows[self._settled : self._settled + EPOCH]
+        for model in self._models:
+            pulls = model.posterior.weights(EPOCH)
+            for view, weights in zip(self._views, model.settled, strict=False):
+                weights += view.weights(epoch, pulls)
+            model.pulls = np.append(model.pulls, pulls)
+            model.variances = np.append(model.variances, model.posterior.variance_left_out(EPOCH))
+            model.evidence += np.log(model.posterior.foreseen).sum()
+        self._settled += EPOCH
+
+    def _shares(self) -> Floats:
+        recent = len(self._rows) - self._settled
+        evidence = np.array([m.evidence + np.log(m.posterior.foreseen[:recent]).sum() for m in self._models])
+        shares: Floats = np.exp(evidence - np.logaddexp.reduce(evidence))
+        return shares
+
+    def _mean(self) -> Floats:
+        epoch = self._rows[self._settled :]
+        models = [
+            (s, m, m.posterior.weights(len(epoch))) for s, m in zip(self._shares(), self._models, strict=True)
+        ]
+        mean = self._prior.copy()
+        for number, view in enumerate(self._views):
+            readers = [(share, model, pulls) for share, model, pulls in models if number < len(model.settled)]
+            weights = view.weights(epoch, np.sum([share * pulls for share, _, pulls in readers], axis=0))
+            for share, model, _ in readers if self._settled else ():
+                weights += share * model.settled[number]
+            mean += view.scores(weights)
+        return mean
