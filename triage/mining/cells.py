@@ -9,8 +9,8 @@ from triage.arrays import Bools, Ints
 from triage.mining.units import Units, runs
 from triage.traces.log import Unseen
 
-TABLE = 16
-"""Filling this many entries of a table costs about as much as one binary search."""
+TABLE, BITS = 16, 128
+"""Filling this many entries of a table, or of a bit set, costs about as much as one binary search."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,6 @@ class Cells:
             end: np.insert(flags.cumsum(dtype=np.int32), 0, 0) for end, flags in marked.items() if flags.any()
         }
 
-    @cached_property
-    def _sort_key(self) -> Ints:
-        return np.repeat(np.arange(self.units.names) * len(self.place), self.occurrences) + self.place
-
     def by_name(self, values: Ints | Bools) -> Ints:
         """The sum of a value of each cell, for each name."""
         sums = np.zeros(self.units.names, np.int64)
@@ -80,17 +76,23 @@ class Cells:
         if (span := (name[-1] + 1 - name[0]) * len(self.units)) <= TABLE * len(name):
             table = np.full(span, -1, np.int32)
             table[keys] = np.arange(low, high)
-            return table.take(wanted)
+            found: Ints = table.take(wanted)
+            return found
         at = np.searchsorted(keys, wanted)
         return np.where(np.append(keys, -1).take(at) == wanted, at + low, -1)
 
-    def rank(self, name: Ints, size: Ints, place: Ints) -> Ints:
-        """Where events would be sorted if they had other names: `size` of them for each of `name`, sorted."""
+    def rank(self, name: Ints, place: Ints) -> Ints:
+        """How many sorted events come up to each place among those of each name. Names must be sorted."""
         if not len(name):
             return place
-        low, high = self.occurrences[: name[0]].sum(), self.occurrences[: name[-1] + 1].sum()
-        wanted = np.repeat(name * len(self.place), size) + place
-        return np.searchsorted(self._sort_key[low:high], wanted, "right").astype(np.int32) + np.int32(low)
+        events, sizes = len(self.place), self.occurrences[name[0] : name[-1] + 1]
+        low = self.start[self.of_name[name[0]]]
+        keys, wanted = self.place[low : low + sizes.sum()], place
+        if len(sizes) > 1:
+            keys = np.repeat(np.arange(len(sizes)) * events, sizes) + keys
+            wanted = (name - name[0]) * events + place
+        rank: Ints = _at_most(keys, wanted, len(sizes) * events) + low
+        return rank
 
     def triggers(self, end: Unseen, start: Ints, size: Ints) -> Ints:
         """How many of `size` sorted events from `start` on have that end seen."""
@@ -106,3 +108,18 @@ class Cells:
         nearest = start if end == Unseen.START else start + size - 1
         seen: Ints = size - 1 + self.triggers(end, nearest, np.ones_like(size))
         return seen
+
+
+def _at_most(keys: Ints, wanted: Ints, limit: int) -> Ints:
+    """How many of the sorted keys are at most each wanted value. All are below `limit`."""
+    if limit > BITS * len(wanted):
+        return np.searchsorted(keys, wanted, "right").astype(np.int32)
+    # With a bit for each key and a count before each word of 64, no branch is mispredicted.
+    marks = np.zeros((limit + 63) // 64 * 64, bool)
+    marks[keys] = True
+    words = np.packbits(marks, bitorder="little").view("<u8")
+    through = np.bitwise_count(words).cumsum(dtype=np.int32)
+    word = (wanted >> 6).astype(np.intp, copy=False)
+    above = words.take(word) >> (wanted.astype(np.uint8) & 63) >> 1
+    found: Ints = through.take(word) - np.bitwise_count(above)
+    return found

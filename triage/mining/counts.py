@@ -140,8 +140,8 @@ def _position(units: Units) -> Floats:
 
 
 def _adjacent(units: Units, first: Ints, then: Ints) -> Ints:
-    steps = units.event[:-1].astype(np.int32 if units.names < 2**15 else np.int64) * units.names
-    steps += units.event[1:]
+    event = units.event.astype(np.int32) if units.names < 2**15 else units.event.astype(np.int64)
+    steps = event[:-1] * units.names + event[1:]
     steps[units.starts[1:-1] - 1] = -1
     steps.sort()
     wanted = (first * units.names + then).astype(steps.dtype)

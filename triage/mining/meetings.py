@@ -51,7 +51,8 @@ def meetings(cells: Cells, first: Ints, then: Ints, report: Callable[[float], No
         return batch.start + pair[edges], summed
 
     sums: dict[str, Ints] = defaultdict(lambda: np.zeros((2, len(keys)), np.int64))
-    for pairs, ways in threaded(batch_sums, list(batches(occurrences[rare], BATCH)) or [slice(0, 0)], report):
+    work = list(batches(occurrences[rare], max(BATCH, len(cells.place) // 16))) or [slice(0, 0)]
+    for pairs, ways in threaded(batch_sums, work, report):
         for direction, way in enumerate(ways):
             for field, values in way.items():
                 sums[field][direction, pairs] = values
@@ -63,16 +64,18 @@ def _meet(cells: Cells, rare: Ints, common: Ints) -> tuple[Ints, Side, Side]:
     """For each unit that has both names of a pair: the pair's number, and the two sides."""
     pair = np.repeat(np.arange(len(rare)), cells.present[rare])
     cell = ranges(cells.of_name[rare], cells.present[rare])
-    partner = cells.find(common[pair], cells.unit.take(cell))
+    partner = cells.find(common.take(pair), cells.unit.take(cell))
     met = np.flatnonzero(partner >= 0)
     pair, cell, partner = pair.take(met), cell.take(met), partner.take(met)
     start, size = cells.start.take(cell), cells.size.take(cell)
     other_start, other_size = cells.start.take(partner), cells.size.take(partner)
 
-    rank = cells.rank(common[pair], size, cells.place.take(ranges(start, size)))
-    rank -= np.repeat(other_start, size)
+    # From here on there is a row for each event of the rarer name, from `head` to `last` in each meeting.
+    meeting = np.repeat(np.arange(len(met)), size)
     last = np.cumsum(size) - 1
     head = last + 1 - size
+    place = cells.place.take((start - head).take(meeting) + np.arange(len(meeting)))
+    rank = cells.rank(common.take(pair).take(meeting), place) - other_start.take(meeting)
 
     def within(flags: Bools) -> Ints:
         before = np.cumsum(flags, dtype=np.int32).take(last)
@@ -82,7 +85,7 @@ def _meet(cells: Cells, rare: Ints, common: Ints) -> tuple[Ints, Side, Side]:
     rises[1:] = rank[1:] > rank[:-1]
     rises[head] = False
     between, lowest, highest = within(rises), rank.take(head), rank.take(last)
-    followed = within(rank < np.repeat(other_size, size))
+    followed = within(rank < other_size.take(meeting))
     return (
         pair,
         Side(start, size, within(rank == 0), followed, between + (highest < other_size)),

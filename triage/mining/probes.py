@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triage import progress
-from triage.arrays import Floats, Ints, ranges
+from triage.arrays import Ints, ranges
 from triage.mining.cells import Cells
 from triage.mining.threads import threaded
 from triage.mining.units import batches, runs
@@ -19,9 +19,9 @@ class Seen(NamedTuple):
 
     name: Ints
     other: Ints
-    after: Floats
+    after: Ints
     """The weight of the probed cells whose earliest event has the other name after it."""
-    before: Floats
+    before: Ints
     """The weight of those whose last event has the other name before it."""
 
 
@@ -34,10 +34,10 @@ class Probes:
         self._first = np.cumsum(self.width) - self.width
         # Marking each cell at its earliest place puts the cells of a unit side by side without a sort.
         marks = np.full(len(cells.place), -1, np.int32)
-        marks[cells.place[cells.start]] = np.arange(len(cells.start), dtype=np.int32)
-        by_unit = marks[marks >= 0]
-        self._name = cells.name[by_unit]
-        self._earliest, self._last = self._span(by_unit)
+        earliest, last = self._span(slice(None))
+        marks[earliest] = last
+        self._earliest = np.flatnonzero(marks >= 0).astype(np.int32)
+        self._name, self._last = cells.units.event[self._earliest], marks[self._earliest]
 
     @property
     def full_cost(self) -> int:
@@ -63,11 +63,11 @@ class Probes:
         by_name = list(batches(np.add.reduceat(cost, edges[:-1]), BATCH))
         return threaded(seen, by_name, lambda share: progress.report("Looking for pairs", share))
 
-    def _span(self, cell: Ints) -> tuple[Ints, Ints]:
+    def _span(self, cell: Ints | slice) -> tuple[Ints, Ints]:
         start = self.cells.start[cell]
         return self.cells.place[start], self.cells.place[start + self.cells.size[cell] - 1]
 
-    def _probe(self, probed: Ints, after: Ints, before: Ints) -> tuple[Ints, Floats, Floats]:
+    def _probe(self, probed: Ints, after: Ints, before: Ints) -> tuple[Ints, Ints, Ints]:
         unit = self.cells.unit[probed]
         width, (earliest, last) = self.width[unit], self._span(probed)
         around = ranges(self._first[unit], width)
@@ -78,7 +78,7 @@ class Probes:
         return _sums(key, np.repeat(after, width) * later, np.repeat(before, width) * earlier)
 
 
-def _sums(key: Ints, after: Ints | Floats, before: Ints | Floats) -> tuple[Ints, Floats, Floats]:
+def _sums(key: Ints, after: Ints, before: Ints) -> tuple[Ints, Ints, Ints]:
     """The distinct keys, and the sum of each weight for each."""
     low = key.min()
     if key.max() - low < 4 * len(key):

@@ -44,6 +44,8 @@ def propose(log: Log, min_confidence: float | None) -> Proposal:
     occurrences = np.bincount(log.event, minlength=len(log.names))
     if min_confidence is None:
         return Proposal(log.names, occurrences, *_promising(log))
+    if not 0 <= min_confidence <= 1:
+        raise TriageError(f"the minimum confidence must be from 0 to 1, not {min_confidence}")
     probes = Probes(Cells.of(units(log, "trace")))
     cheap = probes.full_cost <= CHEAP
     # A rule's evidence compares it with its rivals, so a log that allows it has the pairs of a review.
@@ -65,9 +67,8 @@ def combined(one: Proposal, other: Proposal, min_confidence: float | None) -> Pr
     for each in (one, other):
         recoded = codes(each.names, names)
         occurrences[recoded] += each.occurrences
-        found.append(
-            (_pair(*recoded[np.array(np.divmod(each.pairs, len(recoded)))], len(names)), each.promise)
-        )
+        low, high = np.divmod(each.pairs, len(recoded))
+        found.append((_pair(recoded[low], recoded[high], len(names)), each.promise))
     pairs, promise, whole = _best(found, PAIRS if min_confidence is None else MOST_PAIRS)
     if min_confidence is not None and not whole:
         raise _too_many(min_confidence)
@@ -116,7 +117,7 @@ def _reaching(probes: Probes, confidence: float) -> Iterator[Ints]:
     allowed = (1 - confidence + 1e-9) * cells.occurrences
     after, before = (cells.triggers(end, cells.start, cells.size) for end in (Unseen.END, Unseen.START))
     so_far = np.insert(np.minimum(after, before).cumsum(dtype=np.int32), 0, 0)
-    enough = np.minimum(so_far[cells.of_name[:-1]] + 3 * allowed + 30, len(cells.place) + 1).astype(np.int32)
+    enough = np.minimum(so_far[cells.of_name[:-1]] + 4 * allowed + 30, len(cells.place) + 1).astype(np.int32)
     taken = np.minimum(np.searchsorted(so_far, enough), cells.of_name[1:]) - cells.of_name[:-1]
     probed = ranges(cells.of_name[:-1], taken)
     after, before = after[probed], before[probed]

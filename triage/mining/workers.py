@@ -55,7 +55,7 @@ def cluster(address: str) -> Iterator[Mapper]:
             yield futures.pop().result()
 
     try:
-        client = Client(address, timeout=PATIENCE, set_as_default=False)
+        client = Client(address, timeout=PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise TriageError(f"{address}: no Dask scheduler answers there ({error})") from None
     with client:
