@@ -11,7 +11,7 @@ from rich.style import Style
 from rich.text import Text
 
 from triage.text import printable
-from triage.tui.theme import KEY, QUIET
+from triage.tui.theme import KEY, QUIET, RULED
 
 Lines: TypeAlias = list[Text]
 Part: TypeAlias = str | tuple[str, str] | Text
@@ -35,15 +35,15 @@ def line(*parts: Part) -> Text:
     )
 
 
-def wrap(text: Text, width: int, most: int | None = None, indent: int = 0) -> Lines:
-    """At most `most` lines, those after the first indented; an ellipsis shows a cut."""
+def wrap(text: Text, width: int, most: int | None = None) -> Lines:
+    """At most `most` lines; an ellipsis shows a cut."""
     if text.cell_len <= width:
         return [text]
-    room = max(width - indent, 2)
-    lines = list((text[: (most + 1) * room] if most else text).wrap(CONSOLE, room, overflow="fold"))
+    width = max(width, 2)
+    lines = list((text[: (most + 1) * width] if most else text).wrap(CONSOLE, width, overflow="fold"))
     if most and len(lines) > most:
-        lines[most - 1 :] = [clip(lines[most - 1] + "…", room)]
-    return [lines[0], *(line(" " * indent, rest) for rest in lines[1:])]
+        lines[most - 1 :] = [clip(lines[most - 1] + lines[most] + "…", width)]
+    return lines
 
 
 def paragraphs(text: str, width: int, style: str = "") -> Lines:
@@ -73,7 +73,7 @@ def heading(title: Text, width: int, note: Text = BLANK) -> Text:
     title, note = clip(title, width - 1), (line(" ", note) if note else note)
     if title.cell_len + note.cell_len + 3 > width:
         note = BLANK
-    return line(title, " ", ("─" * (width - title.cell_len - note.cell_len - 1), "white"), note)
+    return line(title, " ", ("─" * (width - title.cell_len - note.cell_len - 1), RULED), note)
 
 
 def beside(left: Lines, right: Lines, width: int) -> Lines:

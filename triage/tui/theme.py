@@ -6,7 +6,7 @@ from textual.theme import Theme
 
 GOOD, BAD, WARN, KEY, QUIET = "green", "red", "yellow", "bold blue", "dim"
 MARKS = {"first": "bold cyan", "then": "bold magenta", "": ""}
-SELECTED = "on black"
+SELECTED, RULED = "on black", "white"
 
 
 def _theme(name: str, page: str, ink: str, eight: str) -> tuple[Theme, TerminalTheme]:

@@ -1,0 +1,173 @@
+"""The application: takes keys strictly in order, and owns the terminal."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from textual import events
+from textual.app import App, SuspendNotSupported
+from textual.dom import DOMNode
+from textual.widgets import Input
+
+from triage.errors import TriageError
+from triage.review import Review
+from triage.reviewing.views import Mode
+from triage.tui import code, theme
+from triage.tui.asking import AskingPage
+from triage.tui.dialogs import Failure
+from triage.tui.editor import editor_command
+from triage.tui.help import key_list
+from triage.tui.layout import BLANK, line
+from triage.tui.page import Page, TextPage
+from triage.tui.source import Place, Source
+
+_WATCH_SECONDS = 2
+_HUNG_UP = 129
+
+
+class ReviewApp(App[None]):
+    TITLE = "triage"
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(self, review: Review, source: Path | None = None, mode: Mode = "review") -> None:
+        # With the terminal's own colours as the base, NO_COLOR gives none at all rather than greys.
+        super().__init__(ansi_color="NO_COLOR" in os.environ or None)
+        self.review, self.source = review, Source(source or Path.cwd())
+        self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_COLOURS, theme.LIGHT_COLOURS
+        self.register_theme(theme.DARK)
+        self.register_theme(theme.LIGHT)
+        self.theme = "dark" if self.current_theme.dark else "light"
+        self._quitting = False
+        self._audit_first = mode == "audit"
+        self.asking = AskingPage(review, "review" if self._audit_first else mode)
+
+    @property
+    def page(self) -> Page:
+        return cast(Page, self.screen)
+
+    async def on_mount(self) -> None:
+        await self.push_screen(self.asking)
+        if self._audit_first:
+            await self._attempt("audit", self.asking)
+        self.run_worker(self._scan())
+        self.set_interval(_WATCH_SECONDS, self._watch_session)
+        if not self.is_headless and sys.platform != "win32":
+            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._hang_up)
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+
+    async def on_event(self, event: events.Event) -> None:
+        """Textual passes keys through each widget's own queue, where a later one can overtake an earlier."""
+        if not isinstance(event, events.Key):
+            await super().on_event(event)
+        elif self.is_running and not self._quitting:
+            self.app_focus = True
+            if event.key.startswith("alt+") and len(event.key) == 5 and self.page is not self.asking:
+                # Escape and a quick next key reach us as one.
+                await self._press("escape", None)
+                await self._press(event.key[-1], event.key[-1])
+            else:
+                await self._press(event.key, event.character if event.is_printable else None)
+
+    async def _press(self, key: str, character: str | None) -> None:
+        page = self.page
+        page.message = BLANK
+        if key in ("ctrl+c", "ctrl+q"):
+            await self.action_quit()
+        elif character and isinstance(page.focused, Input):
+            page.focused.replace(character, *page.focused.selection)
+        elif active := page.active_bindings.get(key):
+            before = page.subject
+            await self._attempt(active.binding.action, active.node)
+            self.page.redraw()
+            if self.page.subject != before and not self._quitting:
+                await self._drawn()
+            return
+        page.redraw()
+
+    async def _attempt(self, action: str, node: DOMNode) -> None:
+        try:
+            await self.run_action(action, node)
+        except TriageError as error:
+            await self.push_screen(Failure("That did not work", str(error)))
+
+    async def _drawn(self) -> None:
+        """Wait until the page is on the terminal, so that the next key meets a candidate that was shown."""
+        drawn = asyncio.Event()
+        self.page.call_after_refresh(drawn.set)
+        await drawn.wait()
+
+    async def close_page(self) -> None:
+        await self.pop_screen()
+        self.page.resume()
+
+    def edit(self, place: Place | None) -> None:
+        if place is None:
+            self.page.message = line(code.missing(self.source))
+            return
+        command = editor_command(place)
+        failure = None
+        with suppress(SuspendNotSupported), self.suspend():
+            try:
+                subprocess.run(command, check=False)
+            except OSError as error:
+                # Raised only once the terminal is ours again.
+                failure = TriageError(f"cannot run the editor {command[0]}: {error.strerror}")
+        if failure:
+            raise failure
+        self.source.forget()
+
+    async def action_help(self) -> None:
+        await self.push_screen(
+            TextPage("Keys", partial(key_list, self.page.live_keys(), self.get_key_display))
+        )
+
+    def action_toggle_dark(self) -> None:
+        self.theme = "light" if self.current_theme.dark else "dark"
+
+    async def action_quit(self) -> None:
+        self._quitting = True
+        self.exit()
+
+    async def _scan(self) -> None:
+        rested = time.monotonic()
+        for _ in self.source.scan():
+            if time.monotonic() - rested > 0.005:
+                await asyncio.sleep(0.002)
+                rested = time.monotonic()
+        self.page.redraw()
+
+    def _watch_session(self) -> None:
+        """Renew the hold on the question and show the team's progress, but never swap the question."""
+        if not self.is_headless and not os.isatty(0):
+            self._hang_up()
+        with suppress(TriageError):
+            changed = self.review.refresh()
+            self.review.next(self.asking.mode)
+            if self.asking.question is None and self.page is self.asking:
+                self.asking.resume()
+            elif changed:
+                self.page.redraw()
+
+    def _hang_up(self) -> None:
+        """The terminal is gone, and Textual would wait for ever to restore it. Every answer is on disk."""
+        with suppress(TriageError):
+            self.review.close()
+        os._exit(_HUNG_UP)
+
+
+def run(review: Review, *, source: Path | None = None, mode: Mode = "review") -> None:
+    """Show the review until the reviewer quits."""
+    if source is not None and not source.is_dir():
+        raise TriageError(f"{source}: the source must be a folder")
+    app = ReviewApp(review, source, mode)
+    app.run()
+    if app.return_code:
+        sys.exit(app.return_code)

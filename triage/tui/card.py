@@ -1,0 +1,172 @@
+"""How a candidate reads: in full at the top of a question, and as one row of a list."""
+
+from string import Formatter
+
+from rich.text import Text
+
+from triage.review import Candidate, Question, Review
+from triage.reviewing.views import Verdict
+from triage.rules.rule import ENGLISH, LTL, WHERE, Kind, Rule
+from triage.text import counted, printable
+from triage.tui.layout import BLANK, Lines, Part, clip, hint, line, tail, wrap
+from triage.tui.theme import BAD, GOOD, MARKS, QUIET, WARN
+
+VERDICTS: dict[Verdict, tuple[str, str, str]] = {
+    "accept": ("✓", "accepted", GOOD),
+    "implied": ("⇒", "implied", GOOD),
+    "reject": ("✗", "rejected", BAD),
+    "dismissed": ("–", "dismissed", QUIET),  # noqa: RUF001
+    "waiting": ("…", "waiting", WARN),
+    "conflict": ("!", "conflict", WARN),
+    "skip": ("»", "skipped", WARN),
+    "none": (" ", "", ""),
+}
+LINKS: dict[Kind, str] = {
+    "response": "followed by",
+    "precedence": "before any",
+    "alternation": "alternates with",
+    "never": "then never",
+}
+
+
+def sentence(candidate: Candidate, longest: int) -> Text:
+    """The rule in English with its two events in colour, or a row's title."""
+    rule = candidate.rule
+    if rule is None or candidate.scope is None:
+        return line((candidate.title, "bold"))
+    names = {"first": tail(rule.first, longest), "then": tail(rule.then, longest)}
+    return _filled_in(ENGLISH[rule.kind], names, "") + f", {WHERE[candidate.scope]}"
+
+
+def formula(rule: Rule, room: int) -> Text:
+    """The rule in LTL; where its names make that too long, with A and B in the events' colours."""
+    whole = line((rule.ltl(), QUIET))
+    return whole if whole.cell_len <= room else _filled_in(LTL[rule.kind], {"first": "A", "then": "B"}, QUIET)
+
+
+def _filled_in(template: str, names: dict[str, str], style: str) -> Text:
+    parts: list[Part] = []
+    for words, event, _, _ in Formatter().parse(template):
+        parts += [(words, style), (names[event], MARKS[event])] if event else [(words, style)]
+    return line(*parts)
+
+
+def brief(rule: Rule, width: int) -> Text:
+    """A rule on one line. What repeats or says least goes first: a shared class, then parameters."""
+    link = f" {LINKS[rule.kind]} "
+    first, then, room = rule.first, rule.then, width - len(link)
+    if line(first, then).cell_len > room:
+        then = then.removeprefix(_owner(first))
+    if line(first, then).cell_len > room:
+        first, then = (name.partition("(")[0] or name for name in (first, then))
+    first = tail(first, max(room // 2, room - line(then).cell_len))
+    return line((first, "cyan"), (link, QUIET), (tail(then, room - line(first).cell_len), "magenta"))
+
+
+def _owner(event: str) -> str:
+    """`Pool.` for `Pool.take(a.B)`."""
+    return "".join(event.partition("(")[0].rpartition(".")[:2])
+
+
+def percent(probability: float) -> str:
+    return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
+
+
+def row(candidate: Candidate, width: int) -> Text:
+    """Its verdict, or else its probability, and then the candidate."""
+    sign, word, style = VERDICTS[candidate.verdict]
+    roomy = width >= 70
+    if word:
+        standing = line((f"{sign} {word}" if roomy else sign.rjust(3), style))
+    else:
+        standing = line(("" if candidate.blind else percent(candidate.probability).rjust(4), QUIET))
+    left = 12 if roomy else 6
+    text = brief(candidate.rule, width - left) if candidate.rule else line(candidate.title)
+    return clip(clip(standing, left, pad=True) + text, width)
+
+
+def counts(candidate: Candidate) -> Text:
+    if candidate.scope is None:
+        return line((candidate.place, QUIET))
+    if not candidate.triggered:
+        return line(("never triggered in these traces", WARN))
+    broke = candidate.triggered - candidate.held
+    return line(
+        f"triggered in {counted(candidate.triggered, candidate.scope)}: ",
+        (f"held in {candidate.held:,}", GOOD if candidate.held else QUIET),
+        ", ",
+        (f"broke in {broke:,}", BAD if broke else QUIET),
+    )
+
+
+def card(review: Review, question: Question, shown: Candidate, width: int, roomy: bool) -> Lines:
+    """The question. In a group, the numbers are those of the member that is `shown`."""
+    if len(question.members) > 1:
+        lines = _group(question, shown, width, roomy)
+    else:
+        lines = wrap(sentence(shown, width), width, 6 if roomy else 3)
+        if shown.rule:
+            lines += wrap(formula(shown.rule, width), width)
+    likely = BLANK if shown.blind else line((f"{percent(shown.probability)} likely", "bold"), "   ")
+    lines += [BLANK, *wrap(likely + counts(shown), width)]
+    if reasons := "; ".join(review.reasons(shown)):
+        lines += wrap(line((f"Why: {reasons}", QUIET)), width, 4 if roomy else 2)
+    return lines + standing(shown, width)
+
+
+def standing(candidate: Candidate, width: int) -> Lines:
+    """What has been said of it so far."""
+    sign, word, style = VERDICTS[candidate.verdict]
+    votes = ", ".join(f"{name} {'yes' if yes else 'no'}" for name, yes in candidate.votes.items())
+    said = []
+    if word:
+        # Others' votes would sway one that is still to be given.
+        settled = candidate.verdict in ("accept", "reject") and votes
+        said.append(line((f"{sign} {word}", style), (f" ({votes})" if settled else "", QUIET)))
+    if candidate.premises:
+        against = candidate.verdict == "reject"
+        said.append(line(("Yet these accepted rules imply it:", WARN) if against else "It follows from:"))
+        said += [line("  ", brief(premise, width - 2)) for premise in candidate.premises[:4]]
+        said += [line((f"  and {more} more", QUIET)) for more in [len(candidate.premises) - 4] if more > 0]
+    if candidate.flagged:
+        said.append(line(("Traces that were added since it was accepted break it", WARN)))
+    if candidate.note:
+        said.append(line(("Note: ", WARN), candidate.note))
+    return [part for text in said for part in wrap(text, width, 2)]
+
+
+def _group(question: Question, shown: Candidate, width: int, roomy: bool) -> Lines:
+    members, title = question.members, line((question.title, "bold"))
+    title.highlight_words([printable(shown.first or "")], MARKS["first"])
+    owner = _owner(shown.first or "")
+    most, at = (6 if roomy else 2), members.index(shown)
+    names = [
+        line(
+            (
+                tail((member.then or "").removeprefix(owner), width - 4),
+                MARKS["then"] if member == shown else "",
+            )
+        )
+        + line((f" ✗{member.triggered - member.held:,}" if member.held < member.triggered else "", BAD))
+        for member in members
+    ]
+    rows, row_of_shown = [line("  ")], 0
+    for index, name in enumerate(names):
+        if rows[-1].cell_len > 2 and rows[-1].cell_len + name.cell_len + 2 > width:
+            rows.append(line("  "))
+        if index == at:
+            row_of_shown = len(rows) - 1
+            name.stylize("underline")
+        rows[-1] += name + (", " if index < len(names) - 1 else "")
+    start = max(row_of_shown - most + 1, 0)
+    return [
+        *wrap(title, width, 3),
+        *rows[start : start + most],
+        line(
+            (f"{len(members):,} rules in one; showing {at + 1} ", QUIET),
+            " ",
+            hint("right_square_bracket", "next", "]"),
+            "  ",
+            hint("g", "one by one"),
+        ),
+    ]

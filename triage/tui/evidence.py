@@ -1,0 +1,148 @@
+"""A rule's examples and counterexamples: which ones are shown, and how they are drawn."""
+
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from triage.rules.excerpts import Excerpt, Group, Line, Site, examples, excerpt
+from triage.rules.rule import Rule, Scope
+from triage.text import counted
+from triage.traces.log import Log
+from triage.tui import code
+from triage.tui.layout import BLANK, GUTTER, Lines, beside, clickable, filled, heading, line, spread, tail
+from triage.tui.source import Source
+from triage.tui.theme import BAD, GOOD, KEY, MARKS, QUIET, WARN
+
+_TWO_COLUMNS = 116
+_CODE_HEIGHT = 10
+_TALLEST_EXCERPT = 18
+
+
+@dataclass
+class Side:
+    """The places where a rule holds, or those where it breaks, and the one that is shown."""
+
+    title: str
+    style: str
+    groups: list[Group]
+    group: int = 0
+    example: int = 0
+
+    @property
+    def position(self) -> int:
+        return int(self.groups[self.group].positions[self.example])
+
+    def next_site(self, step: int) -> None:
+        if len(self.groups) == 1:
+            self.next_example(step)
+        else:
+            self.group, self.example = (self.group + step) % len(self.groups), 0
+
+    def next_example(self, step: int) -> None:
+        self.example = (self.example + step) % len(self.groups[self.group].positions)
+
+    def counter(self) -> str:
+        calls = f"{self.example + 1:,} of {len(self.groups[self.group].positions):,}"
+        return (
+            calls if len(self.groups) == 1 else f"site {self.group + 1:,} of {len(self.groups):,} · {calls}"
+        )
+
+
+class Evidence:
+    def __init__(self, log: Log, source: Source, rule: Rule, scope: Scope) -> None:
+        self.log, self.source, self.rule, self.scope = log, source, rule, scope
+        found = examples(log, rule, scope)
+        both = Side("✓ Holds", GOOD, found.holding), Side("✗ Breaks", BAD, found.breaking)
+        self.sides = [side for side in both if side.groups]
+        self.active = 0
+
+    @property
+    def side(self) -> Side:
+        return self.sides[self.active]
+
+    def sites(self) -> list[str]:
+        """Where the example in focus was called, and then where the rule's other calls around it were."""
+        if not self.sides:
+            return []
+        shown = self._excerpt(self.side, 5)
+        return list(dict.fromkeys([shown.site, *(event.site for event in shown.lines if event.mark)]))
+
+    def draw(self, width: int, height: int) -> Lines:
+        methods = self._methods(width, height // 4) if height >= 26 else []
+        height -= len(methods)
+        if not self.sides:
+            lines = [line(("The traces in this session have no example of it.", QUIET))]
+        elif len(self.sides) == 1:
+            lines = self._pane(0, width, height - (height > 8))
+        elif width >= _TWO_COLUMNS:
+            half = (width - GUTTER) // 2
+            lines = beside(self._pane(0, half, height), self._pane(1, half, height), half)
+        else:
+            gap = [BLANK] * (height >= 13)
+            lines = self._pane(0, width, (height - len(gap)) // 2) + gap
+            lines += self._pane(1, width, height - len(lines))
+        return lines + methods
+
+    def _excerpt(self, side: Side, height: int) -> Excerpt:
+        return excerpt(self.log, self.rule, self.scope, side.position, min(max(height, 5), _TALLEST_EXCERPT))
+
+    def _pane(self, index: int, width: int, height: int) -> Lines:
+        side, active = self.sides[index], index == self.active
+        place = self.source.place(side.groups[side.group].site) if height >= 2 * _CODE_HEIGHT - 2 else None
+        room = min(height - 1 - (_CODE_HEIGHT + 1 if place else 0), _TALLEST_EXCERPT)
+        remarks = side.style == BAD and room >= 4
+        shown = self._excerpt(side, room - remarks)
+        rows = _fitted(shown, width, room - remarks) + [line("    ", (shown.remark, BAD))] * remarks
+        counter = line((side.counter(), "" if active else QUIET), (" ↑↓" if active else "", KEY))
+        trace = tail(shown.trace, width - counter.cell_len - len(side.title) - 8)
+        title = line((side.title, f"bold {side.style}"), (f" in {trace}", QUIET))
+        lines = [clickable(text, f"screen.look({index})") for text in [heading(title, width, counter), *rows]]
+        if place:
+            above = filled(lines, room + 1) if width < _TWO_COLUMNS and len(self.sides) > 1 else lines
+            return [*above, BLANK, *code.call_site(self.source, place, width, _CODE_HEIGHT)]
+        return lines
+
+    def _methods(self, width: int, height: int) -> Lines:
+        wide = width >= _TWO_COLUMNS
+        each = (width - GUTTER) // 2 if wide else width
+        found = [
+            code.method(self.source, event, MARKS[mark], each)
+            for mark, event in (("first", self.rule.first), ("then", self.rule.then))
+        ]
+        first, then = (
+            [BLANK, *[text for text in method[1] if text][: height if wide else height // 2]]
+            if method
+            else []
+            for method in found
+        )
+        return beside(first, then, each) if wide and first else first + then
+
+
+def event_row(event: Line, indent: int, width: int) -> Text:
+    """One call: `▶` is the one in question, and `•` any other of the rule's two events."""
+    style, raised = MARKS[event.mark], line((" raised" * event.raised, WARN))
+    sign = line((f"  {'▶' if event.focus else '•' if event.mark else ' '} ", style))
+    sign.pad_right(min(2 * indent, width // 6))
+    room = width - sign.cell_len - raised.cell_len - 2
+    place = line(
+        (tail(Site.parse(event.site).place, max(room - line(event.name).cell_len, room // 2)), QUIET)
+    )
+    return spread(line(sign, (tail(event.name, room - place.cell_len), style), raised), place, width)
+
+
+def _fitted(shown: Excerpt, width: int, height: int) -> Lines:
+    """The excerpt's rows, losing first the outermost that are not the rule's own events."""
+    depths = sorted({event.depth for event in shown.lines})
+    rows: list[tuple[bool, Text]] = []
+    for event in shown.lines:
+        rows += _gap(event.gap)
+        rows.append((event.focus or bool(event.mark), event_row(event, depths.index(event.depth), width)))
+    rows += _gap(shown.gap_after)
+    while len(rows) > max(height, 1):
+        spare = [at for at in (-1, 0, *range(len(rows))) if not rows[at][0]]
+        del rows[spare[0] if spare else 0 if "▶" in rows[-1][1].plain[:3] else -1]
+    return [text for _, text in rows]
+
+
+def _gap(events: int) -> list[tuple[bool, Text]]:
+    return [(False, line((f"    ⋮ {counted(events, 'event')}", QUIET)))] if events else []
