@@ -8,12 +8,12 @@ import numpy as np
 from triage import progress
 from triage.arrays import Ints
 from triage.checking.findings import Breach, Finding, gather, some
-from triage.export.known import keys
+from triage.export.known import blamed, keys
 from triage.mining.words import parse
 from triage.rules.excerpts import Site, by_site
 from triage.rules.listed import Known, Listed, RuleFile
 from triage.rules.rule import Rule, Scope
-from triage.rules.violations import occurrences, trace_of, triggers, units, violations
+from triage.rules.violations import occurrences, trace_of, triggers, units
 from triage.text import counted
 from triage.traces.log import NONE, Log
 
@@ -62,11 +62,10 @@ class Result:
 
     def summary(self) -> str:
         new = sum(verdict.new for verdict in self.verdicts)
-        found = f"{counted(len(self.findings), 'problem')} ({counted(new, 'violation')})"
-        parts = [
-            f"Checked {self.checked:,} of {counted(len(self.verdicts), 'rule')} on "
-            f"{counted(self.traces, 'trace')}: {found if new else 'no new violations' if self.known else 'no violations'}."
-        ]
+        found = "no new violations" if self.known else "no violations"
+        if new:
+            found = f"{counted(len(self.findings), 'problem')}, with {counted(new, 'new violation')}"
+        parts = [f"Checked {self.checked:,} of {counted(len(self.verdicts), 'rule')}: {found}."]
         if self.known:
             parts.append(f"Passed {counted(self.known, 'known violation')}.")
         if self.left_out:
@@ -100,7 +99,7 @@ def _judge(log: Log, listed: Listed, scope: Scope) -> tuple[Verdict, list[Breach
             "the traces name no objects" if scope == "object" and log.object is None else ""
         )
         return Verdict(rule, scope, 0, 0, 0, absent, "never triggered" + (cause and f": {cause}")), []
-    broken = violations(log, rule, scope, found)
+    broken = blamed(log, rule, scope, found)
     breaches = list(_new_breaches(log, listed, scope, broken))
     new = sum(len(breach.positions) for breach in breaches)
     return Verdict(rule, scope, len(found.positions), new, len(broken) - new, absent, ""), breaches

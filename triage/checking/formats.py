@@ -28,7 +28,8 @@ def text(result: Result) -> str:
         if verdict.caveat:
             heading = f"{'Not checked' if verdict.unchecked else 'Checked'}, {verdict.caveat}"
             caveats[heading].append(f"  {verdict.rule.english(verdict.scope)}")
-    blocks = ["\n".join(map(printable, [heading, *rules])) for heading, rules in sorted(caveats.items())]
+    blocks = [f"{TOOL} check: {counted(result.events, 'event')} in {counted(result.traces, 'trace')}"]
+    blocks += ["\n".join(map(printable, [heading, *rules])) for heading, rules in sorted(caveats.items())]
     blocks += [finding.text() for finding in result.findings]
     return "\n\n".join([*blocks, printable(result.summary())]) + "\n"
 
@@ -172,7 +173,7 @@ def _location(site: Site, trace: str) -> dict[str, Any]:
     location: dict[str, Any] = {"logicalLocations": [{"fullyQualifiedName": site.function or trace}]}
     if site.path:
         path = PureWindowsPath(site.path)
-        uri = quote(path.as_posix(), safe="/:" if path.drive else "/", errors="replace")
+        uri = quote(path.as_posix(), safe="/:" if path.is_absolute() else "/", errors="replace")
         physical: dict[str, Any] = {
             "artifactLocation": {"uri": f"file:///{uri.lstrip('/')}" if path.root else uri}
         }

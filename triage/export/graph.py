@@ -26,7 +26,8 @@ def essential(rules: Iterable[AcceptedRule]) -> list[AcceptedRule]:
                 onward[one.scope, kind, one.rule.first].add(one.rule)
 
     def follows(rule: Rule, scope: Scope) -> bool:
-        reached, queue = set(), [rule.first]
+        reached: set[str] = set()
+        queue = [rule.first]
         for event in queue:
             new = {step.then for step in onward[scope, rule.kind, event] if step != rule} - reached
             if rule.then in new:

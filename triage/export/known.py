@@ -1,5 +1,6 @@
-"""What makes two violations the same one, from one run of a suite to the next."""
+"""The violations that a check counts, and what makes one the same from run to run."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -8,15 +9,43 @@ from triage import progress
 from triage.arrays import Ints
 from triage.errors import TriageError
 from triage.export.outcome import AcceptedRule, Outcome
+from triage.mining.words import parse
 from triage.rules.excerpts import Site, by_site
 from triage.rules.listed import Known, Listed
-from triage.rules.violations import trace_of, violations
-from triage.traces.log import Log
+from triage.rules.rule import Rule, Scope
+from triage.rules.violations import Triggers, neighbour, occurrences, trace_of, violations
+from triage.traces.log import NONE, Log, Unseen
+
+_REPEAT = re.compile(r" #\d+$")
 
 
 def keys(log: Log, site: Site, traces: Ints) -> list[Known]:
     function = f"{site.path} {site.function}".strip()
-    return [Known(log.trace_names[trace], function) for trace in traces.tolist()]
+    tests = [log.trace_names[trace] for trace in traces.tolist()]
+    # Only a recording names functions, and it numbers the repeats of a test.
+    return [Known(_REPEAT.sub("", test) if site.function else test, function) for test in tests]
+
+
+def blamed(log: Log, rule: Rule, scope: Scope, found: Triggers | None = None) -> Ints:
+    """The violations, less those whose missing call may be on an object that outlives the trace."""
+    broken = violations(log, rule, scope, found)
+    if scope == "object" or rule.kind == "never" or log.unseen is None or not len(broken):
+        return broken
+    excused = np.zeros(len(broken), bool)
+    for present, missing, end in ((rule.first, rule.then, Unseen.END), (rule.then, rule.first, Unseen.START)):
+        owner = parse(missing).owner
+        if owner and (
+            methods := [occurrences(log, name) for name in log.names if parse(name).owner == owner]
+        ):
+            calls = np.concatenate(methods)
+            shared = trace_of(log, calls[log.unseen[calls] & end.value != 0])
+            excused |= np.isin(broken, occurrences(log, present)) & np.isin(trace_of(log, broken), shared)
+    if rule.kind == "alternation":
+        # A call that is repeated within the trace is wrong whatever happened outside it.
+        after = np.isin(broken, occurrences(log, rule.first))
+        again = neighbour(log, scope, broken, rule.first, later=True)
+        excused &= np.where(after, again, neighbour(log, scope, broken, rule.then, later=False)) == NONE
+    return broken[~excused]
 
 
 def baseline(outcome: Outcome, warn: Callable[[str], None]) -> list[Listed]:
@@ -38,6 +67,6 @@ def _with_known(rules: Sequence[AcceptedRule], logs: Iterable[Log]) -> list[List
     for log in logs:
         for number, accepted in enumerate(rules):
             progress.report("Finding known violations", number / len(rules))
-            for site, positions in by_site(log, violations(log, accepted.rule, accepted.scope)):
+            for site, positions in by_site(log, blamed(log, accepted.rule, accepted.scope)):
                 known[number].update(keys(log, Site.parse(site), np.unique(trace_of(log, positions))))
     return [Listed(one.rule, one.scope, frozenset(found)) for one, found in zip(rules, known, strict=True)]

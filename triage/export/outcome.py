@@ -7,6 +7,7 @@ from typing import NamedTuple
 from triage.rules.rule import Rule, Scope
 from triage.stopping.state import Estimate
 from triage.tables.table import Table
+from triage.text import counted
 from triage.traces.log import Log
 
 
@@ -33,6 +34,13 @@ class AcceptedRule(Accepted):
     held: int
     premises: tuple[Rule, ...] = ()
     """The accepted rules that imply it, if it was accepted without asking."""
+
+    @property
+    def evidence(self) -> str:
+        if not self.support:
+            return "never triggered"
+        held = f"held in {self.held:,} of {counted(self.triggered, self.scope)}"
+        return f"{held}, and for {self.satisfied:,} of {counted(self.support, 'trigger')}"
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,11 @@ class Exported(NamedTuple):
     accepted: AcceptedRule
     known: frozenset[Known]
 
+    @property
+    def tests(self) -> int:
+        """How many traces have a known violation."""
+        return len({key.test for key in self.known})
+
     def fields(self) -> dict[str, Any]:
         one = self.accepted
         values = (
@@ -41,14 +46,7 @@ class Exported(NamedTuple):
         return dict(zip(COLUMNS, values, strict=True))
 
 
-def evidence(one: AcceptedRule) -> str:
-    if not one.support:
-        return "never triggered"
-    held = f"held in {one.held:,} of {counted(one.triggered, one.scope)}"
-    return f"{held}, and for {one.satisfied:,} of {counted(one.support, 'trigger')}"
-
-
-def grounds(one: AcceptedRule) -> str:
+def _grounds(one: AcceptedRule) -> str:
     if one.premises:
         return "implied by " + " and ".join(f"{k}({first}, {then})" for k, first, then in one.premises)
     return f"accepted by {one.reviewer}" if one.reviewer else "accepted"
@@ -56,11 +54,10 @@ def grounds(one: AcceptedRule) -> str:
 
 def _text(rules: Sequence[Exported]) -> str:
     blocks = [[f"rule-triage: {counted(len(rules), 'accepted rule')}"]]
-    for one, known in rules:
-        details = [one.rule.ltl(), evidence(one), grounds(one), one.note and f"note: {one.note}"]
-        details.append(
-            f"known violations in {counted(len({key.test for key in known}), 'trace')}" * bool(known)
-        )
+    for exported in rules:
+        one = exported.accepted
+        details = [one.rule.ltl(), one.evidence, _grounds(one), one.note and f"note: {one.note}"]
+        details.append(f"known violations in {counted(exported.tests, 'trace')}" if exported.known else "")
         blocks.append([one.rule.english(one.scope), *(f"    {line}" for line in details if line)])
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks) + "\n"
 
@@ -83,7 +80,7 @@ def _markdown(rules: Sequence[Exported]) -> str:
                 first=markdown_code(one.rule.first), then=markdown_code(one.rule.then)
             ),
             one.scope,
-            *map(markdown_text, (evidence(one), grounds(one), one.note)),
+            *map(markdown_text, (one.evidence, _grounds(one), one.note)),
         )
         for one, _ in rules
     ]
@@ -100,7 +97,8 @@ def _ltl(rules: Sequence[Exported]) -> str:
 
 def _declare(rules: Sequence[Exported]) -> str:
     names = sorted({declare_name(name) for one, _ in rules for name in one.rule[1:]})
-    lines = [heading("decl"), *(f"activity {name}" for name in names)]
+    # A line with a colon would be taken for an attribute's values; Declare4Py needs no declaration.
+    lines = [heading("decl"), *(f"activity {name}" for name in names if ":" not in name)]
     for one in rules:
         lines += [COMMENT + as_json(one.fields()), *constraints(one.accepted.rule)]
     return "\n".join(lines) + "\n"
@@ -116,3 +114,5 @@ WRITERS: dict[str, Callable[[Sequence[Exported]], str]] = {
     "mermaid": lambda rules: graph.mermaid([one for one, _ in rules]),
     "dot": lambda rules: graph.dot([one for one, _ in rules]),
 }
+FOR_CHECKING = ("csv", "json", "ltl", "decl")
+"""The formats that `triage check` reads back."""

@@ -1,0 +1,125 @@
+"""Other tools' lists of rules."""
+
+import gzip
+import json
+import random
+
+import pytest
+
+from tests.checking.logs import accepted
+from triage.errors import TriageError
+from triage.export.rules import FOR_CHECKING, WRITERS, Exported
+from triage.mining.imported import read_rule_file, read_rules
+from triage.rules.listed import Known
+from triage.rules.rule import Rule
+
+
+def saved(folder, name, text):
+    (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "kind,first,then,scope\nresponse,open,close,\nnever,close,read,object\n",
+        "My rules\r\n\r\nThen;Kind;First;Scope\r\nclose; Response ;open;\r\n;;;\r\nread;NEVER;close;Object",
+        "kind\tfirst\tthen\tscope\nresponse\topen\tclose\nnever\tclose\tread\tobject\n".encode("utf-16"),
+        gzip.compress(b"kind,first,then,scope\nresponse,open,close,\n" + b"never,close,read,object\n" * 2),
+    ],
+    ids=["clean", "as typed", "utf-16", "gzip with a repeat"],
+)
+def test_a_csv_as_people_save_it(tmp_path, text):
+    assert read_rules(saved(tmp_path, "rules.csv", text)) == [
+        (Rule("response", "open", "close"), None),
+        (Rule("never", "close", "read"), "object"),
+    ]
+
+
+def test_declare(tmp_path):
+    text = """activity log in
+    bind log in: org:group
+    org:group: A[1], B
+    Init[log in] | |
+    Succession[log in, log out] | | |
+    AlternateResponse[a,b]
+    Alternate Precedence[a, b] | | |
+    Alternate Response[c, d] | | |
+    not succession[x, y] |A.grade > 2 | |
+    """
+    listed, left_out = read_rule_file(saved(tmp_path, "model.decl", text))
+    assert [(*one.rule, one.conditional) for one in listed] == [
+        ("response", "log in", "log out", False),
+        ("precedence", "log in", "log out", False),
+        ("alternation", "a", "b", False),
+        ("never", "x", "y", True),
+    ]
+    assert left_out == ["Alternate Response", "Init"]
+
+
+def test_texada(tmp_path):
+    formulas = ["G(p->X F q)", "!p W q", "G(p -> XG !q)", 'G(p -> XF "the end")', "G(p -> Xq)"]
+    document = [
+        {"prop-type": {"str": f}, "prop-instances": [{"vars": {"p": "a", "q": "b"}}]} for f in formulas
+    ]
+    listed, left_out = read_rule_file(saved(tmp_path, "texada.out", json.dumps(document)))
+    expected = [
+        ("response", "a", "b"),
+        ("precedence", "b", "a"),
+        ("never", "a", "b"),
+        ("response", "a", "the end"),
+    ]
+    assert ([one.rule for one in listed], left_out) == (expected, ["G(p -> Xq)"])
+
+
+def test_the_published_samples(shared):
+    sepsis = [rule for rule, _ in read_rules(shared / "formats/decl/sepsis.decl")]
+    assert sepsis == [("precedence", "IV Liquid", "Admission NC"), ("response", "CRP", "Release B")]
+    texada = {rule for rule, _ in read_rules(shared / "formats/texada-json/osx-login.json")}
+    lines = (shared / "oracle/osx-login.expected.tsv").read_text().splitlines()[1:]
+    assert texada == {tuple(line.split("\t")[:3]) for line in lines}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("t.csv", "id,title,text,kind\n1,a,b,c\n"), ("t.json", '{"runs": []}'), ("t.ris", "TY  - JOUR\n")],
+)
+def test_a_table_is_no_list_of_rules(tmp_path, name, text):
+    assert read_rules(saved(tmp_path, name, text)) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("r.csv", "kind,first,then\nresponse,a,b\nfollows,a,b\n", "rule 2: the kind is 'follows'"),
+        ("r.csv", "kind,first,then\nresponse,a,\n", "rule 1: the rule has no `then`"),
+        ("r.csv", "kind,first,then,scope\nresponse,a,b,thread\n", "the scope is 'thread'"),
+        ("r.csv", "kind,first,then,known\nresponse,a,b,[1]\n", "`known` must be a list"),
+        ("r.csv", "kind,first,then\n", "has no rule"),
+        ("r.json", '{"format": "rule-triage rules", "version": 2}', "upgrade"),
+        ("r.json", '{"format": "rule-triage rules", "ver', "not valid JSON"),
+        ("r.json", "[" * 100_000, "not valid JSON"),
+        ("r.json", '[{"prop-type": 1}]', "Texada"),
+        ("r.decl", "activity a\nResponse[a]", "line 2: Response needs two activities"),
+        ("r.decl", "Response[a, b", "line 1: not a constraint"),
+        ("r.decl", "Init[a]", "only Init"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_list_is_named_with_the_place_and_the_cause(tmp_path, name, text, message):
+    with pytest.raises(TriageError, match=f"{name}.*{message}"):
+        read_rules(saved(tmp_path, name, text))
+
+
+@pytest.mark.parametrize("form", FOR_CHECKING)
+def test_a_damaged_export_is_read_or_refused_but_never_crashes(tmp_path, form):
+    known = frozenset([Known("test", "f")])
+    text = WRITERS[form]([Exported(accepted(kind, "a", "b"), known) for kind in ("alternation", "never")])
+    generator, refused = random.Random(0), 0
+    for _ in range(150):
+        at, noise = generator.randrange(len(text)), generator.choice([*'[]{}",|\\\n1', "null", ""])
+        try:
+            read_rules(saved(tmp_path, f"r.{form}", text[:at] + noise + text[at + generator.randrange(9) :]))
+        except TriageError:
+            refused += 1
+    assert 0 < refused < 150

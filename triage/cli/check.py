@@ -1,0 +1,98 @@
+"""`triage check`: hold traces against accepted rules."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from triage.cli.output import FILE, format_of, write
+from triage.cli.reading import reading_options
+from triage.cli.terminal import say, working
+from triage.errors import TriageError
+from triage.traces.reading import Reading
+
+if TYPE_CHECKING:
+    from triage.rules.listed import RuleFile
+
+_SUFFIXES = {".json": "json", ".sarif": "sarif", ".xml": "junit"}
+
+
+@click.command("check")
+@click.argument("rules", type=click.Path(path_type=Path))
+@click.argument("traces", nargs=-1, required=True, type=FILE)
+@click.option("--strict", is_flag=True, help="Fail on known violations too.")
+@click.option(
+    "--format", "form", type=click.Choice(["text", *_SUFFIXES.values()]), help="Else by FILE's name."
+)
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    multiple=True,
+    type=FILE,
+    metavar="FILE",
+    help="Also write a .sarif, .xml (JUnit) or .json file; may be repeated.",
+)
+@reading_options
+def command(
+    rules: Path,
+    traces: tuple[Path, ...],
+    strict: bool,
+    form: str | None,
+    outputs: tuple[Path, ...],
+    reading: Reading,
+) -> None:
+    """Check traces against accepted rules; exit 1 on a new violation.
+
+    RULES is a session, a json, csv, decl or ltl export, or a csv of kind,first,then.
+    It exits 2 if no rule was triggered, since then nothing was checked.
+
+    \b
+    Example:
+        triage check rules.json calls.csv.gz -o check.sarif
+    """
+    forms = {output: form or format_of(output, _SUFFIXES) for output in outputs or [None]}
+    from triage.checking.check import check
+    from triage.checking.formats import WRITERS
+    from triage.export.saving import require_replaceable
+    from triage.traces.read import read_log
+
+    for output in outputs:
+        require_replaceable(output, [rules, *traces])
+    with working():
+        book = _rulebook(rules)
+        log, summary = read_log(traces, reading)
+        result = check(book, log, strict=strict)
+    for note in summary.notes:
+        say(note)
+    try:
+        filed = [write(output, WRITERS[chosen](result)) for output, chosen in forms.items()]
+        if all(filed):
+            write(None, WRITERS["text"](result))
+    except BrokenPipeError:
+        # A reader that has seen enough must not turn a failed check into a pass.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if not result.checked:
+        cause = "none of its rules was triggered in these traces" if result.verdicts else "it has no rules"
+        raise TriageError(f"{rules}: nothing was checked, as {cause}")
+    if result.findings:
+        raise SystemExit(1)
+
+
+def _rulebook(path: Path) -> "RuleFile":
+    from triage.checking.rulebook import read_rulebook
+    from triage.export.known import baseline
+    from triage.rules.listed import RuleFile
+    from triage.session.file import is_session
+
+    if not is_session(path):
+        return read_rulebook(path)
+    from triage import start
+
+    with start.open(path) as review:
+        outcome = review.outcome()
+        if outcome.table:
+            raise TriageError(f"{path}: is a review of a table, and has no rules to check")
+        return RuleFile(baseline(outcome, say), [])

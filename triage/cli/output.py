@@ -1,0 +1,29 @@
+"""Where a command's result goes, and in which format."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import click
+
+FILE = click.Path(path_type=Path, allow_dash=True)
+
+
+def format_of(output: Path | None, suffixes: Mapping[str, str]) -> str:
+    """The format that a file's name asks for; `suffixes` maps a suffix to it."""
+    if output is None or str(output) == "-" or output.suffix.lower() in ("", ".txt"):
+        return "text"
+    if output.suffix.lower() not in suffixes:
+        raise click.UsageError(f"cannot tell a format from '{output.suffix}'; name one with --format")
+    return suffixes[output.suffix.lower()]
+
+
+def write(output: Path | None, text: str) -> bool:
+    """Whether it went to a file. Either way it is UTF-8, whatever the locale."""
+    from triage.export.saving import save
+
+    data = text.encode(errors="backslashreplace")
+    if output is None or str(output) == "-":
+        click.echo(data, nl=False)
+        return False
+    save(output, data)
+    return True
