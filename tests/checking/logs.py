@@ -51,7 +51,7 @@ def random_log(generator, cut=False):
         generator.integers(0, 3, size),
         np.cumsum([0, *lengths]),
         [f"t{number}" for number in range(len(lengths))],
-        object=objects,
+        object=own,
         site=generator.integers(-1, 2, size),
         sites=["x.py:1 f", "x.py:2 g"],
         result=generator.choice([Result.VOID] * 5 + [Result.THROW], size),

@@ -9,7 +9,7 @@ from triage.arrays import Bools, Ints
 from triage.rules.rule import Rule, Scope
 from triage.traces.log import NONE, Log, Result, Unseen
 
-# A key is a call's unit (trace or object) above its position, so one binary search finds its neighbours.
+# A key is a call's object above its position, so that one binary search finds its neighbours.
 _POSITION_BITS = 32
 _POSITION = (1 << _POSITION_BITS) - 1
 
@@ -22,6 +22,7 @@ class _Index:
         # numpy sorts integers of up to 16 bits in linear time.
         self.order = np.argsort(log.event.astype(np.min_scalar_type(len(log.names))), kind="stable")
         self.bounds = np.concatenate([[0], np.cumsum(np.bincount(log.event, minlength=len(log.names)))])
+        self.trace = np.repeat(np.arange(log.traces, dtype=np.int32), np.diff(log.starts))
         self.keys: dict[tuple[str, Scope], Ints] = {}
 
 
@@ -43,14 +44,20 @@ def occurrences(log: Log, name: str) -> Ints:
 
 
 def trace_of(log: Log, positions: Ints) -> Ints:
-    return np.searchsorted(log.starts, positions, side="right") - 1
+    return _index(log).trace[positions]
 
 
 def units(log: Log, positions: Ints, scope: Scope) -> Ints:
-    """The trace or object of each event, or NONE."""
-    if scope == "trace":
-        return trace_of(log, positions)
-    return np.full(len(positions), NONE) if log.object is None else log.object[positions]
+    """A number for each event's trace or object; NONE for an event without one."""
+    objects = _objects(log, positions, scope)
+    return np.where(objects == NONE, NONE, objects << _POSITION_BITS | trace_of(log, positions))
+
+
+def _objects(log: Log, positions: Ints, scope: Scope) -> Ints:
+    """Per trace, it is as if all calls were on one object."""
+    if scope == "object" and log.object is not None:
+        return log.object[positions].astype(np.int64)
+    return np.full(len(positions), 0 if scope == "trace" else NONE, np.int64)
 
 
 def _keys(log: Log, name: str, scope: Scope) -> Ints:
@@ -59,22 +66,29 @@ def _keys(log: Log, name: str, scope: Scope) -> Ints:
         positions = occurrences(log, name)
         if log.result is not None:
             positions = positions[log.result[positions] != Result.THROW]
-        keys = units(log, positions, scope).astype(np.int64) << _POSITION_BITS | positions
-        known[name, scope] = np.sort(keys[keys >= 0])
+        keys = _objects(log, positions, scope) << _POSITION_BITS | positions
+        known[name, scope] = np.sort(keys[keys >= 0], kind="stable")
     return known[name, scope]
 
 
-def _neighbour(keys: Ints, among: Ints, *, later: bool) -> Ints:
+def _neighbour(log: Log, keys: Ints, among: Ints, *, later: bool) -> Ints:
     """For each call, the position of the nearest of `among` after or before it in its unit, or NONE."""
-    padded = np.concatenate([[NONE], among, [NONE]])
-    found = padded[np.searchsorted(padded[:-1], keys, side="right" if later else "left") - (not later)]
-    return np.where((found ^ keys) >> _POSITION_BITS == 0, found & _POSITION, NONE)
+    if not len(among):
+        return np.full(len(keys), NONE)
+    if keys is among:
+        at = np.arange(len(keys)) + (1 if later else -1)
+    else:
+        at = np.searchsorted(among, keys, side="right") if later else np.searchsorted(among, keys) - 1
+    found = among.take(at, mode="clip")
+    same = (at >= 0) & (at < len(among)) & ((found ^ keys) >> _POSITION_BITS == 0)
+    same &= trace_of(log, found & _POSITION) == trace_of(log, keys & _POSITION)
+    return np.where(same, found & _POSITION, NONE)
 
 
 def neighbour(log: Log, scope: Scope, positions: Ints, name: str, *, later: bool) -> Ints:
     """For each event, the nearest `name` after or before it in its trace or object, or NONE."""
-    keys = units(log, positions, scope).astype(np.int64) << _POSITION_BITS | positions
-    return _neighbour(keys, _keys(log, name, scope), later=later)
+    keys = _objects(log, positions, scope) << _POSITION_BITS | positions
+    return _neighbour(log, keys, _keys(log, name, scope), later=later)
 
 
 class Triggers(NamedTuple):
@@ -92,12 +106,12 @@ def triggers(log: Log, rule: Rule, scope: Scope) -> Triggers:
     elif rule.kind == "precedence":
         then = then[_seen(log, then, Unseen.START)]
         positions = then & _POSITION
-        satisfied = (_neighbour(then, first, later=False) != NONE) | (rule.first == rule.then)
+        satisfied = (_neighbour(log, then, first, later=False) != NONE) | (rule.first == rule.then)
     else:
         if rule.kind == "response":
             first = first[_seen(log, first, Unseen.END)]
         positions = first & _POSITION
-        satisfied = (_neighbour(first, then, later=True) != NONE) == (rule.kind == "response")
+        satisfied = (_neighbour(log, first, then, later=True) != NONE) == (rule.kind == "response")
     order = np.argsort(positions, kind="stable")
     return Triggers(positions[order], satisfied[order])
 
@@ -111,7 +125,7 @@ def _seen(log: Log, keys: Ints, end: Unseen) -> Bools:
 
 def _turns(log: Log, own: Ints, other: Ints, *, later: bool) -> tuple[Ints, Bools]:
     """One side of an alternation: the other event must be nearer than the same event again."""
-    partner, again = _neighbour(own, other, later=later), _neighbour(own, own, later=later)
+    partner, again = _neighbour(log, own, other, later=later), _neighbour(log, own, own, later=later)
     satisfied = (partner != NONE) & ((again == NONE) | (partner <= again if later else partner >= again))
     counts = (again != NONE) | _seen(log, own, Unseen.END if later else Unseen.START)
     return own[counts] & _POSITION, satisfied[counts]
@@ -124,6 +138,8 @@ def violations(log: Log, rule: Rule, scope: Scope, found: Triggers | None = None
     """
     if rule.kind == "never":
         then = _keys(log, rule.then, scope)
-        return np.sort(then[_neighbour(then, _keys(log, rule.first, scope), later=False) != NONE] & _POSITION)
+        return np.sort(
+            then[_neighbour(log, then, _keys(log, rule.first, scope), later=False) != NONE] & _POSITION
+        )
     positions, satisfied = found or triggers(log, rule, scope)
     return positions[~satisfied]
