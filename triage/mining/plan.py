@@ -27,11 +27,12 @@ class Plan:
         if min_confidence is None:
             proposal = affordable(proposal)
         left_out = (
-            f"The log is large, so only the most promising {counted(len(proposal.pairs), 'pair')} of events "
+            f"The log is large, so only the most promising {counted(len(proposal.one), 'pair')} of events "
             "became candidates. --min-confidence X brings back every rule that reaches X (0 for all)."
         )
-        one, other = np.divmod(proposal.pairs, len(proposal.names))
-        return cls._both_ways(proposal.names, one, other, "" if proposal.whole else left_out)
+        return cls._both_ways(
+            proposal.names, proposal.one, proposal.other, "" if proposal.whole else left_out
+        )
 
     @classmethod
     def given(cls, occurring: Sequence[str], pairs: Pairs) -> "Plan":

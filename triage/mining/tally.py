@@ -93,7 +93,7 @@ def _tally_shares(
         summaries.append(each.summary)
         found |= dict.fromkeys(each.scopes)
         if each.proposal:
-            proposal = combined(proposal, each.proposal, min_confidence) if proposal else each.proposal
+            proposal = combined([proposal, each.proposal], min_confidence) if proposal else each.proposal
     summary = sum(summaries, Summary())
     require_events(summary, split[0].reading)
     plan = Plan.proposed(proposal, min_confidence) if proposal else Plan.given(summary.names, pairs or ())

@@ -1,7 +1,7 @@
 """Where shares of the input are worked on: here, in processes of this machine, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
@@ -10,6 +10,7 @@ from triage.errors import TriageError
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+PACKAGE = "rule-triage"
 MOST_PROCESSES = 8
 """Each holds a file, so on a machine of many cores it is memory that runs out."""
 PATIENCE = 10
@@ -43,8 +44,11 @@ def processes(most: int) -> Iterator[Mapper]:
 
 @contextmanager
 def cluster(address: str) -> Iterator[Mapper]:
+    from importlib.metadata import PackageNotFoundError, version
+
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise TriageError("--scheduler needs Dask: pip install 'rule-triage[cluster]'") from None
 
@@ -61,10 +65,21 @@ def cluster(address: str) -> Iterator[Mapper]:
     with client:
         try:
             client.wait_for_workers(1, timeout=PATIENCE)
+            # Other code would count otherwise, or fail to load a task.
+            found = client.run(version, PACKAGE, on_error="return").values()
+            alive = [each for each in found if not isinstance(each, OSError)]
+            alive.append(client.run_on_scheduler(version, PACKAGE))  # type: ignore[no-untyped-call]
+            if {*alive} != {version(PACKAGE)}:
+                raise PackageNotFoundError(PACKAGE)
             yield mapper
+        except PackageNotFoundError:
+            cause = f"its scheduler and workers all need {PACKAGE} {version(PACKAGE)}"
         except TimeoutError:
-            raise TriageError(f"{address}: the Dask cluster has no worker") from None
+            cause = "the Dask cluster has no worker"
         except KilledWorker:
-            raise TriageError(
-                f"{address}: a file killed every worker that tried it; give them more memory"
-            ) from None
+            cause = "a file killed every worker that tried it; give them more memory"
+        except (CancelledError, CommClosedError):
+            cause = "the connection to the Dask cluster was lost"
+        else:
+            return
+    raise TriageError(f"{address}: {cause}")
