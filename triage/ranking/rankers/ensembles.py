@@ -6,7 +6,7 @@ import numpy as np
 
 from triage.arrays import Arrays, Floats
 from triage.errors import TriageError
-from triage.ranking.rankers import trees
+from triage.ranking import trees
 from triage.ranking.rankers.lists import Lists
 
 TREES = 100
@@ -24,9 +24,9 @@ def random_forest(lists: Lists, random: np.random.Generator) -> Arrays:
     forest = RandomForestClassifier(TREES, max_depth=trees.MAX_DEPTH, random_state=_seed(random))
     forest.fit(lists.features, lists.labels)
     grown = [estimator.tree_ for estimator in forest.estimators_]
-    decrease = sum(tree.compute_feature_importances(normalize=False) for tree in grown)
+    decrease = np.sum([tree.compute_feature_importances(normalize=False) for tree in grown], axis=0)
     model = trees.joined([_from_sklearn(tree, 1 / TREES) for tree in grown])
-    return {**model, "importance": decrease / (np.sum(decrease) or 1)}
+    return {**model, "importance": decrease / (decrease.sum() or 1)}
 
 
 def mart(lists: Lists, random: np.random.Generator) -> Arrays:

@@ -48,4 +48,4 @@ def _least_overlapping(scores: Floats, length: Callable[[Floats, Floats], Floats
     overlap = ((common / length(sizes[:, None], sizes)).sum(axis=1) - 1) / (count - 1)
     chosen = np.argsort(overlap, kind="stable")[: (count + 1) // 2]
     # Where all top lists are the same, the measures count equally instead of not at all.
-    return scores[:, chosen] @ np.maximum(1 - overlap[chosen], 1e-6)
+    return combsum(scores[:, chosen] * np.maximum(1 - overlap[chosen], 1e-6))

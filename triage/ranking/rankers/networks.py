@@ -37,7 +37,7 @@ def ranknet(lists: Lists, random: np.random.Generator) -> Arrays:
     def batch() -> Floats:
         better = random.choice(len(true), PAIRS, p=partners / partners.sum())
         worse = first_partner[better] + random.integers(partners[better])
-        return lists.features[np.concatenate([true[better], false[worse]])]
+        return np.concatenate([lists.features[true[better]], lists.features[false[worse]]])
 
     return _descend([lists.features.shape[1], *HIDDEN, 1], batch, gradient, 0.01, random)
 

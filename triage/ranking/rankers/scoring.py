@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from triage.arrays import Arrays, Bools, Evidence, Floats
-from triage.ranking.rankers import ensembles, fusions, networks, trees
+from triage.ranking import trees
+from triage.ranking.rankers import ensembles, fusions, networks
 from triage.ranking.rankers.lists import Lists
 from triage.ranking.rankers.names import COLUMNS, MEASURES
 from triage.scaling import bounded, min_max
