@@ -31,3 +31,9 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     ends = np.cumsum(lengths)
     joined: Ints = np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
     return joined
+
+
+def share(part: Ints | Floats, whole: Ints | int) -> Floats:
+    """`part / whole` for counts, and 0 where there is no whole."""
+    quotient: Floats = part / np.maximum(whole, 1)
+    return quotient

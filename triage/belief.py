@@ -8,6 +8,8 @@ import numpy as np
 from triage.arrays import Bools, Evidence, Floats, Ints
 from triage.errors import TriageError
 from triage.mining.rule_list import RuleList
+from triage.mining.wording import bags
+from triage.mining.words import parse
 from triage.ranking import choose
 from triage.ranking.gaussian import GaussianLearner
 from triage.ranking.kernel import Kernel
@@ -21,6 +23,7 @@ from triage.tables.table import Table
 from triage.traces.log import Log
 
 NO_ROWS = np.empty(0, np.int64)
+REFUTED = 0.2
 
 
 def ranker_evidence(needs_measures: bool, rules: RuleList, log: Log) -> Evidence:
@@ -28,7 +31,7 @@ def ranker_evidence(needs_measures: bool, rules: RuleList, log: Log) -> Evidence
         return rules.evidence
     from triage.mining.measures import measures
 
-    return measures(log, rules.kind, rules.first, rules.then)
+    return measures(log, rules.kind, rules.first, rules.then, rules.scope)
 
 
 def prior_probability(prior: Prior, rules: RuleList, log: Log) -> Floats:
@@ -67,15 +70,17 @@ class Believer:
         self._target = settings.target
         self._entailment: Entailment | None = None
         self._scope: Ints = NO_ROWS
-        plain = (settings.strategy, settings.start, settings.keywords) == ("certainty", "prior", ())
+        self._plain = plain = (settings.strategy, settings.start, settings.keywords) == (
+            "certainty",
+            "prior",
+            (),
+        )
         gaussian = self._rules is not None and prior is not None and settings.learner == "default"
         documents = [] if plain and gaussian else _documents(candidates)
         self.learner: Learner
         if gaussian:
             assert self._rules is not None and prior is not None
-            numbers = np.nan_to_num(np.column_stack(list(self._rules.evidence.values())))
-            numbers = (numbers - numbers.mean(0)) / (numbers.std(0) + 1e-6)
-            self.learner = GaussianLearner(prior, Kernel(numbers, self._rules.first, self._rules.then))
+            self.learner = GaussianLearner(prior, _kernel(self._rules))
         else:
             self.learner = choose.learner(
                 settings.learner,
@@ -108,6 +113,12 @@ class Believer:
         implied = {row: chain for row, chain in follows.items() if undecided[row]}
         contradicted = {row: follows[row] for row in rows[~accepted].tolist() if row in follows}
         undecided[list(implied)] = False
+        if entailment:
+            # One slip must not bury real rules, so what a rejection refutes is only demoted.
+            refuted = entailment.refuted(
+                np.append(rows[accepted], list(implied)).astype(int), rows[~accepted]
+            )
+            probability[refuted] *= REFUTED
         if isinstance(self.learner, GaussianLearner):
             left = estimate.estimate(probability[undecided])
         else:
@@ -116,7 +127,13 @@ class Believer:
         state = State(rows, accepted, found, undecided, probability, left, self._target)
         next_cost = 1 / max(float(probability.max(initial=0, where=undecided)), 1e-6)
         stop = not undecided.any() or self._stop(state)
-        return Belief(state, self._strategy(state), implied, contradicted, next_cost, stop)
+        if entailment and self._plain:
+            settled = probability * undecided
+            settled[rows[accepted]] = settled[list(implied)] = 1
+            priority = entailment.priority(settled)
+        else:
+            priority = self._strategy(state)
+        return Belief(state, priority, implied, contradicted, next_cost, stop)
 
     def alike(self, row: int) -> list[int]:
         """The accepted candidates that raised this one's probability most."""
@@ -133,6 +150,11 @@ class Believer:
                 self._scope = scope.copy()
                 self._entailment = Entailment(self._rules.kind, self._rules.first, self._rules.then, scope)
         return self._entailment
+
+
+def _kernel(rules: RuleList) -> Kernel:
+    words = bags([[word.removesuffix("s") for word in parse(name).words] or [name] for name in rules.names])
+    return Kernel(rules.evidence, rules.kind, rules.first, rules.then, words)
 
 
 def _documents(candidates: RuleList | Table) -> list[str]:

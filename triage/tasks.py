@@ -1,5 +1,6 @@
 """A labelled task: a folder with traces and `labels.csv`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,7 +49,10 @@ def read_task(folder: Path) -> Task:
     traces = sorted(folder.glob("traces*"))
     if not traces or not (folder / "labels.csv").is_file():
         raise TriageError(f"{folder}: not a labelled task, which holds labels.csv and a traces file")
-    labels, (log, _) = read_labels(folder / "labels.csv"), read_log(traces)
+    return labelled(folder.resolve().name, read_log(traces)[0], read_labels(folder / "labels.csv"))
+
+
+def labelled(name: str, log: Log, labels: Mapping[Rule, bool]) -> Task:
     is_list = not all(labels.values())
     if is_list:
         tally = tally_log(log, pairs=[rule[1:] for rule in labels])
@@ -57,4 +61,4 @@ def read_task(folder: Path) -> Task:
         tally = tally_log(log)
         rules = mined(tally, {"response", "precedence", *(rule.kind for rule in labels)})
     truth = np.array([labels.get(rules.rule(row), False) for row in range(len(rules))], bool)
-    return Task(folder.resolve().name, tally.sample, rules, truth, is_list)
+    return Task(name, tally.sample, rules, truth, is_list)

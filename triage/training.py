@@ -4,17 +4,58 @@ from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
+from triage import progress, start
+from triage.arrays import Bools, Evidence
 from triage.belief import ranker_evidence
+from triage.errors import TriageError
 from triage.ranking import default
-from triage.ranking.prior import Prior
-from triage.tasks import read_task
+from triage.ranking.prior import Prior, shipped
+from triage.tasks import Task, read_task
 
 
-def train(sources: Iterable[str | PathLike[str]], ranker: str = "default") -> Prior:
-    tasks = (read_task(Path(source)) for source in sources)
-    examples = [(ranker_evidence(ranker != "default", task.rules, task.log), task.labels) for task in tasks]
+def train(sources: Iterable[str | PathLike[str] | Task], ranker: str = "default") -> Prior:
+    """Task folders make a prior from nothing. Sessions alone are too few for that, and refine the shipped one."""
+    given = [source if isinstance(source, Task) else Path(source) for source in sources]
+    examples = []
+    for number, source in enumerate(given):
+        progress.report("Reading the answers", number / len(given))
+        examples.append(_examples(source, ranker != "default"))
+    verdicts = {bool(verdict) for _, labels in examples for verdict in np.unique(labels)}
+    if len(verdicts) < 2:
+        raise TriageError("nothing to train on: the sources must hold both accepted and rejected rules")
+    progress.report("Training")
     if ranker == "default":
-        return Prior(ranker, default.fit(examples))
+        refining = all(map(_is_session, given))
+        return Prior(ranker, default.fit(examples, shipped().arrays if refining else None))
     from triage.ranking import rankers
 
-    return Prior(ranker, rankers.fit(ranker, examples))
+    return Prior(rankers.canonical(ranker), rankers.fit(ranker, examples))
+
+
+def _is_session(source: Path | Task) -> bool:
+    return isinstance(source, Path) and not source.is_dir()
+
+
+def _examples(source: Path | Task, needs_measures: bool) -> tuple[Evidence, Bools]:
+    if isinstance(source, Path) and _is_session(source):
+        return _answers(source, needs_measures)
+    task = source if isinstance(source, Task) else read_task(source)
+    return ranker_evidence(needs_measures, task.rules, task.log), task.labels
+
+
+def _answers(path: Path, needs_measures: bool) -> tuple[Evidence, Bools]:
+    with start.open(path) as review:
+        standing = review.standing
+        rules = standing.contents.rules
+        if rules is None:
+            raise TriageError(f"{path}: a review of a table, and a prior ranks rules")
+        rows, accepted = standing.labels()
+        labels, known = np.zeros((2, len(rules)), bool)
+        labels[rows], known[rows] = accepted, True
+        if standing.belief.stop:
+            # A finished review has found nearly all, so the improbable rest count as false.
+            known |= standing.belief.undecided & (standing.belief.probability < 0.1)
+        evidence = ranker_evidence(needs_measures, rules, standing.contents.log)
+        return {name: values[known] for name, values in evidence.items()}, labels[known]

@@ -4,13 +4,12 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from triage.arrays import Bools, Ints
-from triage.mining.evidence import NEVER, evidence, of_kind, reverses, share
+from triage.arrays import Bools, Ints, share
+from triage.mining.evidence import evidence, of_kind, reverses
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
-from triage.rules.rule import KINDS, SCOPES, Kind, Rule, Scope
+from triage.rules.rule import KINDS, NEVER, SCOPES, Kind, Rule, Scope
 
-OBJECT = SCOPES.index("object")
 STRICT = 0.9
 """The confidence from which the stronger kinds, alternation and never, are offered by default."""
 

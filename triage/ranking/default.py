@@ -1,25 +1,69 @@
-"""The default prior."""
+"""The default prior: the chance that two events belong together, times that of the rule if they do."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from triage.arrays import Arrays, Bools, Evidence, Floats
-from triage.ranking.odds import sigmoid
+from triage.ranking import forest, pairs, trees
+
+FLOOR = 3e-4
+KIN_NAMES, STRANGER_NAMES = 40, 12
+"""Among so few names, all may belong to one protocol: within one class, and across classes."""
+STRANGERS = 0.05
+NEGLIGIBLE = 0.003
+"""Where events belong together less probably, the forest is not worth asking."""
+UNLIKELY_PAIR = 0.02
+EARLIER_RULES = 50
+"""An earlier prior weighs as much as this many accepted rules."""
 
 
-def _matrix(evidence: Evidence, columns: Sequence[str]) -> Floats:
-    return np.nan_to_num(np.column_stack([evidence.get(name, 0 * evidence["kind"]) for name in columns]))
-
-
-def fit(tasks: Sequence[tuple[Evidence, Bools]]) -> Arrays:
-    from sklearn.linear_model import LogisticRegression
-
-    columns = list(tasks[0][0])
-    rows = np.vstack([_matrix(evidence, columns) for evidence, _ in tasks])
-    model = LogisticRegression(solver="newton-cholesky").fit(rows, np.concatenate([t[1] for t in tasks]))
-    return {"columns": np.array(columns), "weights": model.coef_[0], "bias": model.intercept_}
+def fit(tasks: Sequence[tuple[Evidence, Bools]], earlier: Arrays | None = None) -> Arrays:
+    """Train anew, or refine an `earlier` prior."""
+    judged_pairs, judged_rules = [], []
+    for evidence, labels in tasks:
+        about_pair, weights = evidence["about_pair"] > 0, np.where(labels, 1, related(evidence))
+        if about_pair.any():
+            judged_pairs.append((pairs.matrix(evidence)[about_pair], labels[about_pair]))
+        if (rows := ~about_pair & (weights > NEGLIGIBLE)).any():
+            judged_rules.append((forest.matrix(evidence)[rows], labels[rows], weights[rows]))
+    if earlier is None:
+        # With no verdict on any rule, verdicts on pairs are all that the forest can learn from.
+        rules = judged_rules or [(forest.matrix(own), truth, np.ones(len(truth))) for own, truth in tasks]
+        return {**forest.fit(rules), "pairs": pairs.fit(judged_pairs)}
+    woods = {key: values for key, values in earlier.items() if key != "pairs"}
+    if found := sum(int(labels.sum()) for _, labels, _ in judged_rules):
+        woods = dict(forest.blended(forest.fit(judged_rules), woods, found / (found + EARLIER_RULES)))
+    return {**woods, "pairs": pairs.fit(judged_pairs, earlier["pairs"])}
 
 
 def probability(arrays: Arrays, evidence: Evidence) -> Floats:
-    return sigmoid(_matrix(evidence, arrays["columns"].tolist()) @ arrays["weights"] + arrays["bias"])
+    matters = pairs.probability(arrays["pairs"], pairs.matrix(evidence))
+    about_pair, together = evidence["about_pair"] > 0, related(evidence)
+    together *= np.where(np.isnan(evidence["nested"]), 1, matters / (matters + UNLIKELY_PAIR))
+    # Confidence keeps a sensible order among the rules that the forest is not asked about.
+    real = 0.1 * evidence["confidence"].astype(float) ** 4
+    rows = np.flatnonzero(~about_pair & (together > NEGLIGIBLE))
+    real[rows] = trees.score(arrays, forest.matrix({name: evidence[name][rows] for name in forest.COLUMNS}))
+    return np.where(about_pair, matters, together * np.clip(real + FLOOR, FLOOR, 0.995))
+
+
+def related(evidence: Evidence) -> Floats:
+    """The chance that the events belong to one protocol. It keeps real rules from growing as names squared.
+
+    Either they are among few names, or the rule holds well and for few other partners of its trigger.
+    """
+    kin = (evidence["same_owner"] > 0) | (evidence["same_object"] > 0)
+    room = np.where(kin, KIN_NAMES / evidence["owner_names"], STRANGER_NAMES / evidence["names"])
+    holds = np.maximum(evidence["held"] ** 8, evidence["lift"].clip(0) ** 2)
+    bond = holds * np.minimum(1, 5 / np.exp(evidence["rivals"])) * np.where(kin, 1, STRANGERS)
+    return np.maximum(np.minimum(room, 1) ** 2, bond).astype(float)
+
+
+def is_sound(arrays: Arrays) -> bool:
+    """Whether arrays that came from a file are safe to hand to `probability`."""
+    return (
+        all(values.dtype.kind in "if" and (np.abs(values) < 1e9).all() for values in arrays.values())
+        and np.shape(arrays.get("pairs", ())) == (2, len(pairs.SIGNS) + 1)
+        and trees.is_sound(arrays, len(forest.COLUMNS))
+    )

@@ -27,6 +27,12 @@ class Posterior:
         """The probability that each answer's verdict had before it was given."""
         self._noise = np.zeros(capacity)
 
+    def grow(self, more: int) -> None:
+        """Make room for so many more answers."""
+        self.whiten, self.surprise, self.foreseen, self._noise = (
+            np.pad(kept, (0, more)) for kept in (self.whiten, self.surprise, self.foreseen, self._noise)
+        )
+
     def absorb(self, start: int, between: Floats, prior: Floats, accepted: Bools) -> None:
         """Take the answers from `start` on. `between` is the kernel between all answers so far and these."""
         size, end = len(accepted), start + len(accepted)

@@ -13,6 +13,7 @@ from triage.arrays import Arrays, Evidence, Floats, pack, unpack
 from triage.errors import TriageError
 from triage.files import replacing
 from triage.ranking import default
+from triage.ranking.reasons import reasons
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("shipped.prior")
@@ -40,7 +41,7 @@ class Prior:
 
     def reasons(self, evidence: Evidence, row: int) -> list[str]:
         """A few plain phrases for what moved this candidate most."""
-        return []
+        return reasons(self.arrays, evidence, row) if self.ranker == "default" else []
 
     def to_bytes(self) -> bytes:
         return pack({"format": np.array(FORMAT), "ranker": np.array(self.ranker), **self.arrays})
@@ -58,7 +59,24 @@ class Prior:
             raise TriageError(f"{origin}: not a prior, or a damaged one; `triage train` makes one") from None
         if version > FORMAT:
             raise TriageError(f"{origin}: a prior of format {version}, from a newer rule-triage; upgrade")
+        if not _is_sound(ranker, arrays):
+            raise TriageError(f"{origin}: a damaged prior; `triage train` makes a new one")
         return cls(ranker, arrays)
+
+
+def _is_sound(ranker: str, arrays: Arrays) -> bool:
+    if ranker in ("default", "flat"):
+        return ranker == "flat" or default.is_sound(arrays)
+    from triage.ranking import rankers
+
+    return rankers.is_sound(ranker, arrays)
+
+
+def named(ranker: str) -> Prior:
+    """One of the ranking paper's rankers, ready to use."""
+    from triage.ranking import rankers
+
+    return Prior(rankers.canonical(ranker), rankers.ready(ranker))
 
 
 @cache

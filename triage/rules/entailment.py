@@ -4,17 +4,18 @@ Within one scope, response and precedence are each transitive, and an alternatio
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from triage.arrays import Bools, Floats, Ints, ranges
-from triage.rules.rule import KINDS
+from triage.rules.rule import ALTERNATION, KINDS, PRECEDENCE, RESPONSE, SCOPES
 
-RESPONSE, PRECEDENCE, ALTERNATION = (KINDS.index(kind) for kind in ("response", "precedence", "alternation"))
 LIKELY = 0.2
 """Less probable rules are not followed as premises when choosing what to ask."""
-MOST_PREMISES = 3000
+MOST_PREMISES = 2000
+REACH = 0.4
+"""How much the likely rules that would chain onto a candidate raise its priority."""
 
 
 class Entailment:
@@ -48,19 +49,24 @@ class Entailment:
         given = {-1, *accepted.tolist()}
         return {row: chain for row, chain in zip(rows, chains, strict=True) if row not in given}
 
-    def redundancy(self, probability: Floats) -> tuple[Ints, Floats]:
-        """The candidates that likely others would imply, and the chance that they do."""
+    def priority(self, probability: Floats) -> Floats:
+        """The probability, lower where likely rules would imply this one, higher where it would imply more."""
         likely = np.flatnonzero(probability > LIKELY)
         if len(likely) > MOST_PREMISES:
-            likely = likely[np.argsort(-probability[likely], kind="stable")[:MOST_PREMISES]]
+            likely = likely[np.argpartition(-probability[likely], MOST_PREMISES)[:MOST_PREMISES]]
         rows, tail, head = self._edges(likely)
-        chance = np.minimum(probability[rows], 1 - 1e-9)
+        chance = np.minimum(probability[rows], 0.999)
         one, two = _joined(head, tail)
         derived = self._kind[rows] == ALTERNATION
         implied = np.append(self._find(tail[one], head[two]), self._find(tail[derived], head[derived]))
         both = np.append(chance[one] * chance[two], chance[derived])
-        found, group = np.unique(implied[implied >= 0], return_inverse=True)
-        return found, -np.expm1(np.bincount(group, np.log1p(-both[implied >= 0])))
+        nodes = len(SCOPES) * len(KINDS) * self._names
+        before, after = (
+            ((1 + np.bincount(end, chance, nodes)) ** REACH).astype(probability.dtype) for end in (head, tail)
+        )
+        priority: Floats = probability * before[self._tail] * after[self._head]
+        np.multiply.at(priority, implied[implied >= 0], 1 - both[implied >= 0])
+        return priority
 
     def refuted(self, true: Ints, false: Ints) -> Ints:
         """The candidates that, with a true one, would imply a false one."""
@@ -110,8 +116,7 @@ def _paths(onward: dict[int, list[tuple[int, int]]], start: int) -> Iterator[tup
     seen = {start}
     queue: list[tuple[int, tuple[int, ...]]] = [(start, ())]
     for node, chain in queue:
-        steps: Iterable[tuple[int, int]] = onward.get(node, ())
-        for head, row in steps:
+        for head, row in onward.get(node, ()):
             if head not in seen:
                 seen.add(head)
                 queue.append((head, (*chain, row)))

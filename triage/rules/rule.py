@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 Kind: TypeAlias = Literal["response", "precedence", "alternation", "never"]
 Scope: TypeAlias = Literal["trace", "object"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+RESPONSE, PRECEDENCE, ALTERNATION, NEVER = range(len(KINDS))
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 
 ENGLISH: dict[Kind, str] = {
