@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from triage.arrays import Bools, Floats, Ints
+from triage.errors import TriageError
 from triage.ranking.learner import Learner
 from triage.stopping.state import State
 
@@ -38,7 +39,23 @@ SIMPLE: dict[str, Strategy] = {"certainty": certainty, "uncertainty": uncertaint
 def opening(documents: Sequence[str], keywords: Sequence[str], seed: int) -> Floats:
     """A fixed order: by keywords, if there are any, and otherwise at random."""
     noise = np.random.default_rng([seed, 1]).random(len(documents))
-    return np.array([sum(k.lower() in d.lower() for k in keywords) for d in documents]) + 1e-6 * noise
+    return _bm25(documents, " ".join(keywords)) + 1e-6 * noise if keywords else noise
+
+
+def _bm25(documents: Sequence[str], query: str) -> Floats:
+    """Okapi BM25 with its usual constants, as in Yu and Menzies's FAST2."""
+    from triage.ranking.features import term_counts
+
+    counts = term_counts(documents)
+    hits = counts[:, term_counts([query]).indices].tocoo()
+    if not hits.nnz:
+        raise TriageError(f"no candidate holds any of the keywords {query[:80]!r}: try others, or none")
+    holders, lengths = np.bincount(hits.col), counts.sum(axis=1)
+    rarity = np.log(1 + (len(documents) - holders + 0.5) / (holders + 0.5))
+    saturation = 1.2 * (0.25 + 0.75 * lengths[hits.row] / lengths.mean())
+    scores: Floats = np.zeros(len(documents))
+    np.add.at(scores, hits.row, rarity[hits.col] * hits.data / (hits.data + saturation))
+    return scores
 
 
 def started(order: Floats, later: Strategy) -> Strategy:

@@ -46,7 +46,7 @@ class _View:
 
     def scores(self, weights: Floats, rows: Ints | None = None) -> Floats:
         scores: Floats = self.rows @ weights.astype(np.float32) if rows is None else self.rows[rows] @ weights
-        return scores - self.centre @ weights
+        return scores - np.float64(self.centre @ weights)
 
 
 @dataclass
@@ -63,6 +63,11 @@ class _Model:
 
 
 class TextLearner:
+    _rows: Ints
+    _accepted: Bools
+    _settled: int
+    """The number of answers in earlier epochs."""
+
     def __init__(self, documents: Sequence[str], numbers: Evidence, prior: Floats | None, seed: int) -> None:
         count = len(documents)
         self._views = [
@@ -104,8 +109,8 @@ class TextLearner:
         return sigmoid(self._shrink * mean)
 
     def _forget(self) -> None:
-        self._rows: Ints = np.zeros(0, np.int64)
-        self._accepted: Bools = np.zeros(0, bool)
+        self._rows = np.zeros(0, np.int64)
+        self._accepted = np.zeros(0, bool)
         self._settled = 0
         blank = [np.zeros(len(view.centre)) for view in self._views]
         capacity = min(EPOCH, len(self._prior))

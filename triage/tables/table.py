@@ -3,18 +3,23 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from triage.arrays import Evidence, pack, unpack
 
 
+class Verdict(NamedTuple):
+    accepted: bool
+    note: str = ""
+
+
 @dataclass(frozen=True)
 class Table:
     """One row a candidate."""
 
-    source: Literal["csv", "ris", "sarif", "files", "tests"]
+    source: Literal["csv", "ris", "sarif", "files"]
     ids: Sequence[str]
     titles: Sequence[str]
     texts: Sequence[str]
@@ -24,7 +29,7 @@ class Table:
     original: bytes = b""
     """The input, where verdicts are written back into it."""
     decided: Mapping[int, bool] = field(default_factory=dict)
-    """By row, whether an earlier review accepted it. A new review starts with these as answers."""
+    """By row, oldest first, whether an earlier review accepted it. A new review starts with these answers."""
     notes: Sequence[str] = ()
     """What the reader left out or took for granted, as sentences for the user."""
 
