@@ -154,6 +154,20 @@ def test_a_scheduler_that_does_not_answer_is_named(files, monkeypatch):
             tally(files, Reading(), scheduler=address)
 
 
+def test_the_address_of_a_dashboard_is_refused(files):
+    pytest.importorskip("distributed")
+    with pytest.raises(TriageError, match="scheme 'http'"):
+        tally(files, Reading(), scheduler="http://127.0.0.1:1/status")
+
+
+def test_a_cluster_of_another_version_is_refused(files, cluster, monkeypatch):
+    from distributed import Client
+
+    monkeypatch.setattr(Client, "run", lambda *arguments, **options: {"worker": "0.0.1"})
+    with pytest.raises(TriageError, match="all need rule-triage"):
+        tally(files, Reading(), scheduler=cluster.scheduler_address)
+
+
 def test_without_dask_the_extra_is_named(files, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(TriageError, match=r"rule-triage\[cluster\]"):

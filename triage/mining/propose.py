@@ -21,7 +21,7 @@ from triage.traces.log import Log
 
 PAIRS = 25_000
 """The most pairs that are counted by default."""
-WORK, WORK_PER_EVENT = 50_000_000, 16
+WORK, WORK_PER_EVENT = 150_000_000, 15
 """The most steps that probing, and then counting, may take by default: whichever of the two is more."""
 MOST_PAIRS = 1_000_000
 """With a minimum confidence nothing is left out, so more pairs than this are refused."""

@@ -1,8 +1,11 @@
 """Where shares of the input are worked on: here, in processes of this machine, or on a Dask cluster."""
 
+import signal
+import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Protocol, TypeVar
 
 from triage.errors import TriageError
@@ -31,10 +34,15 @@ def processes(most: int) -> Iterator[Mapper]:
         parallel = Parallel(
             min(most, cpu_count(), MOST_PROCESSES), return_as="generator", batch_size=1, max_nbytes=None
         )
-        yield from parallel(map(delayed(work), tasks))
+        with _ignoring_ctrl_c():
+            results: Iterator[Result] = stack.enter_context(closing(parallel(map(delayed(work), tasks))))
+        return results
 
     try:
-        yield mapper
+        with warnings.catch_warnings(), ExitStack() as stack:
+            # When an error or Ctrl-C ends the work, joblib need not add that it cancelled the rest.
+            warnings.filterwarnings("ignore", module="joblib.parallel")
+            yield mapper
     except BrokenExecutor:
         raise TriageError(
             "a counting process was killed, probably for want of memory: "
@@ -43,11 +51,25 @@ def processes(most: int) -> Iterator[Mapper]:
 
 
 @contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """Processes started meanwhile inherit this, so that only their parent answers Ctrl-C."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
 def cluster(address: str) -> Iterator[Mapper]:
     from importlib.metadata import PackageNotFoundError, version
 
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm.addressing import get_address_host_port
         from distributed.comm.core import CommClosedError
     except ImportError:
         raise TriageError("--scheduler needs Dask: pip install 'rule-triage[cluster]'") from None
@@ -59,6 +81,7 @@ def cluster(address: str) -> Iterator[Mapper]:
             yield futures.pop().result()
 
     try:
+        get_address_host_port(address)  # A client would take long to give up on an address that is none.
         client = Client(address, timeout=PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise TriageError(f"{address}: no Dask scheduler answers there ({error})") from None

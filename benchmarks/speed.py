@@ -1,0 +1,87 @@
+"""`triage mine` against its peers, and how soon a review shows its first question.
+
+pm4py is run beside it when PM4PY_PYTHON names the Python of another environment that has it.
+"""
+
+import os
+import pty
+import re
+import select
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Cost, Row, made_log, process, seconds, triage, yardstick
+from triage.mining.tally import tally
+from triage.traces.reading import Reading
+
+SAMPLES = Path(__file__).resolve().parents[1] / "sample_traces"
+SMALL, MEDIUM, LARGE = (100_000, 100, 2_000), (1_000_000, 200, 20_000), (10_000_000, 500, 100_000)
+
+# pm4py needs the two halves of alternation to be asked for too.
+PM4PY = """
+import sys, pandas, pm4py
+log = pandas.read_csv(sys.argv[1]).rename(columns={"trace": "case:concept:name", "event": "concept:name"})
+log["time:timestamp"] = pandas.to_datetime(log.index, unit="s", utc=True)
+kinds = {"response", "precedence", "altresponse", "altprecedence", "altsuccession"}
+assert pm4py.discover_declare(log, allowed_templates=kinds, min_support_ratio=0, min_confidence_ratio=0.9)
+"""
+
+
+def mine(*arguments: object) -> Cost:
+    return triage("mine", *arguments, "--min-confidence", 0.9, "--format", "csv")
+
+
+def first_question(log: Path, session: Path) -> float:
+    """Seconds from starting a review on a terminal until the screen shows a rule."""
+    reader, terminal = pty.openpty()
+    command = [sys.executable, "-m", "triage", "review", log, "--session", session]
+    screen = os.environ | {"TERM": "xterm", "COLUMNS": "120", "LINES": "40"}
+    start, shown = time.perf_counter(), b""
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal, env=screen) as review:
+        try:
+            while not re.search(rb"followed by|must come before|take turns|is never", shown):
+                if select.select([reader], [], [], 1)[0]:
+                    shown += os.read(reader, 1 << 16)
+                elif review.poll() is not None or time.perf_counter() - start > 300:
+                    raise RuntimeError(f"the review showed no rule: {shown[-2000:]!r}")
+            return time.perf_counter() - start
+        finally:
+            review.kill()
+            os.close(reader)
+            os.close(terminal)
+
+
+def measure(scratch: Path, quick: bool) -> Iterator[Row]:
+    yield Row("--help", min(triage("--help").wall for _ in range(3)), "s", 0.2, "budget", 1)
+    sample = max((path for path in SAMPLES.iterdir() if path.suffix != ".md"), key=os.path.getsize)
+    wait = min(first_question(sample, scratch / f"{attempt}.triage") for attempt in range(3))
+    yield Row(f"first question of {sample.name}", wait, "s", 1, "budget", 1)
+
+    small, medium = made_log(scratch, *SMALL), made_log(scratch, *MEDIUM)
+    cpu = min(mine(small).cpu for _ in range(3))
+    if (python := os.environ.get("PM4PY_PYTHON")) and not quick:
+        yield Row(
+            "mine 100k events, CPU", cpu, "s", process([python, "-c", PM4PY, small]).cpu, "pm4py", 1 / 20
+        )
+    else:
+        yield Row("mine 100k events, CPU", cpu, "s")
+    counting = [
+        seconds(lambda log=log: tally([log], Reading(), min_confidence=0.9)) for log in (small, medium)
+    ]
+    yield Row("read and count 1m events through the API", counting[1], "s", counting[0], "100k events")
+    if quick:
+        yield Row("mine 1m events, CPU", mine(medium).cpu, "s")
+        return
+
+    large = made_log(scratch, *LARGE)
+    yield Row("mine 1m events, CPU", mine(medium).cpu, "s", yardstick(large), "yardstick", 0.65)
+    cost = mine(large)
+    yield Row("mine 10m events, CPU", cost.cpu, "s", yardstick(large), "yardstick", 2.7)
+    yield Row("mine 10m events, wall", cost.wall, "s", cost.cpu, "CPU")
+    yield Row("mine 10m events, memory", cost.megabytes, "MB", 1000, "budget", 1)
+    yield Row(
+        "first question of 10m events", first_question(large, scratch / "large.triage"), "s", 20, "budget", 1
+    )
