@@ -53,9 +53,11 @@ def test_one_leak_is_one_entry_however_many_rules_and_tests_see_it(calls):
         (["response open close", "response read close"], "open read", [[1, 2]]),
         (["never close read", "never close write"], "close read write", [[2, 3]]),
         (["response open close"], "open open", [[1], [2]]),
+        (["response write close"], "write write write", [[1, 2, 3]]),
+        (["response open close", "response write close"], "open write write", [[1, 2, 3]]),
         (["response open close", "precedence login read"], "open read", [[1], [2]]),
     ],
-    ids=["no open", "no close", "early close", "two leaks", "two causes"],
+    ids=["no open", "no close", "early close", "two leaks", "many writes", "open and writes", "two causes"],
 )
 def test_calls_that_one_repair_would_mend_are_one_entry(calls, rules, events, entries):
     log = calls("\n".join(f"t  {event}  1  x.py:{line}" for line, event in enumerate(events.split(), 1)))

@@ -9,6 +9,7 @@ import pytest
 import triage
 from tests.checking.logs import write_calls
 from triage.export.rules import FOR_CHECKING
+from triage.export.saving import require_replaceable
 from triage.rules.rule import Rule
 
 CALLS = """
@@ -124,12 +125,20 @@ def test_report(run, tmp_path, session):
     assert "by the manual" in (tmp_path / "calls.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["out.txt", "out.csv", "out.json", "out.md"])
-def test_a_table_exports_its_accepted_rows(run, tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("out.txt", "w1: Null pointer"),
+        ("out.csv", "w1,Null pointer,in load,1,seen in production"),
+        ("out.json", '"id": "w1"'),
+        ("out.md", "| w1 | Null pointer |"),
+    ],
+)
+def test_a_table_exports_and_may_replace_its_earlier_export(run, tmp_path, name, row):
     (tmp_path / "list.csv").write_text("id,title,text\nw1,Null pointer,in load\nw2,Unused import,os\n")
     with triage.create(tmp_path / "list.triage", candidates=tmp_path / "list.csv") as review:
         review.answer(review.candidate("w1"), "accept", "seen in production")
-    (tmp_path / name).write_text(run("export", "list.triage", "--format", "csv").stdout)
     assert run("export", "list.triage", "-o", name).returncode == 0
     text = (tmp_path / name).read_text()
-    assert ("Null pointer" in text, "seen in production" in text) == (True, True)
+    assert (row in text, "seen in production" in text) == (True, True)
+    require_replaceable(tmp_path / name, [])

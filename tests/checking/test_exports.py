@@ -92,7 +92,7 @@ def test_graphs_leave_out_implied_edges():
     assert WRITERS["mermaid"](rules).splitlines()[-3:] == [
         '    e0 -->|"alternates with (per trace)"| e1',
         '    e1 -->|"is followed by (per trace)"| e2',
-        '    e2 -.-x|"never before (per trace)"| e0',
+        '    e2 -.-x|"forbids a later (per trace)"| e0',
     ]
     assert WRITERS["dot"](rules).count(" -> ") == 3
 

@@ -64,7 +64,7 @@ class Result:
         new = sum(verdict.new for verdict in self.verdicts)
         found = "no new violations" if self.known else "no violations"
         if new:
-            found = f"{counted(len(self.findings), 'problem')}, with {counted(new, 'new violation')}"
+            found = f"{counted(len(self.findings), 'problem')}, with {counted(new, 'violation')}"
         parts = [f"Checked {self.checked:,} of {counted(len(self.verdicts), 'rule')}: {found}."]
         if self.known:
             parts.append(f"Passed {counted(self.known, 'known violation')}.")

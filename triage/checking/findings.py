@@ -10,7 +10,7 @@ import numpy as np
 from triage.arrays import Ints
 from triage.rules.excerpts import Excerpt, Site, excerpt
 from triage.rules.rule import Rule, Scope
-from triage.rules.violations import trace_of, units
+from triage.rules.violations import occurrences, trace_of, units
 from triage.text import counted, printable
 from triage.traces.log import Log
 
@@ -100,13 +100,13 @@ def gather(log: Log, breaches: Iterable[Breach]) -> list[Finding]:
     by_call = np.full(len(log), -1, np.int32)
     by_cause: dict[tuple[str, str, Scope], dict[int, int]] = defaultdict(dict)
     spread = [(breach, np.unique(units(log, breach.positions, breach.scope))) for breach in breaches]
-    for breach, broken in sorted(spread, key=lambda pair: _precedence(*pair)):
+    for breach, broken in sorted(spread, key=lambda pair: _rank(*pair)):
         blamed, caused = by_call[breach.positions], by_cause[breach.cause]
         number = int(blamed[0]) if (blamed == blamed[0]).all() else -1
         if number < 0:
             number = caused.get(int(broken[0]), -1)
             mended = number >= 0 and all(caused.get(unit) == number for unit in broken.tolist())
-            if not mended or _owes_again(breach, findings[number]):
+            if not mended or _owes_again(log, breach, findings[number][0]):
                 number = len(findings)
                 findings.append([])
             by_call[breach.positions] = number
@@ -116,13 +116,15 @@ def gather(log: Log, breaches: Iterable[Breach]) -> list[Finding]:
     return [Finding(log, one) for one in ordered]
 
 
-def _precedence(breach: Breach, broken: Ints) -> tuple[int, int, int, bool, Rule]:
+def _rank(breach: Breach, broken: Ints) -> tuple[int, int, int, bool, Rule]:
     """The widest breach leads, and then the earliest; an alternation says least about what went wrong."""
     turns = breach.rule.kind == "alternation"
     return -len(broken), int(breach.positions[0]), -len(breach.positions), turns, breach.rule
 
 
-def _owes_again(breach: Breach, finding: Sequence[Breach]) -> bool:
-    """Two places that each acquire and do not release are two bugs, even on one lock."""
-    again = any(other.event == breach.event and other.site != breach.site for other in finding)
-    return again and (breach.cause[0] == "after" or breach.rule.kind == "alternation")
+def _owes_again(log: Log, breach: Breach, main: Breach) -> bool:
+    """Two places that each acquire a lock and keep it are two bugs; many writes and no close are one."""
+    side, missing, _ = breach.cause
+    if breach.event != main.event or breach.site == main.site or side != "after":
+        return False
+    return len(occurrences(log, breach.event)) <= 2 * max(len(occurrences(log, missing)), 1)

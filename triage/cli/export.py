@@ -39,25 +39,26 @@ def command(session: Path, form: str | None, output: Path | None) -> None:
     """
     form = form or format_of(output, _SUFFIXES)
     from triage import start
-    from triage.export import rows
     from triage.export.saving import require_replaceable
 
     if output:
         require_replaceable(output, [session])
     with working(), start.open(session) as review:
         outcome = review.outcome()
-        text, remarks = (rows.render(outcome, form), []) if outcome.table else _rules(outcome, form)
+        text, remarks = _render(outcome, form)
     if write(output, text):
-        accepted = counted(
-            len(outcome.rows) + len(outcome.rules), "accepted row" if outcome.table else "rule"
-        )
-        say(f"Wrote {accepted} to {output}.")
+        accepted = counted(outcome.found, f"accepted {outcome.noun}")
+        say(f"Wrote {output}, with {accepted}.")
     for remark in remarks:
         say(remark)
 
 
-def _rules(outcome: "Outcome", form: str) -> tuple[str, list[str]]:
+def _render(outcome: "Outcome", form: str) -> tuple[str, list[str]]:
     """The export, and what its author should know of it."""
+    if outcome.table:
+        from triage.export.rows import render
+
+        return render(outcome, outcome.table, form), []
     from triage.export.known import baseline
     from triage.export.rules import FOR_CHECKING, WRITERS, Exported
     from triage.rules.notations import declare_name

@@ -12,7 +12,9 @@ from triage.text import printable
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 880, 300, 52, 16, 14, 42
 _MOST_POINTS = 400
-_ROW, _LETTER, _LONGEST = 28, 7.9, 56
+_TANGLED = 6
+"""With more rules than this, a set of events gets a diagram for each kind."""
+_ROW, _LETTER, _LONGEST = 30, 7.9, 64
 
 
 def curve(points: Sequence[Point], target_found: float) -> Html:
@@ -70,7 +72,10 @@ def protocols(rules: Sequence[AcceptedRule]) -> Iterator[Html]:
             part.update(joined)
             queue += [other for one in joined for other in one.rule[1:]]
         parts.append(sorted(part, key=lambda one: one.rule))
-    return (_arcs(part) for part in sorted(parts, key=len, reverse=True))
+    for joined in sorted(parts, key=len, reverse=True):
+        by_kind = [[one for one in joined if one.rule.kind == kind] for kind in KINDS]
+        order = _in_time_order(joined)
+        yield from (_arcs(some, order) for some in ([joined] if len(joined) <= _TANGLED else by_kind) if some)
 
 
 def _in_time_order(rules: Sequence[AcceptedRule]) -> list[str]:
@@ -88,13 +93,14 @@ def _in_time_order(rules: Sequence[AcceptedRule]) -> list[str]:
     return order
 
 
-def _arcs(rules: Sequence[AcceptedRule]) -> Html:
-    names = _in_time_order(rules)
+def _arcs(rules: Sequence[AcceptedRule], order: Sequence[str]) -> Html:
+    drawn = {name for one in rules for name in one.rule[1:]}
+    names = [name for name in order if name in drawn]
     height = {name: _ROW * row + _ROW // 2 for row, name in enumerate(names)}
     labels = [name if len(name) <= _LONGEST else f"…{name[1 - _LONGEST :]}" for name in map(printable, names)]
     # Each kind bulges a little differently, so that two rules on one pair of events stay apart.
     bulges = [
-        round(4.5 * math.sqrt(abs(height[first] - height[then])) + 9 * KINDS.index(kind) + 8, 1)
+        round(1.4 * abs(height[first] - height[then]) ** 0.85 + 9 * KINDS.index(kind), 1)
         for kind, first, then in (one.rule for one in rules)
     ]
     spine = math.ceil(0.75 * max(bulges)) + 16

@@ -12,7 +12,7 @@ LABELS: dict[Kind, str] = {
     "response": "is followed by",
     "precedence": "must precede",
     "alternation": "alternates with",
-    "never": "never before",
+    "never": "forbids a later",
 }
 
 

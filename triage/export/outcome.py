@@ -84,3 +84,11 @@ class Outcome:
     rows: Sequence[AcceptedRow] = ()
     rejected: Mapping[int, str] = field(default_factory=dict)
     """The table's rejected rows, each with its note."""
+
+    @property
+    def found(self) -> int:
+        return len(self.rules) + len(self.rows)
+
+    @property
+    def noun(self) -> str:
+        return "row" if self.table else "rule"

@@ -22,11 +22,10 @@ _HEAD = (
 
 
 def page(outcome: Outcome) -> str:
-    noun = "row" if outcome.table else "rule"
     style = Html(files("triage.export").joinpath("report.css").read_text("utf-8"))
-    sections = [_progress(outcome, noun), _protocol(outcome.rules), *_accepted(outcome), _reviewers(outcome)]
+    sections = [_progress(outcome), _protocol(outcome.rules), *_accepted(outcome), _reviewers(outcome)]
     header = tag("header", tag("p", "rule-triage review", class_="muted"), tag("h1", outcome.name))
-    body = tag("body", tag("main", header, _tiles(outcome, noun), sections))
+    body = tag("body", tag("main", header, _tiles(outcome), sections))
     return f"{_HEAD}{tag('title', f'{outcome.name}: review')}{tag('style', style)}</head>\n{body}</html>\n"
 
 
@@ -34,12 +33,8 @@ def _section(title: str, *content: str | Iterable[str]) -> Html:
     return tag("section", tag("h2", title), *content)
 
 
-def _found(outcome: Outcome) -> int:
-    return len(outcome.rules) + len(outcome.rows)
-
-
-def _tiles(outcome: Outcome, noun: str) -> Html:
-    found, left = _found(outcome), outcome.estimate
+def _tiles(outcome: Outcome) -> Html:
+    found, left, noun = outcome.found, outcome.estimate, outcome.noun
     implied = sum(bool(one.premises) for one in outcome.rules)
     recall = f"{found / (found + left.remaining):.0%}" if found else "0%"
     tiles = [
@@ -54,13 +49,13 @@ def _tiles(outcome: Outcome, noun: str) -> Html:
     return tag("div", cards, class_="tiles")
 
 
-def _progress(outcome: Outcome, noun: str) -> Html:
+def _progress(outcome: Outcome) -> Html:
     verdict = tag("b", "Stopping is recommended" if outcome.stop else "The review is not finished")
     advice = tag("div", verdict, tag("p", outcome.grounds), class_="stop yes" if outcome.stop else "stop")
     if not outcome.answered:
         return _section("Progress", advice)
-    target = outcome.target * (_found(outcome) + outcome.estimate.remaining)
-    keys = {"found": "found", "band": f"all real {noun}s, estimated at 90%", "target": "target"}
+    target = outcome.target * (outcome.found + outcome.estimate.remaining)
+    keys = {"found": "found", "band": f"all real {outcome.noun}s, estimated at 90%", "target": "target"}
     return _section("Progress", advice, tag("figure", figures.curve(outcome.curve(), target), _legend(keys)))
 
 
@@ -108,7 +103,9 @@ def _accepted(outcome: Outcome) -> Iterator[Html]:
     about = tag("p", f"Open a rule for its formula and examples.{sample}", class_="muted")
     for title, listed in entries.items():
         if listed:
-            yield _section(title, about, tag("div", listed, class_="list"))
+            yield _section(
+                title, about if title.startswith("Accepted") else "", tag("div", listed, class_="list")
+            )
     if not outcome.rules:
         yield _section("Accepted rules", "None yet.")
 

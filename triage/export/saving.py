@@ -13,6 +13,7 @@ from triage.traces.source import Source
 _OURS = re.compile(
     r"(# |%% |// |<!-- )?rule-triage( check)?(:| decl| ltl|\n| -->)|kind,first,then\b|<!doctype html>"
     r'|\{\s*"(format":\s*"rule-triage |\$schema": "[^"]*sarif)|<\?xml[^>]*>\s*<testsuites'
+    r"|.*,asreview_label,asreview_note\n"
 )
 # Any text at all can be read as one event a line, but nobody keeps such traces under these names.
 _DOCUMENTS = {".md", ".html", ".htm", ".ltl", ".decl", ".mmd", ".dot", ".gv", ".sarif", ".ris"}

@@ -71,7 +71,7 @@ class Excerpt:
             "  " * min(line.depth - shallowest, 6) + printable(line.name) + " (raised)" * line.raised
             for line in self.lines
         ]
-        width = min(max(map(len, calls)), 48)
+        width = min(max(map(len, calls)), 80)
         rows = []
         for line, call in zip(self.lines, calls, strict=True):
             rows += _elided(line.gap)
