@@ -100,7 +100,7 @@ def test_known_violations_of_a_sampled_session_come_from_all_its_traces():
     warnings = []
     [listed] = baseline(outcome_of(rules, log=sample, reread=gone), warnings.append)
     assert {key.test for key in listed.known} == {"t0"}
-    assert "only a sample" in warnings[0]
+    assert "calls.csv has changed. Until then" in warnings[0]
 
 
 @pytest.mark.parametrize(

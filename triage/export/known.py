@@ -54,11 +54,7 @@ def baseline(outcome: Outcome, warn: Callable[[str], None]) -> list[Listed]:
         try:
             return _with_known(outcome.rules, outcome.reread())
         except TriageError as error:
-            warn(
-                f"{outcome.name} holds only a sample of its traces, and they cannot be read again ({error}). "
-                "Violations outside the sample are not known, and a check will take them for new ones; "
-                "`triage add --replace SESSION TRACES...` mends that."
-            )
+            warn(f"{error}. Until then, a check takes violations outside the sample for new ones.")
     return _with_known(outcome.rules, [outcome.log] if outcome.log else [])
 
 

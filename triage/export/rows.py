@@ -14,8 +14,8 @@ _OWN_FORMATS = ("text", "json", "markdown")
 
 def render(outcome: Outcome, table: Table, form: str) -> str:
     if form in tables.FORMATS:
-        verdicts = {row: Verdict(False, "", note) for row, note in outcome.rejected.items()}
-        verdicts |= {one.row: Verdict(True, one.reviewer, one.note) for one in outcome.rows}
+        verdicts = {row: Verdict(False, note) for row, note in outcome.rejected.items()}
+        verdicts |= {one.row: Verdict(True, one.note) for one in outcome.rows}
         return tables.render(table, verdicts, form)
     if form not in _OWN_FORMATS:
         raise TriageError(

@@ -1,11 +1,13 @@
 """Accepted rules in each format. Nothing in them depends on the time, or on the order of the answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from triage.errors import TriageError
 from triage.export import graph
+from triage.export.known import baseline
 from triage.export.markup import markdown_code, markdown_table, markdown_text
-from triage.export.outcome import AcceptedRule
+from triage.export.outcome import AcceptedRule, Outcome
 from triage.mining.imported import FORMAT, VERSION, heading
 from triage.rules.listed import Known
 from triage.rules.notations import COMMENT, constraints, declare_name
@@ -116,3 +118,27 @@ WRITERS: dict[str, Callable[[Sequence[Exported]], str]] = {
 }
 FOR_CHECKING = ("csv", "json", "ltl", "decl")
 """The formats that `triage check` reads back."""
+
+
+def render(outcome: Outcome, form: str) -> tuple[str, list[str]]:
+    """The export, and what its author should know of it."""
+    if form not in WRITERS:
+        raise TriageError(f"{outcome.name}: rules cannot be written as {form}; use {', '.join(WRITERS)}")
+    warnings: list[str] = []
+    known = [listed.known for listed in baseline(outcome, warnings.append)]
+    rules = sorted(map(Exported, outcome.rules, known), key=lambda one: one.accepted.rule)
+    return WRITERS[form](rules), [*_remarks(rules, form), *warnings]
+
+
+def _remarks(rules: Sequence[Exported], form: str) -> Iterator[str]:
+    if broken := sorted((one for one in rules if one.known), key=lambda one: -one.tests):
+        recorded = "; these violations are recorded as known, and `triage check` passes them"
+        yield f"The traces break {counted(len(broken), 'accepted rule')}{recorded * (form in FOR_CHECKING)}:"
+        for one in broken:
+            yield f"  {one.accepted.rule.english(one.accepted.scope)} ({counted(one.tests, 'trace')})"
+    changed = [name for one, _ in rules for name in one.rule[1:] if declare_name(name) != name]
+    if form == "decl" and changed:
+        example = f"{changed[0]} became {declare_name(changed[0])}"
+        yield f"Declare cannot spell {counted(len(set(changed)), 'name')}: {example}."
+    if form in ("decl", "ltl") and any(one.scope == "object" for one, _ in rules):
+        yield "Some rules hold per object: give other tools one trace for each object."
