@@ -19,7 +19,7 @@ Sparse: TypeAlias = Any
 
 STEM = 5
 """Words are cut to this length: a stemmer that needs no language."""
-LANDMARKS = 1000
+LANDMARKS = 512
 _MOST_CELLS = 25_000_000
 _TERMS = 2**22
 _CHUNK = 4096

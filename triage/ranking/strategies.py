@@ -87,8 +87,11 @@ class SampledBatches:
 
     def __call__(self, state: State) -> Floats:
         self._forget_changed(2 * state.rows + state.accepted)
+        known = len(self.batches)
         while (after := self._next_start()) <= len(state.rows) and (batch := self._batch(state, after)):
             self.batches.append(batch)
+        if len(self.batches) > known and self.batches[-1].after < len(state.rows):
+            self.learner.learn(state.rows, state.accepted)  # Others read the learner too.
         priority = state.probability.copy()
         if self.batches:
             priority[self.batches[-1].sample] += 1
@@ -113,8 +116,6 @@ class SampledBatches:
         if not fresh.any():
             return None
         probability = self.learner.learn(state.rows[:after], state.accepted[:after])
-        if after < len(state.rows):
-            self.learner.learn(state.rows, state.accepted)  # others read the learner too
         size = math.ceil(self.batches[-1].size * 11 / 10) if self.batches else 1
         left = np.flatnonzero(fresh)
         members = left[np.argsort(-probability[left], kind="stable")[:size]]

@@ -25,24 +25,40 @@ _BLOCK = 128
 
 
 class _View:
-    """One kind of feature, sparse or dense. Measured from the average row, so that a word counts for a find
-    as far as it is rarer in the whole list, and a rejection turns the search away from its like."""
+    """One kind of feature, sparse or dense, measured from the average row.
+
+    So a word counts for a find as far as it is rare in the whole list, and each rejection turns the search
+    away from its like.
+    """
 
     def __init__(self, rows: features.Sparse, *, centred: bool = True) -> None:
         self.rows = rows
         self.centre = np.asarray(rows.sum(axis=0, dtype=float)) * centred / max(rows.shape[0], 1)
-        self.offset = rows @ self.centre.astype(np.float32)
-        self.middle = self.centre @ self.centre
+        self._offset = (rows @ self.centre.astype(np.float32)).astype(float)
+        self._middle = self.centre @ self.centre
+        # The epoch's answered rows are held together, since gathering them costs more than using them.
+        self._held = rows[:0].astype(float) if sparse.issparse(rows) else np.empty((EPOCH, rows.shape[1]))
 
-    def kernel(self, some: Ints, others: Ints) -> Floats:
-        product = self.rows[some].astype(float) @ self.rows[others].astype(float).T
-        product = product.toarray() if sparse.issparse(product) else product
-        kernel: Floats = product - self.offset[some, None] - self.offset[others] + self.middle
+    def extend(self, epoch: Ints, kept: int) -> Floats:
+        """Hold the epoch's rows from `kept` on, and return the kernel between all its rows and those."""
+        new = self.rows[epoch[kept:]].astype(float)
+        if sparse.issparse(new):
+            self._held = sparse.vstack([self._first(kept), new], format="csr")
+            product = self._held @ new.toarray().T if new.shape[0] == 1 else (self._held @ new.T).toarray()
+        else:
+            self._held[kept : len(epoch)] = new
+            product = self._first(len(epoch)) @ new.T
+        kernel: Floats = product - self._offset[epoch, None] - self._offset[epoch[kept:]] + self._middle
         return VARIANCE * kernel
 
-    def weights(self, rows: Ints, pulls: Floats) -> Floats:
-        weights: Floats = VARIANCE * (pulls @ self.rows[rows] - pulls.sum() * self.centre)
+    def weights(self, pulls: Floats) -> Floats:
+        """What the epoch's answers add to each feature's weight."""
+        pulls = VARIANCE * pulls
+        weights: Floats = self._first(len(pulls)).T @ pulls - pulls.sum() * self.centre
         return weights
+
+    def _first(self, count: int) -> features.Sparse:
+        return self._held if count == self._held.shape[0] else self._held[:count]
 
     def scores(self, weights: Floats, rows: Ints | None = None) -> Floats:
         scores: Floats = self.rows @ weights.astype(np.float32) if rows is None else self.rows[rows] @ weights
@@ -123,7 +139,7 @@ class TextLearner:
 
     def _absorb(self, start: int, end: int) -> None:
         epoch, new = self._rows[self._settled : end], self._rows[start:end]
-        kernels = np.cumsum([view.kernel(epoch, new) for view in self._views], axis=0)
+        kernels = np.cumsum([view.extend(epoch, start - self._settled) for view in self._views], axis=0)
         for model in self._models:
             mean = self._prior[new]
             for view, weights in zip(self._views, model.settled if self._settled else (), strict=False):
@@ -132,11 +148,10 @@ class TextLearner:
             model.posterior.absorb(start - self._settled, between, mean, self._accepted[start:end])
 
     def _settle(self) -> None:
-        epoch = self._rows[self._settled : self._settled + EPOCH]
         for model in self._models:
             pulls = model.posterior.weights(EPOCH)
             for view, weights in zip(self._views, model.settled, strict=False):
-                weights += view.weights(epoch, pulls)
+                weights += view.weights(pulls)
             model.pulls = np.append(model.pulls, pulls)
             model.variances = np.append(model.variances, model.posterior.variance_left_out(EPOCH))
             model.evidence += np.log(model.posterior.foreseen).sum()
@@ -149,14 +164,14 @@ class TextLearner:
         return shares
 
     def _mean(self) -> Floats:
-        epoch = self._rows[self._settled :]
+        recent = len(self._rows) - self._settled
         models = [
-            (s, m, m.posterior.weights(len(epoch))) for s, m in zip(self._shares(), self._models, strict=True)
+            (s, m, m.posterior.weights(recent)) for s, m in zip(self._shares(), self._models, strict=True)
         ]
         mean = self._prior.copy()
         for number, view in enumerate(self._views):
             readers = [(share, model, pulls) for share, model, pulls in models if number < len(model.settled)]
-            weights = view.weights(epoch, np.sum([share * pulls for share, _, pulls in readers], axis=0))
+            weights = view.weights(np.sum([share * pulls for share, _, pulls in readers], axis=0))
             for share, model, _ in readers if self._settled else ():
                 weights += share * model.settled[number]
             mean += view.scores(weights)

@@ -17,18 +17,23 @@ STEEPNESS = np.array([0, 1, 1.5, 2, 3, 4])
 """0 is a learner that does no better than chance."""
 TEMPER = 0.5
 """Finds come in clusters, so each answer counts for this much of an independent one."""
-RISK = 0.02
+MOST_FINDS = 100
+"""No curve is exact, so all the answers together count for no more than this many independent finds."""
+RISK = 0.025
 """The chance of a missed target at which the stop is recommended."""
 _BINS = 16
-_LEVELS = (np.arange(200) + 0.5) / 200
+_LEVELS = (np.arange(100) + 0.5) / 100
 
 
 def estimate(rows: Ints, accepted: Bools, undecided: Bools, probability: Floats) -> Estimate:
-    left = range(np.count_nonzero(undecided))
+    left = int(np.count_nonzero(undecided))
     if not left:
         return Estimate(0.0, 0, 0)
     means = _expected(rows, accepted, undecided, probability)
-    low, high = (bisect_left(left, level, key=lambda count: _at_most(count, means)) for level in (0.05, 0.95))
+    counts = range(min(left, int(2 * means[-1]) + 3))
+    low, high = (
+        bisect_left(counts, level, key=lambda count: _at_most(count, means)) for level in (0.05, 0.95)
+    )
     return Estimate(float(np.clip(means[len(means) // 2], low, high)), low, high)
 
 
@@ -47,7 +52,7 @@ def enough(state: State) -> bool:
 def _at_most(count: int, means: Floats) -> float:
     from scipy.special import pdtr
 
-    return float(pdtr(count, means).mean())
+    return float(pdtr(count, means).sum()) / len(means)
 
 
 def _expected(rows: Ints, accepted: Bools, undecided: Bools, probability: Floats) -> Floats:
@@ -70,13 +75,16 @@ def _follow(accepted: Bools, left: int) -> Floats:
     steepness = STEEPNESS[: None if finds.any() else 1, None, None]
     curves = np.diff(edges) / (1 + ((edges[:-1] + edges[1:]) / 2 / halfway) ** steepness)
     before, after = np.split(curves.reshape(-1, len(edges) - 1), [len(finds)], axis=1)
-    start = np.geomspace(1 / total, 1.5, 48)
-    fit = (
-        (np.log(before) @ finds)[:, None] + finds.sum() * np.log(start) - np.outer(before.sum(axis=1), start)
-    )
-    weight = np.exp(TEMPER * (fit - fit.max())).ravel()
-    plausible = weight > 1e-5
-    weight, means = weight[plausible], np.outer(after.sum(axis=1), start).ravel()[plausible]
+    found, exposure = finds.sum(), before.sum(axis=1)[:, None]
+    temper = min(TEMPER, MOST_FINDS / max(found, 1))
+    # Starting rates are evenly likely on a log scale. Each curve tries those near its own best.
+    best = np.log((found + 0.5) / (exposure + 0.5))
+    reach = 3.5 / np.sqrt(temper * found + 0.01)
+    least, most = (np.clip(best + way * reach, -np.log(total), np.log(1.5)) for way in (-1, 1))
+    log_start = least + (most - least) * (np.arange(_BINS) + 0.5) / _BINS
+    fit = (np.log(before) @ finds)[:, None] + found * log_start - exposure * np.exp(log_start)
+    weight = (np.exp(temper * (fit - fit.max())) * (most - least + 1e-9)).ravel()
+    means = (after.sum(axis=1)[:, None] * np.exp(log_start)).ravel()
     order = np.argsort(means)
     levels: Floats = means[order][np.searchsorted(np.cumsum(weight[order]), _LEVELS * weight.sum())]
     return levels
