@@ -4,22 +4,22 @@ Every change goes one way: it is appended to the ledger, the ledger is read, the
 the next question is claimed, and all of that is committed at once.
 """
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Self, get_args
+from typing import Any, Self, get_args
 
 from triage.arrays import Ints
 from triage.errors import TriageError
 from triage.export.outcome import Outcome, Point
-from triage.reviewing import browse, groups, queue, results, rounds, wording
+from triage.reviewing import browse, groups, queue, results, revise, rounds, wording
 from triage.reviewing.standing import Standing
 from triage.reviewing.views import Answer, Candidate, Mode, Progress, Question, Round, Step
 from triage.rules.rule import SCOPES, Rule, Scope
-from triage.session import claims, revise
-from triage.session.contents import Contents
-from triage.session.file import SessionFile
-from triage.session.ledger import Action, Entry
+from triage.session import claims
+from triage.session.ledger import Action, Entry, stamp
 from triage.session.settings import Settings
 from triage.traces.log import Log
 
@@ -32,11 +32,11 @@ class Review:
     A change is on disk when its call returns. One that fails raises TriageError and changes nothing.
     """
 
-    def __init__(self, file: SessionFile, reviewer: str, contents: Contents | None = None) -> None:
+    def __init__(self, standing: Standing, reviewer: str) -> None:
         self.reviewer = reviewer
-        self._file = file
-        self._asked: str | None = None
-        self.standing = Standing(file, contents)
+        self._file = standing.file
+        self._asking = False
+        self.standing = standing
         """The candidates, verdicts and belief as arrays: for reading only."""
 
     def __enter__(self) -> Self:
@@ -47,9 +47,9 @@ class Review:
 
     def close(self, *, keep_question: bool = False) -> None:
         """Hand the open question back to the team, unless another process will answer it."""
-        if self._asked is not None:
+        if self._asking:
             claims.leave(self._file, self.reviewer, keep_question)
-            self._asked = None
+            self._asking = False
         self._file.close()
 
     @property
@@ -59,7 +59,7 @@ class Review:
 
     @property
     def settings(self) -> Settings:
-        return self.standing.settings
+        return self.standing.verdicts.settings
 
     @property
     def log(self) -> Log | None:
@@ -86,15 +86,13 @@ class Review:
         It is kept from other reviewers for a while, which every call renews. `without` holds ids.
         """
         self.refresh()
+        self.standing.belief  # noqa: B018  The first one is slow, and must not keep the file locked.
         row = queue.held(self.standing, self.reviewer, mode, without)
         if row is None:
             with self._changing():
                 row = queue.claim(self.standing, self.reviewer, mode, without)
-        if row is None:
-            return None
-        candidate = self.standing.candidate(row, mode)
-        self._asked = candidate.id
-        return candidate
+        self._asking = True
+        return None if row is None else self.standing.candidate(row, mode)
 
     def question(self, mode: Mode = "review") -> Question | None:
         """`next`, together with the rules that state the same fact."""
@@ -107,11 +105,11 @@ class Review:
 
     def recommendation(self) -> str:
         """Whether to stop, and why, as a sentence with its numbers."""
-        return wording.recommendation(self.progress(), mined=self.standing.contents.mined)
+        return wording.recommendation(self.progress(), self.standing.contents)
 
     def reasons(self, candidate: Candidate) -> list[str]:
         """Why it is ranked where it is, in a few phrases."""
-        return [] if candidate.blind else wording.reasons(self.standing, self.candidate(candidate.id))
+        return [] if candidate.blind else wording.reasons(self.standing, candidate, self.reviewer)
 
     # Changing
 
@@ -168,15 +166,18 @@ class Review:
             step, entry = self.last(), self.standing.verdicts.undoable(self.reviewer)
             if entry:
                 self._append("undo", text=entry.id)
-                claims.drop(self._file, self.reviewer)
+                if entry.action in get_args(Answer):
+                    claims.drop(self._file, self.reviewer)
         return step
 
     def configure(
         self, *, target: float | None = None, votes: int | None = None, experts: Collection[str] | None = None
     ) -> None:
         """Change the target recall, the votes that a verdict needs, or who the experts are, for everyone."""
-        if text := self.standing.verdicts.change(target=target, votes=votes, experts=experts):
-            self._record("configure", text=text)
+        given: dict[str, Any] = {"target": target, "votes": votes, "experts": experts}
+        wanted = replace(self.settings, **{name: value for name, value in given.items() if value is not None})
+        if changes := dict(vars(wanted).items() - vars(self.settings).items()):
+            self._record("configure", text=json.dumps(changes, sort_keys=True))
 
     # Looking around
 
@@ -222,12 +223,12 @@ class Review:
     def start_recheck(self, method: str = "default", share: float = 0.1) -> Round:
         """Pick the answers to look at again. A recheck that is under way goes on instead."""
         if rounds.finished(self.standing, "recheck"):
-            self._record("recheck", rounds.doubted(self.standing, method, share))
+            self._record("recheck", *rounds.doubted(self.standing, method, share))
         return rounds.state(self.standing, "recheck")
 
     def plan_audit(self, size: int | None = None) -> Round:
         """What an audit would cost. By default it is the smallest that can prove the target."""
-        return rounds.audit_plan(self.standing, size)
+        return rounds.audit_plan(self.standing, size, self.progress().seconds_per_answer)
 
     def start_audit(self, size: int | None = None) -> Round:
         """Draw a random sample of the unasked rest. An audit that is under way goes on instead."""
@@ -244,11 +245,12 @@ class Review:
     ) -> None:
         with self._changing():
             self._append(action, about, text, mode)
-            if self._asked in (candidate.id for candidate in about) and action in get_args(Answer):
-                # Claimed in the same commit as the answer, since a commit costs more than learning does.
-                self.standing.catch_up()
-                claims.drop(self._file, self.reviewer)
-                queue.claim(self.standing, self.reviewer, mode)
+            if action in get_args(Answer):
+                queue.release(self.standing, self.reviewer, about)
+                if self._asking:
+                    # Claimed in the same commit as the answer, since a commit costs more than learning.
+                    self.standing.catch_up()
+                    queue.claim(self.standing, self.reviewer, mode)
 
     def _append(
         self, action: Action, about: Sequence[Candidate] = (), text: str = "", mode: Mode = "review"
@@ -258,16 +260,16 @@ class Review:
                 self.standing.contents.row(candidate.id)
         subjects = {candidate.id: candidate.scope for candidate in about}
         seen = results.seen(self.standing) if action in ("accept", "reject") else None
-        entry = Entry.after(self.standing.verdicts.latest, self.reviewer, action, subjects, text, mode, seen)
-        self._file.append([entry])
+        who = stamp(self.standing.verdicts.latest, self.reviewer)
+        self._file.append([Entry(*who, action, subjects, text, mode, seen)])
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
         try:
-            with self._file.writing():
+            with self._file.transaction(writing=True):
                 self.standing.catch_up()
                 yield
         except BaseException:
-            self.standing.forget()
+            self.standing.read_anew()
             raise
         self.standing.catch_up()

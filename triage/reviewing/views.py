@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from triage.rules.rule import Kind, Rule, Scope
+from triage.session.ledger import Mode as Mode
 
 Answer: TypeAlias = Literal["accept", "reject", "skip"]
-Verdict: TypeAlias = Literal["accept", "reject", "implied", "dismissed", "waiting", "conflict", "skip", "none"]
+Verdict: TypeAlias = Literal[
+    "accept", "reject", "implied", "dismissed", "waiting", "conflict", "skip", "none"
+]
 """A candidate is "waiting" for more votes, and in "conflict" while its votes are tied."""
-Mode: TypeAlias = Literal["review", "recheck", "audit"]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from triage.errors import TriageError
 from triage.rules.rule import KINDS, Kind
 
 
@@ -17,3 +18,21 @@ class Settings:
     keywords: tuple[str, ...] = ()
     stop_rule: str = "default"
     seed: int = 0
+    experts: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("kinds", "keywords", "experts"):
+            value = getattr(self, name)
+            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
+        if not self.kinds or not set(self.kinds) <= set(KINDS):
+            raise TriageError(f"the kinds are {', '.join(KINDS)}, not {', '.join(self.kinds) or 'none'}")
+        object.__setattr__(self, "kinds", tuple(kind for kind in KINDS if kind in self.kinds))
+        object.__setattr__(self, "experts", tuple(sorted({*self.experts})))
+        if not 0 < self.target <= 1:
+            raise TriageError(f"the target is a share above 0 and up to 1, such as 0.95, not {self.target}")
+        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
+            raise TriageError(f"the least confidence is a share from 0 to 1, not {self.min_confidence}")
+        if self.votes < 1:
+            raise TriageError(f"a verdict needs at least one vote, not {self.votes}")
+        if self.seed < 0:
+            raise TriageError(f"the seed is 0 or more, not {self.seed}")

@@ -1,0 +1,60 @@
+"""Standard error: messages, and a bar for work that lasts."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from triage import progress
+from triage.text import printable
+
+QUIET_FOR = 0.4
+"""Seconds of work that go by without a bar."""
+
+
+def say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Show what the block reports through `progress.report`, if it lasts and somebody is watching."""
+    if not sys.stderr.isatty() or progress.watcher.get():
+        yield
+        return
+    latest: list[tuple[str, float | None]] = [("Working", None)]
+    done = threading.Event()
+
+    def watch(step: str, share: float | None) -> None:
+        latest[0] = step, share
+
+    def draw() -> None:
+        if done.wait(QUIET_FOR):
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        with Progress(
+            *columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
+        ) as bar:
+            task = bar.tasks[bar.add_task("")]
+            while not done.is_set():
+                step, share = latest[0]
+                task.description = printable(step)
+                # A task that reaches its total stops its clock, though more steps may follow.
+                task.total, task.completed = (None, 0) if share is None else (1.001, share)
+                bar.refresh()
+                done.wait(0.1)
+
+    drawing = threading.Thread(target=draw, daemon=True)
+    token = progress.watcher.set(watch)
+    drawing.start()
+    try:
+        yield
+    finally:
+        done.set()
+        drawing.join()
+        progress.watcher.reset(token)

@@ -1,0 +1,102 @@
+"""Which question a reviewer gets next."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from triage.arrays import Bools
+from triage.reviewing import groups, rounds
+from triage.reviewing.standing import Standing
+from triage.reviewing.views import Candidate, Mode
+from triage.session import claims
+
+SKIP_FOR = 10
+"""A skipped candidate waits for this many answers, and twice as many after each further skip."""
+DOUBTFUL = 0.2
+"""How near to even the odds of a case for an expert are."""
+CHOICE = 10
+"""Experts and the others divide this many of the best questions between them."""
+
+
+def held(standing: Standing, reviewer: str, mode: Mode, without: Collection[str]) -> int | None:
+    """The question that this process has claimed, if it is still open and needs no new lease."""
+    mine = claims.everyone(standing.file).get(reviewer)
+    if mine and mine.fresh and mine.mode == mode and mine.candidate not in without:
+        row = standing.contents.find(mine.candidate)
+        if row is not None and _open(standing, reviewer, mode, row):
+            return row
+    return None
+
+
+def claim(standing: Standing, reviewer: str, mode: Mode, without: Collection[str] = ()) -> int | None:
+    """Choose a question and keep it from the others. Needs the write lock."""
+    find = standing.contents.find
+    everyone = claims.everyone(standing.file)
+    mine = everyone.pop(reviewer, None)
+    taken = {row for other in everyone.values() if other.live and (row := find(other.candidate)) is not None}
+    barred = taken | {row for id in without if (row := find(id)) is not None}
+    for row in _wishes(standing, reviewer, mode, mine, taken, barred):
+        if row is not None and row not in barred and _open(standing, reviewer, mode, row):
+            claims.take(standing.file, reviewer, standing.contents.id(row), mode)
+            return row
+    return None
+
+
+def release(standing: Standing, reviewer: str, answered: Sequence[Candidate]) -> None:
+    mine = claims.everyone(standing.file).get(reviewer)
+    if mine and any(candidate.id == mine.candidate for candidate in answered):
+        claims.drop(standing.file, reviewer)
+
+
+def _open(standing: Standing, reviewer: str, mode: Mode, row: int) -> bool:
+    if mode != "review":
+        return row in rounds.waiting(standing, mode, reviewer)
+    return groups.is_open(standing, reviewer, row)
+
+
+def _wishes(
+    standing: Standing,
+    reviewer: str,
+    mode: Mode,
+    mine: claims.Claim | None,
+    taken: set[int],
+    barred: set[int],
+) -> Iterator[int | None]:
+    """Rows in the order of preference; the caller takes the first that is free."""
+    verdicts = standing.verdicts
+    if mine and mine.mode == mode:
+        yield standing.contents.find(mine.candidate)
+    if undone := verdicts.taken_back.get(reviewer):
+        yield from verdicts.rows(undone)[:1]
+    if mode != "review":
+        yield from rounds.waiting(standing, mode, reviewer)
+        return
+
+    skips, answers = verdicts.skips[reviewer], len(verdicts.times[reviewer])
+    resting = [
+        row for row, skip in skips.items() if answers - skip.answers < SKIP_FOR * 2 ** (skip.times - 1)
+    ]
+    # What another reviewer's screen shows as one question with theirs comes last.
+    later = {*resting, *(member for row in taken for member in groups.members(standing, row))}
+    experts = verdicts.settings.experts
+    duties = ("conflict",) if reviewer in experts else ("waiting",) if experts else ("conflict", "waiting")
+    yield from (row for row, state in verdicts.unsettled.items() if state in duties and row not in later)
+    fresh = standing.belief.undecided.copy()
+    fresh[[*barred, *later, *verdicts.unsettled]] = False
+    if fresh.any():
+        yield _best(standing, fresh, reviewer)
+    yield from (row for row in (*verdicts.unsettled, *sorted(later)) if row not in skips)
+    yield from skips
+
+
+def _best(standing: Standing, fresh: Bools, reviewer: str) -> int:
+    rows = np.flatnonzero(fresh)
+    priority, experts = standing.belief.priority[rows], standing.verdicts.settings.experts
+    if not experts:
+        return int(rows[priority.argmax()])
+    top = np.argpartition(-priority, min(CHOICE, len(rows)) - 1)[:CHOICE]
+    top = rows[top[np.lexsort((top, -priority[top]))]]
+    probability = standing.belief.probability[top]
+    suited = (abs(probability - 0.5) < DOUBTFUL) == (reviewer in experts)
+    # Nobody is sent to a far worse question only because the other side is away.
+    return int(top[np.argmax(suited & (probability >= probability[0] / 2))])

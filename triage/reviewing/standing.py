@@ -1,0 +1,206 @@
+"""Where a review stands: its candidates, the ledger's verdicts, and what the model makes of them."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from triage.arrays import Bools, Ints
+from triage.belief import Belief, Believer
+from triage.errors import TriageError
+from triage.mining.rule_list import RuleList
+from triage.reviewing import revise
+from triage.reviewing.views import Candidate, Mode, Verdict
+from triage.rules.rule import SCOPES, Rule, Scope
+from triage.session.contents import Contents, Ranked
+from triage.session.file import SessionFile
+from triage.session.ledger import Entry
+from triage.session.verdicts import Verdicts
+
+_COUNTS = ("support", "satisfied", "triggered", "held")
+_LEARNT = ("belief", "dismissed", "implied", "scope")
+
+
+class Standing:
+    """A cache of the file and nothing more: `catch_up` is the only way in which it changes."""
+
+    def __init__(self, file: SessionFile, made: tuple[Contents, Believer] | None = None) -> None:
+        """`made` spares a new session from reading back what it has just written."""
+        self.file = file
+        self._version: object = None
+        self._checksums: dict[str, int] | None = None
+        self._entries: list[Entry] | None = None
+        self._believer: tuple[object, Believer] | None = None
+        self._assessed: dict[tuple[Rule, Scope | None], Ranked] = {}
+        if made:
+            self.contents, self._checksums = made[0], file.checksums()
+            self._believer = made[0].about.settings, made[1]
+        self.catch_up()
+
+    def catch_up(self) -> bool:
+        if self.file.version() == self._version:
+            return False
+        with self.file.transaction(writing=False):
+            version, checksums = self.file.version(), self.file.checksums()
+            if checksums != self._checksums:
+                self.contents, self._checksums = Contents.read(self.file), checksums
+                self._entries, self._believer, self._assessed = None, None, {}
+            new = self.file.entries(len(self._entries or ()))
+        changed = bool(new) or self._entries is None
+        if changed:
+            self._fold(new)
+        self._version = version
+        return changed
+
+    def read_anew(self) -> None:
+        """After a failed write, since what was folded may never have reached the file."""
+        self._entries = self._version = None
+        with suppress(TriageError):
+            self.catch_up()
+
+    def _fold(self, new: list[Entry]) -> None:
+        known, self._entries = self._entries, None
+        stale = known is None
+        for entry in new:
+            stale = stale or not self.verdicts.follows(entry)
+            if not stale:
+                self.verdicts.apply(entry)
+        entries = (known or []) + new
+        if stale:
+            self.verdicts: Verdicts = Verdicts(entries, self.contents.row, self.contents.about.settings)
+        for name in _LEARNT:
+            vars(self).pop(name, None)
+        self._entries = entries
+
+    @property
+    def believer(self) -> Believer:
+        settings = self.verdicts.settings
+        if self._believer is None or self._believer[0] != settings:
+            self._believer = settings, Believer(self.contents.candidates, self.contents.probability, settings)
+        return self._believer[1]
+
+    def teaching(self) -> tuple[Ints, Bools]:
+        leaning = self.verdicts.leaning
+        return np.fromiter(leaning, np.int64, len(leaning)), np.fromiter(leaning.values(), bool, len(leaning))
+
+    @cached_property
+    def belief(self) -> Belief:
+        return self.believer.update(*self.teaching(), np.flatnonzero(self.dismissed), self.scope)
+
+    @cached_property
+    def dismissed(self) -> Bools:
+        """The rules on dismissed events, but for those that somebody has answered."""
+        if not self.verdicts.dismissed:
+            return np.zeros(len(self.contents), bool)
+        return self.unanswered_on(self.verdicts.dismissed)
+
+    def unanswered_on(self, events: set[str]) -> Bools:
+        assert self.contents.rules is not None
+        named = np.zeros(len(self.contents.names), bool)
+        named[[self.contents.codes[name] for name in events & self.contents.codes.keys()]] = True
+        mask: Bools = named[self.contents.rules.first] | named[self.contents.rules.then]
+        mask[list(self.verdicts.votes)] = False
+        return mask
+
+    @cached_property
+    def scope(self) -> Ints | None:
+        if self.contents.rules is None:
+            return None
+        scope = self.contents.rules.scope.copy()
+        scope[list(self.verdicts.scopes)] = [SCOPES.index(one) for one in self.verdicts.scopes.values()]
+        return scope
+
+    @cached_property
+    def implied(self) -> Mapping[int, tuple[int, ...]]:
+        """What follows from settled verdicts alone."""
+        implied, unsettled = self.belief.implied, self.verdicts.unsettled.keys()
+        if not unsettled:
+            return implied
+        return {row: chain for row, chain in implied.items() if unsettled.isdisjoint((row, *chain))}
+
+    def settled(self, accepted: bool) -> list[int]:
+        verdicts = self.verdicts
+        return [
+            row
+            for row, side in verdicts.leaning.items()
+            if side == accepted and row not in verdicts.unsettled
+        ]
+
+    def labels(self) -> tuple[Ints, Bools]:
+        """The settled and the implied verdicts, to train a prior on."""
+        accepted, rejected = [*self.settled(True), *self.implied], self.settled(False)
+        return np.array(accepted + rejected, np.int64), np.arange(len(accepted + rejected)) < len(accepted)
+
+    def accepted(self) -> list[Candidate]:
+        return [self.candidate(row) for row in (*self.settled(True), *sorted(self.implied))]
+
+    def verdict(self, row: int) -> Verdict:
+        verdicts = self.verdicts
+        if row in verdicts.unsettled:
+            return verdicts.unsettled[row]
+        if row in verdicts.leaning:
+            return "accept" if verdicts.leaning[row] else "reject"
+        if row in self.belief.implied:
+            return "implied" if row in self.implied else "waiting"
+        if self.dismissed[row]:
+            return "dismissed"
+        return "skip" if any(row in skips for skips in verdicts.skips.values()) else "none"
+
+    def candidate(self, row: int, mode: Mode = "review") -> Candidate:
+        if not 0 <= row < len(self.contents):
+            raise TriageError(f"this review has no row {row}")
+        fields = self._described(row)
+        if mode != "review":
+            return Candidate(row=row, probability=math.nan, mode=mode, **fields)
+        belief, rules = self.belief, self.contents.rules
+        premises = self.implied.get(row) or belief.contradicted.get(row, ())
+        return Candidate(
+            row=row,
+            probability=float(belief.probability[row]),
+            verdict=self.verdict(row),
+            votes=self.verdicts.ballots(row),
+            note=self.verdicts.note(row),
+            premises=tuple(map(rules.rule, premises)) if rules is not None else (),
+            flagged=fields["id"] in self.contents.about.flagged,
+            **fields,
+        )
+
+    def preview(self, rule: Rule, scope: Scope | None) -> Candidate:
+        row = self.contents.find(rule.id)
+        if row is not None and scope in (None, self.candidate(row).scope):
+            return self.candidate(row)
+        revise.require_sensible(self.contents, rule, scope)
+        ranked = self._assess(rule, scope)
+        fields = _rule_fields(ranked.rules, 0)
+        if row is None:
+            return Candidate(row=-1, probability=float(ranked.probability[0]), **fields)
+        return replace(self.candidate(row), **fields)
+
+    def _described(self, row: int) -> dict[str, Any]:
+        table = self.contents.candidates
+        if not isinstance(table, RuleList):
+            return {
+                "id": table.ids[row],
+                "title": table.titles[row],
+                "text": table.texts[row],
+                "place": table.places[row],
+            }
+        scope = self.verdicts.scopes.get(row)
+        if scope in (None, SCOPES[table.scope[row]]):
+            return _rule_fields(table, row)
+        return _rule_fields(self._assess(table.rule(row), scope).rules, 0, scope)
+
+    def _assess(self, rule: Rule, scope: Scope | None) -> Ranked:
+        if (rule, scope) not in self._assessed:
+            self._assessed[rule, scope] = revise.assess(self.contents, {rule: scope})
+        return self._assessed[rule, scope]
+
+
+def _rule_fields(rules: RuleList, row: int, scope: Scope | None = None) -> dict[str, Any]:
+    rule, scope = rules.rule(row), scope or SCOPES[rules.scope[row]]
+    counts = {name: int(getattr(rules, name)[row]) for name in _COUNTS}
+    return {"id": rule.id, "title": rule.english(scope), "rule": rule, "scope": scope, **counts}

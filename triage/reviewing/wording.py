@@ -1,0 +1,67 @@
+"""The sentences that the screen and the commands share."""
+
+from triage.reviewing.standing import Standing
+from triage.reviewing.views import Candidate, Progress, Step
+from triage.session.contents import Contents
+from triage.session.ledger import Entry
+from triage.text import counted
+
+_DONE = {"accept": "Accepted", "reject": "Rejected", "skip": "Skipped", "note": "Noted", "scope": "Rescoped"}
+
+
+def recommendation(now: Progress, contents: Contents) -> str:
+    more = min(max(round(now.remaining), now.low), now.high)
+    rest = f"probably {more:,} more" if more else "probably no more" if now.accepted else "probably none"
+    facts = [f"{now.accepted:,} found", f"{rest} ({now.low:,} to {now.high:,})"]
+    unasked = now.candidates - now.accepted - now.rejected - now.dismissed - now.waiting
+    if not unasked and not now.waiting:
+        facts[1] = "every candidate has a verdict"
+    elif unasked and now.next_cost > unasked:
+        facts.append(f"another is unlikely even in all {unasked:,} that are left")
+    elif unasked:
+        cost = max(1, int(float(f"{round(now.next_cost):.2g}")))
+        time = f" ({duration(cost * now.seconds_per_answer)})" if now.seconds_per_answer else ""
+        facts.append(f"the next would take about {counted(cost, 'answer')}{time}")
+    if now.waiting:
+        facts.append(f"{now.waiting:,} still {'needs' if now.waiting == 1 else 'need'} another vote")
+    covered = "listed" if contents.about.listing else "mined"
+    advice = "You can stop" if now.stop else "Keep going"
+    return f"{advice}: {'; '.join(facts)}. The estimate covers the {covered} candidates only."
+
+
+def duration(seconds: float) -> str:
+    if seconds < 45:
+        return "under a minute"
+    return (
+        counted(round(seconds / 60), "minute") if seconds < 7200 else counted(round(seconds / 3600), "hour")
+    )
+
+
+def reasons(standing: Standing, candidate: Candidate, reviewer: str) -> list[str]:
+    contents, phrases = standing.contents, []
+    if candidate.rule and candidate.scope:
+        units = counted(candidate.triggered, candidate.scope)
+        where = "on" if candidate.scope == "object" else "in"
+        phrases.append(
+            f"holds {where} {candidate.held:,} of {units}" if candidate.triggered else "never triggered"
+        )
+    if candidate.premises:
+        phrases.append(f"follows from {counted(len(candidate.premises), 'accepted rule')}")
+    if alike := standing.believer.alike(candidate.row):
+        noun = counted(len(alike), "rule" if candidate.rule else "row")
+        alone = all(reviewer in standing.verdicts.votes[row] for row in alike)
+        phrases.append(f"like {noun} that {'you' if alone else 'the team'} accepted")
+    if contents.rules is not None:
+        phrases += contents.prior.reasons(contents.rules.evidence, candidate.row)
+    return phrases
+
+
+def step(standing: Standing, entry: Entry) -> Step:
+    if entry.action == "dismiss":
+        rules = counted(int(standing.unanswered_on({entry.text}).sum()), "rule")
+        return Step("dismiss", (), f"Dismissed: {entry.text}, with {rules}")
+    candidates = tuple(standing.candidate(row, entry.mode) for row in standing.verdicts.rows(entry))
+    several = (
+        f" {counted(len(candidates), 'rule' if candidates[0].rule else 'row')}" if candidates[1:] else ""
+    )
+    return Step(entry.action, candidates, f"{_DONE[entry.action]}{several}: {candidates[0].title}")

@@ -1,0 +1,190 @@
+"""What a session holds beside its ledger: the candidates, their evidence, the traces and the settings."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cache, cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from triage.arrays import Floats, Ints, pack, unpack
+from triage.errors import TriageError
+from triage.mining.rule_list import RuleList
+from triage.ranking.prior import Prior, resolve
+from triage.rules.rule import KINDS, Kind, Rule
+from triage.session.file import SessionFile
+from triage.session.inputs import Input
+from triage.session.settings import Settings
+from triage.tables import table as tables
+from triage.tables.table import Table
+from triage.traces import edit
+from triage.traces.log import Log
+from triage.traces.reading import Reading
+
+_COLUMNS = [field.name for field in fields(RuleList) if field.name not in ("names", "evidence")]
+_ID = re.compile(rf"({'|'.join(KINDS)})\|((?:[^\\|]|\\.)*)\|((?:[^\\|]|\\.)*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class About:
+    settings: Settings
+    reading: Reading
+    origin: str = ""
+    """Stands for the paths that the review was started with."""
+    listing: str = ""
+    """Stands for the given list of candidates; empty if they were mined."""
+    history: Sequence[Sequence[Input]] = ((),)
+    """The trace files at the start, and after each `add`."""
+    sampled: bool = False
+    """Whether the session holds only a sample of the traces."""
+    notes: Sequence[str] = ()
+    """What was read and what was left out."""
+    flagged: Sequence[str] = ()
+    """The ids of accepted rules that added traces broke."""
+
+    @property
+    def inputs(self) -> Sequence[Input]:
+        return self.history[-1]
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(asdict(self)).encode()
+
+    @classmethod
+    def read(cls, file: SessionFile) -> "About":
+        if not (data := file.part("about")):
+            raise file.damaged()
+        about = json.loads(data)
+        about["settings"], about["reading"] = Settings(**about["settings"]), Reading(**about["reading"])
+        about["history"] = [[Input(*one) for one in inputs] for inputs in about["history"]]
+        return cls(**about)
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Rules, and what the prior made of them."""
+
+    rules: RuleList
+    probability: Floats
+
+    def to_bytes(self) -> bytes:
+        rules = self.rules
+        arrays: dict[str, Any] = {name: getattr(rules, name) for name in _COLUMNS}
+        arrays |= {f"evidence.{name}": column for name, column in rules.evidence.items()}
+        names = np.frombuffer(json.dumps(list(rules.names)).encode(), np.uint8)
+        return pack({"names": names, "probability": self.probability, **arrays})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Ranked":
+        arrays = unpack(data)
+        names, probability = json.loads(arrays.pop("names").tobytes()), arrays.pop("probability")
+        columns = {name: arrays.pop(name) for name in _COLUMNS}
+        evidence = {name.removeprefix("evidence."): column for name, column in arrays.items()}
+        return cls(RuleList(names, evidence=evidence, **columns), probability)
+
+    def __add__(self, other: "Ranked") -> "Ranked":
+        """The other's rules after these, whose rows, name codes and evidence columns all stay."""
+        old, new = self.rules, other.rules
+        code = {name: number for number, name in enumerate(dict.fromkeys([*old.names, *new.names]))}
+        recoded = np.array([code[name] for name in new.names], np.int32)
+        added = {name: getattr(new, name) for name in _COLUMNS}
+        added |= {"first": recoded[new.first], "then": recoded[new.then]}
+        unknown = np.full(len(new), np.nan, np.float32)
+        evidence = {name: np.append(x, new.evidence.get(name, unknown)) for name, x in old.evidence.items()}
+        columns = {name: np.append(getattr(old, name), added[name]) for name in _COLUMNS}
+        rules = RuleList(list(code), evidence=evidence, **columns)
+        return Ranked(rules, np.append(self.probability, other.probability))
+
+
+class Contents:
+    """Either `rules` or `table` is set. The traces and the prior are read on first use."""
+
+    def __init__(
+        self, about: About, ranked: Ranked | Table, log: Callable[[], Log | None], prior: Callable[[], Prior]
+    ) -> None:
+        self.about = about
+        self.candidates = ranked.rules if isinstance(ranked, Ranked) else ranked
+        self.rules = ranked.rules if isinstance(ranked, Ranked) else None
+        self.table = ranked if isinstance(ranked, Table) else None
+        self.probability = ranked.probability if isinstance(ranked, Ranked) else None
+        self.names: Sequence[str] = self.rules.names if self.rules is not None else ()
+        self.codes = {name: code for code, name in enumerate(self.names)}
+        self._log, self._prior = cache(log), cache(prior)
+        self._rows = {id: row for row, id in enumerate(self.table.ids)} if self.table is not None else {}
+
+    @classmethod
+    def read(cls, file: SessionFile, *, mined_only: bool = False) -> "Contents":
+        """The part "added" holds the rules that the ledger names and mining did not offer."""
+        about = About.read(file)
+        if table := file.part("table"):
+            return cls(about, tables.from_bytes(table), lambda: None, lambda: resolve("flat"))
+        if not (rules := file.part("rules")):
+            raise file.damaged()
+        ranked = Ranked.from_bytes(rules)
+        if not mined_only and (added := file.part("added")):
+            ranked += Ranked.from_bytes(added)
+        return cls(about, ranked, lambda: edit.from_bytes(file.part("log")), lambda: stored_prior(file))
+
+    @property
+    def log(self) -> Log | None:
+        return self._log()
+
+    @property
+    def prior(self) -> Prior:
+        return self._prior()
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    def id(self, row: int) -> str:
+        return (
+            self.candidates.ids[row] if isinstance(self.candidates, Table) else self.candidates.rule(row).id
+        )
+
+    def row(self, id: str) -> int:
+        if (row := self.find(id)) is None:
+            raise TriageError(f"this review has no candidate with the id {id!r}")
+        return row
+
+    def find(self, id: str) -> int | None:
+        if id not in self._rows and self.rules is not None:
+            rule = parse_id(id)
+            if rule and rule.first in self.codes and rule.then in self.codes:
+                key = self._key(KINDS.index(rule.kind), self.codes[rule.first], self.codes[rule.then])
+                keys, rows = self._index
+                at = np.searchsorted(keys, key)
+                if at < len(keys) and keys[at] == key:
+                    self._rows[id] = int(rows[at])
+        return self._rows.get(id)
+
+    @cached_property
+    def searchable(self) -> list[str]:
+        """Each of a table's rows as one text, without letter case."""
+        assert self.table is not None
+        cells = zip(self.table.ids, self.table.titles, self.table.texts, self.table.places, strict=True)
+        return ["\n".join(row).casefold() for row in cells]
+
+    @cached_property
+    def _index(self) -> tuple[Ints, Ints]:
+        assert self.rules is not None
+        keys = self._key(self.rules.kind.astype(np.int64), self.rules.first, self.rules.then)
+        rows = np.argsort(keys, kind="stable")
+        return keys[rows], rows
+
+    def _key(self, kind: Any, first: Any, then: Any) -> Any:
+        return (kind * len(self.names) + first) * len(self.names) + then
+
+
+def stored_prior(file: SessionFile) -> Prior:
+    """A session holds its prior only if that is not the shipped one."""
+    data = file.part("prior")
+    return Prior.from_bytes(data, file.path) if data else resolve(None)
+
+
+def parse_id(id: str) -> Rule | None:
+    """The inverse of `Rule.id`."""
+    if not (found := _ID.fullmatch(id)):
+        return None
+    first, then = (re.sub(r"\\(.)", r"\1", name, flags=re.DOTALL) for name in found.groups()[1:])
+    return Rule(cast(Kind, found[1]), first, then)
