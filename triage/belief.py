@@ -11,6 +11,7 @@ from triage.mining.rule_list import RuleList
 from triage.mining.wording import bags
 from triage.mining.words import parse
 from triage.ranking import choose
+from triage.ranking.default import related
 from triage.ranking.gaussian import GaussianLearner
 from triage.ranking.kernel import Kernel
 from triage.ranking.learner import Learner
@@ -80,7 +81,7 @@ class Believer:
         self.learner: Learner
         if gaussian:
             assert self._rules is not None and prior is not None
-            self.learner = GaussianLearner(prior, _kernel(self._rules))
+            self.learner = GaussianLearner(prior, related(self._rules.evidence), _kernel(self._rules))
         else:
             self.learner = choose.learner(
                 settings.learner,

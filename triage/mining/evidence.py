@@ -6,7 +6,7 @@ from triage.arrays import Bools, Evidence, Floats, Ints, share
 from triage.mining.counts import Counts
 from triage.mining.structure import structure
 from triage.mining.tally import Tally
-from triage.mining.wording import wording
+from triage.mining.wording import owner_sizes, wording
 from triage.rules.rule import ALTERNATION, KINDS, NEVER, PRECEDENCE, SCOPES
 
 NEARLY = 0.95
@@ -40,12 +40,32 @@ def evidence(tally: Tally, kind: Ints, pair: Ints, scope: Ints, *, listed: bool)
     same_object = scope == SCOPES.index("object") if "object" in tally.counts else np.full(len(kind), np.nan)
     more = wording(tally.names, first, then) | structure(tally.sample, first, then)
     more |= {"same_object": same_object, "looks_ahead": kind != PRECEDENCE}
+    adrift = _adrift(tally)
+    more["adrift"] = adrift[first] | adrift[then]
+    more["names"] = np.full(len(kind), len(tally.names))
+    more["owner_names"] = np.maximum(*owner_sizes(tally.names, ~adrift)[np.array([first, then])])
     # Miners list pairs as alternations where they mean only that the order matters.
     more["about_pair"] = listed & (kind == ALTERNATION)
     columns |= {name: values.astype(np.float32) for name, values in more.items()}
     starts = np.maximum(columns["first_constructs"], columns["first_opens"])
     columns["edge_role"] = np.where(kind == PRECEDENCE, starts, columns["then_closes"])
     return columns
+
+
+def _adrift(tally: Tally) -> Bools:
+    """The names that fall anywhere in a trace and beside any event, as if nothing had to do with them."""
+    counts = tally.counts["trace"]
+    seen = counts.occurrences
+    beside = seen[tally.first] * share(seen[tally.then], int(seen.sum()))
+    together = counts.units[tally.first] * share(counts.units[tally.then], counts.total)
+    tied = counts.adjacent > 1.1 * beside + 4 * np.sqrt(beside + 1)
+    # Long traces bring any two names together, so this needs a wider margin over chance.
+    tied |= counts.together > 3 * together + 4 * np.sqrt(together + 1)
+    # A uniform position has a standard deviation of 0.29.
+    central = np.abs(share(counts.position, seen) - 0.5) < 0.05 + 2.5 * 0.29 / np.sqrt(np.maximum(seen, 1))
+    adrift: Bools = central & (seen >= 10)
+    adrift[tally.first[tied]] = adrift[tally.then[tied]] = False
+    return adrift
 
 
 def _holding(counts: Counts, kind: Ints, pair: Ints) -> dict[str, Floats]:

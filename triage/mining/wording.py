@@ -28,6 +28,13 @@ def bags(word_sets: Sequence[Iterable[str]]) -> Bools:
     return bits
 
 
+def owner_sizes(names: Sequence[str], counted: Bools) -> Floats:
+    """For each name, how many of the counted names its class has, and at least 1."""
+    owner = codes(parse(name).owner for name in names)
+    sizes: Floats = np.maximum(np.bincount(owner, counted), 1.0)[owner]
+    return sizes
+
+
 def wording(names: Sequence[str], first: Ints, then: Ints) -> dict[str, Floats | Bools]:
     parsed = [parse(name) for name in names]
     owner, method = codes(name.owner for name in parsed), codes(name.words for name in parsed)
@@ -35,12 +42,10 @@ def wording(names: Sequence[str], first: Ints, then: Ints) -> dict[str, Floats |
     role = {role: np.array([name.role == role for name in parsed], bool) for role in ROLES}
     constructs = np.array([name.constructor for name in parsed], bool)
     nouns = np.packbits(bags([name.nouns for name in parsed]), axis=1).view(np.uint64)
-    size, family = np.bitwise_count(nouns).sum(axis=1), np.bincount(owner)[owner]
+    size = np.bitwise_count(nouns).sum(axis=1)
     both = np.bitwise_count(nouns[first] & nouns[then]).sum(axis=1)
     shared_words = share(both, np.minimum(size[first], size[then]))
     return {
-        "names": np.full(len(first), float(len(names))),
-        "owner_names": np.maximum(family[first], family[then]).astype(float),
         "same_owner": owner[first] == owner[then],
         "same_method": method[first] == method[then],
         "opposites": _UNDOES[verb[first], verb[then]],

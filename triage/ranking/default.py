@@ -6,6 +6,7 @@ import numpy as np
 
 from triage.arrays import Arrays, Bools, Evidence, Floats
 from triage.ranking import forest, pairs, trees
+from triage.ranking.odds import SHARPNESS, logit, sigmoid
 
 FLOOR = 3e-4
 KIN_NAMES, STRANGER_NAMES = 40, 12
@@ -13,7 +14,10 @@ KIN_NAMES, STRANGER_NAMES = 40, 12
 STRANGERS = 0.05
 NEGLIGIBLE = 0.003
 """Where events belong together less probably, the forest is not worth asking."""
-UNLIKELY_PAIR = 0.02
+UNLIKELY_PAIR = 0.05
+"""A rule's probability is halved when its pair is so unlikely to matter."""
+PAIR_TO_RULE = 0.3
+"""A mined pair is worth this share of one that other miners picked and that has the same evidence."""
 EARLIER_RULES = 50
 """An earlier prior weighs as much as this many accepted rules."""
 
@@ -40,12 +44,16 @@ def fit(tasks: Sequence[tuple[Evidence, Bools]], earlier: Arrays | None = None) 
 def probability(arrays: Arrays, evidence: Evidence) -> Floats:
     matters = pairs.probability(arrays["pairs"], pairs.matrix(evidence))
     about_pair, together = evidence["about_pair"] > 0, related(evidence)
-    together *= np.where(np.isnan(evidence["nested"]), 1, matters / (matters + UNLIKELY_PAIR))
     # Confidence keeps a sensible order among the rules that the forest is not asked about.
     real = 0.1 * evidence["confidence"].astype(float) ** 4
     rows = np.flatnonzero(~about_pair & (together > NEGLIGIBLE))
     real[rows] = trees.score(arrays, forest.matrix({name: evidence[name][rows] for name in forest.COLUMNS}))
-    return np.where(about_pair, matters, together * np.clip(real + FLOOR, FLOOR, 0.995))
+    # Verdicts on pairs speak only for logs like theirs: with nesting, and about calls that are no constructor.
+    informed = ~np.isnan(evidence["nested"]) & (evidence["first_constructs"] == 0)
+    supported = PAIR_TO_RULE * matters * evidence["confidence"] ** 2 * (evidence["same_object"] != 0)
+    real = np.where(informed, (real + (1 - real) * supported) * matters / (matters + UNLIKELY_PAIR), real)
+    blunt = np.where(about_pair, matters, together * np.clip(real + FLOOR, FLOOR, 0.995))
+    return sigmoid(SHARPNESS * logit(blunt))
 
 
 def related(evidence: Evidence) -> Floats:
@@ -53,11 +61,13 @@ def related(evidence: Evidence) -> Floats:
 
     Either they are among few names, or the rule holds well and for few other partners of its trigger.
     """
-    kin = (evidence["same_owner"] > 0) | (evidence["same_object"] > 0)
+    same_object, tied = evidence["same_object"] > 0, evidence["adrift"] == 0
+    kin = same_object | (tied & (evidence["same_owner"] > 0))
     room = np.where(kin, KIN_NAMES / evidence["owner_names"], STRANGER_NAMES / evidence["names"])
-    holds = np.maximum(evidence["held"] ** 8, evidence["lift"].clip(0) ** 2)
+    holds = np.maximum(evidence["held"] ** 8 * (tied | same_object), evidence["lift"].clip(0) ** 2)
     bond = holds * np.minimum(1, 5 / np.exp(evidence["rivals"])) * np.where(kin, 1, STRANGERS)
-    return np.maximum(np.minimum(room, 1) ** 2, bond).astype(float)
+    # A pair that another miner has picked is related already.
+    return np.maximum(np.maximum(np.minimum(room, 1) ** 2, bond), evidence["about_pair"]).astype(float)
 
 
 def is_sound(arrays: Arrays) -> bool:

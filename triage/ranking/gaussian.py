@@ -1,4 +1,8 @@
-"""The default learner for rules: a Gaussian process on the log-odds, with the prior as its mean."""
+"""The default learner for rules: a Gaussian process on the log-odds, with the prior as its mean.
+
+A second process assumes that the prior says nothing about this project. The two are mixed by how well
+each foresaw the answers, so that a wrong prior costs a few questions and not the review.
+"""
 
 from functools import cached_property
 
@@ -6,61 +10,112 @@ import numpy as np
 
 from triage.arrays import Bools, Floats, Ints
 from triage.ranking.kernel import Kernel
-from triage.ranking.odds import logit, sigmoid
+from triage.ranking.odds import SHARPNESS, logit, sigmoid
 from triage.ranking.posterior import Posterior, shrink
 
 LIKELIEST = 4800
 STAND_INS = 200
-"""The posterior is exact for the likeliest and for so many of the rest. Each other moves with the nearest."""
+"""The posterior is exact for the likeliest and so many of the rest. Each other moves with the nearest."""
+PRIOR_IS_WRONG, NONE_IS_REAL = 0.02, 0.1
+"""The odds of each against a right prior, before any answer."""
+NEGLIGIBLE = 1e-4
 BLOCK = 128
 
 
+class _Process:
+    """One assumption about the prior, and what the answers make of it on the pool."""
+
+    def __init__(self, prior: Floats, variance: float, pool: int) -> None:
+        self.mean = logit(prior.astype(float)) / (SHARPNESS * shrink(np.array(variance)))
+        self.posterior = Posterior(0)
+        self.shift, self.variance = np.zeros(pool), np.full(pool, variance)
+        self.applied = 0
+
+    def move_to(self, answers: int, to_pool: Floats) -> None:
+        """Add answers' effects on the pool, or take them back, until it shows the first so many."""
+        sign, end = np.sign(answers - self.applied), max(answers, self.applied)
+        for low in range(min(answers, self.applied), end, 2 * BLOCK):
+            high = min(low + 2 * BLOCK, end)
+            whitened = self.posterior.whiten[low:high, :high] @ to_pool[:high]
+            self.shift += sign * (self.posterior.surprise[low:high] @ whitened)
+            self.variance -= sign * np.einsum("ij,ij->j", whitened, whitened)
+        self.applied = answers
+
+
 class GaussianLearner:
-    def __init__(self, prior: Floats, kernel: Kernel) -> None:
+    def __init__(self, prior: Floats, related: Floats, kernel: Kernel) -> None:
+        """`related` is the chance that a rule's events belong together, which even a wrong prior knows."""
         self._prior, self._kernel = prior, kernel
-        self._mean = logit(prior.astype(float)) / shrink(np.array(kernel.variance))
         order = np.argsort(-prior, kind="stable")
         self._rest = order[LIKELIEST:]
         self._stand_ins = self._rest[:: len(self._rest) // STAND_INS + 1]
         self._pool = np.append(self._stand_ins, order[:LIKELIEST])
         self._rows: Ints = np.empty(0, np.int64)
         self._accepted: Bools = np.empty(0, bool)
-        self._posterior = Posterior(0)
         self._to_pool = np.zeros((0, len(self._pool)))
-        self._shift = np.zeros(len(self._pool))
-        self._variance = np.full(len(self._pool), kernel.variance)
+        self._processes = [
+            _Process(assumed, kernel.variance, len(self._pool))
+            for assumed in (prior, related * min(prior.sum() / related.sum(), 0.5))
+        ]
 
     def learn(self, rows: Ints, accepted: Bools) -> Floats:
         shared = min(len(rows), len(self._rows))
         same = (rows[:shared] == self._rows[:shared]) & (accepted[:shared] == self._accepted[:shared])
         kept = shared if same.all() else int(same.argmin())
-        self._apply(kept, len(self._rows), -1)
-        self._rows, self._accepted = rows, accepted = np.array(rows, np.int64), np.array(accepted, bool)
+        for process in self._processes:
+            process.move_to(min(kept, process.applied), self._to_pool)
+        self._rows, self._accepted = np.array(rows, np.int64), np.array(accepted, bool)
         if not len(rows):
             return self._prior.astype(float)
-        self._reserve(len(rows))
-        for start in range(kept, len(rows), BLOCK):
-            new = slice(start, min(start + BLOCK, len(rows)))
-            between = self._kernel(rows[new], np.append(rows[: new.stop], self._pool))
-            self._posterior.absorb(start, between[:, : new.stop].T, self._mean[rows[new]], accepted[new])
-            self._to_pool[new] = between[:, new.stop :]
-        self._apply(kept, len(rows), 1)
-        odds = (self._mean + self._shift[self._follows]) * shrink(self._variance)[self._follows]
-        # The last digits depend on whether answers came singly or in blocks, and must not break ties.
-        return sigmoid(odds.round(6))
+        self._absorb(kept)
+        probability = np.zeros(len(self._prior))
+        for trust, process in self._trusted():
+            process.move_to(len(rows), self._to_pool)
+            scale = SHARPNESS * shrink(process.variance)
+            odds = (process.mean + process.shift[self._follows]) * scale[self._follows]
+            # The last digits depend on whether answers came singly or in blocks, and must not break ties.
+            probability += trust * sigmoid(odds.round(6))
+        return probability
 
     def held_out(self) -> Floats:
-        rows = self._rows
-        weights, variance = self._posterior.weights(len(rows)), self._posterior.variance_left_out(len(rows))
-        mean = self._mean[rows] + weights @ self._kernel(rows, rows) - weights * variance
-        return sigmoid(mean * shrink(variance))
+        rows, probability = self._rows, np.zeros(len(self._rows))
+        between = self._kernel(rows, rows)
+        for trust, process in self._trusted():
+            weights = process.posterior.weights(len(rows))
+            variance = process.posterior.variance_left_out(len(rows))
+            mean = process.mean[rows] + weights @ between - weights * variance
+            probability += trust * sigmoid(SHARPNESS * mean * shrink(variance))
+        return probability
 
     def pulls(self, row: int) -> Floats:
         """How far each answer moved this candidate's log-odds."""
-        pulls: Floats = (
-            self._posterior.weights(len(self._rows)) * self._kernel(np.array([row]), self._rows)[0]
-        )
+        count = len(self._rows)
+        weights = sum(trust * process.posterior.weights(count) for trust, process in self._trusted())
+        pulls: Floats = weights * self._kernel(np.array([row]), self._rows)[0]
         return pulls
+
+    def _absorb(self, start: int) -> None:
+        rows = self._rows
+        if len(rows) > len(self._to_pool):
+            more = len(rows) + 2 * BLOCK - len(self._to_pool)
+            self._to_pool = np.pad(self._to_pool, ((0, more), (0, 0)))
+            for process in self._processes:
+                process.posterior.grow(more)
+        for low in range(start, len(rows), BLOCK):
+            new = slice(low, min(low + BLOCK, len(rows)))
+            between = self._kernel(rows[new], np.append(rows[: new.stop], self._pool))
+            self._to_pool[new] = between[:, new.stop :]
+            for process in self._processes:
+                mean = process.mean[rows[new]]
+                process.posterior.absorb(low, between[:, : new.stop].T, mean, self._accepted[new])
+
+    def _trusted(self) -> list[tuple[float, _Process]]:
+        """Each process's chance of being the right one. The rest is the chance that no rule is real."""
+        fits = [np.log(each.posterior.foreseen[: len(self._rows)]).sum() for each in self._processes]
+        odds = np.log([1, PRIOR_IS_WRONG, NONE_IS_REAL]) + [*fits, -np.inf if self._accepted.any() else 0]
+        trusts = np.exp(odds - np.logaddexp.reduce(odds))[:2].astype(np.float32)
+        kept = trusts >= NEGLIGIBLE * trusts.max()
+        return [(trusts[at], each) for at, each in enumerate(self._processes) if kept[at]]
 
     @cached_property
     def _follows(self) -> Ints:
@@ -71,17 +126,3 @@ class GaussianLearner:
             follows[rest] = self._kernel.nearest(rest, self._stand_ins)
         follows[self._pool] = np.arange(len(self._pool))
         return follows
-
-    def _apply(self, start: int, end: int, sign: int) -> None:
-        """Add these answers' effect on the pool, or take it back."""
-        for low in range(start, end, 4 * BLOCK):
-            high = min(low + 4 * BLOCK, end)
-            whitened = self._posterior.whiten[low:high, :high] @ self._to_pool[:high]
-            self._shift += sign * (self._posterior.surprise[low:high] @ whitened)
-            self._variance -= sign * np.einsum("ij,ij->j", whitened, whitened)
-
-    def _reserve(self, answers: int) -> None:
-        if answers > len(self._to_pool):
-            more = answers + 2 * BLOCK - len(self._to_pool)
-            self._posterior.grow(more)
-            self._to_pool = np.pad(self._to_pool, ((0, more), (0, 0)))

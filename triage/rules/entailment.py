@@ -50,7 +50,7 @@ class Entailment:
         return {row: chain for row, chain in zip(rows, chains, strict=True) if row not in given}
 
     def priority(self, probability: Floats) -> Floats:
-        """The probability, lower where likely rules would imply this one, higher where it would imply more."""
+        """The probability, less where likely rules would imply this one, more where it implies others."""
         likely = np.flatnonzero(probability > LIKELY)
         if len(likely) > MOST_PREMISES:
             likely = likely[np.argpartition(-probability[likely], MOST_PREMISES)[:MOST_PREMISES]]

@@ -1,18 +1,36 @@
-"""How many real rules are left, and whether enough were found."""
+"""How many real rules are left, and whether enough were found. docs/stopping.md has the grounds."""
 
 import numpy as np
 
 from triage.arrays import Floats
 from triage.stopping.state import Estimate, State
 
+SHAPE = 2
+"""Of the negative binomial. Rules stand and fall together, so their number varies more than a Poisson's."""
+MARGIN = 2
+REJECTIONS = 4
+TRIES, PROBABLY_NONE = 10, 0.2
+FEWEST = 4
+"""With fewer rules found, the stop allows as much doubt as with so many."""
+
 
 def estimate(probability: Floats) -> Estimate:
     """From the probabilities of the undecided candidates."""
     mean = float(probability.sum())
-    spread = 1.65 * np.sqrt(mean + mean**2 / 10)
-    return Estimate(mean, int(max(mean - spread, 0)), min(int(mean + spread + 0.5), len(probability)))
+    if mean < 1e-9:
+        return Estimate(0.0, 0, 0)
+    count = np.arange(1, min(len(probability), int(10 * mean) + 10) + 1)
+    steps = np.log((count - 1 + SHAPE) / count * mean / (mean + SHAPE))
+    below = np.cumsum(np.exp(np.r_[0, np.cumsum(steps)]))
+    low, high = np.searchsorted(below, np.array([0.05, 0.95]) * below[-1]).tolist()
+    return Estimate(mean, min(low, int(mean)), max(high, round(mean)))
 
 
 def enough(state: State) -> bool:
-    left = 1.25 * state.estimate.remaining
-    return state.found >= state.target * (state.found + left) and not state.accepted[-5:].any()
+    if not state.found:
+        return len(state.accepted) >= TRIES and state.estimate.remaining <= PROBABLY_NONE
+    may_miss = max(state.found, FEWEST) * (1 - state.target) / state.target
+    if MARGIN * state.estimate.remaining > may_miss:
+        return False
+    # While answers still find rules, the estimate may lag; then only a range well within the target will do.
+    return not state.accepted[-REJECTIONS:].any() or MARGIN * (state.estimate.high + 1) <= may_miss
