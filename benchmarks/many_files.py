@@ -9,6 +9,7 @@ from benchmarks.speed import LARGE, SMALL, mine
 
 
 def measure(scratch: Path, quick: bool) -> Iterator[Row]:
+    import dask
     from distributed import Client, LocalCluster
 
     shape = SMALL if quick else LARGE
@@ -23,6 +24,7 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
         "dashboard_address": None,
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
     }
+    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
         there = mine(*logs, "--scheduler", cluster.scheduler_address)
         peaks = client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10)
