@@ -86,7 +86,6 @@ class Review:
         It is kept from other reviewers for a while, which every call renews. `without` holds ids.
         """
         self.refresh()
-        self.standing.belief  # noqa: B018  The first one is slow, and must not keep the file locked.
         row = queue.held(self.standing, self.reviewer, mode, without)
         if row is None:
             with self._changing():
@@ -97,7 +96,12 @@ class Review:
     def question(self, mode: Mode = "review") -> Question | None:
         """`next`, together with the rules that state the same fact."""
         candidate = self.next(mode)
-        return candidate and groups.question(self.standing, candidate, self.reviewer)
+        return groups.question(self.standing, candidate, self.reviewer) if candidate else None
+
+    def asked(self) -> Candidate | None:
+        """What `next` last gave this reviewer, in any process, unless they have answered it."""
+        claim = claims.everyone(self._file).get(self.reviewer)
+        return self.candidate(claim.candidate, claim.mode) if claim else None
 
     def progress(self) -> Progress:
         self.refresh()
@@ -158,7 +162,7 @@ class Review:
     def last(self) -> Step | None:
         """What `undo` would take back."""
         entry = self.standing.verdicts.undoable(self.reviewer)
-        return entry and wording.step(self.standing, entry)
+        return wording.step(self.standing, entry) if entry else None
 
     def undo(self) -> Step | None:
         """Take back this reviewer's last step, and return it. An undone answer is asked again next."""
@@ -209,6 +213,13 @@ class Review:
     def conflicts(self) -> list[Candidate]:
         """Candidates whose `votes` differ, settled or not."""
         return [self.candidate(row) for row in self.search(verdict="disputed")]
+
+    def answers_by(self) -> dict[str, int]:
+        return results.answers_by(self.standing)
+
+    def agreement(self) -> results.Agreement | None:
+        """None until two reviewers have judged one candidate."""
+        return results.agreement(self.standing)
 
     def curve(self) -> list[Point]:
         """The recall curve: a point before each answer that stands, and one for now."""
@@ -265,6 +276,7 @@ class Review:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
+        self.standing.learn()
         try:
             with self._file.transaction(writing=True):
                 self.standing.catch_up()

@@ -3,25 +3,22 @@
 import getpass
 import hashlib
 import os
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from triage import progress
-from triage.belief import Believer, prior_probability
+from triage.belief import Believer
 from triage.errors import TriageError
-from triage.mining.candidates import listed, mined
 from triage.mining.imported import read_rule_file, read_rules
 from triage.mining.rule_list import RuleList
-from triage.mining.tally import Tally, tally, tally_log
 from triage.ranking.prior import Prior, resolve
 from triage.review import Review
+from triage.reviewing.prepare import Listing, described, located, mine, rank
 from triage.reviewing.standing import Standing
-from triage.rules.rule import Rule, Scope
 from triage.session import inputs
-from triage.session.contents import About, Contents, Ranked
+from triage.session.contents import About, Contents
 from triage.session.file import SessionFile, exists_already
 from triage.session.ledger import Entry
 from triage.session.settings import Settings
@@ -35,7 +32,6 @@ from triage.traces.read import DEFAULTS
 from triage.traces.reading import Reading
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Listing: TypeAlias = Sequence[tuple[Rule, Scope | None]]
 
 
 def open(path: PathLike, *, reviewer: str | None = None) -> Review:
@@ -90,7 +86,7 @@ def create(
         else:
             assert not isinstance(offered, RuleList), "a RuleList comes with its log"
             paths = files(given) if log is None else []
-            counts, rules = mine(paths or log, about, offered, scheduler)
+            counts, rules = mine(paths if log is None else log, about, offered, scheduler)
             about, sample = described(about, counts, [located(paths, counts, session)]), counts.sample
         ranked = rank(rules, sample, ranker)
         contents = Contents(about, ranked, lambda: sample, lambda: ranker)
@@ -110,51 +106,6 @@ def reviewer_name(given: str | None) -> str:
     with suppress(OSError, KeyError):  # A container's user may have no name.
         name = name.strip() or getpass.getuser()
     return printable(name.strip()) or "reviewer"
-
-
-def mine(
-    source: Sequence[Path] | Log | None, about: About, listing: Listing | None, scheduler: str | None
-) -> tuple[Tally, RuleList]:
-    least = about.settings.min_confidence
-    options: dict[str, Any] = (
-        {"min_confidence": least} if listing is None else {"pairs": {rule[1:] for rule, _ in listing}}
-    )
-    if isinstance(source, Log):
-        counts = tally_log(source, **options)
-    else:
-        counts = tally(source or [], about.reading, scheduler=scheduler, **options)
-    progress.report("Weighing the evidence")
-    if listing is None:
-        return counts, mined(counts, about.settings.kinds, least)
-    return counts, listed(counts, [rule for rule, _ in listing], [scope for _, scope in listing])
-
-
-def rank(rules: RuleList, log: Log, prior: Prior) -> Ranked:
-    if not len(rules):
-        raise TriageError(
-            "the traces give no candidate: none has two different events, or --kinds and --min-confidence"
-            " leave none; `triage inspect` shows what was read"
-        )
-    progress.report("Ranking")
-    return Ranked(rules, prior_probability(prior, rules, log))
-
-
-def is_sampled(counts: Tally) -> bool:
-    return len(counts.sample) < counts.summary.events
-
-
-def located(paths: Sequence[Path], counts: Tally, session: Path | None) -> list[inputs.Input]:
-    if session is None:
-        return []
-    found = [inputs.fingerprint(path) for path in paths]
-    if not is_sampled(counts):
-        return found
-    return [one._replace(path=inputs.relative(path, session)) for one, path in zip(found, paths, strict=True)]
-
-
-def described(about: About, counts: Tally, history: Sequence[Sequence[inputs.Input]]) -> About:
-    notes = [*about.notes, *counts.summary.lines(), *filter(None, [counts.left_out])]
-    return replace(about, history=history, sampled=is_sampled(counts), notes=notes)
 
 
 def _offered(
@@ -190,7 +141,11 @@ def _imported(table: Table) -> list[Entry]:
     """The same entries in every session of this table, so that merging two does not double them."""
     return [
         Entry(
-            row + 1, "imported", f"imported-{row}", "accept" if accepted else "reject", {table.ids[row]: None}
+            n + 1,
+            "imported",
+            f"imported-{row}-{accepted:d}",
+            "accept" if accepted else "reject",
+            {table.ids[row]: None},
         )
-        for row, accepted in sorted(table.decided.items())
+        for n, (row, accepted) in enumerate(table.decided.items())
     ]

@@ -48,12 +48,13 @@ def search(standing: Standing, text: str, event: str | None, verdict: str | None
 def _likeliest_first(standing: Standing, rows: Ints) -> Ints:
     # One sort of packed keys is stable, and several times faster than a stable argsort.
     rank = ((1 - standing.belief.probability[rows].astype(float)) * 2**30).astype(np.int64)
-    return np.sort(rank << 32 | rows) & (2**32 - 1)
+    ordered: Ints = np.sort(rank << 32 | rows) & (2**32 - 1)
+    return ordered
 
 
 def _with_verdict(standing: Standing, verdict: str) -> Bools:
     verdicts, belief = standing.verdicts, standing.belief
-    rows: Iterable[int | None]
+    rows: Iterable[int]
     match verdict:
         case "none":
             return belief.undecided.copy()
@@ -72,13 +73,14 @@ def _with_verdict(standing: Standing, verdict: str) -> Bools:
         case "contradicted":
             rows = belief.contradicted
         case "flagged":
-            rows = map(standing.contents.find, standing.contents.about.flagged)
+            known = map(standing.contents.find, standing.contents.flagged)
+            rows = [row for row in known if row is not None and standing.candidate(row).flagged]
         case "noted":
-            rows = filter(verdicts.note, verdicts.notes)
+            rows = [row for row in verdicts.notes if verdicts.note(row)]
         case _:
             raise TriageError(f"the filters are {', '.join(FILTERS)}, not {verdict!r}")
     keep = np.zeros(len(standing.contents), bool)
-    keep[[row for row in rows if row is not None]] = True
+    keep[list(rows)] = True
     return keep
 
 
@@ -101,10 +103,10 @@ def related(standing: Standing, candidate: Candidate, limit: int) -> list[tuple[
             ("similar", standing.candidate(row)) for row in standing.believer.alike(candidate.row)[:limit]
         ]
     first, then = (standing.contents.codes.get(name, -1) for name in rule[1:])
-    rows = np.flatnonzero(
+    near = np.flatnonzero(
         (rules.first == first) | (rules.then == then) | (rules.first == then) | (rules.then == first)
     )
-    rows = _likeliest_first(standing, rows[rows != candidate.row])
+    rows = _likeliest_first(standing, near[near != candidate.row])
     a, b = rules.first[rows], rules.then[rows]
     relation = np.select([(a == first) & (b == then), (a == then) & (b == first)], [0, 1], 2)
     # Among the many rules on one event, those with a verdict say most.

@@ -5,7 +5,7 @@ import numpy as np
 from triage.mining.words import parse
 from triage.reviewing.standing import Standing
 from triage.reviewing.views import Candidate, Question
-from triage.rules.rule import KINDS, WHERE
+from triage.rules.rule import KINDS, SCOPES, WHERE
 
 
 def is_open(standing: Standing, reviewer: str, row: int) -> bool:
@@ -22,11 +22,13 @@ def members(standing: Standing, row: int) -> list[int]:
         return [row]
     rule = rules.rule(row)
     first = parse(rule.first)
+    # Without a class in the name, only a shared object shows that a call belongs to the constructor's.
+    constructs = first.constructor and (bool(first.owner) or SCOPES[scope[row]] == "object")
 
     def belongs(then: str) -> bool:
         name = parse(then)
-        own_method = bool(first.owner) and name.owner == first.owner and not name.constructor
-        return rule.kind == "never" or (rule.kind == "precedence" and first.constructor and own_method)
+        own_method = name.owner == first.owner and not name.constructor
+        return rule.kind == "never" or (rule.kind == "precedence" and constructs and own_method)
 
     if not belongs(rule.then):
         return [row]

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from triage.errors import TriageError
 from triage.export.outcome import AcceptedRow, AcceptedRule, Outcome, Point
 from triage.reviewing import browse, rounds, wording
 from triage.reviewing.standing import Standing
 from triage.reviewing.views import Candidate, Progress
-from triage.session.inputs import fingerprint
+from triage.session.inputs import find_again
 from triage.stopping.state import Estimate
 from triage.traces.log import Log
 from triage.traces.read import parts, read_part
@@ -132,12 +131,5 @@ def _for(candidate: Candidate) -> tuple[str, ...]:
 def _reread(standing: Standing) -> Iterator[Log]:
     about, session = standing.contents.about, standing.file.path
     assert session is not None
-    paths = [session.resolve().parent / one.path for one in about.inputs]
-    for one, path in zip(about.inputs, paths, strict=True):
-        if not path.is_file() or fingerprint(path).digest != one.digest:
-            raise TriageError(
-                f"{session}: it holds a sample of its traces, and {one.name} is gone or has changed;"
-                f" bring in today's with `triage add {session} --replace TRACES`"
-            )
-    for part in parts(paths, about.reading):
+    for part in parts(find_again(about.inputs, session), about.reading):
         yield read_part(part, about.reading)[0]

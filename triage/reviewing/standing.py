@@ -83,6 +83,11 @@ class Standing:
             self._believer = settings, Believer(self.contents.candidates, self.contents.probability, settings)
         return self._believer[1]
 
+    def learn(self) -> Belief:
+        """The first belief is slow to form, so a change calls this before it locks the file."""
+        self.catch_up()
+        return self.belief
+
     def teaching(self) -> tuple[Ints, Bools]:
         leaning = self.verdicts.leaning
         return np.fromiter(leaning, np.int64, len(leaning)), np.fromiter(leaning.values(), bool, len(leaning))
@@ -156,16 +161,16 @@ class Standing:
         fields = self._described(row)
         if mode != "review":
             return Candidate(row=row, probability=math.nan, mode=mode, **fields)
-        belief, rules = self.belief, self.contents.rules
+        belief, rules, verdict = self.belief, self.contents.rules, self.verdict(row)
         premises = self.implied.get(row) or belief.contradicted.get(row, ())
         return Candidate(
             row=row,
             probability=float(belief.probability[row]),
-            verdict=self.verdict(row),
+            verdict=verdict,
             votes=self.verdicts.ballots(row),
             note=self.verdicts.note(row),
             premises=tuple(map(rules.rule, premises)) if rules is not None else (),
-            flagged=fields["id"] in self.contents.about.flagged,
+            flagged=verdict in ("accept", "implied") and fields["id"] in self.contents.flagged,
             **fields,
         )
 

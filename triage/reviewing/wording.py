@@ -65,3 +65,28 @@ def step(standing: Standing, entry: Entry) -> Step:
         f" {counted(len(candidates), 'rule' if candidates[0].rule else 'row')}" if candidates[1:] else ""
     )
     return Step(entry.action, candidates, f"{_DONE[entry.action]}{several}: {candidates[0].title}")
+
+
+def position(standing: Standing, candidate: Candidate) -> str:
+    """Where a candidate stands in the review."""
+    premises = " and ".join(f"{rule.kind}({rule.first}, {rule.then})" for rule in candidate.premises)
+    note = f" Note: {candidate.note}" if candidate.note else ""
+    if candidate.votes:
+        state = {"accept": "Accepted", "reject": "Rejected"}.get(candidate.verdict, "Needs another vote")
+        return (
+            f"{state} ({votes(candidate)}){f', though it follows from {premises}' if premises else ''}.{note}"
+        )
+    if candidate.verdict == "implied":
+        return f"Implied by {premises}.{note}"
+    if candidate.verdict == "dismissed":
+        return f"Dismissed with one of its events.{note}"
+    belief = standing.belief
+    ahead = int((belief.undecided & (belief.priority > belief.priority[candidate.row])).sum())
+    state = "Skipped" if candidate.verdict == "skip" else "Not answered yet"
+    return (
+        f"{state}: {candidate.probability:.0%} likely, with {counted(ahead, 'candidate')} ahead of it.{note}"
+    )
+
+
+def votes(candidate: Candidate) -> str:
+    return ", ".join(f"{who}: {'yes' if yes else 'no'}" for who, yes in sorted(candidate.votes.items()))

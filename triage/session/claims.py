@@ -59,6 +59,10 @@ def drop(file: SessionFile, reviewer: str) -> None:
     file.run("DELETE FROM claim WHERE reviewer = ?", reviewer)
 
 
+def drop_all(file: SessionFile) -> None:
+    file.run("DELETE FROM claim")
+
+
 def leave(file: SessionFile, reviewer: str, keep: bool) -> None:
     """Unless it is kept, others may now take the question; if none does, it is this reviewer's next."""
     with suppress(TriageError):  # The lease ends by itself.

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from triage.arrays import Floats, Ints, pack, unpack
+from triage.arrays import Bools, Floats, Ints, pack, unpack
 from triage.errors import TriageError
 from triage.mining.rule_list import RuleList
 from triage.ranking.prior import Prior, resolve
@@ -110,6 +110,7 @@ class Contents:
         self.probability = ranked.probability if isinstance(ranked, Ranked) else None
         self.names: Sequence[str] = self.rules.names if self.rules is not None else ()
         self.codes = {name: code for code, name in enumerate(self.names)}
+        self.flagged = frozenset(about.flagged)
         self._log, self._prior = cache(log), cache(prior)
         self._rows = {id: row for row, id in enumerate(self.table.ids)} if self.table is not None else {}
 
@@ -157,6 +158,14 @@ class Contents:
                 if at < len(keys) and keys[at] == key:
                     self._rows[id] = int(rows[at])
         return self._rows.get(id)
+
+    def has(self, rules: RuleList) -> Bools:
+        """Which of another list's rules are among these candidates."""
+        codes = np.array([self.codes.get(name, -1) for name in rules.names])
+        first, then = codes[rules.first], codes[rules.then]
+        keys = self._key(rules.kind.astype(np.int64), first, then)
+        known: Bools = np.isin(keys, self._index[0]) & (first >= 0) & (then >= 0)
+        return known
 
     @cached_property
     def searchable(self) -> list[str]:

@@ -69,6 +69,7 @@ class SessionFile:
         try:
             file._verify()
             file.run("PRAGMA synchronous = FULL")
+            file.run("PRAGMA secure_delete = ON")  # Replaced traces must not linger in a file that is shared.
         except BaseException:
             file.close()
             raise
@@ -125,6 +126,9 @@ class SessionFile:
         """Empty if the session has no such part."""
         return b"".join(self._sound(self.run("SELECT crc, data FROM part WHERE name = ?", name)))
 
+    def parts(self) -> dict[str, bytes]:
+        return {name: self.part(name) for name in self.checksums()}
+
     def put(self, parts: Mapping[str, bytes]) -> None:
         for name, data in parts.items():
             self.run("REPLACE INTO part VALUES (?, ?, ?)", name, zlib.crc32(data), data)
@@ -143,7 +147,6 @@ class SessionFile:
         return TriageError(f"{self.path}: {_DAMAGED}")
 
     def _filled(self, parts: Mapping[str, bytes], entries: list[Entry]) -> "SessionFile":
-        # Replaced traces must not linger in a file that gets shared.
         self.run("PRAGMA auto_vacuum = FULL")
         with self.transaction(writing=True):
             for statement in sorted(_SCHEMA):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from triage import progress
+from triage.errors import TriageError
 
 
 class Input(NamedTuple):
@@ -20,6 +21,23 @@ def fingerprint(path: Path) -> Input:
     progress.report(f"Reading {path.name}")
     with path.open("rb") as file:
         return Input(path.name, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def digests(inputs: Iterable[Input]) -> set[str]:
+    return {one.digest for one in inputs}
+
+
+def find_again(inputs: Iterable[Input], session: Path) -> list[Path]:
+    """The files of which the session holds a sample."""
+    paths = []
+    for one in inputs:
+        paths.append(path := Path(os.path.normpath(session.resolve().parent / one.path)))
+        if not path.is_file() or fingerprint(path).digest != one.digest:
+            raise TriageError(
+                f"{session}: it holds a sample of its traces, and {one.name} is gone or has changed;"
+                f" name all of today's traces in `triage add {session} --replace TRACES`"
+            )
+    return paths
 
 
 def relative(path: Path, session: Path) -> str:

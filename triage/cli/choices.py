@@ -1,0 +1,79 @@
+"""The options that shape a review, shared by the commands that start or simulate one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from triage.ranking.choose import LEARNERS, STARTS, STRATEGIES
+from triage.rules.rule import KINDS
+
+if TYPE_CHECKING:
+    from triage.ranking.prior import Prior
+
+SESSION = click.argument("session", type=click.Path(path_type=Path))
+REVIEWER = click.option(
+    "--reviewer", metavar="NAME", help="Who answers; by default TRIAGE_REVIEWER, or your login name."
+)
+SOURCE = click.option(
+    "--source",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Where the code is, if not in the working folder.",
+)
+
+
+@dataclass(frozen=True)
+class Choices:
+    settings: dict[str, Any]
+    """The fields of `Settings` that were given."""
+    prior_file: str | None = None
+    ranker: str | None = None
+
+    def prior(self) -> "Prior | None":
+        """None unless one was chosen."""
+        from triage.ranking import prior
+
+        if self.ranker:
+            return prior.named(self.ranker)
+        return prior.resolve(self.prior_file) if self.prior_file else None
+
+
+def _words(context: click.Context, option: click.Parameter, text: str | None) -> tuple[str, ...] | None:
+    return None if text is None else tuple(word.strip().lower() for word in text.split(",") if word.strip())
+
+
+# The papers' methods are hidden: docs/papers.md and docs/total-recall.md are their help.
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "target": {"type": float, "metavar": "X", "help": "The recall to stop at; 0.95 by default."},
+    "kinds": {"callback": _words, "metavar": "K,K", "help": f"Of {', '.join(KINDS)}."},
+    "min_confidence": {"type": float, "metavar": "X", "help": "Offer all rules that hold this often."},
+    "learner": {"type": click.Choice(LEARNERS), "hidden": True},
+    "strategy": {"type": click.Choice(STRATEGIES), "hidden": True},
+    "start": {"type": click.Choice(STARTS), "hidden": True},
+    "keywords": {"callback": _words, "hidden": True},
+    "stop_rule": {"hidden": True},
+    "seed": {"type": int, "hidden": True},
+}
+
+
+def review_choices(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options, and hand them to the command as one `choices`."""
+
+    @wraps(command)
+    def with_choices(*arguments: Any, prior: str | None, ranker: str | None, **options: Any) -> Any:
+        if prior and ranker:
+            raise click.UsageError("give --prior or --ranker, not both: a prior names its own ranker")
+        settings = {name: value for name in _SETTINGS if (value := options.pop(name)) is not None}
+        return command(*arguments, choices=Choices(settings, prior, ranker), **options)
+
+    decorated: Callable[..., Any] = click.option("--ranker", hidden=True)(with_choices)
+    decorated = click.option("--prior", metavar="FILE", help="Start from this result of `triage train`.")(
+        decorated
+    )
+    for name, settings in reversed(_SETTINGS.items()):
+        decorated = click.option(f"--{name.replace('_', '-')}", **settings)(decorated)
+    return decorated

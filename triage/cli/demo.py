@@ -1,0 +1,28 @@
+"""`triage demo`: a review of a recording that comes with the package."""
+
+from pathlib import Path
+
+import click
+
+from triage.cli.choices import Choices
+from triage.cli.reviewing import Request, begin, show
+from triage.traces.reading import Reading
+
+TRACES = Path(__file__).resolve().parents[1] / "demo.csv.gz"
+SESSION = Path("sessions/demo.triage")
+
+
+@click.command("demo")
+def command() -> None:
+    """Try a review, on calls that real programs made.
+
+    Answer y or n. The session is sessions/demo.triage; delete it to start again.
+
+    \b
+    Example:
+        triage demo
+    """
+    # Once started, the demo goes on with its own traces, even if a later release brings others.
+    inputs = () if SESSION.exists() else (TRACES,)
+    with begin(Request(inputs=inputs, session=SESSION, choices=Choices({}), reading=Reading())) as review:
+        show(review, None)

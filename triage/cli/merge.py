@@ -1,0 +1,38 @@
+"""`triage merge`: join the answers of copies of a session."""
+
+from pathlib import Path
+
+import click
+
+from triage.cli.choices import SESSION
+from triage.cli.output import write
+from triage.cli.terminal import say, working
+from triage.text import counted, printable
+
+
+@click.command("merge")
+@SESSION
+@click.argument("copies", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Make a new session instead."
+)
+def command(session: Path, copies: tuple[Path, ...], output: Path | None) -> None:
+    """Bring the answers in copies of a session into it.
+
+    No answer is overwritten: where people differ, the conflict is listed.
+
+    \b
+    Example:
+        triage merge sessions/calls.triage from-ada.triage
+    """
+    from triage import start
+    from triage.cli.status import lines
+    from triage.upkeep.merging import merge
+
+    output = None if output and output.resolve() == session.resolve() else output
+    with working():
+        new = merge(session, copies, output)
+        with start.open(output or session) as review:
+            text = "".join(f"{printable(line)}\n" for line in lines(review))
+    say(f"Merged {counted(new, 'new step')} into {output or session}.")
+    write(None, text)

@@ -1,0 +1,155 @@
+"""What the commands that ask questions share: finding or starting the session, and the screen."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from triage.cli.choices import REVIEWER, Choices, review_choices
+from triage.cli.output import FILE
+from triage.cli.reading import reading_options
+from triage.cli.terminal import say, working
+from triage.errors import TriageError
+from triage.text import counted, printable
+from triage.traces.reading import Reading
+
+if TYPE_CHECKING:
+    from triage.review import Review
+    from triage.session.ledger import Mode
+
+LISTS = (".sarif", ".ris")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    inputs: tuple[Path, ...]
+    choices: Choices
+    reading: Reading
+    session: Path | None = None
+    candidates: Path | None = None
+    reviewer: str | None = None
+    votes: int | None = None
+    experts: tuple[str, ...] = ()
+    scheduler: str | None = None
+
+
+_OPTIONS: list[Callable[..., Any]] = [
+    click.argument("inputs", nargs=-1, type=FILE, metavar="TRACES...|SESSION"),
+    click.option(
+        "--session", type=FILE, metavar="FILE", help="By default in sessions/, named after the input."
+    ),
+    click.option(
+        "--candidates", type=FILE, metavar="FILE", help="Review this list of rules, table or folder."
+    ),
+    review_choices,
+    REVIEWER,
+    click.option("--votes", type=int, metavar="N", help="Ask this many people, and one more in a tie."),
+    click.option(
+        "--expert", "experts", multiple=True, metavar="NAME", help="Who settles conflicts; repeatable."
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster."),
+    reading_options,
+]
+
+
+def request_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the arguments that name or start a review, and hand them to the command as one `request`."""
+
+    @wraps(command)
+    def with_request(**options: Any) -> Any:
+        request = Request(**{field.name: options.pop(field.name) for field in fields(Request)})
+        return command(request=request, **options)
+
+    decorated: Callable[..., Any] = with_request
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def begin(request: Request) -> "Review":
+    """Resume the review that the request names, or start it."""
+    from triage import start
+    from triage.upkeep import resuming
+
+    team: dict[str, Any] = {"votes": request.votes, "experts": request.experts or None}
+    settings = request.choices.settings | {name: value for name, value in team.items() if value is not None}
+    with working():
+        traces, candidates, session = _sorted_out(request)
+        session, prior = session or resuming.session_for(traces, candidates), request.choices.prior()
+        new = bool(traces or candidates) and not session.exists()
+        if new:
+            review = start.create(
+                session,
+                traces=traces,
+                candidates=candidates,
+                prior=prior,
+                reading=request.reading,
+                reviewer=request.reviewer,
+                scheduler=request.scheduler,
+                **settings,
+            )
+        else:
+            review = start.open(session, reviewer=request.reviewer)
+            resuming.require_same_input(review, traces, candidates)
+            resuming.require_same_choices(review, settings, request.reading, prior)
+            review.configure(**{name: settings.get(name) for name in resuming.CHANGEABLE})
+            review.progress()
+    if new:
+        for note in review.standing.contents.about.notes:
+            say(note)
+        say(f"Started {session}, with {counted(len(review), 'candidate')}.")
+    elif traces or candidates:
+        say(f"Resumed {session}, after {counted(review.progress().answered, 'answer')}.")
+    return review
+
+
+def _sorted_out(request: Request) -> tuple[list[Path], Path | None, Path | None]:
+    """The traces, the list and the session, wherever on the command line each was given."""
+    from triage.session.file import is_session
+
+    traces, named = [], {"list": request.candidates, "session": request.session}
+    for path in request.inputs:
+        role = "session" if is_session(path) else "list" if path.suffix.lower() in LISTS else None
+        if role is None:
+            traces.append(path)
+        elif named[role] not in (None, path):
+            raise click.UsageError(printable(f"a review has one {role}, not both {named[role]} and {path}"))
+        else:
+            named[role] = path
+    if not (traces or any(named.values())):
+        raise click.UsageError("name the traces to review, or a session to go on with; or try `triage demo`")
+    return traces, named["list"], named["session"]
+
+
+def require_terminal(review: "Review", mode: "Mode" = "review") -> None:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        session, flag = shlex.quote(str(review.path)), "" if mode == "review" else f" --{mode}"
+        raise TriageError(
+            f"the screen needs a terminal. A script can use `triage next {session}{flag} --json`"
+            f" and `triage answer {session} accept`"
+        )
+
+
+def show(review: "Review", source: Path | None, mode: "Mode" = "review") -> None:
+    """Run the screen, and then say where the review stands."""
+    require_terminal(review, mode)
+    review.next(mode)  # A session that cannot be written fails here, before anybody has judged a rule.
+    from triage.tui.app import run
+
+    run(review, source=source, mode=mode)
+    conclude(review, mode)
+
+
+def conclude(review: "Review", mode: "Mode" = "review") -> None:
+    if mode != "review" and (state := review.round(mode)):
+        click.echo(state.text)
+    click.echo(review.recommendation())
+    session, answers = shlex.quote(str(review.path)), counted(review.progress().answered, "answer")
+    say(
+        f"Saved {answers}. Go on with `triage review {session}`, or write out with `triage export {session}`."
+    )
