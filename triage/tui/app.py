@@ -19,6 +19,7 @@ from textual.widgets import Input
 from triage.errors import TriageError
 from triage.review import Review
 from triage.reviewing.views import Mode
+from triage.rules.violations import occurrences
 from triage.tui import code, theme
 from triage.tui.asking import AskingPage
 from triage.tui.dialogs import Failure
@@ -45,6 +46,8 @@ class ReviewApp(App[None]):
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
         self.theme = "dark" if self.current_theme.dark else "light"
+        if review.log is not None:
+            occurrences(review.log, "")  # Builds the index that makes the first excerpt as quick as the rest.
         self._quitting = False
         self._audit_first = mode == "audit"
         self.asking = AskingPage(review, "review" if self._audit_first else mode)
@@ -58,7 +61,7 @@ class ReviewApp(App[None]):
         if self._audit_first:
             await self._attempt("audit", self.asking)
         self.run_worker(self._scan())
-        self.set_interval(_WATCH_SECONDS, self._watch_session)
+        self.set_interval(_WATCH_SECONDS, self.keep_in_touch)
         if not self.is_headless and sys.platform != "win32":
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._hang_up)
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
@@ -100,9 +103,8 @@ class ReviewApp(App[None]):
 
     async def _drawn(self) -> None:
         """Wait until the page is on the terminal, so that the next key meets a candidate that was shown."""
-        drawn = asyncio.Event()
-        self.page.call_after_refresh(drawn.set)
-        await drawn.wait()
+        with suppress(TimeoutError):  # A page that has failed never draws.
+            await asyncio.wait_for(self.page.wait_for_refresh(), 1)
 
     async def close_page(self) -> None:
         await self.pop_screen()
@@ -110,7 +112,7 @@ class ReviewApp(App[None]):
 
     def edit(self, place: Place | None) -> None:
         if place is None:
-            self.page.message = line(code.missing(self.source))
+            self.page.message = line(code.MISSING)
             return
         command = editor_command(place)
         failure = None
@@ -144,7 +146,7 @@ class ReviewApp(App[None]):
                 rested = time.monotonic()
         self.page.redraw()
 
-    def _watch_session(self) -> None:
+    def keep_in_touch(self) -> None:
         """Renew the hold on the question and show the team's progress, but never swap the question."""
         if not self.is_headless and not os.isatty(0):
             self._hang_up()

@@ -29,6 +29,7 @@ _NOT_WHEN_BLIND = {
     "progress",
     "add",
     "note",
+    "scope",
     "dismiss_event",
     "recheck",
     "audit",
@@ -57,6 +58,7 @@ class AskingPage(SubjectPage):
     def __init__(self, review: Review, mode: Mode) -> None:
         super().__init__()
         self.mode = mode
+        self.set_class(mode != "review", "blind")
         self.question = review.question(mode)
         self._split: tuple[Candidate, ...] = ()
         self._sidebar = Drawing(self._draw_sidebar, id="sidebar")
@@ -95,13 +97,11 @@ class AskingPage(SubjectPage):
         return super().check_action(action, parameters)
 
     def _last_in_this_round(self) -> bool:
-        step = self.review.last()
-        return bool(
-            step
-            and step.candidates
-            and step.candidates[0].mode == self.mode
-            and step.candidates[0] != self.shown
-        )
+        """Any older step could show an earlier verdict."""
+        step, state = self.review.last(), self.review.round(self.mode)
+        if not (step and step.candidates and state):
+            return False
+        return step.candidates[0].mode == self.mode and (state.done > 0 or step.action == "skip")
 
     # Drawing
 
@@ -137,6 +137,10 @@ class AskingPage(SubjectPage):
                 [hint("v", "recheck doubtful answers"), hint("q", "quit"), line(("or go on", QUIET))]
             )
             lines += [line(("▌ ", GOOD), text) for text in [*wrap(advice, width - 2), offer]]
+        if self.shown in self._split:
+            lines.append(
+                line((f"▌ One by one: {self._split.index(self.shown) + 1} of {len(self._split)}", QUIET))
+            )
         if alerts := self._alerts():
             lines.append(line(("▌ ", WARN), (alerts[0][1], WARN), "  ", hint("exclamation_mark", "see", "!")))
         return [*lines, BLANK] if lines and self.size.height < 28 and now.stop else lines
@@ -161,7 +165,7 @@ class AskingPage(SubjectPage):
         return [*lines, hints([*offer, hint("q", "quit")])]
 
     def _draw_sidebar(self, width: int, height: int) -> Lines:
-        return overview.sidebar(self.review, self.shown, width, height) if self.mode == "review" else []
+        return overview.sidebar(self.review, self.shown, width, height)
 
     # Actions
 
@@ -171,7 +175,6 @@ class AskingPage(SubjectPage):
     def action_split(self) -> None:
         self._split = self.members()
         self.resume()
-        self.message = line(f"Taking {len(self._split):,} rules one by one")
 
     async def action_search(self) -> None:
         await self.app.push_screen(SearchPage())
@@ -234,4 +237,5 @@ class AskingPage(SubjectPage):
 
     def _switch(self, mode: Mode) -> None:
         self.mode, self._split = mode, ()
+        self.set_class(mode != "review", "blind")
         self.resume()

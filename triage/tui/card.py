@@ -75,7 +75,7 @@ def percent(probability: float) -> str:
 def row(candidate: Candidate, width: int) -> Text:
     """Its verdict, or else its probability, and then the candidate."""
     sign, word, style = VERDICTS[candidate.verdict]
-    roomy = width >= 70
+    roomy = width >= 58
     if word:
         standing = line((f"{sign} {word}" if roomy else sign.rjust(3), style))
     else:

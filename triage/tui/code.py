@@ -3,7 +3,6 @@
 from functools import lru_cache
 from textwrap import dedent
 
-from pygments.token import Token
 from rich.style import Style
 from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.text import Text
@@ -15,16 +14,17 @@ from triage.tui.theme import KEY, QUIET, SELECTED
 
 _THEME = ANSISyntaxTheme(
     {
-        Token.Comment: Style(dim=True),
-        Token.Keyword: Style(color="blue"),
-        Token.Operator.Word: Style(color="blue"),
-        Token.Literal: Style(color="yellow"),
-        Token.Literal.String: Style(color="green"),
-        Token.Name.Function: Style(bold=True),
-        Token.Name.Class: Style(bold=True),
+        ("Comment",): Style(dim=True),
+        ("Keyword",): Style(color="blue"),
+        ("Operator", "Word"): Style(color="blue"),
+        ("Literal",): Style(color="yellow"),
+        ("Literal", "String"): Style(color="green"),
+        ("Name", "Function"): Style(bold=True),
+        ("Name", "Class"): Style(bold=True),
     }
 )
 _LONGEST_LINE = 400
+MISSING = "This code was not found. Name its folder with --source."
 
 
 def where(source: Source, place: Place) -> str:
@@ -74,7 +74,3 @@ def _coloured(code: str, file_name: str) -> list[Text]:
 def _lexer(suffix: str) -> str:
     """Pygments knows most languages by their suffix; a search by file name would import every plugin."""
     return {"py": "python", "pyi": "python", "kt": "kotlin", "h": "c"}.get(suffix, suffix)
-
-
-def missing(source: Source) -> str:
-    return f"This code is not in {source.root.name or source.root}/. Name its folder with --source."

@@ -9,13 +9,12 @@ from triage.rules.rule import Rule, Scope
 from triage.text import counted
 from triage.traces.log import Log
 from triage.tui import code
-from triage.tui.layout import BLANK, GUTTER, Lines, beside, clickable, filled, heading, line, spread, tail
+from triage.tui.layout import BLANK, GUTTER, Lines, beside, clickable, clip, heading, line, spread, tail
 from triage.tui.source import Source
 from triage.tui.theme import BAD, GOOD, KEY, MARKS, QUIET, WARN
 
 _TWO_COLUMNS = 116
-_CODE_HEIGHT = 10
-_TALLEST_EXCERPT = 18
+_TALLEST = 20
 
 
 @dataclass
@@ -31,6 +30,10 @@ class Side:
     @property
     def position(self) -> int:
         return int(self.groups[self.group].positions[self.example])
+
+    @property
+    def site(self) -> str:
+        return self.groups[self.group].site
 
     def next_site(self, step: int) -> None:
         if len(self.groups) == 1:
@@ -68,39 +71,48 @@ class Evidence:
         return list(dict.fromkeys([shown.site, *(event.site for event in shown.lines if event.mark)]))
 
     def draw(self, width: int, height: int) -> Lines:
+        """The excerpts; then, as the room allows, their call sites and the two methods."""
         methods = self._methods(width, height // 4) if height >= 26 else []
         height -= len(methods)
         if not self.sides:
-            lines = [line(("The traces in this session have no example of it.", QUIET))]
-        elif len(self.sides) == 1:
-            lines = self._pane(0, width, height - (height > 8))
-        elif width >= _TWO_COLUMNS:
-            half = (width - GUTTER) // 2
-            lines = beside(self._pane(0, half, height), self._pane(1, half, height), half)
-        else:
-            gap = [BLANK] * (height >= 13)
-            lines = self._pane(0, width, (height - len(gap)) // 2) + gap
-            lines += self._pane(1, width, height - len(lines))
-        return lines + methods
+            return [line(("The traces in this session have no example of it.", QUIET)), *methods]
+        has_code = any(self.source.place(side.site) for side in self.sides)
+        room = height - height // 3 if has_code and height >= 22 else height
+        if width < _TWO_COLUMNS:
+            lines = self._stacked(width, room)
+            return lines + self._code(self.side, width, height - len(lines)) + methods
+        half = (width - GUTTER) // 2
+        if len(self.sides) == 1:
+            code_beside = self._code(self.side, half, height + 1)[1:]
+            return beside(self._pane(0, half, height), code_beside, half) + methods
+        lines = beside(self._pane(0, half, room), self._pane(1, half, room), half)
+        holds, breaks = (self._code(side, half, height - len(lines)) for side in self.sides)
+        return lines + beside(holds, breaks, half) + methods
+
+    def _stacked(self, width: int, height: int) -> Lines:
+        if len(self.sides) == 1:
+            return self._pane(0, width, height - (height > 8))
+        gap = [BLANK] * (height >= 11)
+        lines = self._pane(0, width, (height - len(gap)) // 2) + gap
+        return lines + self._pane(1, width, height - len(lines))
 
     def _excerpt(self, side: Side, height: int) -> Excerpt:
-        return excerpt(self.log, self.rule, self.scope, side.position, min(max(height, 5), _TALLEST_EXCERPT))
+        return excerpt(self.log, self.rule, self.scope, side.position, max(height, 5))
 
     def _pane(self, index: int, width: int, height: int) -> Lines:
         side, active = self.sides[index], index == self.active
-        place = self.source.place(side.groups[side.group].site) if height >= 2 * _CODE_HEIGHT - 2 else None
-        room = min(height - 1 - (_CODE_HEIGHT + 1 if place else 0), _TALLEST_EXCERPT)
-        remarks = side.style == BAD and room >= 4
-        shown = self._excerpt(side, room - remarks)
-        rows = _fitted(shown, width, room - remarks) + [line("    ", (shown.remark, BAD))] * remarks
+        remarks = side.style == BAD and height >= 5
+        room = min(height - 1 - remarks, _TALLEST)
+        shown = self._excerpt(side, room)
+        rows = _fitted(shown, width, room) + [line((f"  ╰ {shown.remark}", BAD))] * remarks
         counter = line((side.counter(), "" if active else QUIET), (" ↑↓" if active else "", KEY))
         trace = tail(shown.trace, width - counter.cell_len - len(side.title) - 8)
-        title = line((side.title, f"bold {side.style}"), (f" in {trace}", QUIET))
-        lines = [clickable(text, f"screen.look({index})") for text in [heading(title, width, counter), *rows]]
-        if place:
-            above = filled(lines, room + 1) if width < _TWO_COLUMNS and len(self.sides) > 1 else lines
-            return [*above, BLANK, *code.call_site(self.source, place, width, _CODE_HEIGHT)]
-        return lines
+        title = heading(line((side.title, f"bold {side.style}"), (f" in {trace}", QUIET)), width, counter)
+        return [clickable(clip(text, width), f"screen.look({index})") for text in [title, *rows]]
+
+    def _code(self, side: Side, width: int, height: int) -> Lines:
+        place = self.source.place(side.site) if height >= 8 else None
+        return [BLANK, *code.call_site(self.source, place, width, min(height - 2, _TALLEST))] if place else []
 
     def _methods(self, width: int, height: int) -> Lines:
         wide = width >= _TWO_COLUMNS

@@ -1,6 +1,6 @@
 """Lines of styled text, fitted to a width. No string here is ever read as markup."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import zip_longest
 from typing import TypeAlias
@@ -82,10 +82,6 @@ def beside(left: Lines, right: Lines, width: int) -> Lines:
         clip(first, width, pad=True) + " " * GUTTER + second
         for first, second in zip_longest(left, right, fillvalue=BLANK)
     ]
-
-
-def filled(lines: Sequence[Text], height: int) -> Lines:
-    return [*lines[: max(height, 0)], *[BLANK] * (height - len(lines))]
 
 
 def clickable(text: Text, action: str) -> Text:

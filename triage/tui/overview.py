@@ -13,11 +13,10 @@ from triage.tui.theme import GOOD, QUIET, RULED, WARN
 
 
 def tally(progress: Progress) -> Text:
-    left = f"{progress.remaining:,.0f} left"
     return line(
         (f"{progress.accepted:,} found", f"bold {GOOD}"),
         (" · ", QUIET),
-        f"about {left}",
+        f"about {round(progress.remaining):,} left",
         (f" ({progress.low:,} to {progress.high:,}) · ", QUIET),
         f"{progress.answered:,} answered",
     )

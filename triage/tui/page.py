@@ -13,7 +13,7 @@ from triage.review import Review
 from triage.tui.layout import BLANK, Lines, hint, hints, line, spread
 from triage.tui.source import Source
 from triage.tui.theme import RULED
-from triage.tui.widgets import Drawing, Rows
+from triage.tui.widgets import Drawing, Rows, attempt
 
 if TYPE_CHECKING:
     from triage.tui.app import ReviewApp
@@ -182,6 +182,6 @@ class TextPage(ListPage):
 
     def resume(self) -> None:
         width, height = self.app.size
-        self._lines = self._write(width - 7, height - 4)
+        self._lines = attempt(self._write, width - 7, height - 4)
         self.rows.show(len(self._lines), self.rows.cursor)
         super().resume()

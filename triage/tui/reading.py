@@ -32,11 +32,13 @@ class CodePage(TextPage):
                 lines += [*found[1], BLANK]
                 self._places += [found[0]] * (len(found[1]) + 1)
         for place in filter(None, map(self.source.place, self._sites)):
+            if place in self._places:
+                continue
             shown = code.call_site(self.source, place, width, _AROUND_A_CALL)
             start = code.first_line(self.source, place, _AROUND_A_CALL - 1)
             lines += [*shown, BLANK]
             self._places += [place, *(Place(place.path, start + at) for at in range(len(shown) - 1)), place]
-        return lines or paragraphs(code.missing(self.source), width)
+        return lines or paragraphs(code.MISSING, width)
 
     def action_edit(self) -> None:
         self.host.edit(self._places[self.rows.cursor] if self._places else None)

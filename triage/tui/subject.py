@@ -39,7 +39,7 @@ class SubjectPage(Judging):
 
     @property
     def shown(self) -> Candidate | None:
-        return self.question and self.question.members[self.member]
+        return self.question.members[self.member] if self.question else None
 
     def members(self) -> tuple[Candidate, ...]:
         return self.question.members if self.question else ()

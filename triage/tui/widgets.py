@@ -9,13 +9,22 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from triage.tui.layout import BLANK, CONSOLE, Lines, clip, line
-from triage.tui.theme import KEY, SELECTED
+from triage.errors import TriageError
+from triage.tui.layout import BLANK, CONSOLE, Lines, clip, line, paragraphs
+from triage.tui.theme import BAD, KEY, SELECTED
 
 
 def _strip(widget: Widget, text: Text) -> Strip:
     style = widget.rich_style
     return Strip(text.render(CONSOLE)).apply_style(style).adjust_cell_length(widget.size.width, style)
+
+
+def attempt(draw: Callable[[int, int], Lines], width: int, height: int) -> Lines:
+    """Drawing reads the session, which another process can lock or remove."""
+    try:
+        return draw(width, height)
+    except TriageError as error:
+        return paragraphs(str(error), width, BAD)
 
 
 class Drawing(Widget):
@@ -35,7 +44,7 @@ class Drawing(Widget):
 
     def render_line(self, y: int) -> Strip:
         if self._drawn is None or self._drawn[0] != self.size:
-            self._drawn = self.size, self._draw(*self.size)
+            self._drawn = self.size, attempt(self._draw, *self.size)
         lines = self._drawn[1]
         return _strip(self, lines[y] if y < len(lines) else BLANK)
 
