@@ -19,6 +19,8 @@ Sparse: TypeAlias = Any
 
 STEM = 5
 """Words are cut to this length: a stemmer that needs no language."""
+VOCABULARY = 2**18
+"""The most terms that are kept, the commonest first. More would not fit the processor's cache."""
 LANDMARKS = 512
 _MOST_CELLS = 25_000_000
 _TERMS = 2**22
@@ -30,24 +32,32 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9ff
 
 def words(documents: Sequence[str]) -> Sparse:
     """TF-IDF rows of length 1. A term of one document can teach nothing about another, and is left out."""
-    counts = term_counts(documents)
-    holders = np.bincount(counts.indices, minlength=_TERMS)
+    parts = _counted(documents)
+    holders = np.zeros(_TERMS, np.int32)
+    for part in parts:
+        np.add.at(holders, part.indices, np.int32(1))
     shared = np.flatnonzero(holders > 1)
-    rows = counts[:, shared]
+    shared = np.sort(shared[np.argsort(-holders[shared], kind="stable")[:VOCABULARY]])
     rarity = (1 + np.log((1 + len(documents)) / (1 + holders[shared]))).astype(np.float32)
-    rows.data = (1 + np.log(rows.data)) * rarity[rows.indices]
-    rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1)), np.diff(rows.indptr))
-    return rows
+    for number, part in enumerate(parts):
+        rows = parts[number] = part[:, shared]
+        rows.data = (1 + np.log(rows.data)) * rarity[rows.indices]
+        rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1)), np.diff(rows.indptr))
+    return sparse.vstack(parts, format="csr")
 
 
 def term_counts(documents: Sequence[str]) -> Sparse:
     """How often each stem, and each pair of neighbouring stems, is in each document. Columns are hashes."""
+    return sparse.vstack(_counted(documents), format="csr")
+
+
+def _counted(documents: Sequence[str]) -> list[Sparse]:
     stems = cache(_stems)
     parts = []
-    for start in range(0, len(documents), _CHUNK):
-        progress.report("Reading the candidates' words", start / len(documents))
+    for start in range(0, len(documents) or 1, _CHUNK):
+        progress.report("Reading the candidates' words", start / (len(documents) or 1))
         parts.append(_count(documents[start : start + _CHUNK], stems))
-    return sparse.vstack(parts, format="csr") if parts else sparse.csr_array((0, _TERMS), dtype=np.float32)
+    return parts
 
 
 def _stems(piece: str) -> list[int]:

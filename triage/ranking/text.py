@@ -13,8 +13,8 @@ from scipy import sparse
 from triage import progress
 from triage.arrays import Bools, Evidence, Floats, Ints
 from triage.ranking import features
-from triage.ranking.odds import logit, sigmoid
 from triage.ranking.posterior import Posterior, shrink
+from triage.scaling import logit, sigmoid
 
 PREVALENCE = 0.1
 VARIANCE = 4.0

@@ -11,7 +11,7 @@ from triage.tables.labels import in_order
 from triage.tables.table import Table, Verdict
 from triage.traces.source import Source
 
-_TAGGED = re.compile(r"([A-Z][A-Z0-9])(?: {1,2}|\t)-(?:[ \t]|$)(.*)")
+_TAGGED = re.compile(r"([A-Z][A-Z0-9])\s{1,2}[-\u2013](?:\s|$)(.*)")
 _LABELS = {True: "ASReview_relevant", False: "ASReview_irrelevant", None: "ASReview_not_seen"}
 _TIME = "asreview_time:"
 _NOTE = "asreview_note:"

@@ -34,15 +34,13 @@ _VERDICTS = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "yes"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "false", "no"), False),
 }
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
+_MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!")
 # Columns that tell the answer, or where a row stood in another tool's queue.
 _NO_EVIDENCE = re.compile(r"label|^asreview|^(final)?include|^(record)?id$")
-# Each way to write a number: its pattern, the mark between thousands, and the decimal mark.
-_SPELLINGS = [
-    (r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf)$", ",", "."),
-    (r"^[+-]?([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d+)?$", ",", "."),
-    (r"(?i)^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?(e[+-]?\d+)?$", ".", ","),
-]
+_NUMBER = (
+    r"(?i)^[+-]?((([1-9]\d{0,2}(%(thousands)s\d{3})+|\d+)(%(point)s\d*)?|%(point)s\d+)(e[+-]?\d+)?|inf)$"
+)
+_OTHER_MARK = {".": ",", ",": "."}
 
 
 def read_sheet(source: Source, decisions: Sequence[str]) -> Table:
@@ -56,9 +54,9 @@ def read_sheet(source: Source, decisions: Sequence[str]) -> Table:
         _ids(source, _cells(sheet, role["id"])) if role["id"] else [str(row + 1) for row in range(len(sheet))]
     )
     others = [name for name in sheet.column_names if name not in role.values()]
-    numbers = {name: _numbers(sheet[name]) for name in others if not _NO_EVIDENCE.search(key(name))}
-    evidence = {name: column for name, column in numbers.items() if column is not None}
-    unused = [name for name in numbers if name not in evidence]
+    usable = [name for name in others if not _NO_EVIDENCE.search(key(name))]
+    evidence = _evidence(sheet.select(usable))
+    unused = [name for name in usable if name not in evidence]
     return Table(
         "csv",
         ids,
@@ -114,18 +112,32 @@ def _ids(source: Source, ids: list[str]) -> list[str]:
     return ids
 
 
-def _numbers(cells: pa.ChunkedArray) -> Floats | None:
-    """NaN where a cell is empty; None unless all the others are numbers, written in one way."""
-    coded = cells.combine_chunks().dictionary_encode()
-    bare = pc.replace_substring_regex(coded.dictionary, "[ \u00a0\u202f'\u2019%$€£]", "")
+def _evidence(sheet: pa.Table) -> dict[str, Floats]:
+    """The columns that hold numbers only, with NaN where a cell is empty."""
+    coded = {name: sheet[name].combine_chunks().dictionary_encode() for name in sheet.column_names}
+    bare = {name: _bare(column.dictionary) for name, column in coded.items()}
+    points = {name: [point for point in ".," if _fits(cells, point)] for name, cells in bare.items()}
+    # "1,200" can be read in two ways; then the sheet's other columns tell which.
+    usual = "," if [","] in points.values() and ["."] not in points.values() else "."
+    evidence = {}
+    for name, fitting in points.items():
+        if fitting:
+            point = usual if usual in fitting else fitting[0]
+            plain = pc.replace_substring(pc.replace_substring(bare[name], _OTHER_MARK[point], ""), point, ".")
+            evidence[name] = plain.cast(pa.float64()).take(coded[name].indices).to_numpy(zero_copy_only=False)
+    return evidence
+
+
+def _bare(cells: pa.Array) -> pa.Array:
+    """Without spaces and units, and null where missing."""
+    bare = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "[ '\u2019%$€£]", "")
     bare = pc.replace_substring(bare, "\u2212", "-")
-    bare = pc.if_else(pc.is_in(pc.utf8_lower(bare), pa.array(_MISSING)), None, bare)
-    for pattern, thousands, decimal in _SPELLINGS:
-        if pc.all(pc.match_substring_regex(bare, pattern), min_count=0).as_py():
-            plain = pc.replace_substring(pc.replace_substring(bare, thousands, ""), decimal, ".")
-            numbers: Floats = plain.cast(pa.float64()).take(coded.indices).to_numpy(zero_copy_only=False)
-            return numbers
-    return None
+    return pc.if_else(pc.is_in(pc.utf8_lower(bare), pa.array(_MISSING)), None, bare)
+
+
+def _fits(cells: pa.Array, point: str) -> bool:
+    pattern = _NUMBER % {"point": f"[{point}]", "thousands": f"[{_OTHER_MARK[point]}]"}
+    return bool(pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py())
 
 
 def _decided(source: Source, sheet: pa.Table, name: str | None, ids: Sequence[str]) -> dict[int, bool]:
