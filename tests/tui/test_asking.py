@@ -158,8 +158,8 @@ async def test_a_recheck_hides_the_earlier_verdict_and_can_change_it(review, ter
 
 async def test_an_audit_shows_its_cost_first_and_survives_a_quit(review, terminal):
     review.answer(review.next(), "accept")
-    async with terminal(review, mode="audit") as screen:
-        assert "Start an audit of 10 questions?" in screen.text and review.round("audit") is None
+    async with terminal(review) as screen:
+        assert "Start an audit of 10 questions?" in await screen.type("A") and review.round("audit") is None
         text = await screen.type("y", "n", "n")
         assert "2 of 10 answered" in text and "likely" not in text
     async with terminal(review, mode="audit") as screen:

@@ -49,8 +49,7 @@ class ReviewApp(App[None]):
         if review.log is not None:
             occurrences(review.log, "")  # Builds the index that makes the first excerpt as quick as the rest.
         self._quitting = False
-        self._audit_first = mode == "audit"
-        self.asking = AskingPage(review, "review" if self._audit_first else mode)
+        self.asking = AskingPage(review, mode)
 
     @property
     def page(self) -> Page:
@@ -58,8 +57,6 @@ class ReviewApp(App[None]):
 
     async def on_mount(self) -> None:
         await self.push_screen(self.asking)
-        if self._audit_first:
-            await self._attempt("audit", self.asking)
         self.run_worker(self._scan())
         self.set_interval(_WATCH_SECONDS, self.keep_in_touch)
         if not self.is_headless and sys.platform != "win32":
@@ -166,7 +163,7 @@ class ReviewApp(App[None]):
 
 
 def run(review: Review, *, source: Path | None = None, mode: Mode = "review") -> None:
-    """Show the review until the reviewer quits."""
+    """Show the review, or a recheck or audit that has been started, until the reviewer quits."""
     if source is not None and not source.is_dir():
         raise TriageError(f"{source}: the source must be a folder")
     app = ReviewApp(review, source, mode)
