@@ -154,6 +154,11 @@ def test_sarif_junit_and_json_name_the_place(calls):
     assert not document["passed"]
 
 
+def test_without_call_sites_sarif_points_at_the_rules():
+    [run] = json.loads(WRITERS["sarif"](check(book("response a b"), lettered("a"), origin="r.json")))["runs"]
+    assert run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": "r.json"}
+
+
 @pytest.mark.parametrize("name", [*AWKWARD, "\uffff"], ids=ascii)
 def test_names_stay_text(name):
     log = lettered("a")

@@ -51,6 +51,8 @@ class Result:
     traces: int
     events: int
     left_out: Sequence[str]
+    origin: str
+    """The file of rules, where a violation is shown if its log has no call sites."""
 
     @property
     def checked(self) -> int:
@@ -73,7 +75,7 @@ class Result:
         return " ".join(parts)
 
 
-def check(rules: RuleFile, log: Log, *, strict: bool = False) -> Result:
+def check(rules: RuleFile, log: Log, *, strict: bool = False, origin: str = "") -> Result:
     """With `strict`, a known violation counts as new."""
     known: dict[tuple[Rule, Scope, bool], frozenset[Known]] = {}
     for listed in rules.listed:
@@ -85,7 +87,7 @@ def check(rules: RuleFile, log: Log, *, strict: bool = False) -> Result:
         verdict, broken = _judge(log, Listed(rule, scope, passed, conditional), scope)
         verdicts.append(verdict)
         breaches += broken
-    return Result(verdicts, gather(log, breaches), log.traces, len(log), rules.left_out)
+    return Result(verdicts, gather(log, breaches), log.traces, len(log), rules.left_out, origin)
 
 
 def _judge(log: Log, listed: Listed, scope: Scope) -> tuple[Verdict, list[Breach]]:
@@ -95,9 +97,8 @@ def _judge(log: Log, listed: Listed, scope: Scope) -> tuple[Verdict, list[Breach
         return Verdict(rule, scope, 0, 0, 0, absent, "it has conditions on data"), []
     found = triggers(log, rule, scope)
     if not len(found.positions):
-        cause = _absence(absent) or (
-            "the traces name no objects" if scope == "object" and log.object is None else ""
-        )
+        no_objects = "the traces name no objects" if scope == "object" and log.object is None else ""
+        cause = _absence(absent) or no_objects
         return Verdict(rule, scope, 0, 0, 0, absent, "never triggered" + (cause and f": {cause}")), []
     broken = blamed(log, rule, scope, found)
     breaches = list(_new_breaches(log, listed, scope, broken))
@@ -114,9 +115,8 @@ def _new_breaches(log: Log, listed: Listed, scope: Scope, broken: Ints) -> Itera
         site = Site.parse(text)
         if listed.known:
             traces, trace = np.unique(trace_of(log, positions), return_inverse=True)
-            positions = positions[
-                np.array([key not in listed.known for key in keys(log, site, traces)])[trace]
-            ]
+            is_new = np.array([key not in listed.known for key in keys(log, site, traces)])
+            positions = positions[is_new[trace]]
         events = log.event[positions]
         for code in np.unique(events).tolist():
             yield Breach(listed.rule, scope, site, log.names[code], positions[events == code])

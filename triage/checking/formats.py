@@ -26,7 +26,7 @@ def text(result: Result) -> str:
     caveats: dict[str, list[str]] = defaultdict(list)
     for verdict in result.verdicts:
         if verdict.caveat:
-            heading = f"{'Not checked' if verdict.unchecked else 'Checked'}, {verdict.caveat}"
+            heading = f"{'Not checked,' if verdict.unchecked else 'Checked, but'} {verdict.caveat}"
             caveats[heading].append(f"  {verdict.rule.english(verdict.scope)}")
     blocks = [f"{TOOL} check: {counted(result.events, 'event')} in {counted(result.traces, 'trace')}"]
     blocks += ["\n".join(map(printable, [heading, *rules])) for heading, rules in sorted(caveats.items())]
@@ -136,7 +136,7 @@ def sarif(result: Result) -> str:
         "invocations": [
             {"executionSuccessful": bool(result.checked), "toolExecutionNotifications": notifications}
         ],
-        "results": [_sarif_result(finding) for finding in result.findings],
+        "results": [_sarif_result(finding, Site(result.origin, 1, "")) for finding in result.findings],
         "properties": {"knownViolations": result.known},
     }
     return as_json({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, 2) + "\n"
@@ -151,7 +151,7 @@ def _message(plain: str) -> dict[str, str]:
     return {"text": re.sub(r"[][\\]", r"\\\g<0>", plain).replace("{", "{{").replace("}", "}}")}
 
 
-def _sarif_result(finding: Finding) -> dict[str, Any]:
+def _sarif_result(finding: Finding, nowhere: Site) -> dict[str, Any]:
     main = finding.main
     rule_id = _rule_id(main.rule, main.scope)
     identity = as_json([rule_id, main.event, main.site.path, main.site.function])
@@ -159,10 +159,10 @@ def _sarif_result(finding: Finding) -> dict[str, Any]:
         "ruleId": rule_id,
         "level": "error",
         "message": _message(finding.text().removeprefix(printable(f"{main.site.place}: "))),
-        "locations": [_location(main.site, finding.excerpt.trace)],
+        "locations": [_location(main.site if main.site.path else nowhere, finding.excerpt.trace)],
         "relatedLocations": [
             {"id": number, "message": _message(printable(breach.english))}
-            | _location(breach.site, finding.excerpt.trace)
+            | _location(breach.site if breach.site.path else nowhere, finding.excerpt.trace)
             for number, breach in enumerate(finding.breaches[1:], 1)
         ],
         "partialFingerprints": {"ruleAndFunction/v1": hashlib.sha256(identity.encode()).hexdigest()},

@@ -64,7 +64,7 @@ def command(
     with working():
         book = _rulebook(rules)
         log, summary = read_log(traces, reading)
-        result = check(book, log, strict=strict)
+        result = check(book, log, strict=strict, origin=str(rules))
     for note in summary.notes:
         say(note)
     try:
