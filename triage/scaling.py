@@ -22,9 +22,15 @@ def min_max(values: Floats) -> Floats:
     return scaled
 
 
-def sigmoid(values: Floats) -> Floats:
-    result: Floats = np.exp(-np.logaddexp(0, -values))
-    return result
+def logit(probability: Floats) -> Floats:
+    clipped = np.clip(probability, 1e-12, 1 - 1e-7)
+    odds: Floats = np.log(clipped / (1 - clipped))
+    return odds
+
+
+def sigmoid(odds: Floats) -> Floats:
+    probability: Floats = 1 / (1 + np.exp(-np.clip(odds, -30, 30)))
+    return probability
 
 
 def logistic_fit(scores: Floats, labels: Bools, penalty: float) -> tuple[float, float]:

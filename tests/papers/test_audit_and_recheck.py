@@ -50,9 +50,9 @@ def test_a_tenth_is_rechecked_and_the_most_doubted_comes_first():
 
 
 def test_rejections_get_places_even_when_every_acceptance_is_more_doubted():
-    accepted = np.arange(40) < 20
-    held_out = np.linspace(0.01, 0.3, 40)
-    assert recheck.doubted(accepted, held_out).tolist() == [0, 1, 39, 38]
+    accepted = np.arange(50) < 20
+    held_out = np.linspace(0.01, 0.3, 50)
+    assert recheck.doubted(accepted, held_out).tolist() == [0, 1, 2, 49, 48]
 
 
 @pytest.mark.parametrize("verdicts", [[], [1], [0], [1] * 25, [0] * 25])

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from triage.cli import evaluate
 from triage.errors import TriageError
 from triage.evaluation import findings, protocol
+from triage.evaluation.corpus import read_corpus
 from triage.evaluation.metrics import METRICS, metrics, over_tasks
 from triage.evaluation.protocol import FOREST, Results, Trial
 from triage.ranking.rankers import ensembles, scoring
@@ -15,7 +16,7 @@ from triage.ranking.rankers import ensembles, scoring
 
 @pytest.fixture(scope="module")
 def read(corpus):
-    return protocol.read_corpus(corpus)
+    return read_corpus(corpus)
 
 
 @pytest.fixture(autouse=True)

@@ -6,8 +6,8 @@ import pytest
 
 from triage.arrays import pack, unpack
 from triage.errors import TriageError
-from triage.ranking import rankers
-from triage.ranking.rankers import ensembles, fusions, scoring, trees
+from triage.ranking import rankers, trees
+from triage.ranking.rankers import ensembles, fusions, scoring
 from triage.ranking.rankers.lists import Lists, average_precision, best_first
 from triage.ranking.rankers.names import COLUMNS, FUSIONS, LEARNERS, MEASURES
 

@@ -13,7 +13,7 @@ from triage.text import counted
 _EXTRA = "pip install 'rule-triage[papers]'"
 
 
-@click.command(short_help="Compare rankers on labelled tasks, by cross-validation.")
+@click.command("evaluate", short_help="Compare rankers on labelled tasks, by cross-validation.")
 @click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
     "-o",
@@ -44,14 +44,15 @@ def command(
 
     \b
     Example:
-      triage evaluate corpus/jdk -o results
+        triage evaluate corpus/jdk -o results
     """
     from triage.evaluation import findings, protocol
+    from triage.evaluation.corpus import read_corpus
 
     names = _chosen(rankers)
     output = output or Path(f"evaluation-{corpus.resolve().name}")
     with working():
-        read = protocol.read_corpus(corpus)
+        read = read_corpus(corpus)
         trials = protocol.plan(read, names, folds, variations=not no_variations)
         output.mkdir(parents=True, exist_ok=True)
         results = protocol.run(read, trials, repeats, seed=seed, jobs=jobs or -1)

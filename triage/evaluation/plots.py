@@ -29,7 +29,8 @@ def plot(sheet: Sheet, path: Path) -> None:
     for axes, (title, headings) in zip(all_axes, panels.items(), strict=True):
         for heading, marker in zip(headings, "os^D", strict=False):
             axes.plot([row[sheet.header.index(heading)] for row in sheet.rows], labels, marker, label=heading)
-        axes.set(xlabel=title, ylim=(len(labels) - 0.5, -0.5))
+        axes.update_datalim([(0, 0)])
+        axes.set(xlabel=title, xlim=(0, None), ylim=(len(labels) - 0.5, -0.5))
         axes.grid(alpha=0.3)
         if len(headings) > 1:
             axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)

@@ -3,20 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
 
 from triage import progress, training
-from triage.arrays import Floats, Ints
-from triage.belief import ranker_evidence
+from triage.arrays import Floats
 from triage.errors import TriageError
+from triage.evaluation.corpus import Corpus
 from triage.evaluation.metrics import METRICS, metrics
 from triage.ranking.rankers import scoring
 from triage.ranking.rankers.lists import best_first
-from triage.tasks import Task, read_task
 
 FOREST = "random-forest"
 MOST_FOLDS = 10
@@ -32,47 +30,12 @@ class Trial(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Corpus:
-    tasks: Sequence[Task]
-    measures: Sequence[Floats]
-    families: Ints
-    """Each task's family, numbered from 0. A family is never split between folds."""
-    left_out: Sequence[str]
-    """Tasks that cannot be ranked well or badly, since all of their candidates are true or none is."""
-
-    @property
-    def most_folds(self) -> int:
-        return int(self.families.max()) + 1
-
-
-@dataclass(frozen=True)
 class Results:
     folds: int
     trials: dict[Trial, Floats]
     """For each trial, an array of [repeat, task, metric]."""
     importance: Floats
     """[forest, measure], for the forests of the main trial."""
-
-
-def read_corpus(folder: Path) -> Corpus:
-    """Every labelled task in the folder, at any depth."""
-    places = sorted(path.parent for path in folder.rglob("labels.csv"))
-    tasks, measures, left_out = [], [], []
-    for done, place in enumerate(places):
-        progress.report(f"Reading {place.name}", done / len(places))
-        task = read_task(place)
-        if task.labels.any() and not task.labels.all():
-            tasks.append(task)
-            measures.append(scoring.matrix(ranker_evidence(True, task.rules, task.log)))
-        else:
-            left_out.append(task.name)
-    names, families = np.unique([task.family for task in tasks], return_inverse=True)
-    if len(names) < 2:
-        raise TriageError(
-            f"{folder}: needs two unrelated tasks with both true and false candidates, and has {len(names)}; "
-            "a task is a folder with labels.csv and a traces file"
-        )
-    return Corpus(tasks, measures, families, left_out)
 
 
 def plan(corpus: Corpus, rankers: Sequence[str], folds: int, *, variations: bool) -> list[Trial]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from triage import progress
 from triage.arrays import Bools
+from triage.errors import TriageError
 from triage.evaluation.metrics import needed
 from triage.review import Review
 from triage.stopping import published, recheck
@@ -52,9 +53,11 @@ def replay(review: Review, truth: Bools, *, flip: float = 0, compare_stops: bool
 
     Each answer is wrong with probability `flip`. `compare_stops` adds the published stop rules.
     """
+    if not 0 <= flip <= 1:
+        raise TriageError(f"the share of wrong answers is from 0 to 1, not {flip}")
     settings, true = review.settings, int(truth.sum())
-    # A stream of its own, so that the slips are unrelated to a random start with the same seed.
-    verdicts = truth ^ (np.random.default_rng([settings.seed, 1]).random(len(truth)) < flip)
+    # Seeded apart, so that the slips are unrelated to a random start, and to those of other tasks.
+    verdicts = truth ^ (np.random.default_rng([settings.seed, len(truth)]).random(len(truth)) < flip)
     rules = {settings.stop_rule: lambda _: review.standing.belief.stop} | {
         name: rule for name, rule in published.RULES.items() if compare_stops and name != settings.stop_rule
     }

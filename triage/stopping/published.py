@@ -3,7 +3,7 @@
 import numpy as np
 
 from triage.arrays import Bools
-from triage.scaling import logistic_fit, sigmoid
+from triage.scaling import logistic_fit, logit, sigmoid
 from triage.stopping.audit import fewest_fatal_misses
 from triage.stopping.state import State, StopRule
 
@@ -50,8 +50,7 @@ def semi(state: State) -> bool:
     rejected = int((~state.accepted).sum())
     if not state.accepted.any() or not rejected:
         return False
-    probability = np.clip(state.probability, 1e-6, 1 - 1e-6)
-    scores = np.log(probability / (1 - probability))
+    scores = logit(state.probability)
     scores = (scores - scores.mean()) / (scores.std() or 1)
     rest = np.flatnonzero(state.undecided)
     rest = rest[np.argsort(-scores[rest], kind="stable")]

@@ -8,7 +8,7 @@ from triage.arrays import Bools, Floats, Ints
 from triage.stopping.published import knee_of
 
 SHARE = 0.1
-REJECTIONS_SHARE = 0.5
+REJECTIONS_SHARE = 0.4
 
 
 def doubted(accepted: Bools, held_out: Floats, count: int | None = None) -> Ints:

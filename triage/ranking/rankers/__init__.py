@@ -1,7 +1,7 @@
 """The rankers of Cao, Tian, Le and Lo (2018) as priors: one measure, a fusion of all 38, or a learner."""
 
 from collections.abc import Sequence
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from triage.ranking.rankers.lists import instructive
 from triage.ranking.rankers.names import NAMES, canonical
 from triage.scaling import logistic_fit, sigmoid
 
-__all__ = ["NAMES", "canonical", "fit", "is_sound", "probability", "ready"]
+__all__ = ["EXAMPLES", "NAMES", "canonical", "fit", "is_sound", "probability", "ready"]
 
+EXAMPLES = Path(__file__).with_name("examples.npz")
 _FLATTEST = 0.05
 _LARGEST_NUMBER = 1e9
 
@@ -25,8 +26,8 @@ def fit(name: str, tasks: Sequence[tuple[Evidence, Bools]]) -> Arrays:
 
 def ready(name: str) -> Arrays:
     """The ranker, fitted now to the model-labelled JDK rules that ship with the package."""
-    examples = unpack(files(__name__).joinpath("examples.npz").read_bytes())
-    raw, labels = (np.split(examples[key], examples["starts"][1:]) for key in ("measures", "labels"))
+    examples = unpack(EXAMPLES.read_bytes())
+    raw, labels = (np.split(examples[key], examples["ends"][:-1]) for key in ("measures", "labels"))
     return _fit(canonical(name), list(zip(raw, labels, strict=True)))
 
 
