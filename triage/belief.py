@@ -8,8 +8,7 @@ import numpy as np
 from triage.arrays import Bools, Evidence, Floats, Ints
 from triage.errors import TriageError
 from triage.mining.rule_list import RuleList
-from triage.mining.wording import bags
-from triage.mining.words import parse
+from triage.mining.wording import word_bags
 from triage.ranking import choose
 from triage.ranking.default import related
 from triage.ranking.gaussian import GaussianLearner
@@ -25,6 +24,7 @@ from triage.traces.log import Log
 
 NO_ROWS = np.empty(0, np.int64)
 REFUTED = 0.2
+"""One slip must not bury real rules, so what a rejection refutes only keeps this share of its probability."""
 
 
 def ranker_evidence(needs_measures: bool, rules: RuleList, log: Log) -> Evidence:
@@ -48,8 +48,6 @@ class Belief:
     """Candidates without a verdict that accepted ones imply, and by which."""
     contradicted: Mapping[int, tuple[int, ...]]
     """Rejected candidates that accepted ones imply, and by which."""
-    next_cost: float
-    """The answers that the next find is expected to take."""
     stop: bool
 
     @property
@@ -64,30 +62,30 @@ class Belief:
     def estimate(self) -> Estimate:
         return self.state.estimate
 
+    @property
+    def next_cost(self) -> float:
+        """The answers that the next find is expected to take."""
+        return 1 / max(float((self.probability * self.undecided).max(initial=0)), 1e-6)
+
 
 class Believer:
     def __init__(self, candidates: RuleList | Table, prior: Floats | None, settings: Settings) -> None:
-        self._rules = candidates if isinstance(candidates, RuleList) else None
+        self._rules = rules = candidates if isinstance(candidates, RuleList) else None
         self._target = settings.target
-        self._entailment: Entailment | None = None
-        self._scope: Ints = NO_ROWS
-        self._plain = plain = (settings.strategy, settings.start, settings.keywords) == (
-            "certainty",
-            "prior",
-            (),
-        )
-        gaussian = self._rules is not None and prior is not None and settings.learner == "default"
-        documents = [] if plain and gaussian else _documents(candidates)
+        self._entailment: tuple[Ints, Entailment] | None = None
+        self._plain = (settings.strategy, settings.start, settings.keywords) == ("certainty", "prior", ())
         self.learner: Learner
-        if gaussian:
-            assert self._rules is not None and prior is not None
-            self.learner = GaussianLearner(prior, related(self._rules.evidence), _kernel(self._rules))
+        if rules is not None and prior is not None and settings.learner == "default":
+            kernel = Kernel(rules.evidence, rules.kind, rules.first, rules.then, word_bags(rules.names))
+            self.learner = GaussianLearner(prior, related(rules.evidence), kernel)
+            documents, enough = [] if self._plain else _documents(candidates), estimate.enough
         else:
+            documents, enough = _documents(candidates), screening.enough
             self.learner = choose.learner(
                 settings.learner,
                 documents=documents,
                 numbers=candidates.evidence,
-                prior=prior if self._rules else None,
+                prior=None if rules is None else prior,
                 seed=settings.seed,
             )
         self._strategy = choose.strategy(
@@ -98,64 +96,47 @@ class Believer:
             seed=settings.seed,
             learner=self.learner,
         )
-        self._stop = _stop_rule(settings.stop_rule, estimate.enough if gaussian else screening.enough)
-        self._rows, self._accepted = NO_ROWS, np.empty(0, bool)
+        self._stop = enough if settings.stop_rule == "default" else _published(settings.stop_rule)
 
     def update(
         self, rows: Ints, accepted: Bools, dismissed: Ints = NO_ROWS, scope: Ints | None = None
     ) -> Belief:
         """`rows` and `accepted` are the verdicts that teach, oldest first; `dismissed` teach nothing."""
-        self._rows, self._accepted = rows, accepted = np.asarray(rows, np.int64), np.asarray(accepted, bool)
         probability = self.learner.learn(rows, accepted)
         undecided = np.ones(len(probability), bool)
-        undecided[rows] = undecided[np.asarray(dismissed, np.int64)] = False
+        undecided[rows] = undecided[dismissed] = False
         entailment = self._entailment_in(scope)
         follows = entailment.implied(rows[accepted]) if entailment else {}
         implied = {row: chain for row, chain in follows.items() if undecided[row]}
         contradicted = {row: follows[row] for row in rows[~accepted].tolist() if row in follows}
-        undecided[list(implied)] = False
-        if entailment:
-            # One slip must not bury real rules, so what a rejection refutes is only demoted.
-            refuted = entailment.refuted(
-                np.append(rows[accepted], list(implied)).astype(int), rows[~accepted]
-            )
-            probability[refuted] *= REFUTED
-        if isinstance(self.learner, GaussianLearner):
+        true = np.append(rows[accepted], np.fromiter(implied, np.int64))
+        undecided[true] = False
+        if entailment and isinstance(self.learner, GaussianLearner):
+            probability[entailment.refuted(true, rows[~accepted])] *= REFUTED
             left = estimate.estimate(probability[undecided])
         else:
             left = screening.estimate(rows, accepted, undecided, probability)
-        found = int(accepted.sum()) + len(implied)
-        state = State(rows, accepted, found, undecided, probability, left, self._target)
-        next_cost = 1 / max(float(probability.max(initial=0, where=undecided)), 1e-6)
-        stop = not undecided.any() or self._stop(state)
-        if entailment and self._plain:
-            settled = probability * undecided
-            settled[rows[accepted]] = settled[list(implied)] = 1
-            priority = entailment.priority(settled)
+        state = State(rows, accepted, len(true), undecided, probability, left, self._target)
+        # A review opens on the most probable rule, and from then on weighs what an answer would imply.
+        if entailment and self._plain and len(rows):
+            certain = probability * undecided
+            certain[true] = 1
+            priority = entailment.priority(certain)
         else:
             priority = self._strategy(state)
-        return Belief(state, priority, implied, contradicted, next_cost, stop)
+        return Belief(state, priority, implied, contradicted, not undecided.any() or self._stop(state))
 
     def alike(self, row: int) -> list[int]:
         """The accepted candidates that raised this one's probability most."""
-        if not isinstance(self.learner, GaussianLearner):
-            return []
-        pulls = self.learner.pulls(row) * self._accepted * (self._rows != row)
-        order = np.argsort(-pulls, kind="stable")
-        return [int(self._rows[at]) for at in order if pulls[at] > max(0.05, pulls.max() / 3)]
+        return self.learner.raised_by(row) if isinstance(self.learner, GaussianLearner) else []
 
     def _entailment_in(self, scope: Ints | None) -> Entailment | None:
-        if self._rules is not None:
-            scope = self._rules.scope if scope is None else scope
-            if self._entailment is None or not np.array_equal(scope, self._scope):
-                self._scope = scope.copy()
-                self._entailment = Entailment(self._rules.kind, self._rules.first, self._rules.then, scope)
-        return self._entailment
-
-
-def _kernel(rules: RuleList) -> Kernel:
-    words = bags([[word.removesuffix("s") for word in parse(name).words] or [name] for name in rules.names])
-    return Kernel(rules.evidence, rules.kind, rules.first, rules.then, words)
+        if (rules := self._rules) is None:
+            return None
+        scope = rules.scope if scope is None else scope
+        if self._entailment is None or not np.array_equal(scope, self._entailment[0]):
+            self._entailment = scope.copy(), Entailment(rules.kind, rules.first, rules.then, scope)
+        return self._entailment[1]
 
 
 def _documents(candidates: RuleList | Table) -> list[str]:
@@ -164,9 +145,7 @@ def _documents(candidates: RuleList | Table) -> list[str]:
     return [" ".join(candidates.rule(row)) for row in range(len(candidates))]
 
 
-def _stop_rule(name: str, default: StopRule) -> StopRule:
-    if name == "default":
-        return default
+def _published(name: str) -> StopRule:
     from triage.stopping.published import RULES
 
     if name not in RULES:

@@ -62,3 +62,11 @@ def labelled(name: str, log: Log, labels: Mapping[Rule, bool]) -> Task:
         rules = mined(tally, {"response", "precedence", *(rule.kind for rule in labels)})
     truth = np.array([labels.get(rules.rule(row), False) for row in range(len(rules))], bool)
     return Task(name, tally.sample, rules, truth, is_list)
+
+
+def task_folders(folder: Path) -> list[Path]:
+    """The labelled tasks in a folder, at any depth."""
+    found = sorted(labels.parent for labels in folder.rglob("labels.csv"))
+    if not found:
+        raise TriageError(f"{folder}: holds no labelled task, which is a folder with labels.csv and traces")
+    return found

@@ -48,8 +48,8 @@ def _examples(source: Path | Task, needs_measures: bool) -> tuple[Evidence, Bool
 def _answers(path: Path, needs_measures: bool) -> tuple[Evidence, Bools]:
     with start.open(path) as review:
         standing = review.standing
-        rules = standing.contents.rules
-        if rules is None:
+        rules, log = standing.contents.rules, standing.contents.log
+        if rules is None or log is None:
             raise TriageError(f"{path}: a review of a table, and a prior ranks rules")
         rows, accepted = standing.labels()
         labels, known = np.zeros((2, len(rules)), bool)
@@ -57,5 +57,5 @@ def _answers(path: Path, needs_measures: bool) -> tuple[Evidence, Bools]:
         if standing.belief.stop:
             # A finished review has found nearly all, so the improbable rest count as false.
             known |= standing.belief.undecided & (standing.belief.probability < 0.1)
-        evidence = ranker_evidence(needs_measures, rules, standing.contents.log)
+        evidence = ranker_evidence(needs_measures, rules, log)
         return {name: values[known] for name, values in evidence.items()}, labels[known]

@@ -45,6 +45,8 @@ def triage() -> None:
 
 
 def main() -> None:
+    # OpenBLAS's idle threads would otherwise spin for a tenth of a second in every command.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         try:
             triage(prog_name="triage")

@@ -59,7 +59,7 @@ def _scopes(tally: Tally, kind: Ints, pair: Ints) -> Ints:
         return np.zeros(len(pair), np.uint8)
     has_object = 2 * objects.occurrences > traces.occurrences
     shared = (objects.together[pair] > 0) & has_object[tally.first[pair]] & has_object[tally.then[pair]]
-    return (shared | (kind == NEVER)).astype(np.uint8)
+    return np.where(shared | (kind == NEVER), SCOPES.index("object"), SCOPES.index("trace")).astype(np.uint8)
 
 
 def _counted(tally: Tally, field: str, kind: Ints, pair: Ints, scope: Ints) -> Ints:

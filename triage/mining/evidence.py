@@ -108,7 +108,7 @@ def _standing(tally: Tally, counts: Counts, ahead: Bools, pair: Ints, held: Floa
     return {
         "converse": holds[1 - side, pair],
         "rivals": np.log1p(rivals[side, trigger]),
-        "other_serves": share(serves[side, other], np.count_nonzero(counts.units)),
+        "other_serves": share(serves[side, other], int(np.count_nonzero(counts.units))),
         "lift": held - presence[other],
         "trigger_turns": share(counts.turns[pair], counts.occurrences[trigger]),
         "other_turns": share(counts.turns[pair], counts.occurrences[other]),

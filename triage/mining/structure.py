@@ -18,7 +18,7 @@ def structure(log: Log, first: Ints, then: Ints) -> dict[str, Floats]:
     if log.result is not None:
         columns |= _results(log, log.result, first, then)
     if log.depth is not None and log.depth.any():
-        columns |= _nesting(log, log.depth, first.astype(np.int64), then.astype(np.int64))
+        columns |= _nesting(log, log.depth.clip(0), first.astype(np.int64), then.astype(np.int64))
     return columns
 
 
@@ -43,7 +43,7 @@ def _nesting(log: Log, depth: Ints, first: Ints, then: Ints) -> dict[str, Floats
     # One call for each trace, name and caller, so that a hot loop does not outvote the rest.
     _, calls = np.unique((trace * names + event) * (names + 1) + np.append(event, names)[caller], True)
     level = share(
-        np.bincount(event[calls], np.log1p(depth[calls].clip(0)), names),
+        np.bincount(event[calls], np.log1p(depth[calls]), names),
         np.bincount(event[calls], minlength=names),
     )
     present = np.bincount(np.unique(trace[calls] * names + event[calls]) % names, minlength=names)
@@ -70,7 +70,7 @@ def callers(trace: Ints, thread: Ints | None, depth: Ints) -> Ints:
     stack = trace if thread is None else trace * (int(thread.max()) + 2) + thread
     order = np.argsort(stack, kind="stable")
     # The extra last item is what NONE indexes: the caller of all, less deep than any.
-    level, stack = np.append(depth[order].astype(np.int64), NONE - 1), stack[order]
+    level, stack = np.append(depth[order].astype(np.int64), -1), stack[order]
     caller = np.arange(-1, len(order))
     caller[np.r_[True, stack[1:] != stack[:-1], True]] = NONE
     looking = np.arange(len(order))

@@ -20,12 +20,17 @@ def codes(values: Iterable[object]) -> Ints:
     return np.array([seen.setdefault(value, len(seen)) for value in values], np.int32)
 
 
-def bags(word_sets: Sequence[Iterable[str]]) -> Bools:
+def _bags(word_sets: Sequence[Iterable[str]]) -> Bools:
     """Each set of words as a row of hashed bits."""
     bits = np.zeros((len(word_sets), BITS), bool)
     for row, words in enumerate(word_sets):
         bits[row, [crc32(word.encode(errors="replace")) % BITS for word in words]] = True
     return bits
+
+
+def word_bags(names: Sequence[str]) -> Bools:
+    """Each name's words, without its class."""
+    return _bags([[word.removesuffix("s") for word in parse(name).words] or [name] for name in names])
 
 
 def owner_sizes(names: Sequence[str], counted: Bools) -> Floats:
@@ -41,7 +46,7 @@ def wording(names: Sequence[str], first: Ints, then: Ints) -> dict[str, Floats |
     verb = np.array([_VERBS.get(name.verb, 0) for name in parsed], int)
     role = {role: np.array([name.role == role for name in parsed], bool) for role in ROLES}
     constructs = np.array([name.constructor for name in parsed], bool)
-    nouns = np.packbits(bags([name.nouns for name in parsed]), axis=1).view(np.uint64)
+    nouns = np.packbits(_bags([name.nouns for name in parsed]), axis=1).view(np.uint64)
     size = np.bitwise_count(nouns).sum(axis=1)
     both = np.bitwise_count(nouns[first] & nouns[then]).sum(axis=1)
     shared_words = share(both, np.minimum(size[first], size[then]))

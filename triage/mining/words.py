@@ -33,11 +33,12 @@ _UNDONE_BY = {
     "subscribe": "unsubscribe",
 }
 _ROLES = {
-    "opens": " ".join(_UNDONE_BY) + " launch prepare",
-    "closes": " ".join(_UNDONE_BY.values()) + " terminate quit kill",
+    "opens": " ".join(_UNDONE_BY) + " launch prepare new",
+    "closes": " ".join(_UNDONE_BY.values()) + " terminate quit kill del",
     "asks": "is has can should contains exists equals",
     "reads": "get to as size length len count peek find lookup str repr hash compare",
-    "writes": "set add put append insert push write update reset clear remove load parse configure on",
+    "writes": "set add put append insert push write update reset clear remove load parse configure on "
+    "store assign enable disable enqueue increment fill",
 }
 ROLES = tuple(_ROLES)
 _ROLE_OF = {verb: role for role, verbs in _ROLES.items() for verb in verbs.split()}
@@ -54,8 +55,9 @@ class Name:
 
     @property
     def verb(self) -> str:
-        """The first word of the name that has a known role."""
-        return next((word for word in self.words[:2] if word in _ROLE_OF), "")
+        """The verb that the name starts with, if its role is known. `cleanUp` counts as `cleanup`."""
+        start = self.words[:2]
+        return next((word for word in ("".join(start), *start) if word in _ROLE_OF), "")
 
     @property
     def role(self) -> str:

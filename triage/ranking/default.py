@@ -6,8 +6,10 @@ import numpy as np
 
 from triage.arrays import Arrays, Bools, Evidence, Floats
 from triage.ranking import forest, pairs, trees
-from triage.ranking.odds import SHARPNESS, logit, sigmoid
+from triage.scaling import logit, sigmoid
 
+SHARPNESS = 1.2
+"""Averaging, over trees or over a posterior, makes log-odds too timid by this factor on held-out tasks."""
 FLOOR = 3e-4
 KIN_NAMES, STRANGER_NAMES = 40, 12
 """Among so few names, all may belong to one protocol: within one class, and across classes."""
@@ -48,7 +50,7 @@ def probability(arrays: Arrays, evidence: Evidence) -> Floats:
     real = 0.1 * evidence["confidence"].astype(float) ** 4
     rows = np.flatnonzero(~about_pair & (together > NEGLIGIBLE))
     real[rows] = trees.score(arrays, forest.matrix({name: evidence[name][rows] for name in forest.COLUMNS}))
-    # Verdicts on pairs speak only for logs like theirs: with nesting, and about calls that are no constructor.
+    # Verdicts on pairs speak only for pairs like theirs: in a log with nesting, and with no constructor.
     informed = ~np.isnan(evidence["nested"]) & (evidence["first_constructs"] == 0)
     supported = PAIR_TO_RULE * matters * evidence["confidence"] ** 2 * (evidence["same_object"] != 0)
     real = np.where(informed, (real + (1 - real) * supported) * matters / (matters + UNLIKELY_PAIR), real)
@@ -67,7 +69,8 @@ def related(evidence: Evidence) -> Floats:
     holds = np.maximum(evidence["held"] ** 8 * (tied | same_object), evidence["lift"].clip(0) ** 2)
     bond = holds * np.minimum(1, 5 / np.exp(evidence["rivals"])) * np.where(kin, 1, STRANGERS)
     # A pair that another miner has picked is related already.
-    return np.maximum(np.maximum(np.minimum(room, 1) ** 2, bond), evidence["about_pair"]).astype(float)
+    chance: Floats = np.maximum.reduce([np.minimum(room, 1) ** 2, bond, evidence["about_pair"]], dtype=float)
+    return chance
 
 
 def is_sound(arrays: Arrays) -> bool:

@@ -16,7 +16,7 @@ COLUMNS = (
     *("opposites", "shared_words", "guards", "edge_role", "first_opens", "then_closes", "first_asks"),
     *("first_constructs", "then_constructs", "first_void", "then_void", "first_boolean", "then_boolean"),
 )
-TREES = 100
+TREES = 200
 UNKNOWN = -1
 _PARENT_WEIGHT = 2
 _FULL_TASK = 300

@@ -9,14 +9,15 @@ from functools import cached_property
 import numpy as np
 
 from triage.arrays import Bools, Floats, Ints
+from triage.ranking.default import SHARPNESS
 from triage.ranking.kernel import Kernel
-from triage.ranking.odds import SHARPNESS, logit, sigmoid
 from triage.ranking.posterior import Posterior, shrink
+from triage.scaling import logit, sigmoid
 
 LIKELIEST = 4800
 STAND_INS = 200
 """The posterior is exact for the likeliest and so many of the rest. Each other moves with the nearest."""
-PRIOR_IS_WRONG, NONE_IS_REAL = 0.02, 0.1
+PRIOR_IS_WRONG, NONE_IS_REAL = 0.04, 0.1
 """The odds of each against a right prior, before any answer."""
 NEGLIGIBLE = 1e-4
 BLOCK = 128
@@ -87,12 +88,13 @@ class GaussianLearner:
             probability += trust * sigmoid(SHARPNESS * mean * shrink(variance))
         return probability
 
-    def pulls(self, row: int) -> Floats:
-        """How far each answer moved this candidate's log-odds."""
+    def raised_by(self, row: int) -> list[int]:
+        """The accepted candidates that moved this one's log-odds up most, the strongest first."""
         count = len(self._rows)
         weights = sum(trust * process.posterior.weights(count) for trust, process in self._trusted())
-        pulls: Floats = weights * self._kernel(np.array([row]), self._rows)[0]
-        return pulls
+        pulls = weights * self._kernel(np.array([row]), self._rows)[0] * self._accepted * (self._rows != row)
+        notable = np.count_nonzero(pulls > max(0.05, pulls.max(initial=0) / 3))
+        return [int(other) for other in self._rows[np.argsort(-pulls, kind="stable")[:notable]]]
 
     def _absorb(self, start: int) -> None:
         rows = self._rows
@@ -112,7 +114,8 @@ class GaussianLearner:
     def _trusted(self) -> list[tuple[float, _Process]]:
         """Each process's chance of being the right one. The rest is the chance that no rule is real."""
         fits = [np.log(each.posterior.foreseen[: len(self._rows)]).sum() for each in self._processes]
-        odds = np.log([1, PRIOR_IS_WRONG, NONE_IS_REAL]) + [*fits, -np.inf if self._accepted.any() else 0]
+        fits.append(-np.inf if self._accepted.any() else 0)
+        odds = np.log([1, PRIOR_IS_WRONG, NONE_IS_REAL]) + fits
         trusts = np.exp(odds - np.logaddexp.reduce(odds))[:2].astype(np.float32)
         kept = trusts >= NEGLIGIBLE * trusts.max()
         return [(trusts[at], each) for at, each in enumerate(self._processes) if kept[at]]

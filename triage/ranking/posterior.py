@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from triage.arrays import Bools, Floats
-from triage.ranking.odds import sigmoid
+from triage.scaling import sigmoid
 
 
 def shrink(variance: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from triage.arrays import Arrays, Evidence
 from triage.ranking import default
-from triage.ranking.odds import logit
+from triage.scaling import logit
 
 _Fact = tuple[str, str, float, dict[str, float]]
 """A phrase; the column that shows it, and from what value up; the evidence as it would be without it."""
@@ -31,7 +31,7 @@ _AGAINST: list[_Fact] = [
     ("often seen in the reverse order", "reversed", 0.3, {"reversed": 0}),
     ("many other events would fit as well", "rivals", 2, {"rivals": 1}),
 ]
-NOTABLE = 0.25
+NOTABLE = 0.1
 """The least change in log-odds that is worth a phrase."""
 MOST = 3
 

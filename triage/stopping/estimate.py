@@ -9,7 +9,7 @@ SHAPE = 2
 """Of the negative binomial. Rules stand and fall together, so their number varies more than a Poisson's."""
 MARGIN = 2
 REJECTIONS = 4
-TRIES, PROBABLY_NONE = 10, 0.2
+TRIES, PROBABLY_NONE = 15, 0.2
 FEWEST = 4
 """With fewer rules found, the stop allows as much doubt as with so many."""
 

@@ -1,0 +1,158 @@
+"""Answers and recall when things go wrong, each task reviewed without its family's labels.
+
+The tables of docs/ranking.md and docs/stopping.md: python -m benchmarks.quality
+"""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import triage
+from benchmarks.harness import SHARED, made_log
+from triage.arrays import Evidence, Floats
+from triage.evaluation.replay import Replay, replay
+from triage.mining.words import parse
+from triage.ranking.prior import Prior
+from triage.rules.rule import Rule
+from triage.tasks import Task, labelled, read_labels, read_task, task_folders
+
+SUITES = ("inspected", "jdk", "process", "automata")
+FOLDS = 5
+
+
+class Reversed(Prior):
+    def probability(self, evidence: Evidence) -> Floats:
+        right = super().probability(evidence)
+        return np.sort(right)[::-1][np.argsort(np.argsort(right, kind="stable"))]
+
+
+@cache
+def corpus() -> dict[Path, Task]:
+    return {folder: read_task(folder) for folder in task_folders(SHARED / "corpus")}
+
+
+@cache
+def trained(without: frozenset[Path]) -> Prior:
+    return triage.train([task for folder, task in corpus().items() if folder not in without])
+
+
+def held_out(folder: Path) -> Prior:
+    families = list(dict.fromkeys(task.family for task in corpus().values()))
+    fold = {place: families.index(task.family) % FOLDS for place, task in corpus().items()}
+    return trained(frozenset(place for place in fold if fold[place] == fold[folder]))
+
+
+def other_suites(folder: Path) -> Prior:
+    return trained(frozenset(place for place in corpus() if place.parent == folder.parent))
+
+
+def respelled(folder: Path) -> Task:
+    """Python's spelling: snake case, a module in front, and `__init__`."""
+
+    def spell(name: str) -> str:
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])| ", "_", name).lower()
+        return "app." + name.replace("<init>", "__init__").replace("$", ".")
+
+    log = corpus()[folder].log
+    names, code = np.unique([spell(name) for name in log.names], return_inverse=True)
+    labels = {
+        Rule(rule.kind, spell(rule.first), spell(rule.then)): label
+        for rule, label in read_labels(folder / "labels.csv").items()
+    }
+    return labelled(folder.name, replace(log, names=names.tolist(), event=code[log.event]), labels)
+
+
+def without(*columns: str) -> Callable[[Path], Task]:
+    def stripped(folder: Path) -> Task:
+        log = replace(corpus()[folder].log, **dict.fromkeys(columns))
+        return labelled(folder.name, log, read_labels(folder / "labels.csv"))
+
+    return stripped
+
+
+def row(
+    title: str,
+    prior: Callable[[Path], Any] = held_out,
+    task_of: Callable[[Path], Task] | None = None,
+    flip: float = 0,
+    target: float = 0.95,
+) -> str:
+    runs: list[tuple[str, Replay]] = []
+    for folder, task in corpus().items():
+        task = task_of(folder) if task_of else task
+        options = {"candidates": task.rules, "log": task.log, "prior": prior(folder), "target": target}
+        with triage.create(None, **options) as review:
+            runs.append((folder.parent.name, replay(review, task.labels, flip=flip)))
+    needs = [sum(run.answers_for(0.95) or 0 for own, run in runs if own == suite) for suite in SUITES]
+    stops = [(run, run.stops["default"]) for _, run in runs]
+    met, worst = sum(run.met(at) for run, at in stops), min(run.recall(at) for run, at in stops)
+    return cells(title, *needs, sum(at for _, at in stops), f"{met} of {len(runs)}", f"{worst:.2f}")
+
+
+def cells(*values: object) -> str:
+    return (
+        "| " + " | ".join(f"{value:,}" if isinstance(value, int) else str(value) for value in values) + " |"
+    )
+
+
+def conditions() -> Iterator[str]:
+    yield cells("condition", *SUITES, "answers at the stop", "target met", "worst recall")
+    yield row("default")
+    yield row("names respelled", task_of=respelled)
+    yield row("no depths or results", task_of=without("depth", "result", "returned"))
+    yield row("no objects either", task_of=without("depth", "result", "returned", "object"))
+    yield row("prior from the other suites", other_suites)
+    yield row("no prior", lambda _: "flat")
+    yield row("prior reversed", lambda folder: Reversed("default", held_out(folder).arrays))
+    yield row("5% of answers flipped", flip=0.05)
+    yield from (row(f"target {target:.0%}", target=target) for target in (0.8, 0.9, 0.99))
+
+
+def mined_projects() -> Iterator[str]:
+    yield cells("project", "candidates", "first estimate", "true pairs mined", "their ranks", "false pairs'")
+    for folder, task in corpus().items():
+        if task.listed:
+            with triage.create(None, log=task.log, prior=held_out(folder)) as review:
+                rules, now = review.standing.contents.rules, review.progress()
+                order = np.argsort(-review.standing.belief.probability, kind="stable")
+            assert rules is not None
+            # Best first, with the constructors' rules set aside: the labels leave those out.
+            order = order[rules.evidence["first_constructs"][order] == 0]
+            rank = {rules.rule(at)[1:]: place for place, at in reversed(list(enumerate(order, 1)))}
+            pairs = [(task.rules.rule(at)[1:], label) for at, label in enumerate(task.labels)]
+            true, false = ([rank[p] for p, label in pairs if label == side and p in rank] for side in (1, 0))
+            mined = f"{len(true)} of {task.labels.sum()}"
+            yield cells(task.name, len(rules), round(now.remaining), mined, spread(true), spread(false))
+
+
+def spread(ranks: Sequence[int]) -> str:
+    return f"{min(ranks):,} / {np.median(ranks):,.0f} / {max(ranks):,}"
+
+
+def services() -> str:
+    def real(rule: Rule) -> bool:
+        first, then = parse(rule.first), parse(rule.then)
+        role = {"precedence": first.role == "opens", "response": then.role == "closes"}
+        return first.owner == then.owner and role.get(rule.kind, False)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        review = triage.create(None, traces=[made_log(Path(scratch), 1_000_000, 200, 20_000, seed=7)])
+    with review:
+        rules = review.standing.contents.rules
+        assert rules is not None
+        run = replay(review, np.array([real(rules.rule(at)) for at in range(len(rules))]))
+    at = run.stops["default"]
+    return f"200 names: {run.candidates:,} candidates; stops after {at} with {run.found[at]} of {run.true}"
+
+
+if __name__ == "__main__":
+    for table in (conditions(), mined_projects()):
+        for line in table:
+            print(line, flush=True)
+    print(services())

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import triage
+from triage.arrays import pack, unpack
+from triage.ranking.prior import resolve, shipped
+
+SAMPLES = Path(__file__).parents[2] / "sample_traces"
+
+
+def test_a_trained_prior_ranks_another_api(run, tmp_path):
+    done = run("train", SAMPLES / "BufferedReader", SAMPLES / "FileOutputStream", "-o", "own.prior")
+    assert done.returncode == 0, done.stderr
+    traces = [SAMPLES / "ZipFile/traces.csv.gz"]
+    with triage.create(None, traces=traces, prior=tmp_path / "own.prior") as review:
+        assert (review.next().kind, review.next().first) == ("precedence", "<init>")
+
+
+def test_finished_sessions_teach_the_next_review(services, play, tmp_path):
+    # This team wants no response rules, which the shipped prior cannot know.
+    def review_of(path, seed, prior):
+        log, true = services(count=8, seed=seed)
+        wanted = {rule for rule in true if rule[0] == "precedence"}
+        with triage.create(path, traces=[log], prior=prior) as review:
+            rules, probability = review.standing.contents.rules, review.standing.belief.probability
+            play(review, wanted)
+        return np.mean([probability[row] for row in range(len(rules)) if rules.rule(row) in true - wanted])
+
+    before = review_of(tmp_path / "first.triage", 0, None)
+    assert review_of(None, 1, triage.train([tmp_path / "first.triage"])) < 0.75 * before
+
+
+def test_train_replaces_only_a_prior(run, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    done = run("train", SAMPLES / "ZipFile", "-o", "notes.txt")
+    assert (done.returncode, (tmp_path / "notes.txt").read_text()) == (2, "mine")
+
+
+def test_a_session_without_answers_trains_nothing(services, tmp_path):
+    triage.create(tmp_path / "new.triage", traces=[services()[0]]).close()
+    with pytest.raises(triage.TriageError, match="nothing to train on"):
+        triage.train([tmp_path / "new.triage"])
+
+
+def changed(**arrays):
+    return pack(unpack(shipped().to_bytes()) | arrays)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: b"", "not a prior"),
+        (lambda: shipped().to_bytes()[:5000], "not a prior"),
+        (lambda: b"cos\nsystem\n(S'exit 1'\ntR.", "not a prior"),
+        (lambda: changed(format=np.array(2)), "newer"),
+        (lambda: changed(left=np.zeros_like(shipped().arrays["left"])), "damaged"),
+        (lambda: changed(pairs=np.zeros(3)), "damaged"),
+    ],
+)
+def test_a_bad_prior_is_refused_by_name(make, message, tmp_path):
+    (tmp_path / "bad.prior").write_bytes(make())
+    with pytest.raises(triage.TriageError, match=f"bad.prior.*{message}"):
+        resolve(tmp_path / "bad.prior")

@@ -1,0 +1,38 @@
+"""`triage train`: a prior from labelled tasks or finished sessions."""
+
+from pathlib import Path
+
+import click
+
+from triage.cli.terminal import say, working
+from triage.errors import TriageError
+from triage.text import counted
+
+
+@click.command("train")
+@click.argument("sources", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The prior to write.")
+@click.option("--ranker", default="default", metavar="NAME", help="Train a method of Cao et al. instead.")
+def command(sources: tuple[Path, ...], output: Path, ranker: str) -> None:
+    """Make a prior from finished sessions or labelled tasks.
+
+    Sessions alone refine the shipped prior. A task is a folder with a traces file and labels.csv; with any
+    task among the sources, the prior is made from the sources only. Use the result with --prior.
+
+    \b
+    Example:
+        triage train sessions/*.triage -o team.prior
+    """
+    from triage.ranking.prior import Prior
+    from triage.tasks import task_folders
+    from triage.training import train
+
+    if output.is_file() and output.stat().st_size:
+        try:
+            Prior.from_bytes(output.read_bytes(), output)
+        except TriageError:
+            raise TriageError(f"{output}: is no prior, so is not replaced; choose another name") from None
+    found = [one for source in sources for one in (task_folders(source) if source.is_dir() else [source])]
+    with working():
+        train(found, ranker).save(output)
+    say(f"Trained on {counted(len(found), 'source')}. Use it with: triage review TRACES --prior {output}")
