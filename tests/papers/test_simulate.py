@@ -123,6 +123,13 @@ def test_a_task_with_no_true_rule_ends_at_the_stop(task, tmp_path):
     assert (played["true"], played["answers"]["95%"], played["stops"]["knee"]["met"]) == (0, 0, True)
 
 
+@pytest.mark.parametrize("rows", ["", "response,,close,1\n", "response,lock,unlock,1\n"])
+def test_labels_of_other_traces_are_refused(task, tmp_path, rows):
+    (tmp_path / "other.csv").write_text(f"kind,first,then,label\n{rows}")
+    with pytest.raises(triage.TriageError, match=r"other\.csv"):
+        simulated(task / "traces.csv", "--labels", tmp_path / "other.csv")
+
+
 def test_the_curve_and_the_totals():
     played = Replay(9, 4, 0.5, [0, 2, 2, 3, 3], {"default": 2}, {})
     lines = summary.curve(played).splitlines()

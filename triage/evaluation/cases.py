@@ -70,8 +70,9 @@ def case_at(path: Path) -> RuleCase | TableCase:
 
 def case_of_traces(traces: Sequence[Path], reading: Reading, labels_file: Path) -> RuleCase:
     labels, (log, _) = read_labels(labels_file), read_log(traces, reading)
-    if labels and {name for rule in labels for name in rule[1:]}.isdisjoint(log.names):
-        raise TriageError(f"{labels_file}: none of its rules names an event of the traces")
+    names = set(log.names)
+    if not any(names.issuperset(rule[1:]) for rule in labels):
+        raise TriageError(f"{labels_file}: has no rule whose two events are in the traces")
     return RuleCase(labels_file.name, labelled(labels_file.name, log, labels), labels)
 
 

@@ -8,6 +8,8 @@ from triage.stopping.audit import fewest_fatal_misses
 from triage.stopping.state import State, StopRule
 
 STREAK = 50
+FIRST_BATCH = 10
+"""SEMI's own tool, FASTREAD, asks ten questions before it estimates."""
 SIGNIFICANCE = 0.05
 
 
@@ -48,7 +50,7 @@ def wallace(state: State) -> bool:
 def semi(state: State) -> bool:
     """Yu and Menzies's SEMI: label the rest by a logistic curve on the score, and refit until it settles."""
     rejected = int((~state.accepted).sum())
-    if not state.accepted.any() or not rejected:
+    if len(state.accepted) < FIRST_BATCH or not state.accepted.any() or not rejected:
         return False
     scores = logit(state.probability)
     scores = (scores - scores.mean()) / (scores.std() or 1)
