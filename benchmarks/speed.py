@@ -56,9 +56,9 @@ def first_question(log: Path, session: Path) -> float:
 
 def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     yield Row("--help", min(triage("--help").wall for _ in range(3)), "s", 0.2, "budget", 1)
-    sample = max((path for path in SAMPLES.iterdir() if path.suffix != ".md"), key=os.path.getsize)
+    sample = max(SAMPLES.glob("*/traces.csv.gz"), key=os.path.getsize)
     wait = min(first_question(sample, scratch / f"{attempt}.triage") for attempt in range(3))
-    yield Row(f"first question of {sample.name}", wait, "s", 1, "budget", 1)
+    yield Row(f"first question of the {sample.parent.name} sample", wait, "s", 1, "budget", 1)
 
     small, medium = made_log(scratch, *SMALL), made_log(scratch, *MEDIUM)
     cpu = min(mine(small).cpu for _ in range(3))

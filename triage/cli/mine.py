@@ -52,7 +52,7 @@ def command(
 
     \b
     Example:
-        triage mine sample_traces --min-confidence 0.9 --format csv
+        triage mine sample_traces/ZipFile/traces.csv.gz --format csv
     """
     measures = measures or normalised
     if prior and ranker:
