@@ -54,11 +54,14 @@ class Terminal:
         self.output, start = b"", time.perf_counter()
         self._file.write(keys.encode())
         while select.select([self._file], [], [], max(start + patience - time.perf_counter(), 0))[0]:
-            self.output += self._file.read(1 << 20)
+            try:
+                self.output += self._file.read(1 << 20)
+            except OSError:  # The program has ended.
+                break
             arrived = time.perf_counter()
             if re.search(until, self.text, re.DOTALL):
                 return arrived - start
-        raise TimeoutError(f"{until!r} was not drawn: {self.text[-2000:]}")
+        raise RuntimeError(f"{until!r} was not drawn: {self.text[-2000:]}")
 
     def rest(self, seconds: float) -> None:
         """Take what is drawn until it has been quiet for so long."""

@@ -1,6 +1,7 @@
 """Source code as lines: a call site in its surroundings, and a method with its documentation."""
 
 from functools import lru_cache
+from pathlib import Path
 from textwrap import dedent
 
 from rich.style import Style
@@ -8,7 +9,7 @@ from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.text import Text
 
 from triage.text import printable
-from triage.tui.layout import Lines, heading, line, paragraphs, tail, wrap
+from triage.tui.layout import Lines, clip, heading, line, paragraphs, tail, wrap
 from triage.tui.source import Place, Source
 from triage.tui.theme import KEY, QUIET, SELECTED
 
@@ -32,26 +33,32 @@ def where(source: Source, place: Place) -> str:
 
 
 def first_line(source: Source, place: Place, height: int) -> int:
-    """Where a snippet of this height starts."""
-    return max(min(place.line - height // 2, len(source.lines(place.path)) - height + 1), 1)
+    """Where a snippet of this height starts, to have the place in its middle."""
+    return max(min(place.line - (height - 1) // 2, len(source.lines(place.path)) - height + 2), 1)
 
 
-def call_site(source: Source, place: Place, width: int, height: int, scrolled: int = 0) -> Lines:
-    """A heading, and the numbered lines around a place, with its own marked."""
-    height -= 1
-    centre = place.line + scrolled + (height // 2 if scrolled and place.line == 1 else 0)
-    start = first_line(source, Place(place.path, centre), height)
-    raw = source.lines(place.path)[start - 1 : start - 1 + height]
+def call_site(source: Source, place: Place, width: int, height: int, start: int | None = None) -> Lines:
+    """A heading, and the numbered lines around a place or from `start` on, with the place's own marked."""
+    start, whole = start or first_line(source, place, height), source.lines(place.path)
+    raw = whole[start - 1 : start + height - 2]
     code = dedent("\n".join(printable(text[:_LONGEST_LINE].expandtabs(4)) for text in raw))
-    digits = len(str(start + height))
+    coloured = _coloured(f"{_left_open(whole[: start - 1], place.path)}\n{code}", place.path.suffix)[1:]
     lines = [heading(line((tail(where(source, place), width - 4), QUIET)), width)]
-    for number, text in zip(range(start, start + len(raw)), _coloured(code, place.path.name), strict=False):
+    for number, text in zip(range(start, start + len(raw)), coloured, strict=False):
         here = number == place.line
-        lines.append(line(("▶ " if here else "  ", KEY), (f"{number:>{digits}}  ", QUIET), text))
+        margin = line(("▶ " if here else "  ", KEY), (f"{number:>{len(str(len(whole)))}}  ", QUIET))
+        lines.append(clip(margin + text, width, pad=here))
         if here:
-            lines[-1].truncate(width, pad=True)
             lines[-1].stylize_before(SELECTED)
     return lines
+
+
+def _left_open(before: list[str], path: Path) -> str:
+    """The docstring or comment that a snippet starts in. Lexing all that precedes it would be slow."""
+    text = "\n".join(before)
+    if path.suffix == ".py":
+        return '"""' * (text.count('"""') % 2)
+    return "/*" * (text.rfind("/**") > text.rfind("*/"))
 
 
 def method(source: Source, event: str, style: str, width: int) -> tuple[Place, Lines] | None:
@@ -60,17 +67,13 @@ def method(source: Source, event: str, style: str, width: int) -> tuple[Place, L
         return None
     path, definition = found
     place = Place(path, definition.line)
-    signature = _coloured(printable(definition.signature), path.name)[0]
+    signature = _coloured(printable(definition.signature), path.suffix)[0]
     title = heading(line((tail(event, width - 4), style)), width, line((where(source, place), QUIET)))
     return place, [title, *wrap(signature, width), *paragraphs(definition.doc, width, QUIET)]
 
 
 @lru_cache(256)
-def _coloured(code: str, file_name: str) -> list[Text]:
-    text = Syntax(code, _lexer(file_name.rpartition(".")[2]), theme=_THEME).highlight(code)
-    return list(text.split(allow_blank=True))
-
-
-def _lexer(suffix: str) -> str:
-    """Pygments knows most languages by their suffix; a search by file name would import every plugin."""
-    return {"py": "python", "pyi": "python", "kt": "kotlin", "h": "c"}.get(suffix, suffix)
+def _coloured(code: str, suffix: str) -> list[Text]:
+    # Pygments knows most languages by their suffix; a search by file name would import every plugin.
+    language = {".kt": "kotlin", ".h": "c"}.get(suffix, suffix[1:])
+    return list(Syntax(code, language, theme=_THEME).highlight(code).split(allow_blank=True))

@@ -1,6 +1,6 @@
 """A rule's examples and counterexamples: which ones are shown, and how they are drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.text import Text
 
@@ -130,31 +130,37 @@ class Evidence:
         return beside(first, then, each) if wide and first else first + then
 
 
-def event_row(event: Line, indent: int, width: int) -> Text:
+def event_row(event: Line, indent: int, width: int, times: int = 1) -> Text:
     """One call: `▶` is the one in question, and `•` any other of the rule's two events."""
-    style, raised = MARKS[event.mark], line((" raised" * event.raised, WARN))
+    style = MARKS[event.mark]
+    after = line((" raised" * event.raised, WARN), (f" ({times} times)" if times > 1 else "", QUIET))
     sign = line((f"  {'▶' if event.focus else '•' if event.mark else ' '} ", style))
     sign.pad_right(min(2 * indent, width // 6))
-    room = width - sign.cell_len - raised.cell_len - 2
+    room = width - sign.cell_len - after.cell_len - 2
     place = line(
         (tail(Site.parse(event.site).place, max(room - line(event.name).cell_len, room // 2)), QUIET)
     )
-    return spread(line(sign, (tail(event.name, room - place.cell_len), style), raised), place, width)
+    return spread(line(sign, (tail(event.name, room - place.cell_len), style), after), place, width)
 
 
 def _fitted(shown: Excerpt, width: int, height: int) -> Lines:
-    """The excerpt's rows, losing first the outermost that are not the rule's own events."""
+    """The excerpt with repeats folded. If it is too tall, the rows that say least go, from the outside in."""
     depths = sorted({event.depth for event in shown.lines})
-    rows: list[tuple[bool, Text]] = []
+    runs: list[list[Line]] = []
     for event in shown.lines:
-        rows += _gap(event.gap)
-        rows.append((event.focus or bool(event.mark), event_row(event, depths.index(event.depth), width)))
+        if runs and replace(runs[-1][0], position=event.position, gap=0) == event:
+            runs[-1].append(event)
+        else:
+            runs.append([event])
+    rows: list[tuple[int, Text]] = []
+    for event, *repeats in runs:
+        row = event_row(event, depths.index(event.depth), width, 1 + len(repeats))
+        rows += [*_gap(event.gap), (2 if event.focus else 1 if event.mark else 0, row)]
     rows += _gap(shown.gap_after)
     while len(rows) > max(height, 1):
-        spare = [at for at in (-1, 0, *range(len(rows))) if not rows[at][0]]
-        del rows[spare[0] if spare else 0 if "▶" in rows[-1][1].plain[:3] else -1]
+        del rows[min((-1, *range(len(rows))), key=lambda at: (rows[at][0], at > 0))]
     return [text for _, text in rows]
 
 
-def _gap(events: int) -> list[tuple[bool, Text]]:
-    return [(False, line((f"    ⋮ {counted(events, 'event')}", QUIET)))] if events else []
+def _gap(events: int) -> list[tuple[int, Text]]:
+    return [(0, line((f"    … {counted(events, 'event')}", QUIET)))] if events else []

@@ -9,7 +9,7 @@ from triage.text import counted
 from triage.tui import card
 from triage.tui.curve import recall_curve
 from triage.tui.layout import BLANK, Lines, clickable, heading, line, paragraphs, tail
-from triage.tui.theme import GOOD, QUIET, RULED, WARN
+from triage.tui.theme import GOOD, QUIET, RULED
 
 
 def tally(progress: Progress) -> Text:
@@ -23,13 +23,13 @@ def tally(progress: Progress) -> Text:
 
 
 def gauge(share: float, width: int, target: float | None = None) -> Text:
-    """A ruled line that fills as the work gets done, with a notch at the target."""
+    """A ruled line that fills as the work gets done, with a ring at the target."""
     done = round(share * width)
     bar = line(("━" * done, GOOD), ("─" * (width - done), RULED))
     if target is None:
         return bar
-    notch = min(round(target * width), width - 1)
-    return bar[:notch] + line(("┿", GOOD) if notch < done else ("┼", WARN)) + bar[notch + 1 :]
+    ring = min(round(target * width), width - 1)
+    return bar[:ring] + line(("●", GOOD) if ring < done else ("○", QUIET)) + bar[ring + 1 :]
 
 
 def overview(review: Review, width: int, height: int) -> Lines:

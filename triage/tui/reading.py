@@ -27,6 +27,7 @@ class CodePage(TextPage):
     def _code(self, width: int, height: int) -> Lines:
         lines: Lines = []
         self._places = []
+        around = _AROUND_A_CALL if self._candidate.rule else height - 1
         for mark, event in (("first", self._candidate.first), ("then", self._candidate.then)):
             if found := code.method(self.source, event or "", MARKS[mark], width):
                 lines += [*found[1], BLANK]
@@ -34,8 +35,8 @@ class CodePage(TextPage):
         for place in filter(None, map(self.source.place, self._sites)):
             if place in self._places:
                 continue
-            shown = code.call_site(self.source, place, width, _AROUND_A_CALL)
-            start = code.first_line(self.source, place, _AROUND_A_CALL - 1)
+            shown = code.call_site(self.source, place, width, around)
+            start = code.first_line(self.source, place, around)
             lines += [*shown, BLANK]
             self._places += [place, *(Place(place.path, start + at) for at in range(len(shown) - 1)), place]
         return lines or paragraphs(code.MISSING, width)

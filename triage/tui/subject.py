@@ -77,26 +77,24 @@ class SubjectPage(Judging):
         lines = [*[BLANK] * (height >= 19), *lines, BLANK]
         room = height - len(lines) - (height >= 22)
         return lines + (
-            self.evidence.draw(width, room) if self.evidence else self._row(self.shown, width, room)
+            self.evidence.draw(width, room) if self.evidence else self._row(self.shown, width, room - 1)
         )
 
     def _row(self, row: Candidate, width: int, height: int) -> Lines:
-        """A table row's text, and under it the code that it is about."""
+        """A table row's text. Its code, where that is at hand, replaces all but the first paragraph."""
         place = self.source.place(row.place) if row.place else None
-        whole_file = place is not None and not Site.parse(row.place).line
-        text = [] if whole_file else paragraphs(row.text[:_LONGEST_TEXT], min(width, 110))
-        if place:
-            text = [*text[: height // 3], BLANK] if text else []
-            room = height - len(text)
-            self._scrolled = max(
-                min(self._scrolled, len(self.source.lines(place.path)) - place.line), 1 - place.line
-            )
-            return text + code.call_site(self.source, place, width, room, self._scrolled)
-        self._scrolled = max(min(self._scrolled, len(text) - height), 0)
-        lines = text[self._scrolled : self._scrolled + height]
-        if lines and self._scrolled + height < len(text):
-            lines[-1] = hint("down", "more", "↓")
-        return lines
+        if place is None:
+            text = paragraphs(row.text[:_LONGEST_TEXT], min(width, 110)) or [line(("It has no text.", QUIET))]
+            self._scrolled = max(min(self._scrolled, len(text) - height), 0)
+            lines = text[self._scrolled : self._scrolled + height]
+            more = self._scrolled + height < len(text)
+            return [*lines[:-1], hint("down", "more", "↓")] if more else lines
+        about = row.text.partition("\n\n")[0] if Site.parse(row.place).line else ""
+        lines = [*paragraphs(about, width)[: height // 3], BLANK] if about else []
+        room = height - len(lines)
+        usual, last = code.first_line(self.source, place, room), len(self.source.lines(place.path))
+        self._scrolled = max(min(self._scrolled, last - room + 2 - usual), 1 - usual)
+        return lines + code.call_site(self.source, place, width, room, usual + self._scrolled)
 
     def _sites(self) -> list[str]:
         return self.evidence.sites() if self.evidence else [self.shown.place] if self.shown else []

@@ -1,8 +1,10 @@
 """Two widgets that draw only the lines in sight."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
-from rich.text import Text
+from rich.style import Style
+from rich.text import Span, Text
 from textual import events
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
@@ -15,8 +17,14 @@ from triage.tui.theme import BAD, KEY, SELECTED
 
 
 def _strip(widget: Widget, text: Text) -> Strip:
-    style = widget.rich_style
-    return Strip(text.render(CONSOLE)).apply_style(style).adjust_cell_length(widget.size.width, style)
+    return _rendered(text.plain, tuple(text.spans), widget.rich_style, widget.size.width)
+
+
+@lru_cache(1024)
+def _rendered(plain: str, spans: tuple[Span, ...], base: Style, width: int) -> Strip:
+    """Most lines of a frame were in the one before."""
+    segments = Text(plain, spans=list(spans)).render(CONSOLE)
+    return Strip(segments).apply_style(base).adjust_cell_length(width, base)
 
 
 def attempt(draw: Callable[[int, int], Lines], width: int, height: int) -> Lines:
