@@ -24,6 +24,15 @@ from triage.tasks import Task, labelled, read_labels, read_task, task_folders
 
 SUITES = ("inspected", "jdk", "process", "automata")
 FOLDS = 5
+GROUPS = {
+    "how often it holds": "confidence|held|broke|triggered|lift",
+    "order and distance": "ordered|reversed|equal|^adjacent|distance|turns|converse",
+    "place in the trace": "presence|at_edge|alone|position",
+    "rivals": "rivals|serves",
+    "roles of the names": "constructs|opens|closes|asks|reads|writes|role|guards|opposites|shared|method",
+    "results": "void|boolean",
+    "nesting": "nested|siblings|deeper",
+}
 
 
 class Reversed(Prior):
@@ -42,10 +51,13 @@ def trained(without: frozenset[Path]) -> Prior:
     return triage.train([task for folder, task in corpus().items() if folder not in without])
 
 
-def held_out(folder: Path) -> Prior:
+def fold(folder: Path) -> int:
     families = list(dict.fromkeys(task.family for task in corpus().values()))
-    fold = {place: families.index(task.family) % FOLDS for place, task in corpus().items()}
-    return trained(frozenset(place for place in fold if fold[place] == fold[folder]))
+    return families.index(corpus()[folder].family) % FOLDS
+
+
+def held_out(folder: Path) -> Prior:
+    return trained(frozenset(place for place in corpus() if fold(place) == fold(folder)))
 
 
 def other_suites(folder: Path) -> Prior:
@@ -114,6 +126,19 @@ def conditions() -> Iterator[str]:
     yield from (row(f"target {target:.0%}", target=target) for target in (0.8, 0.9, 0.99))
 
 
+def ablations() -> Iterator[str]:
+    yield cells("without", *SUITES, "answers at the stop", "target met", "worst recall")
+    for title, pattern in GROUPS.items():
+        tasks = {folder: blinded(task, pattern) for folder, task in corpus().items()}
+        priors = [triage.train([tasks[one] for one in tasks if fold(one) != out]) for out in range(FOLDS)]
+        yield row(title, lambda folder, priors=priors: priors[fold(folder)], tasks.__getitem__)
+
+
+def blinded(task: Task, pattern: str) -> Task:
+    evidence = {name: own * (not re.search(pattern, name)) for name, own in task.rules.evidence.items()}
+    return replace(task, rules=replace(task.rules, evidence=evidence))
+
+
 def mined_projects() -> Iterator[str]:
     yield cells("project", "candidates", "first estimate", "true pairs mined", "their ranks", "false pairs'")
     for folder, task in corpus().items():
@@ -152,7 +177,7 @@ def services() -> str:
 
 
 if __name__ == "__main__":
-    for table in (conditions(), mined_projects()):
+    for table in (conditions(), ablations(), mined_projects()):
         for line in table:
             print(line, flush=True)
     print(services())

@@ -11,10 +11,14 @@ from triage.errors import TriageError
 from triage.mining.candidates import listed, mined
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import tally_log
-from triage.rules.rule import KINDS, Rule
+from triage.rules.listed import from_fields
+from triage.rules.rule import Rule
+from triage.spreadsheet import unguard
 from triage.traces.delimited import read_table
 from triage.traces.log import Log
 from triage.traces.read import read_log
+
+_LABELS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
 
 @dataclass(frozen=True)
@@ -33,15 +37,17 @@ class Task:
 
 
 def read_labels(path: Path) -> dict[Rule, bool]:
-    labels = {}
-    for row in read_table(path, ("kind", "first", "then", "label")).to_pylist():
-        kind, label = row["kind"].strip().lower(), row["label"].strip()
-        if kind not in KINDS or label not in ("0", "1"):
-            raise TriageError(
-                f"{path}: the row for {row['first']} and {row['then']} needs a label of 0 or 1, "
-                f"and one of the kinds {', '.join(KINDS)}"
-            )
-        labels[Rule(kind, row["first"], row["then"])] = label == "1"
+    labels: dict[Rule, bool] = {}
+    for number, row in enumerate(read_table(path, (), (*Rule._fields, "label")).to_pylist(), 1):
+        where = f"{path}, rule {number}"
+        rule = from_fields({column: unguard(row[column]) for column in Rule._fields}, where).rule
+        label = _LABELS.get(row["label"].lower())
+        if label is None:
+            raise TriageError(f"{where}: the label {row['label']!r} is neither 1 nor 0")
+        if labels.setdefault(rule, label) != label:
+            raise TriageError(f"{where}: is labelled both 1 and 0")
+    if not labels:
+        raise TriageError(f"{path}: labels no rule")
     return labels
 
 

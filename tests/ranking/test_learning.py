@@ -94,9 +94,9 @@ def test_leaving_out_the_last_answer_is_as_if_it_was_never_given(task):
 
 
 def test_reasons_come_from_the_model(services):
-    path, _ = services()
+    path, _ = services(verbs=("<init>", "read", "write", "close"))
     with triage.create(None, traces=[path]) as review:
-        assert any("sounds like" in phrase for phrase in review.reasons(review.next()))
+        assert "starts with a constructor" in review.reasons(review.next())
         review.answer(review.next(), "accept")
         assert "like 1 rule that you accepted" in review.reasons(review.next())
     with triage.create(None, traces=[path], prior="flat") as review:

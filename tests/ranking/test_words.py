@@ -5,9 +5,18 @@ from triage.mining.words import parse
 
 @pytest.mark.parametrize(
     "name",
-    ["hasNextLine", "has_next_line", "HAS_NEXT_LINE", "Reader.HasNextLine()", "io::Reader::has_next_line",
-     "java.io.Reader#hasNextLine(java.util.Map<K,V>,int[])", "hasNextLine:TRUE", "has-next-line", "Has next line"],
-)  # fmt: skip
+    [
+        "hasNextLine",
+        "has_next_line",
+        "HAS_NEXT_LINE",
+        "Reader.HasNextLine()",
+        "io::Reader::has_next_line",
+        "java.io.Reader#hasNextLine(java.util.Map<K,V>,int[])",
+        "hasNextLine:TRUE",
+        "has-next-line",
+        "Has next line",
+    ],
+)
 def test_every_convention_gives_the_same_words(name):
     assert parse(name).words == ("has", "next", "line")
     assert parse(name).role == "asks"

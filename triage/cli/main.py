@@ -40,8 +40,16 @@ def _load(name: str) -> click.Command:
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="rule-triage")
-def triage() -> None:
-    """Find the real rules in execution traces, in the fewest answers, and check them in CI."""
+@click.pass_context
+def triage(context: click.Context) -> None:
+    """Find the real rules in execution traces, in the fewest answers, and check them in CI.
+
+    Try `triage demo`. Each command's --help has an example.
+    """
+    from triage.cli.project import defaults
+
+    if name := context.invoked_subcommand:
+        context.default_map = {name: defaults(_load(name))}
 
 
 def main() -> None:
@@ -49,13 +57,22 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         try:
-            triage(prog_name="triage")
+            sys.exit(triage(prog_name="triage", standalone_mode=False))
         finally:
             sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.UsageError as error:
+        where = error.ctx.command_path if error.ctx else "triage"
+        _fail(f"{' '.join(error.format_message().split()).rstrip('.')}; see `{where} --help`")
+    except click.Abort:
+        # Not click's 1, which means that `check` found violations.
+        sys.exit(130)
     except BrokenPipeError:
         # Python flushes once more at exit, and would print a traceback then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except TriageError as error:
+    except (TriageError, click.ClickException) as error:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
