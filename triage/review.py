@@ -32,8 +32,10 @@ class Review:
     A change is on disk when its call returns. One that fails raises TriageError and changes nothing.
     """
 
-    def __init__(self, standing: Standing, reviewer: str) -> None:
+    def __init__(self, standing: Standing, reviewer: str, notes: Sequence[str] = ()) -> None:
         self.reviewer = reviewer
+        self.notes = notes
+        """For a review that was just made: what was read, and what was left out."""
         self._file = standing.file
         self._asking = False
         self.standing = standing

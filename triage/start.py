@@ -15,17 +15,15 @@ from triage.mining.imported import read_rule_file, read_rules
 from triage.mining.rule_list import RuleList
 from triage.ranking.prior import Prior, resolve
 from triage.review import Review
-from triage.reviewing.prepare import Listing, described, located, mine, rank
+from triage.reviewing import prepare
 from triage.reviewing.standing import Standing
 from triage.session import inputs
 from triage.session.contents import About, Contents
-from triage.session.file import SessionFile, exists_already
+from triage.session.file import SessionExists, SessionFile
 from triage.session.ledger import Entry
 from triage.session.settings import Settings
-from triage.tables import table as tables
 from triage.tables.table import Table
 from triage.text import counted, printable
-from triage.traces import edit
 from triage.traces.inputs import Paths, files
 from triage.traces.log import Log
 from triage.traces.read import DEFAULTS
@@ -64,41 +62,39 @@ def create(
     """
     session, name = None if path is None else Path(path), reviewer_name(reviewer)
     if session and os.path.lexists(session):
-        raise exists_already(session)
+        raise SessionExists(session)
     given = [Path(one) for one in ([traces] if isinstance(traces, str | os.PathLike) else traces)]
     about = About(Settings(**settings), reading)
+    listing = [Path(candidates)] if isinstance(candidates, str | os.PathLike) else []
+    offered, notes = _read_list(listing[0]) if listing else (candidates, [])
+    if candidates is not None:
+        about = replace(about, listing=listing_digest(listing[0]) if listing else "given")
     if session:
-        listing = [Path(candidates)] if isinstance(candidates, str | os.PathLike) else []
         about = replace(about, origin=inputs.origin(given + listing, session))
-    about, offered = _offered(candidates, about)
 
     if isinstance(offered, Table):
         if given or log is not None:
             raise TriageError(
                 f"{candidates}: to go with traces, a list needs the columns kind, first and then"
             )
-        contents = Contents(about, offered, lambda: None, lambda: resolve("flat"))
-        parts, entries = {"table": tables.to_bytes(offered)}, _imported(offered)
+        contents = Contents.of_table(about, offered)
+    elif isinstance(offered, RuleList):
+        assert log is not None, "a RuleList comes with its log"
+        contents = _of_rules(about, offered, log, resolve(prior))
     else:
-        ranker = resolve(prior)
-        if isinstance(offered, RuleList) and log is not None:
-            rules, sample = offered, log
-        else:
-            assert not isinstance(offered, RuleList), "a RuleList comes with its log"
-            paths = files(given) if log is None else []
-            counts, rules = mine(paths if log is None else log, about, offered, scheduler)
-            about, sample = described(about, counts, [located(paths, counts, session)]), counts.sample
-        ranked = rank(rules, sample, ranker)
-        contents = Contents(about, ranked, lambda: sample, lambda: ranker)
-        parts, entries = {"rules": ranked.to_bytes(), "log": edit.to_bytes(sample)}, []
-        if ranker is not resolve(None):
-            parts["prior"] = ranker.to_bytes()
+        assert not isinstance(offered, str | os.PathLike)
+        ranker, paths = resolve(prior), files(given) if log is None else []
+        counts, rules = prepare.mine(paths if log is None else log, about, offered, scheduler)
+        history = [prepare.located(paths, counts, session)]
+        about = replace(about, history=history, sampled=prepare.is_sampled(counts))
+        contents = _of_rules(about, rules, counts.sample, ranker)
+        notes += prepare.notes(counts.summary, counts)
 
     # Settings that the model refuses must not leave a session behind, so it is built first.
     believer = Believer(contents.candidates, contents.probability, about.settings)
     progress.report("Saving the session")
-    file = SessionFile.create(session, parts | {"about": about.to_bytes()}, entries)
-    return Review(Standing(file, (contents, believer)), name)
+    file = SessionFile.create(session, contents.parts(), _imported(contents.table))
+    return Review(Standing(file, (contents, believer)), name, notes)
 
 
 def reviewer_name(given: str | None) -> str:
@@ -108,26 +104,21 @@ def reviewer_name(given: str | None) -> str:
     return printable(name.strip()) or "reviewer"
 
 
-def _offered(
-    candidates: PathLike | Table | RuleList | None, about: About
-) -> tuple[About, Listing | Table | RuleList | None]:
-    """The given list, if there is one."""
-    if candidates is None:
-        return about, None
-    if isinstance(candidates, Table | RuleList):
-        return replace(about, listing="given"), candidates
-    path = Path(candidates)
+def _of_rules(about: About, rules: RuleList, log: Log, prior: Prior) -> Contents:
+    return Contents(about, prepare.rank(rules, log, prior), lambda: log, lambda: prior)
+
+
+def _read_list(path: Path) -> tuple[prepare.Listing | Table, list[str]]:
+    """The candidates, and what the user should know of them."""
     if not path.exists():
         raise TriageError(f"{path}: no such file or folder")
-    about = replace(about, listing=listing_digest(path))
     if (rules := read_rules(path)) is None:
         from triage.tables.read import read_candidates
 
         table = read_candidates(path)
-        return replace(about, notes=[f"Read {counted(len(table), 'row')}.", *table.notes]), table
-    if (found := read_rule_file(path)) and found.left_out:
-        about = replace(about, notes=[f"Left out the list's other templates: {', '.join(found.left_out)}."])
-    return about, rules
+        return table, [f"Read {counted(len(table), 'row')}.", *table.notes]
+    left_out = found.left_out if (found := read_rule_file(path)) else []
+    return rules, [f"Left out the list's other templates: {', '.join(left_out)}."] if left_out else []
 
 
 def listing_digest(path: Path) -> str:
@@ -137,8 +128,10 @@ def listing_digest(path: Path) -> str:
     return hashlib.sha256(os.fsencode(path.resolve().name)).hexdigest()
 
 
-def _imported(table: Table) -> list[Entry]:
+def _imported(table: Table | None) -> list[Entry]:
     """The same entries in every session of this table, so that merging two does not double them."""
+    if table is None:
+        return []
     return [
         Entry(
             n + 1,

@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -74,6 +75,7 @@ def request_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def begin(request: Request) -> "Review":
     """Resume the review that the request names, or start it."""
     from triage import start
+    from triage.session.file import SessionExists
     from triage.upkeep import resuming
 
     team: dict[str, Any] = {"votes": request.votes, "experts": request.experts or None}
@@ -81,30 +83,30 @@ def begin(request: Request) -> "Review":
     with working():
         traces, candidates, session = _sorted_out(request)
         session, prior = session or resuming.session_for(traces, candidates), request.choices.prior()
-        new = bool(traces or candidates) and not session.exists()
-        if new:
-            review = start.create(
-                session,
-                traces=traces,
-                candidates=candidates,
-                prior=prior,
-                reading=request.reading,
-                reviewer=request.reviewer,
-                scheduler=request.scheduler,
-                **settings,
-            )
-        else:
+        review, lines = None, []
+        if traces or candidates:
+            # It exists also if a colleague's command was a moment faster.
+            with suppress(SessionExists):
+                review = start.create(
+                    session,
+                    traces=traces,
+                    candidates=candidates,
+                    prior=prior,
+                    reading=request.reading,
+                    reviewer=request.reviewer,
+                    scheduler=request.scheduler,
+                    **settings,
+                )
+                lines = [*review.notes, f"Started {session}, with {counted(len(review), 'candidate')}."]
+        if review is None:
             review = start.open(session, reviewer=request.reviewer)
             resuming.require_same_input(review, traces, candidates)
             resuming.require_same_choices(review, settings, request.reading, prior)
             review.configure(**{name: settings.get(name) for name in resuming.CHANGEABLE})
-            review.progress()
-    if new:
-        for note in review.standing.contents.about.notes:
-            say(note)
-        say(f"Started {session}, with {counted(len(review), 'candidate')}.")
-    elif traces or candidates:
-        say(f"Resumed {session}, after {counted(review.progress().answered, 'answer')}.")
+            answers = counted(review.progress().answered, "answer")
+            lines = [f"Resumed {session}, after {answers}."] if traces or candidates else []
+    for line in lines:
+        say(line)
     return review
 
 
@@ -149,7 +151,9 @@ def conclude(review: "Review", mode: "Mode" = "review") -> None:
     if mode != "review" and (state := review.round(mode)):
         click.echo(state.text)
     click.echo(review.recommendation())
-    session, answers = shlex.quote(str(review.path)), counted(review.progress().answered, "answer")
-    say(
-        f"Saved {answers}. Go on with `triage review {session}`, or write out with `triage export {session}`."
-    )
+    now, session = review.progress(), shlex.quote(str(review.path))
+    say(f"Saved {counted(now.answered, 'answer')}. `triage review {session}` goes on.")
+    if now.stop and now.answered and not review.round("recheck"):
+        say(f"`triage recheck {session}` looks again at the answers that may be slips.")
+    if now.accepted:
+        say(f"`triage export {session}` writes out what was accepted.")

@@ -24,9 +24,12 @@ def explain(standing: Standing, first: str, then: str, reviewer: str) -> Iterato
         yield "The counts are of the session's sample of the traces."
     for name in dict.fromkeys((first, then)):
         yield printable(_presence(log, name))
+    known = all(len(occurrences(log, name)) for name in (first, then))
     for kind in KINDS:
         rule = Rule(kind, first, then)
         row = contents.find(rule.id)
+        if row is None and not known:
+            continue
         candidate = None if row is None else standing.candidate(row)
         scopes = SCOPES if log.object is not None else SCOPES[:1]
         scope = candidate.scope if candidate and candidate.scope else _fitting(log, rule, scopes)
@@ -70,8 +73,6 @@ def _fitting(log: Log, rule: Rule, scopes: tuple[Scope, ...]) -> Scope:
 
 def _why_not(standing: Standing, log: Log, rule: Rule) -> str:
     about = standing.contents.about
-    if not all(len(occurrences(log, name)) for name in rule[1:]):
-        return "one of its events never occurs"
     if about.listing:
         return "it is not on the list that was given"
     if rule.kind not in about.settings.kinds:

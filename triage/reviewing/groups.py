@@ -34,6 +34,10 @@ def members(standing: Standing, row: int) -> list[int]:
         return [row]
     same = np.flatnonzero(rules.first == rules.first[row])
     same = same[(rules.kind[same] == KINDS.index(rule.kind)) & (scope[same] == scope[row]) & (same != row)]
+    # One key must not accept a rule that the traces mostly break along with those that they keep.
+    same = same[
+        (2 * rules.held[same] >= rules.triggered[same]) == (2 * rules.held[row] >= rules.triggered[row])
+    ]
     return [row, *(other for other in same.tolist() if belongs(rules.names[rules.then[other]]))]
 
 

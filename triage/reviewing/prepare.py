@@ -1,7 +1,6 @@
 """From traces to what a session holds, for a new one and for one that gets more traces."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +15,7 @@ from triage.rules.rule import Rule, Scope
 from triage.session import inputs
 from triage.session.contents import About, Ranked
 from triage.traces.log import Log
+from triage.traces.summary import Summary
 
 Listing: TypeAlias = Sequence[tuple[Rule, Scope | None]]
 
@@ -60,6 +60,5 @@ def located(paths: Sequence[Path], counts: Tally, session: Path | None) -> list[
     return [one._replace(path=inputs.relative(path, session)) for one, path in zip(found, paths, strict=True)]
 
 
-def described(about: About, counts: Tally, history: Sequence[Sequence[inputs.Input]]) -> About:
-    notes = [*about.notes, *counts.summary.lines(), *filter(None, [counts.left_out])]
-    return replace(about, history=history, sampled=is_sampled(counts), notes=notes)
+def notes(summary: Summary, counts: Tally) -> list[str]:
+    return [*summary.lines(), *filter(None, [counts.left_out])]

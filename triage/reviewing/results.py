@@ -53,6 +53,7 @@ def progress(standing: Standing, reviewer: str) -> Progress:
         high=int(belief.estimate.high) + unconfirmed,
         target=verdicts.settings.target,
         stop=bool(belief.stop) and not verdicts.unsettled,
+        enough=bool(belief.stop),
         next_cost=float(belief.next_cost),
         seconds_per_answer=pace(verdicts.times[reviewer]),
     )

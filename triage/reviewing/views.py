@@ -98,6 +98,8 @@ class Progress:
     high: int
     target: float
     stop: bool
+    enough: bool
+    """Whether no new question is needed. It is time to stop once no vote is missing either."""
     next_cost: float
     """The answers that the next find would take."""
     seconds_per_answer: float | None

@@ -25,7 +25,7 @@ def recommendation(now: Progress, contents: Contents) -> str:
     if now.waiting:
         facts.append(f"{now.waiting:,} still {'needs' if now.waiting == 1 else 'need'} another vote")
     covered = "listed" if contents.about.listing else "mined"
-    advice = "You can stop" if now.stop else "Keep going"
+    advice = "You can stop" if now.stop else "Only votes are missing" if now.enough else "Keep going"
     return f"{advice}: {'; '.join(facts)}. The estimate covers the {covered} candidates only."
 
 

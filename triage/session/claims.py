@@ -47,7 +47,9 @@ class Claim(NamedTuple):
 
 
 def everyone(file: SessionFile) -> dict[str, Claim]:
-    return {row[0]: Claim(*row) for row in file.run("SELECT * FROM claim")}
+    """Claims are only hints, and have no checksum: a garbled one is none."""
+    rows = file.run("SELECT * FROM claim")
+    return {row[0]: Claim(*row) for row in rows if tuple(map(type, row)) == (str, str, str, float, str, int)}
 
 
 def take(file: SessionFile, reviewer: str, candidate: str, mode: Mode) -> None:

@@ -39,8 +39,6 @@ class About:
     """The trace files at the start, and after each `add`."""
     sampled: bool = False
     """Whether the session holds only a sample of the traces."""
-    notes: Sequence[str] = ()
-    """What was read and what was left out."""
     flagged: Sequence[str] = ()
     """The ids of accepted rules that added traces broke."""
 
@@ -103,7 +101,7 @@ class Contents:
     def __init__(
         self, about: About, ranked: Ranked | Table, log: Callable[[], Log | None], prior: Callable[[], Prior]
     ) -> None:
-        self.about = about
+        self.about, self._ranked = about, ranked
         self.candidates = ranked.rules if isinstance(ranked, Ranked) else ranked
         self.rules = ranked.rules if isinstance(ranked, Ranked) else None
         self.table = ranked if isinstance(ranked, Table) else None
@@ -115,17 +113,30 @@ class Contents:
         self._rows = {id: row for row, id in enumerate(self.table.ids)} if self.table is not None else {}
 
     @classmethod
+    def of_table(cls, about: About, table: Table) -> "Contents":
+        return cls(about, table, lambda: None, lambda: resolve("flat"))
+
+    def parts(self) -> dict[str, bytes]:
+        """What `read` reads. The shipped prior is not stored."""
+        about = {"about": self.about.to_bytes()}
+        if isinstance(self._ranked, Table):
+            return about | {"table": tables.to_bytes(self._ranked)}
+        assert self.log is not None
+        prior = b"" if self.prior is resolve(None) else self.prior.to_bytes()
+        return about | {"rules": self._ranked.to_bytes(), "log": edit.to_bytes(self.log), "prior": prior}
+
+    @classmethod
     def read(cls, file: SessionFile, *, mined_only: bool = False) -> "Contents":
         """The part "added" holds the rules that the ledger names and mining did not offer."""
         about = About.read(file)
         if table := file.part("table"):
-            return cls(about, tables.from_bytes(table), lambda: None, lambda: resolve("flat"))
-        if not (rules := file.part("rules")):
+            return cls.of_table(about, tables.from_bytes(table))
+        if not (rules := file.part("rules")) or not {"log", "prior"} <= file.checksums().keys():
             raise file.damaged()
         ranked = Ranked.from_bytes(rules)
         if not mined_only and (added := file.part("added")):
             ranked += Ranked.from_bytes(added)
-        return cls(about, ranked, lambda: edit.from_bytes(file.part("log")), lambda: stored_prior(file))
+        return cls(about, ranked, lambda: edit.from_bytes(file.part("log")), lambda: _stored_prior(file))
 
     @property
     def log(self) -> Log | None:
@@ -185,8 +196,7 @@ class Contents:
         return (kind * len(self.names) + first) * len(self.names) + then
 
 
-def stored_prior(file: SessionFile) -> Prior:
-    """A session holds its prior only if that is not the shipped one."""
+def _stored_prior(file: SessionFile) -> Prior:
     data = file.part("prior")
     return Prior.from_bytes(data, file.path) if data else resolve(None)
 

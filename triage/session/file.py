@@ -4,6 +4,7 @@ import errno
 import os
 import secrets
 import sqlite3
+import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -34,6 +35,13 @@ _CAUSES = {
     sqlite3.SQLITE_NOTADB: _DAMAGED,
     sqlite3.SQLITE_READONLY: "the session is read-only, or was moved while open, so nothing was saved",
 }
+# Closing any descriptor of a file drops this process's locks on it, even those that another thread holds.
+_ONE_THREAD = threading.RLock()
+
+
+class SessionExists(TriageError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path}: the file exists, and a new session never replaces one")
 
 
 def is_session(path: Path) -> bool:
@@ -42,8 +50,7 @@ def is_session(path: Path) -> bool:
 
 
 def _header(path: Path) -> bytes:
-    # Closing any descriptor of a file drops this process's locks on it, so never call this in a transaction.
-    with path.open("rb") as file:
+    with _ONE_THREAD, path.open("rb") as file:
         return file.read(100)
 
 
@@ -176,7 +183,8 @@ class SessionFile:
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
-            yield
+            with _ONE_THREAD:
+                yield
         except sqlite3.ProgrammingError:
             raise TriageError(f"{self.path}: the review was closed") from None
         except (sqlite3.Error, UnicodeDecodeError) as error:
@@ -184,16 +192,12 @@ class SessionFile:
             raise TriageError(f"{self.path}: {_CAUSES.get(code, error)}") from None
 
 
-def exists_already(path: Path) -> TriageError:
-    return TriageError(f"{path}: the file exists, and a new session never replaces one")
-
-
 def _publish(scratch: Path, path: Path) -> None:
     try:
         path.hardlink_to(scratch)
     except OSError as error:
         if error.errno == errno.EEXIST or os.path.lexists(path):
-            raise exists_already(path) from None
+            raise SessionExists(path) from None
         scratch.rename(path)  # Some file systems have no hard links.
     # A power cut must not take the new name, and with it the answers. Windows cannot open a folder.
     with suppress(OSError):

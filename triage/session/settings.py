@@ -24,10 +24,10 @@ class Settings:
         for name in ("kinds", "keywords", "experts"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
-        if not self.kinds or not set(self.kinds) <= set(KINDS):
-            raise TriageError(f"the kinds are {', '.join(KINDS)}, not {', '.join(self.kinds) or 'none'}")
+        for kind in {*(self.kinds or [""])} - {*KINDS}:
+            raise TriageError(f"the kinds are {', '.join(KINDS)}, not {kind!r}")
         object.__setattr__(self, "kinds", tuple(kind for kind in KINDS if kind in self.kinds))
-        object.__setattr__(self, "experts", tuple(sorted({*self.experts})))
+        object.__setattr__(self, "experts", tuple(sorted({name.strip() for name in self.experts} - {""})))
         if not 0 < self.target <= 1:
             raise TriageError(f"the target is a share above 0 and up to 1, such as 0.95, not {self.target}")
         if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:

@@ -13,6 +13,7 @@ from triage.reviewing import prepare, revise
 from triage.rules.rule import SCOPES
 from triage.rules.violations import triggers
 from triage.session import claims, inputs
+from triage.session.contents import Contents
 from triage.traces import edit
 from triage.traces.inputs import Paths, files
 from triage.traces.log import Log
@@ -47,7 +48,7 @@ def add(
     if old.rules is None or old.log is None or session is None:
         raise TriageError(f"{session}: a review of a list has no traces to add to")
     before, accepted = file.checksums(), review.accepted()
-    about = replace(old.about, reading=reading or old.about.reading, notes=[])
+    about = replace(old.about, reading=reading or old.about.reading)
     paths, known = files(traces), inputs.digests(about.inputs)
     if not swap:
         paths = [path for path in paths if inputs.fingerprint(path).digest not in known]
@@ -64,7 +65,7 @@ def add(
     listing = _listing(old.rules) if about.listing else None
     if whole:
         counts, rules = prepare.mine(earlier + paths, about, listing, scheduler)
-        now = prepare.located(earlier + paths, counts, session)
+        now, summary = prepare.located(earlier + paths, counts, session), counts.summary
         fresh: Iterable[Log] = [counts.sample]
         if prepare.is_sampled(counts):
             fresh = (read_part(part, about.reading)[0] for part in parts(paths, about.reading))
@@ -79,14 +80,12 @@ def add(
 
     broken = _broken(accepted, fresh)
     flagged = sorted({*(() if swap else about.flagged), *(candidate.id for candidate, _, _ in broken)})
-    about = prepare.described(replace(about, flagged=flagged), counts, [*about.history, now])
+    about = replace(about, flagged=flagged, history=[*about.history, now], sampled=prepare.is_sampled(counts))
     if not whole:
-        about = replace(
-            about, reading=old.about.reading, notes=[*summary.lines(), *filter(None, [counts.left_out])]
-        )
+        about = replace(about, reading=old.about.reading)
     ranked = prepare.rank(rules, counts.sample, old.prior)
     progress.report("Saving the session")
-    new_parts = {"about": about.to_bytes(), "rules": ranked.to_bytes(), "log": edit.to_bytes(counts.sample)}
+    new_parts = Contents(about, ranked, lambda: counts.sample, lambda: old.prior).parts()
     with file.transaction(writing=True):
         if file.checksums()["about"] != before["about"]:
             raise TriageError(f"{session}: another process changed its traces meanwhile; add these again")
@@ -94,7 +93,7 @@ def add(
         revise.cover_ledger(file)
         claims.drop_all(file)
     idle = [candidate for candidate in review.accepted() if not candidate.triggered]
-    return Added(about.notes, int((~old.has(rules)).sum()), broken, idle)
+    return Added(prepare.notes(summary, counts), int((~old.has(rules)).sum()), broken, idle)
 
 
 def _listing(rules: RuleList) -> prepare.Listing:

@@ -1,0 +1,191 @@
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import triage
+from triage.cli.demo import TRACES
+from triage.cli.main import triage as main
+
+ROOT = Path(__file__).resolve().parents[2]
+CLOSED = "response|File.open|File.close"
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """A command in this process, which is quicker than `run`; an error is raised."""
+    monkeypatch.chdir(tmp_path)
+
+    def cli(*arguments):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    return cli
+
+
+def sessions(folder):
+    return sorted(path.name for path in (folder / "sessions").iterdir())
+
+
+def test_a_script_asks_and_answers_in_separate_processes(run, calls):
+    first = json.loads(run("next", calls, "--json").stdout)
+    assert run("answer", "sessions/calls.triage", "accept", "--note", "=1+1").returncode == 0
+    again = run("answer", "sessions/calls.triage", "reject")
+    assert (again.returncode, "no open question" in again.stderr) == (2, True)
+    with triage.open(calls.parent / "sessions/calls.triage") as review:
+        assert (review.accepted()[0].id, review.accepted()[0].note) == (first["id"], "=1+1")
+
+
+def test_without_a_terminal_it_names_the_commands_for_scripts(run, calls):
+    done = run("review", calls)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "Read 30 traces" in done.stderr
+    assert "needs a terminal. A script can use `triage next sessions" in done.stderr
+
+
+def test_standard_input_is_known_by_its_content(run, tmp_path):
+    for text in ("a\nb\n", "a\nc\n", "a\nb\n"):
+        assert run("next", "-", input=text).returncode == 0
+    assert sessions(tmp_path) == ["stdin-2.triage", "stdin.triage"]
+
+
+def test_two_inputs_of_one_name_get_two_sessions_and_each_resumes(cli, tmp_path, write_log):
+    one, two = write_log("one/calls.csv"), write_log("two/calls.csv")
+    first = cli("next", one)
+    cli("next", two)
+    cli("answer", "sessions/calls-2.triage", "reject")
+    assert cli("next", "one/../one/calls.csv") == first != cli("next", two)
+    assert sessions(tmp_path) == ["calls-2.triage", "calls.triage"]
+    (tmp_path / "sessions/calls.triage").unlink()
+    cli("next", two)
+    assert sessions(tmp_path) == ["calls-2.triage"]
+
+
+def test_changed_traces_are_named_and_replace_brings_them_in(cli, calls, write_log):
+    cli("next", calls)
+    cli("answer", "sessions/calls.triage", "accept", CLOSED)
+    cli("add", "sessions/calls.triage", write_log("more.csv", seed=1))
+    cli("next", calls)
+    write_log(seed=2, leaks=True)
+    with pytest.raises(triage.TriageError, match=r"have changed.*triage add .* --replace"):
+        cli("next", calls)
+    assert "break 1 accepted rule" in cli("add", "sessions/calls.triage", "--replace", calls)
+    cli("next", calls)
+    assert json.loads(cli("status", "sessions/calls.triage", "--json"))["flagged"] == [CLOSED]
+
+
+@pytest.mark.parametrize("option", [("--kinds", "response"), ("--exclude", "log"), ("--prior", "flat")])
+def test_an_option_that_cannot_take_effect_on_resuming_is_refused(cli, calls, option):
+    cli("next", calls, "--session", "plain.triage")
+    with pytest.raises(triage.TriageError, match="was started with another"):
+        cli("next", calls, "--session", "plain.triage", *option)
+    assert cli("next", calls, *option) == cli("next", calls, *option)
+
+
+def test_status_lists_conflicts_agreement_and_contradictions(cli, session, monkeypatch):
+    cli("next", session, "--target", "0.9", "--expert", "eve")
+    monkeypatch.setenv("TRIAGE_REVIEWER", "ada")
+    cli("answer", session, "accept", "alternation|Lock.open|Lock.close", CLOSED)
+    cli("answer", session, "reject", "response|Lock.open|Lock.close")
+    cli("answer", session, CLOSED, "reject", "--reviewer", "bo")
+    text, fields = cli("status", session), json.loads(cli("status", session, "--json"))
+    assert "Needs another vote (ada: yes, bo: no)" in text
+    assert "though it follows from alternation(Lock.open, Lock.close)" in text
+    assert "Answers: eve (expert) 0, ada 2, bo 1." in text
+    assert (fields["target"], fields["agreement"]["share"], fields["stop"]) == (0.9, 0, False)
+    with triage.open(session) as review:
+        assert vars(review.progress()).items() <= fields.items()
+
+
+def test_a_script_can_add_rescope_dismiss_and_undo(cli, session):
+    with pytest.raises(triage.TriageError, match="no candidate with the id"):
+        cli("answer", session, "accept", "never|File.close|gone")
+    cli("answer", session, "accept", "never|File.close|gone", "--add")
+    assert "in the same trace" in cli("answer", session, "accept", CLOSED, "--scope", "trace")
+    assert cli("answer", session, "dismiss", "log").startswith("Dismissed: log, with ")
+    assert cli("answer", session, "undo").startswith("Undone. Dismissed")
+    with triage.open(session) as review:
+        assert [(one.then, one.scope) for one in review.accepted()][1] == ("File.close", "trace")
+
+
+def test_a_script_can_recheck_and_audit_blindly(cli, session, play):
+    with triage.open(session) as review:
+        play(review, 10)
+    assert "drawn at random" in cli("audit", session, "--plan")
+    for mode in ("--recheck", "--audit"):
+        asked = json.loads(cli("next", session, mode, "--json"))
+        assert (asked["probability"], asked["reasons"]) == (None, [])
+        cli("answer", session, "reject")
+    status = cli("status", session)
+    assert "Audit: 1 of" in status
+    assert "Recheck" in status
+
+
+def test_explain_says_why_not_for_any_pair(cli, session, calls):
+    assert "Did you mean File.open" in cli("explain", session, "File.opn", "File.close")
+    text = cli("explain", calls, "File.read", "File.write")
+    assert "Not answered yet" in text
+    assert "Not a candidate: this kind is offered only where it nearly always holds" in text
+    assert "It breaks in t0-" in text
+
+
+def test_names_stay_text_in_every_output(cli, tmp_path):
+    first, then = "\x1b[2J=1+1", "[/x]<script>\u202e"
+    (tmp_path / "odd.csv").write_text(f"trace,event\n1,{first}\n1,{then}\n2,{first}\n", encoding="utf-8")
+    asked = cli("next", "odd.csv", "--session", "odd.triage", "--json")
+    assert (json.loads(asked)["first"], json.loads(asked)["then"]) == (first, then)
+    outputs = [
+        asked,
+        cli("next", "odd.triage"),
+        cli("answer", "odd.triage", "accept", "--note", "\x1b]0;x\x07"),
+        cli("answer", "odd.triage", "reject", json.loads(asked)["id"], "--reviewer", "\x1b[31m"),
+        cli("status", "odd.triage"),
+        cli("status", "odd.triage", "--json"),
+        cli("explain", "odd.triage", first, then),
+    ]
+    assert all("[/x]<script>" in text and not {"\x1b", "\x07", "\u202e"} & set(text) for text in outputs)
+
+
+def test_a_program_answers_an_obvious_list_given_directly(cli, tmp_path):
+    (tmp_path / "papers.ris").write_text("".join(f"TY  - JOUR\nTI  - Paper {n}\nER  - \n" for n in range(3)))
+    cli("review", "papers.ris", "--answer-with", f"'{sys.executable}' -S -c 'print(\"accept\")'")
+    assert json.loads(cli("status", "sessions/papers.triage", "--json"))["reviewers"] == {"program": 3}
+
+
+def test_merge_lists_the_conflicts(cli, session):
+    shutil.copy(session, "copy.triage")
+    cli("answer", session, "accept", CLOSED, "--reviewer", "ada")
+    cli("answer", "copy.triage", "reject", CLOSED, "--reviewer", "bo")
+    assert "ada: yes, bo: no" in cli("merge", session, "copy.triage")
+    with pytest.raises(triage.TriageError, match="never replaces"):
+        cli("merge", session, "copy.triage", "-o", "copy.triage")
+
+
+def test_a_finished_session_trains_the_next_reviews_prior(cli, session, calls, play):
+    with triage.open(session) as review:
+        play(review)
+    triage.train([session]).save("team.prior")
+    cli("next", calls, "--prior", "team.prior")
+    Path("team.prior").unlink()
+    with triage.open("sessions/calls.triage") as review, triage.create(None, traces=[calls]) as plain:
+        assert review.candidate(CLOSED).probability != plain.candidate(CLOSED).probability
+        assert review.reasons(review.next())
+
+
+def test_the_demo_is_one_of_the_samples(run, tmp_path):
+    assert TRACES.read_bytes() in [path.read_bytes() for path in ROOT.glob("sample_traces/*/traces.csv.gz")]
+    assert "Started sessions" in run("demo").stderr
+    assert sessions(tmp_path) == ["demo.triage"]
+
+
+def test_a_closed_output_pipe_is_no_error(run, session):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = run("status", session, capture_output=False, stdout=writer, stderr=-1)
+    os.close(writer)
+    assert done.stderr == ""

@@ -1,0 +1,221 @@
+"""Whatever happens to the process, disk or file, no answer is lost and nothing half-made is trusted."""
+
+import os
+import platform
+import random
+import shutil
+import signal
+import sqlite3
+import time
+from contextlib import closing
+from itertools import count
+
+import pytest
+
+import triage
+from triage.arrays import unpack
+from triage.session.file import SessionFile
+from triage.upkeep.adding import add
+from triage.upkeep.merging import merge
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+
+
+def in_child(work, kill_after=None):
+    """The words that `work(tell)` told before it ended or was killed. A fork spares the imports."""
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        try:
+            work(lambda word: os.write(writer, f"{word}\n".encode()))
+        except BaseException as error:
+            os.write(writer, f"FAILED {error!r}\n".encode())
+        finally:
+            os._exit(0)
+    os.close(writer)
+    if kill_after is not None:
+        time.sleep(kill_after)
+        os.kill(child, signal.SIGKILL)
+    with os.fdopen(reader) as told:
+        words = told.read().splitlines()
+    os.waitpid(child, 0)
+    assert not [word for word in words if word.startswith("FAILED")]
+    return words
+
+
+def summary(path):
+    if not path.exists():
+        return None
+    with triage.open(path) as review:
+        return len(review), review.log.traces, review.progress().answered
+
+
+@posix
+def test_a_kill_while_answering_loses_no_answer_that_was_taken(session, tmp_path):
+    chance, taken = random.Random(0), 0
+
+    def work(tell):
+        with triage.open(path) as review:
+            while candidate := review.next():
+                review.answer(candidate, "reject")
+                tell(candidate.id)
+
+    for number in range(50):
+        path = shutil.copy(session, tmp_path / f"{number}.triage")
+        # Ever later, until the kills land among the answers on a machine of any speed.
+        told = in_child(work, chance.uniform(0, 0.1 if taken else 0.1 + 0.05 * number))
+        with triage.open(path) as review:
+            assert {review.candidate(id).verdict for id in told} <= {"reject"}
+            assert review.progress().answered - len(told) in (0, 1)
+        taken += len(told)
+    assert taken
+
+
+@posix
+@pytest.mark.parametrize("job", ["create", "add", "merge"])
+def test_a_kill_leaves_the_session_as_before_or_as_after(session, calls, tmp_path, write_log, play, job):
+    chance, more = random.Random(0), write_log("more.csv", ["Queue"], seed=1)
+    with triage.open(shutil.copy(session, tmp_path / "copy.triage"), reviewer="bo") as copy:
+        add(copy, [more])
+        play(copy, 3)
+    with triage.open(session) as review:
+        play(review, 2)
+    paths = (tmp_path / f"{number}.triage" for number in count())
+    work = {
+        "create": lambda _: triage.create(path, traces=[calls]),
+        "add": lambda _: add(triage.open(path), [more]),
+        "merge": lambda _: merge(path, [tmp_path / "copy.triage"]),
+    }[job]
+
+    def fresh():
+        return next(paths) if job == "create" else shutil.copy(session, next(paths))
+
+    path = fresh()
+    before, start = summary(path), time.perf_counter()
+    in_child(work)
+    seconds, after = time.perf_counter() - start, summary(path)
+    assert before != after
+    for _ in range(50):
+        path = fresh()
+        # The writing comes last, so most kills are late.
+        in_child(work, seconds * chance.triangular(0, 1.2, 0.9))
+        assert summary(path) in (before, after)
+
+
+@posix
+def test_a_full_disk_refuses_the_answer_and_keeps_the_earlier_ones(session, play):
+    import resource
+
+    def work(tell):
+        with triage.open(session) as review:
+            play(review, 3)
+            asked, limits = review.next(), resource.getrlimit(resource.RLIMIT_FSIZE)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (session.stat().st_size, limits[1]))
+            with pytest.raises(triage.TriageError, match="disk is full"):
+                review.answer(asked, "accept", "long" * 9999)
+            tell(review.progress().answered)
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+            assert review.next() == asked
+            review.answer(asked, "accept")
+
+    assert in_child(work) == ["3"]
+    assert summary(session)[2] == 4
+
+
+@posix
+def test_a_full_disk_leaves_no_half_made_session(tmp_path, calls):
+    import resource
+
+    def work(tell):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        with pytest.raises(triage.TriageError, match="disk is full"):
+            triage.create(tmp_path / "new.triage", traces=[calls])
+
+    in_child(work)
+    assert list(tmp_path.iterdir()) == [calls]
+
+
+def test_a_read_only_session_can_be_read_and_says_so_before_asking(session, play, monkeypatch):
+    with triage.open(session) as review:
+        play(review, 3)
+    session.chmod(0o444)
+    if os.access(session, os.W_OK):  # The superuser: open it as SQLite would for anyone else.
+        connect = sqlite3.connect
+        monkeypatch.setattr(sqlite3, "connect", lambda to, **how: connect(to.replace("=rw", "=ro"), **how))
+    before = session.read_bytes()
+    with triage.open(session) as review:
+        with pytest.raises(triage.TriageError, match="read-only"):
+            review.next()
+        with pytest.raises(triage.TriageError, match="read-only"):
+            review.answer(review.candidate(0), "accept")
+        assert review.outcome().answered == 3
+    assert session.read_bytes() == before
+
+
+def test_a_new_session_never_replaces_a_file(session, calls):
+    before = session.read_bytes()
+    with pytest.raises(triage.TriageError, match="never replaces"):
+        triage.create(session, traces=[calls])
+    with pytest.raises(triage.TriageError, match="never replaces"):
+        SessionFile.create(session, {}, [])
+    assert session.read_bytes() == before
+
+
+def sql(statement):
+    def change(path):
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(statement)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda path: path.write_bytes(b""), "not a rule-triage session"),
+        (lambda path: path.write_text("trace,event\n"), "not a rule-triage session"),
+        (sql("PRAGMA application_id = 7"), "not a rule-triage session"),
+        (sql("PRAGMA user_version = 2"), "newer rule-triage"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-4096]), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b'"accept"', b'"reject"')), "damaged"),
+        (sql("DELETE FROM ledger WHERE number = 1"), "damaged"),
+        (sql("DELETE FROM part WHERE name = 'log'"), "damaged"),
+        (sql("CREATE TRIGGER t AFTER INSERT ON ledger BEGIN DELETE FROM ledger; END"), "damaged"),
+    ],
+)
+def test_a_bad_file_gets_a_clear_error_and_stays_untouched(session, play, spoil, cause):
+    with triage.open(session) as review:
+        play(review, 3)
+    spoil(session)
+    before = session.read_bytes()
+    with pytest.raises(triage.TriageError, match=f"calls.triage: .*{cause}"):
+        triage.open(session)
+    assert session.read_bytes() == before
+
+
+def test_a_flipped_byte_is_refused_or_harmless(session, tmp_path, play):
+    with triage.open(session) as review:
+        play(review, 5)
+        expected = review.accepted()
+    whole, chance, refused = session.read_bytes(), random.Random(0), 0
+    used = [at for at, byte in enumerate(whole) if byte]
+    for at in [*range(16, 110), *chance.sample(used, 60), *chance.sample(used[:1500], 150)]:
+        spoilt = whole[:at] + bytes([whole[at] ^ 1 << chance.randrange(8)]) + whole[at + 1 :]
+        session.write_bytes(spoilt)
+        try:
+            with triage.open(session) as review:
+                assert review.accepted() == expected
+        except triage.TriageError:
+            refused += 1
+            assert session.read_bytes() == spoilt
+    assert refused > 100
+
+
+def test_a_session_tells_neither_its_paths_nor_its_machine(tmp_path, write_log):
+    logs = [write_log("one/calls.csv"), write_log("two/calls.csv", ["Queue"])]
+    with triage.create(tmp_path / "calls.triage", traces=logs) as review:
+        review.next()
+        texts = unpack(review.standing.file.part("log"))["texts"].tobytes()
+        stored = texts + review.path.read_bytes()
+    assert tmp_path.name.encode() not in stored
+    assert len(platform.node()) < 6 or platform.node().encode() not in stored
