@@ -63,7 +63,7 @@ async def test_scope_and_note_change_the_rule_on_screen(review, terminal):
 async def test_related_rules_show_their_verdicts_and_take_answers(review, terminal):
     async with terminal(review) as screen:
         assert re.search(r"Pool.give followed by Pool.take +reverse", await screen.type("l"))
-        assert re.search(r"✗ rejected +Pool.give followed by Pool.take", await screen.type("n"))
+        assert re.search(r"✗ +Pool.give followed by Pool.take", await screen.type("n"))
         assert "Every Pool.take is later followed by Pool.give" in await screen.type("escape")
 
 
@@ -73,7 +73,7 @@ async def test_search_filters_by_words_verdict_and_event_and_changes_answers(rev
         assert "2 of 11" in await screen.type("ctrl+u", "enter", "e", *"log", "enter")
         assert re.search(r"Search +rejected +1 of 11", await screen.type("e", "tab", "tab"))
         assert "✗ rejected (reviewer no)" in await screen.type("enter")
-        assert re.search(r"✓ accepted +Pool.take followed by Pool.give", await screen.type("y"))
+        assert re.search(r"✓ +Pool.take followed by Pool.give", await screen.type("y"))
     assert review.candidate(TAKE_GIVE).verdict == "accept"
 
 
@@ -93,7 +93,7 @@ async def test_a_new_rule_shows_its_evidence_before_it_is_added(review, terminal
         text = await screen.type("plus", *"init", "enter", *"clo", "enter")
         assert re.search(r"Pool.__init__ followed by Pool.close +held in 8 of 8", text)
         assert "✓ Holds in" in await screen.type("enter") and len(review) == 11
-        assert "✓ accepted" in await screen.type("y")
+        assert "✓  Pool.__init__ followed by" in await screen.type("y")
     assert [found.rule for found in review.accepted()] == [("response", "Pool.__init__", "Pool.close")]
 
 

@@ -117,7 +117,7 @@ def test_a_method_has_its_signature_and_documentation(root, event, line, signatu
     assert (found.line, found.signature, found.doc) == (line, signature, doc)
 
 
-@pytest.mark.parametrize("event", ["sqlite3.connect", "Cursor.close", "close", "Foo.ready()", "", "(("])
+@pytest.mark.parametrize("event", ["sqlite3.connect", "Cursor.close", "connect", "Foo.ready()", "", "(("])
 def test_a_namesake_is_not_taken_for_the_method(root, event):
     assert scanned(root).definition(event) is None
 

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -24,12 +23,13 @@ from triage.tui import code, theme
 from triage.tui.asking import AskingPage
 from triage.tui.dialogs import Failure
 from triage.tui.editor import editor_command
-from triage.tui.help import key_list
+from triage.tui.help import HelpPage
 from triage.tui.layout import BLANK, line
-from triage.tui.page import Page, TextPage
+from triage.tui.page import Page
 from triage.tui.source import Place, Source
 
 _WATCH_SECONDS = 2
+_AWAY_SECONDS = 30 * 60
 _HUNG_UP = 129
 
 
@@ -49,6 +49,7 @@ class ReviewApp(App[None]):
         if review.log is not None:
             occurrences(review.log, "")  # Builds the index that makes the first excerpt as quick as the rest.
         self._quitting = False
+        self._last_key = time.monotonic()
         self.asking = AskingPage(review, mode)
 
     @property
@@ -68,7 +69,7 @@ class ReviewApp(App[None]):
         if not isinstance(event, events.Key):
             await super().on_event(event)
         elif self.is_running and not self._quitting:
-            self.app_focus = True
+            self.app_focus, self._last_key = True, time.monotonic()
             if event.key.startswith("alt+") and len(event.key) == 5 and self.page is not self.asking:
                 # Escape and a quick next key reach us as one.
                 await self._press("escape", None)
@@ -124,8 +125,8 @@ class ReviewApp(App[None]):
         self.source.forget()
 
     async def action_help(self) -> None:
-        await self.push_screen(
-            TextPage("Keys", partial(key_list, self.page.live_keys(), self.get_key_display))
+        await (
+            self.close_page() if isinstance(self.page, HelpPage) else self.push_screen(HelpPage(self.page))
         )
 
     def action_toggle_dark(self) -> None:
@@ -149,6 +150,8 @@ class ReviewApp(App[None]):
             self._hang_up()
         with suppress(TriageError):
             changed = self.review.refresh()
+            if time.monotonic() - self._last_key > _AWAY_SECONDS:
+                return  # The hold runs out, and the question goes back to the team.
             self.review.next(self.asking.mode)
             if self.asking.question is None and self.page is self.asking:
                 self.asking.resume()

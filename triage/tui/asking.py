@@ -43,14 +43,14 @@ class AskingPage(SubjectPage):
         *ANSWER_KEYS,
         key("escape", "leave", "Return to the review; a recheck or an audit keeps its place", "review"),
         *EVIDENCE_KEYS,
-        key("right_square_bracket", "member(1)", "Show the group's next rule"),
-        key("left_square_bracket", "member(-1)", "Show the group's previous rule"),
+        key("right_square_bracket", "member(1)", "Step through the group's rules"),
+        key("left_square_bracket", "member(-1)", "Step through the group's rules"),
         key("g", "split", "Take the group's rules one by one"),
         key("slash", "search", "Search all candidates, and answer or change any", "search"),
-        key("l", "related", "List related rules: the reverse, other kinds, the same events", "related"),
+        key("l", "related", "List related rules, such as the reverse", "related"),
         key("p", "progress", "Progress: the recall curve, and what is accepted", "progress"),
         key("plus", "add", "Add a rule that was not mined"),
-        key("exclamation_mark", "alerts", "List the answers that need another look"),
+        key("exclamation_mark", "alerts", "List the answers that contradict each other"),
         key("v", "recheck", "Recheck the answers that the model doubts most"),
         key("A", "audit", "Audit a random sample of the rest, for a bound on recall"),
     ]
@@ -141,18 +141,13 @@ class AskingPage(SubjectPage):
             lines.append(
                 line((f"▌ One by one: {self._split.index(self.shown) + 1} of {len(self._split)}", QUIET))
             )
-        if alerts := self._alerts():
-            lines.append(line(("▌ ", WARN), (alerts[0][1], WARN), "  ", hint("exclamation_mark", "see", "!")))
-        return [*lines, BLANK] if lines and self.size.height < 28 and now.stop else lines
-
-    def _alerts(self) -> list[tuple[str, str]]:
-        """Each filter whose candidates need attention, with a sentence."""
-        now = self.review.progress()
-        alerts = [
-            ("contradicted", now.contradictions, "Contradiction: accepted rules imply {}", "rejected rule"),
-            ("disputed", now.conflicts, "Reviewers differ on {}", "candidate"),
-        ]
-        return [(name, text.format(counted(count, noun))) for name, count, text, noun in alerts if count]
+        if now.contradictions:
+            warning = (
+                f"▌ Contradiction: accepted rules imply {counted(now.contradictions, 'rejected rule')}  "
+            )
+            lines.append(line((warning, WARN), hint("exclamation_mark", "see", "!")))
+        # A tall page starts with an empty line of its own.
+        return [*lines, BLANK] if now.stop and self.size.height < 28 else lines
 
     def _ending(self, width: int, height: int) -> Lines:
         if state := self.review.round(self.mode):
@@ -180,8 +175,9 @@ class AskingPage(SubjectPage):
         await self.app.push_screen(SearchPage())
 
     async def action_alerts(self) -> None:
-        if alerts := self._alerts():
-            await self.app.push_screen(SearchPage(alerts[0][0]))
+        now = self.review.progress()
+        if now.contradictions or now.conflicts:
+            await self.app.push_screen(SearchPage("contradicted" if now.contradictions else "disputed"))
         else:
             self.message = line("No answers contradict each other")
 

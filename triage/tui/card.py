@@ -8,7 +8,7 @@ from triage.review import Candidate, Question, Review
 from triage.reviewing.views import Verdict
 from triage.rules.rule import ENGLISH, LTL, WHERE, Kind, Rule
 from triage.text import counted, printable
-from triage.tui.layout import BLANK, Lines, Part, clip, hint, line, tail, wrap
+from triage.tui.layout import BLANK, Lines, Part, clip, hint, hints, line, tail, wrap
 from triage.tui.theme import BAD, GOOD, MARKS, QUIET, WARN
 
 VERDICTS: dict[Verdict, tuple[str, str, str]] = {
@@ -38,10 +38,16 @@ def sentence(candidate: Candidate, longest: int) -> Text:
     return _filled_in(ENGLISH[rule.kind], names, "") + f", {WHERE[candidate.scope]}"
 
 
-def formula(rule: Rule, room: int) -> Text:
-    """The rule in LTL; where its names make that too long, with A and B in the events' colours."""
-    whole = line((rule.ltl(), QUIET))
-    return whole if whole.cell_len <= room else _filled_in(LTL[rule.kind], {"first": "A", "then": "B"}, QUIET)
+def formula(rule: Rule, width: int) -> Text:
+    """The rule in LTL, on one line. Its names are shortened, or else replaced, to make it fit."""
+    for longest in (width, *range(width // 2, 11, -4)):
+        first, then = tail(rule.first, longest), tail(rule.then, longest)
+        text = line((Rule(rule.kind, first, then).ltl(), QUIET))
+        if text.cell_len <= width and (first != then or rule.first == rule.then):
+            return text
+    return _filled_in(LTL[rule.kind], {"first": "A", "then": "B"}, QUIET) + line(
+        ("  (A first, then B)", QUIET)
+    )
 
 
 def _filled_in(template: str, names: dict[str, str], style: str) -> Text:
@@ -75,12 +81,12 @@ def percent(probability: float) -> str:
 def row(candidate: Candidate, width: int) -> Text:
     """Its verdict, or else its probability, and then the candidate."""
     sign, word, style = VERDICTS[candidate.verdict]
-    roomy = width >= 58
+    roomy = width >= 90
     if word:
         standing = line((f"{sign} {word}" if roomy else sign.rjust(3), style))
     else:
         standing = line(("" if candidate.blind else percent(candidate.probability).rjust(4), QUIET))
-    left = 12 if roomy else 6
+    left = 12 if roomy else 5
     text = brief(candidate.rule, width - left) if candidate.rule else line(candidate.title)
     return clip(clip(standing, left, pad=True) + text, width)
 
@@ -109,8 +115,11 @@ def card(review: Review, question: Question, shown: Candidate, width: int, roomy
             lines += wrap(formula(shown.rule, width), width)
     likely = BLANK if shown.blind else line((f"{percent(shown.probability)} likely", "bold"), "   ")
     lines += [BLANK, *wrap(likely + counts(shown), width)]
-    if reasons := "; ".join(review.reasons(shown)):
-        lines += wrap(line((f"Why: {reasons}", QUIET)), width, 4 if roomy else 2)
+    reasons = review.reasons(shown)
+    if shown.rule and len("; ".join(reasons)) > width - 5:
+        reasons = reasons[1:] or reasons  # The first repeats the counts above.
+    if reasons:
+        lines += wrap(line(("Why: " + "; ".join(reasons), QUIET)), width, 4 if roomy else 2)
     return lines + standing(shown, width)
 
 
@@ -138,35 +147,21 @@ def standing(candidate: Candidate, width: int) -> Lines:
 def _group(question: Question, shown: Candidate, width: int, roomy: bool) -> Lines:
     members, title = question.members, line((question.title, "bold"))
     title.highlight_words([printable(shown.first or "")], MARKS["first"])
-    owner = _owner(shown.first or "")
-    most, at = (6 if roomy else 2), members.index(shown)
-    names = [
-        line(
-            (
-                tail((member.then or "").removeprefix(owner), width - 4),
-                MARKS["then"] if member == shown else "",
-            )
+    rows, shown_row = [line("  ")], 0
+    for member in members:
+        name = tail((member.then or "").removeprefix(_owner(member.first or "")), width - 12)
+        broke = member.triggered - member.held
+        style = f"{MARKS['then']} underline" if member == shown else "magenta"
+        entry = line(
+            (name, style), (f" ✗{broke:,}" if broke else "", BAD), "" if member == members[-1] else ", "
         )
-        + line((f" ✗{member.triggered - member.held:,}" if member.held < member.triggered else "", BAD))
-        for member in members
-    ]
-    rows, row_of_shown = [line("  ")], 0
-    for index, name in enumerate(names):
-        if rows[-1].cell_len > 2 and rows[-1].cell_len + name.cell_len + 2 > width:
+        if rows[-1].cell_len + entry.cell_len > width:
             rows.append(line("  "))
-        if index == at:
-            row_of_shown = len(rows) - 1
-            name.stylize("underline")
-        rows[-1] += name + (", " if index < len(names) - 1 else "")
-    start = max(row_of_shown - most + 1, 0)
-    return [
-        *wrap(title, width, 3),
-        *rows[start : start + most],
-        line(
-            (f"{len(members):,} rules in one; showing {at + 1} ", QUIET),
-            " ",
-            hint("right_square_bracket", "next", "]"),
-            "  ",
-            hint("g", "one by one"),
-        ),
-    ]
+        rows[-1] += entry
+        shown_row = len(rows) - 1 if member == shown else shown_row
+    most = 8 if roomy else 3
+    start = max(shown_row - most + 1, 0)
+    keys = [hint("right_square_bracket", "next", "]"), hint("g", "one by one")]
+    keys += [hint("l", "list all")] * (len(rows) > most)
+    count = line((f"{len(members):,} rules in one; showing {members.index(shown) + 1:,}", QUIET))
+    return [*wrap(title, width, 3), *rows[start : start + most], hints([count, *keys])]

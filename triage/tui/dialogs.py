@@ -58,6 +58,7 @@ class Prompt(Dialog):
     def __init__(self, title: str, text: str, value: str, then: Callable[[str], object]) -> None:
         super().__init__(line((title, "bold")), text)
         self._field, self._then = field(value), then
+        self._before = self._field.value
 
     def body(self) -> ComposeResult:
         yield self._field
@@ -67,7 +68,8 @@ class Prompt(Dialog):
         self.set_focus(self._field)
 
     async def action_save(self) -> None:
-        self._then(self._field.value.strip())
+        if self._field.value != self._before:
+            self._then(self._field.value.strip())
         await self.action_back()
 
 

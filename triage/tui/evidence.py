@@ -138,7 +138,7 @@ def event_row(event: Line, indent: int, width: int, times: int = 1) -> Text:
     sign.pad_right(min(2 * indent, width // 6))
     room = width - sign.cell_len - after.cell_len - 2
     place = line(
-        (tail(Site.parse(event.site).place, max(room - line(event.name).cell_len, room // 2)), QUIET)
+        (tail(Site.parse(event.site).place, max(room - line(event.name).cell_len, room // 4)), QUIET)
     )
     return spread(line(sign, (tail(event.name, room - place.cell_len), style), after), place, width)
 

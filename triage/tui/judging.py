@@ -129,6 +129,7 @@ def _told(step: Step, width: int) -> Text:
     sign, style = _STEPS.get(step.action, ("•", WARN))
     done, colon, what = step.text.partition(": ")
     told = line((f"{sign} {done}{colon}", style))
-    if step.action in _STEPS and len(step.candidates) == 1 and (rule := step.candidates[0].rule):
-        return told + line((card.brief(rule, width - told.cell_len).plain, QUIET))
+    if step.candidates and (rule := step.candidates[0].rule):
+        others = ", …" * (len(step.candidates) > 1)
+        return told + line((card.brief(rule, width - told.cell_len - len(others)).plain + others, QUIET))
     return told + line((what, QUIET))

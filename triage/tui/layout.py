@@ -1,5 +1,6 @@
 """Lines of styled text, fitted to a width. No string here is ever read as markup."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import zip_longest
@@ -19,6 +20,7 @@ Part: TypeAlias = str | tuple[str, str] | Text
 BLANK = Text()
 GUTTER = 4
 CONSOLE = Console()
+_WORD_START = re.compile(r"(?<=[./#:$_ ])[^./#:$_ ]|(?<=[a-z])[A-Z]")
 
 
 def line(*parts: Part) -> Text:
@@ -57,11 +59,15 @@ def clip(text: Text, width: int, *, pad: bool = False) -> Text:
 
 
 def tail(name: str, width: int) -> str:
-    """A name or path shortened from the left, since its end says the most. Parameters go first."""
+    """A name or path shortened to its last words, which say the most. Parameters go first."""
     name = printable(name)
-    if cell_len(name) > width and name.endswith(")") and not name.endswith("()") and "(" in name:
-        name = name.partition("(")[0] + "(…)"
-    return name if cell_len(name) <= width else "…" + set_cell_size(name[::-1], max(width - 1, 1))[::-1]
+    if cell_len(name) > width:
+        name = re.sub(r"\([^()]+\)$", "(…)", name)
+    if cell_len(name) <= width:
+        return name
+    end = set_cell_size(name[: -width - 1 : -1], max(width - 1, 1))[::-1].lstrip()
+    word = _WORD_START.search(name, len(name) - len(end), len(name) - len(end) // 2)
+    return "…" + (name[word.start() :] if word else end)
 
 
 def spread(left: Text, right: Text, width: int) -> Text:

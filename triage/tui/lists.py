@@ -86,8 +86,8 @@ class SearchPage(CandidateList):
     BINDINGS: ClassVar[Keys] = [
         *ANSWER_KEYS,
         key("enter", "open", "Leave the search words; then, open a candidate with its examples", "open"),
-        key("tab,f", "filter(1)", "Next filter by verdict", "verdict"),
-        key("shift+tab", "filter(-1)", "Previous filter by verdict"),
+        key("tab,f", "filter(1)", "Step through the filters by verdict", "verdict"),
+        key("shift+tab", "filter(-1)", "Step through the filters by verdict"),
         key("e", "event", "Filter by an event, or stop doing so", "event"),
         key("slash", "search", "Change the search words"),
     ]

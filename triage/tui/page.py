@@ -34,7 +34,8 @@ class Page(Screen[None], inherit_bindings=False):
 
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[Keys] = [
-        key("question_mark", "app.help", "This help"),
+        key("question_mark", "app.help", ""),
+        key("ctrl+z", "app.suspend_process", ""),
         key("t", "app.toggle_dark", "Switch between the dark and the light theme"),
         key("q", "app.quit", "Quit; every answer is already saved"),
     ]
@@ -117,12 +118,12 @@ class ListPage(Page):
 
     SELECTABLE = True
     BINDINGS: ClassVar[Keys] = [
-        key("down,j", "move(1)", "Down"),
-        key("up,k", "move(-1)", "Up"),
-        key("pagedown", "turn(1)", "A page down"),
-        key("pageup", "turn(-1)", "A page up"),
-        key("home", "end(-1)", "To the top"),
-        key("end", "end(1)", "To the bottom"),
+        key("down,j", "move(1)", "Down, up"),
+        key("up,k", "move(-1)", "Down, up"),
+        key("pagedown", "turn(1)", "A page down, up"),
+        key("pageup", "turn(-1)", "A page down, up"),
+        key("home", "end(-1)", "To the top, the bottom"),
+        key("end", "end(1)", "To the top, the bottom"),
         BACK,
     ]
 
@@ -161,7 +162,7 @@ class TextPage(ListPage):
     """Lines to read, made anew for each size by `write(width, height)`."""
 
     SELECTABLE = False
-    BINDINGS: ClassVar[Keys] = [key("down,j", "move(1)", "Down", "scroll")]
+    BINDINGS: ClassVar[Keys] = [key("down,j", "move(1)", "Down, up", "scroll")]
 
     def __init__(self, title: str, write: Callable[[int, int], Lines]) -> None:
         super().__init__()

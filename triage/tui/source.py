@@ -67,16 +67,17 @@ class Source:
         """The method that an event such as `db.Pool.close` or `Pool.take(int)` names."""
         qualified, _, parameters = event.partition("(")
         *outer, name = re.split(r"[.$#:]+", qualified.strip())
-        owner = outer[-1] if outer else ""
-        paths = dict.fromkeys(path for word in (*outer, name) for path in self._defining.get(word, ()))
+        if not outer:
+            return None  # A bare `close` could be anybody's.
+        owner = outer[-1]
+        modules = [path for path in self._defining.get(name, ()) if owner in (path.stem, path.parent.name)]
+        classes = [path for word in outer for path in self._defining.get(word, ())]
         found = [
             (path, definition)
-            for path in paths
+            for path in dict.fromkeys(modules + classes)
             for definition in self._defined_in(path)
             if definition.name == name
-            and (
-                definition.owner == owner or (not definition.owner and owner in ("", *path.parts, path.stem))
-            )
+            and (definition.owner == owner or (not definition.owner and path in modules))
         ]
         types = java_types(parameters.partition(")")[0])
 

@@ -21,10 +21,10 @@ _LONGEST_TEXT = 20_000
 EVIDENCE_KEYS: Keys = [
     key("enter", "trace", "Open the whole trace around the example", "trace"),
     key("c", "code", "Show the code: both methods, and the call sites", "code"),
-    key("down,j", "step(1)", "Next call site; in a row's text, down"),
-    key("up,k", "step(-1)", "Previous call site; in a row's text, up"),
-    key("full_stop", "example(1)", "Next example at this call site"),
-    key("comma", "example(-1)", "Previous example at this call site"),
+    key("down,j", "step(1)", "Step through the call sites, or scroll a text"),
+    key("up,k", "step(-1)", "Step through the call sites, or scroll a text"),
+    key("full_stop", "example(1)", "Step through the examples at this call site"),
+    key("comma", "example(-1)", "Step through the examples at this call site"),
     key("tab,left,right", "switch", "Switch between where it holds and where it breaks"),
     key("e", "edit", "Open the call site in $EDITOR"),
 ]

@@ -19,8 +19,8 @@ from triage.tui.widgets import Drawing
 
 class TracePage(ListPage):
     BINDINGS: ClassVar[Keys] = [
-        key("right_square_bracket,right", "jump(1)", "To the next of the rule's events", "next"),
-        key("left_square_bracket,left", "jump(-1)", "To the previous of the rule's events", "previous"),
+        key("right_square_bracket,right", "jump(1)", "Jump between the rule's events", "next"),
+        key("left_square_bracket,left", "jump(-1)", "Jump between the rule's events", "previous"),
         key("o", "narrow", "Show only this example's object, or every event", "one object"),
         key("e", "edit", "Open the selected call in $EDITOR", "edit"),
     ]
