@@ -24,7 +24,7 @@ from triage.tui.asking import AskingPage
 from triage.tui.dialogs import Failure
 from triage.tui.editor import editor_command
 from triage.tui.help import HelpPage
-from triage.tui.layout import BLANK, line
+from triage.tui.layout import BLANK, hint, line
 from triage.tui.page import Page
 from triage.tui.source import Place, Source
 
@@ -78,20 +78,21 @@ class ReviewApp(App[None]):
                 await self._press(event.key, event.character if event.is_printable else None)
 
     async def _press(self, key: str, character: str | None) -> None:
-        page = self.page
+        page, subject = self.page, self.page.subject
         page.message = BLANK
         if key in ("ctrl+c", "ctrl+q"):
             await self.action_quit()
         elif character and isinstance(page.focused, Input):
             page.focused.replace(character, *page.focused.selection)
         elif active := page.active_bindings.get(key):
-            before = page.subject
             await self._attempt(active.binding.action, active.node)
-            self.page.redraw()
-            if self.page.subject != before and not self._quitting:
-                await self._drawn()
-            return
-        page.redraw()
+        elif character:
+            page.message = line(
+                f"{character} does nothing here:  ", hint("question_mark", "lists the keys", "?")
+            )
+        self.page.redraw()
+        if self.page.subject != subject and not self._quitting:
+            await self._drawn()
 
     async def _attempt(self, action: str, node: DOMNode) -> None:
         try:

@@ -145,7 +145,7 @@ def standing(candidate: Candidate, width: int) -> Lines:
 
 
 def _group(question: Question, shown: Candidate, width: int, roomy: bool) -> Lines:
-    members, title = question.members, line((question.title, "bold"))
+    members, title = question.members, line(question.title)
     title.highlight_words([printable(shown.first or "")], MARKS["first"])
     rows, shown_row = [line("  ")], 0
     for member in members:

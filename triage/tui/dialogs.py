@@ -27,7 +27,11 @@ class Dialog(Page, inherit_bindings=False):
         return titled(self._heading, BLANK, width)
 
     def body(self) -> ComposeResult:
-        yield Drawing(lambda width, _: [BLANK, *paragraphs(self._text, min(width, 100))], id="body")
+        yield Drawing(self._draw, id="body")
+
+    def _draw(self, width: int, height: int) -> Lines:
+        text = paragraphs(self._text, min(width, 100))[: max(height - 3, 1)]
+        return [BLANK, *text, BLANK, self.footer(min(width, 100))]
 
 
 class Failure(Dialog, inherit_bindings=False):

@@ -25,7 +25,7 @@ ANSWER_KEYS: Keys = [
     key("r", "no_verdict", ""),
     key("m", "note", "Write a note on it"),
     key("o", "scope", "Change its scope: per object or per trace"),
-    key("d", "dismiss_event", "Dismiss an event, such as a logging call, with all its rules"),
+    key("d", "dismiss_event", "Dismiss an event, such as logging, with all its rules"),
 ]
 
 
@@ -83,7 +83,8 @@ class Judging(Page):
     def action_undo(self) -> None:
         if step := self.review.undo():
             self.undone(step)
-        self.message = line(("↶ Undone. ", WARN), (step.text, QUIET)) if step else line("Nothing to undo")
+        told = _told(step, self.size.width - 10).plain[2:] if step else ""
+        self.message = line(("↶ Undone. ", WARN), (told, QUIET)) if step else line("Nothing to undo")
 
     def action_no_verdict(self) -> None:
         self.message = line("r gives no verdict here:  ", hint("y", "accepts"), "  ", hint("n", "rejects"))

@@ -129,6 +129,10 @@ class SearchPage(CandidateList):
         )
         return titled(title, line((f"{len(self._found):,} of {len(self.review):,}", QUIET)), width)
 
+    def status(self, width: int) -> Text:
+        typing = line(("Enter or ↓ moves to the list, where y and n answer", QUIET))
+        return typing if self.focused else super().status(width)
+
     def at(self, index: int) -> Candidate:
         return self.review.candidate(int(self._found[index]))
 

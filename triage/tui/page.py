@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from triage.review import Review
-from triage.tui.layout import BLANK, Lines, hint, hints, line, spread
+from triage.tui.layout import BLANK, Lines, clip, hint, hints, line, spread
 from triage.tui.source import Source
 from triage.tui.theme import RULED
 from triage.tui.widgets import Drawing, Rows, attempt
@@ -65,7 +65,10 @@ class Page(Screen[None], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         yield Drawing(lambda width, _: self.top(width), id="top")
         yield from self.body()
-        yield Drawing(lambda width, _: [self.message or self.status(width), self._footer(width)], id="bottom")
+        yield Drawing(
+            lambda width, _: [clip(self.message or self.status(width), width), self.footer(width)],
+            id="bottom",
+        )
 
     def body(self) -> ComposeResult:
         yield from ()
@@ -96,7 +99,7 @@ class Page(Screen[None], inherit_bindings=False):
     async def action_back(self) -> None:
         await self.host.close_page()
 
-    def _footer(self, width: int) -> Text:
+    def footer(self, width: int) -> Text:
         keys = [first for first, *_ in self.live_keys()]
         names = {"app.help": "help", "app.quit": "quit"}
         right = hints(self._hint(key, names[key.action]) for key in keys if key.action in names)

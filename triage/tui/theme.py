@@ -18,7 +18,7 @@ def _theme(name: str, page: str, ink: str, eight: str) -> tuple[Theme, TerminalT
         background=page,
         surface=black,
         dark=name == "dark",
-        variables={"scrollbar": white, "scrollbar-background": page, "input-cursor-text-style": "underline"},
+        variables={"scrollbar": white, "scrollbar-background": page},
     )
     rgb = [Color.parse(colour).rgb for colour in (page, ink, *colours)]
     return theme, TerminalTheme(rgb[0], rgb[1], rgb[2:])
