@@ -1,0 +1,29 @@
+"""The one interface of the readers: each yields Arrow tables with a row an event.
+
+The columns are those of a CSV log (`trace`, `event`, and any of `object`, `thread`, `depth`, `site`,
+`result`, `cut`), and `time` where the rows need sorting: numbers, or text for `times` to parse.
+A format without trace ids gives `number`, the trace's place in the file, in place of `trace`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+
+Batches: TypeAlias = Iterator[pa.Table]
+
+CODED = pa.dictionary(pa.int32(), pa.string())
+_ROWS = 1 << 16
+
+
+def schema(columns: Iterable[str], **types: pa.DataType) -> pa.Schema:
+    usual = {"number": pa.int32(), "time": pa.string(), "message": pa.string()} | types
+    return pa.schema({name: usual.get(name, CODED) for name in columns})
+
+
+def batched(rows: Iterable[Sequence[Any]], layout: pa.Schema) -> Batches:
+    """Rows of Python values, so few at a time that they never add up in memory."""
+    rows = iter(rows)
+    while some := list(islice(rows, _ROWS)):
+        yield pa.table([[row[place] for row in some] for place in range(len(layout))], schema=layout)

@@ -1,0 +1,49 @@
+"""A column of text as integer codes, so that each distinct value is looked at only once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from triage.arrays import Ints
+from triage.traces.log import NONE
+
+
+@dataclass(frozen=True)
+class Coded:
+    codes: Ints
+    """An index in `values`, or NONE for an empty cell."""
+    values: list[str]
+
+    @staticmethod
+    def of(column: pa.ChunkedArray) -> "Coded":
+        """The trimmed values, in the order of their first use."""
+        whole = column.combine_chunks()
+        codes = (whole.indices.fill_null(NONE) if whole.null_count else whole.indices).to_numpy()
+        return Coded(codes, whole.dictionary.to_pylist()).renamed(str.strip)
+
+    def renamed(self, rename: Callable[[str], str]) -> "Coded":
+        """Values that get one name become one; those that get none become empty."""
+        names = list(map(rename, self.values))
+        if names == self.values and "" not in names:
+            return self
+        return self.onto([name for name in dict.fromkeys(names) if name], names)
+
+    def onto(self, values: list[str], names: list[str] | None = None) -> "Coded":
+        """Coded by other values, where this column's own are called `names`."""
+        place = {value: code for code, value in enumerate(values)}
+        table = np.array([*(place.get(name, NONE) for name in names or self.values), NONE], np.int32)
+        return Coded(table[self.codes], values)
+
+    def mapped(self, number: Callable[[str], int], dtype: type[np.integer] = np.int32) -> Ints:
+        """A number for each row, from its text."""
+        return np.array([*map(number, self.values), number("")], dtype)[self.codes]
+
+    def take(self, rows: Ints | None) -> "Coded":
+        return self if rows is None else Coded(self.codes[rows], self.values)
+
+    def used(self) -> list[str]:
+        present = np.zeros(len(self.values) + 1, bool)
+        present[self.codes] = True
+        return [self.values[code] for code in np.flatnonzero(present[:-1]).tolist()]

@@ -1,0 +1,100 @@
+"""Logs made from logs: joined, cut down, and as bytes."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from triage.arrays import Ints, pack, ranges, unpack
+from triage.traces.log import NONE, Log, Result
+
+# The columns with a value for each event, and what stands in where one log of several lacks the column.
+COLUMNS = {
+    "event": NONE,
+    "object": NONE,
+    "thread": 0,
+    "depth": 0,
+    "site": NONE,
+    "result": int(Result.UNKNOWN),
+    "returned": NONE,
+    "unseen": 0,
+}
+_TEXTS = ("names", "trace_names", "sites")
+
+
+def _columns(log: Log) -> dict[str, Any]:
+    return {name: column for name in COLUMNS if (column := getattr(log, name)) is not None}
+
+
+def join(logs: Sequence[Log]) -> Log:
+    """The traces of one or more logs, one log after another, with all their names."""
+    if len(logs) == 1:
+        return logs[0]
+    names = {name: code for code, name in enumerate(sorted({name for log in logs for name in log.names}))}
+    sites = {site: code for code, site in enumerate(dict.fromkeys(s for log in logs for s in log.sites))}
+    pieces = [
+        _columns(
+            replace(
+                log,
+                event=_recoded(log.event, log.names, names),
+                site=None if log.site is None else _recoded(log.site, log.sites, sites),
+            )
+        )
+        for log in logs
+    ]
+    columns: dict[str, Any] = {
+        name: np.concatenate(
+            [
+                piece[name] if name in piece else np.full(len(piece["event"]), empty, np.int8)
+                for piece in pieces
+            ]
+        )
+        for name, empty in COLUMNS.items()
+        if any(name in piece for piece in pieces)
+    }
+    return Log(
+        names=list(names),
+        sites=list(sites),
+        trace_names=[name for log in logs for name in log.trace_names],
+        starts=np.concatenate([[0], *(np.diff(log.starts) for log in logs)]).cumsum(),
+        **columns,
+    )
+
+
+def _recoded(codes: Ints, texts: Sequence[str], new: dict[str, int]) -> Ints:
+    return np.array([*(new[text] for text in texts), NONE], np.int32)[codes]
+
+
+def select(log: Log, trace_numbers: Sequence[int] | Ints) -> Log:
+    """Those traces, in that order. Names and sites keep their codes."""
+    numbers = np.asarray(trace_numbers, np.int64)
+    lengths = log.starts[numbers + 1] - log.starts[numbers]
+    rows = ranges(log.starts[numbers], lengths)
+    return replace(
+        log,
+        starts=np.concatenate([[0], lengths.cumsum()]),
+        trace_names=[log.trace_names[number] for number in numbers.tolist()],
+        **{name: column[rows] for name, column in _columns(log).items()},
+    )
+
+
+def to_bytes(log: Log) -> bytes:
+    texts = json.dumps({name: list(getattr(log, name)) for name in _TEXTS}).encode()
+    # Fewer bytes to compress make saving several times faster.
+    narrow = {
+        name: column.astype(np.min_scalar_type(-int(column.max(initial=0)) - 1))
+        for name, column in _columns(log).items()
+    }
+    return pack({"texts": np.frombuffer(texts, np.uint8), "starts": log.starts, **narrow})
+
+
+def from_bytes(data: bytes) -> Log:
+    arrays = unpack(data)
+    columns = {
+        name: arrays[name].astype(np.int8 if name in ("result", "unseen") else np.int32)
+        for name in COLUMNS
+        if name in arrays
+    }
+    return Log(starts=arrays["starts"], **columns, **json.loads(arrays["texts"].tobytes()))

@@ -1,0 +1,72 @@
+"""From the paths that a user gives to plain files that can be read more than once."""
+
+import atexit
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable
+from contextlib import nullcontext
+from functools import cache
+from pathlib import Path
+from typing import TypeAlias
+
+from triage import progress
+from triage.errors import TriageError
+from triage.traces.source import CHUNK, MAX_BYTES, STANDARD_INPUT
+
+Paths: TypeAlias = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
+
+_NOT_TRACES = re.compile(r"^(?:readme|licen[cs]e)\b|\.(?:md|triage|triage-journal)$", re.IGNORECASE)
+
+
+def files(paths: Paths) -> list[Path]:
+    """Each file once: folders expanded, and `-` or a pipe copied to a file that lasts until exit."""
+    given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    if not given:
+        raise TriageError("no traces given: name a file, a folder, or - for standard input")
+    found: dict[Path, Path] = {}
+    for path in given:
+        for file in _expanded(path):
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def _expanded(path: Path) -> list[Path]:
+    if path == Path("-") or path.is_fifo() or path == Path("/dev/stdin"):
+        return [_copied(path)]
+    if not path.exists():
+        raise TriageError(f"{path}: no such file or folder")
+    if not path.is_dir():
+        return [path]
+    inside = [
+        file
+        for file in path.rglob("*")
+        if file.is_file()
+        and not _NOT_TRACES.search(file.name)
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    ]
+    if not inside:
+        raise TriageError(f"{path}: the folder holds no trace files")
+    return sorted(inside, key=_numbers_in_order)
+
+
+def _numbers_in_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix())
+
+
+@cache
+def _copied(pipe: Path) -> Path:
+    standard = pipe == Path("-")
+    if standard and (sys.stdin is None or sys.stdin.isatty()):
+        raise TriageError("- stands for standard input, but nothing is piped in")
+    folder = Path(tempfile.mkdtemp(prefix="triage-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    copy = folder / STANDARD_INPUT
+    with nullcontext(sys.stdin.buffer) if standard else pipe.open("rb") as stream, copy.open("wb") as file:
+        # Reading refuses a copy that is over the limit, so the rest need not be taken.
+        while file.tell() <= MAX_BYTES and (chunk := stream.read(CHUNK)):
+            file.write(chunk)
+            progress.report(f"Reading {STANDARD_INPUT}")
+    return copy
