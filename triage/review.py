@@ -158,7 +158,8 @@ class Review:
         candidate = self.preview(rule, scope)
         with self._changing():
             self._append("rule", [candidate])
-            revise.cover_ledger(self._file)
+            if candidate.row < 0:
+                revise.cover_ledger(self._file)
         return self.candidate(rule.id)
 
     def last(self) -> Step | None:

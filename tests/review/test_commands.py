@@ -1,15 +1,19 @@
 import json
 import os
+import select
 import shutil
 import sys
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 import triage
+from triage import progress
 from triage.cli.demo import TRACES
 from triage.cli.main import triage as main
+from triage.cli.terminal import working
 
 ROOT = Path(__file__).resolve().parents[2]
 CLOSED = "response|File.open|File.close"
@@ -85,6 +89,14 @@ def test_an_option_that_cannot_take_effect_on_resuming_is_refused(cli, calls, op
     with pytest.raises(triage.TriageError, match="was started with another"):
         cli("next", calls, "--session", "plain.triage", *option)
     assert cli("next", calls, *option) == cli("next", calls, *option)
+
+
+def test_a_projects_settings_shape_new_sessions_and_leave_old_ones_be(cli, tmp_path, session, calls):
+    (tmp_path / "pyproject.toml").write_text(
+        '[tool.triage]\nkinds = ["never"]\nexclude = ["log"]\ntarget = 0.8'
+    )
+    old, new = (json.loads(cli("next", given, "--json")) for given in (session, calls))
+    assert (old["progress"]["target"], new["progress"]["target"], new["kind"]) == (0.95, 0.8, "never")
 
 
 def test_status_lists_conflicts_agreement_and_contradictions(cli, session, monkeypatch):
@@ -181,6 +193,7 @@ def test_the_demo_is_one_of_the_samples(run, tmp_path):
     assert TRACES.read_bytes() in [path.read_bytes() for path in ROOT.glob("sample_traces/*/traces.csv.gz")]
     assert "Started sessions" in run("demo").stderr
     assert sessions(tmp_path) == ["demo.triage"]
+    assert "init" not in json.loads(run("next", "sessions/demo.triage", "--json").stdout)["first"]
 
 
 def test_a_closed_output_pipe_is_no_error(run, session):
@@ -189,3 +202,17 @@ def test_a_closed_output_pipe_is_no_error(run, session):
     done = run("status", session, capture_output=False, stdout=writer, stderr=-1)
     os.close(writer)
     assert done.stderr == ""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_long_work_shows_a_bar_on_a_terminal(monkeypatch):
+    screen, terminal = os.openpty()
+    monkeypatch.setattr("triage.cli.terminal.QUIET_FOR", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    with os.fdopen(terminal, "w") as stream, redirect_stderr(stream), working():
+        progress.report("Reading [/x]\x07", 0.5)
+        shown = b""
+        while b"Reading" not in shown and select.select([screen], [], [], 20)[0]:
+            shown += os.read(screen, 4096)
+    os.close(screen)
+    assert rb"Reading [/x]\x07" in shown

@@ -1,5 +1,6 @@
 """Whatever happens to the process, disk or file, no answer is lost and nothing half-made is trusted."""
 
+import json
 import os
 import platform
 import random
@@ -9,11 +10,13 @@ import sqlite3
 import time
 from contextlib import closing
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 import triage
 from triage.arrays import unpack
+from triage.rules.rule import Rule
 from triage.session.file import SessionFile
 from triage.upkeep.adding import add
 from triage.upkeep.merging import merge
@@ -219,3 +222,25 @@ def test_a_session_tells_neither_its_paths_nor_its_machine(tmp_path, write_log):
         stored = texts + review.path.read_bytes()
     assert tmp_path.name.encode() not in stored
     assert len(platform.node()) < 6 or platform.node().encode() not in stored
+
+
+def test_a_session_of_format_version_1_opens_whole(tmp_path, calls):
+    fixture = Path(__file__).with_name("version-1.triage")
+    with triage.open(shutil.copy(fixture, tmp_path), reviewer="model") as review:
+        every = map(review.candidate, range(len(review)))
+        facts = {one.id: [one.verdict, one.scope, one.note, one.support, one.held] for one in every}
+        assert facts == json.loads(fixture.with_suffix(".json").read_text())
+        assert (review.settings.target, review.settings.experts) == (0.9, ("model",))
+        assert (len(review.log), review.standing.contents.prior.ranker) == (2891, "flat")
+        assert (review.round("recheck").size, review.round("audit").size, len(review.curve())) == (1, 3, 10)
+        assert review.undo().action == "dismiss"
+        assert review.reasons(review.next())
+        review.answer(review.add_rule(Rule("never", "close", "flush")), "accept")
+        assert add(review, [calls]).new
+
+
+def test_the_example_session_is_half_finished(tmp_path):
+    with triage.open(shutil.copy(Path(__file__).parents[2] / "sessions/example.triage", tmp_path)) as review:
+        assert review.accepted()
+        assert review.reasons(review.next())
+        assert not review.progress().stop

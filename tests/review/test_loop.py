@@ -130,6 +130,14 @@ def test_a_changed_scope_brings_its_counts_and_breaks_a_chain(review):
     after = review.set_scope(before, "trace")
     assert (after.scope, after.verdict) == ("trace", "accept")
     assert after.triggered < before.triggered
+    again = review.set_scope(review.candidate("precedence|log|File.read"), "object")
+    assert (again.support, again.satisfied, again.triggered, again.held) == (
+        before.support,
+        0,
+        before.triggered,
+        0,
+    )
+    review.undo()
     assert INIT_OPEN not in [rule.id for rule in review.candidate(INIT_READ).premises]
     review.undo()
     assert review.candidate(OPEN_READ).triggered == before.triggered

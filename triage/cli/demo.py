@@ -1,12 +1,16 @@
 """`triage demo`: a review of a recording that comes with the package."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from triage.cli.choices import Choices
 from triage.cli.reviewing import Request, begin, show
 from triage.traces.reading import Reading
+
+if TYPE_CHECKING:
+    from triage.review import Review
 
 TRACES = Path(__file__).resolve().parents[1] / "demo.csv.gz"
 SESSION = Path("sessions/demo.triage")
@@ -25,4 +29,14 @@ def command() -> None:
     # Once started, the demo goes on with its own traces, even if a later release brings others.
     inputs = () if SESSION.exists() else (TRACES,)
     with begin(Request(inputs=inputs, session=SESSION, choices=Choices({}), reading=Reading())) as review:
+        if inputs:
+            _open_on_a_protocol(review)
         show(review, None)
+
+
+def _open_on_a_protocol(review: "Review") -> None:
+    """That a constructor comes first is the likeliest rule and the dullest, so it waits its turn."""
+    from triage.mining.words import parse
+
+    candidates = map(review.candidate, range(len(review)))
+    review.next(without=[one.id for one in candidates if parse(one.first or "").constructor])

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from triage.cli.choices import REVIEWER, Choices, review_choices
 from triage.cli.output import FILE
@@ -101,13 +102,22 @@ def begin(request: Request) -> "Review":
         if review is None:
             review = start.open(session, reviewer=request.reviewer)
             resuming.require_same_input(review, traces, candidates)
-            resuming.require_same_choices(review, settings, request.reading, prior)
-            review.configure(**{name: settings.get(name) for name in resuming.CHANGEABLE})
+            typed = {name: value for name, value in settings.items() if not _from_project(name)}
+            reading = Reading() if _from_project("reading_") else request.reading
+            resuming.require_same_choices(review, typed, reading, None if _from_project("prior") else prior)
+            review.configure(**{name: typed.get(name) for name in resuming.CHANGEABLE})
             answers = counted(review.progress().answered, "answer")
             lines = [f"Resumed {session}, after {answers}."] if traces or candidates else []
     for line in lines:
         say(line)
     return review
+
+
+def _from_project(prefix: str) -> bool:
+    """Whether only a project's settings set these options. They shape new sessions, and leave old ones be."""
+    context = click.get_current_context()
+    sources = {context.get_parameter_source(name) for name in context.params if name.startswith(prefix)}
+    return sources - {ParameterSource.DEFAULT} == {ParameterSource.DEFAULT_MAP}
 
 
 def _sorted_out(request: Request) -> tuple[list[Path], Path | None, Path | None]:

@@ -40,7 +40,8 @@ def working() -> Iterator[None]:
         with Progress(
             *columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
         ) as bar:
-            task = bar.tasks[bar.add_task("")]
+            bar.add_task("")
+            [task] = bar.tasks
             while not done.is_set():
                 step, share = latest[0]
                 task.description = printable(step)

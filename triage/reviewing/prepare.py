@@ -13,7 +13,8 @@ from triage.mining.tally import Tally, tally, tally_log
 from triage.ranking.prior import Prior
 from triage.rules.rule import Rule, Scope
 from triage.session import inputs
-from triage.session.contents import About, Ranked
+from triage.session.contents import About
+from triage.session.ranked import Ranked
 from triage.traces.log import Log
 from triage.traces.summary import Summary
 

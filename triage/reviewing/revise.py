@@ -9,8 +9,10 @@ from triage.errors import TriageError
 from triage.mining.candidates import listed
 from triage.mining.tally import tally_log
 from triage.rules.rule import KINDS, SCOPES, Rule, Scope
-from triage.session.contents import Contents, Ranked, parse_id
+from triage.rules.violations import triggers, units
+from triage.session.contents import Contents, parse_id
 from triage.session.file import SessionFile
+from triage.session.ranked import Ranked
 
 
 def require_sensible(contents: Contents, rule: Rule, scope: Scope | None) -> None:
@@ -36,6 +38,15 @@ def assess(contents: Contents, wanted: Mapping[Rule, Scope | None]) -> Ranked:
     tally = tally_log(contents.log, pairs=pairs | {(rule.first, rule.then) for rule in wanted})
     found = listed(tally, list(wanted), list(wanted.values()))
     return Ranked(found, prior_probability(contents.prior, found, tally.sample))
+
+
+def recount(contents: Contents, rule: Rule, scope: Scope) -> tuple[int, int, int, int]:
+    """A rule's four counts, as in RuleList, in any scope."""
+    assert contents.log is not None
+    positions, satisfied = triggers(contents.log, rule, scope)
+    unit = units(contents.log, positions, scope)
+    triggered, broken = len(np.unique(unit)), len(np.unique(unit[~satisfied]))
+    return len(positions), int(satisfied.sum()), triggered, triggered - broken
 
 
 def cover_ledger(file: SessionFile) -> None:

@@ -16,7 +16,7 @@ from triage.mining.rule_list import RuleList
 from triage.reviewing import revise
 from triage.reviewing.views import Candidate, Mode, Verdict
 from triage.rules.rule import SCOPES, Rule, Scope
-from triage.session.contents import Contents, Ranked
+from triage.session.contents import Contents
 from triage.session.file import SessionFile
 from triage.session.ledger import Entry
 from triage.session.verdicts import Verdicts
@@ -35,20 +35,19 @@ class Standing:
         self._checksums: dict[str, int] | None = None
         self._entries: list[Entry] | None = None
         self._believer: tuple[object, Believer] | None = None
-        self._assessed: dict[tuple[Rule, Scope | None], Ranked] = {}
         if made:
             self.contents, self._checksums = made[0], file.checksums()
             self._believer = made[0].about.settings, made[1]
         self.catch_up()
 
     def catch_up(self) -> bool:
-        if self.file.version() == self._version:
+        if self.file.closed or self.file.version() == self._version:
             return False
         with self.file.transaction(writing=False):
             version, checksums = self.file.version(), self.file.checksums()
             if checksums != self._checksums:
                 self.contents, self._checksums = Contents.read(self.file), checksums
-                self._entries, self._believer, self._assessed = None, None, {}
+                self._entries = self._believer = None
             new = self.file.entries(len(self._entries or ()))
         changed = bool(new) or self._entries is None
         if changed:
@@ -158,7 +157,7 @@ class Standing:
     def candidate(self, row: int, mode: Mode = "review") -> Candidate:
         if not 0 <= row < len(self.contents):
             raise TriageError(f"this review has no row {row}")
-        fields = self._described(row)
+        fields = self._described(row, self.verdicts.scopes.get(row))
         if mode != "review":
             return Candidate(row=row, probability=math.nan, mode=mode, **fields)
         belief, rules, verdict = self.belief, self.contents.rules, self.verdict(row)
@@ -179,33 +178,25 @@ class Standing:
         if row is not None and scope in (None, self.candidate(row).scope):
             return self.candidate(row)
         revise.require_sensible(self.contents, rule, scope)
-        ranked = self._assess(rule, scope)
-        fields = _rule_fields(ranked.rules, 0)
-        if row is None:
-            return Candidate(row=-1, probability=float(ranked.probability[0]), **fields)
-        return replace(self.candidate(row), **fields)
+        if row is not None:
+            return replace(self.candidate(row), **self._described(row, scope))
+        ranked = revise.assess(self.contents, {rule: scope})
+        return Candidate(row=-1, probability=float(ranked.probability[0]), **_rule_fields(ranked.rules, 0))
 
-    def _described(self, row: int) -> dict[str, Any]:
+    def _described(self, row: int, scope: Scope | None) -> dict[str, Any]:
         table = self.contents.candidates
         if not isinstance(table, RuleList):
-            return {
-                "id": table.ids[row],
-                "title": table.titles[row],
-                "text": table.texts[row],
-                "place": table.places[row],
-            }
-        scope = self.verdicts.scopes.get(row)
-        if scope in (None, SCOPES[table.scope[row]]):
-            return _rule_fields(table, row)
-        return _rule_fields(self._assess(table.rule(row), scope).rules, 0, scope)
-
-    def _assess(self, rule: Rule, scope: Scope | None) -> Ranked:
-        if (rule, scope) not in self._assessed:
-            self._assessed[rule, scope] = revise.assess(self.contents, {rule: scope})
-        return self._assessed[rule, scope]
+            cells = {"id": table.ids, "title": table.titles, "text": table.texts, "place": table.places}
+            return {name: column[row] for name, column in cells.items()}
+        fields = _rule_fields(table, row)
+        if scope and scope != fields["scope"]:
+            rule = table.rule(row)
+            counts = zip(_COUNTS, revise.recount(self.contents, rule, scope), strict=True)
+            fields.update(counts, scope=scope, title=rule.english(scope))
+        return fields
 
 
-def _rule_fields(rules: RuleList, row: int, scope: Scope | None = None) -> dict[str, Any]:
-    rule, scope = rules.rule(row), scope or SCOPES[rules.scope[row]]
+def _rule_fields(rules: RuleList, row: int) -> dict[str, Any]:
+    rule, scope = rules.rule(row), SCOPES[rules.scope[row]]
     counts = {name: int(getattr(rules, name)[row]) for name in _COUNTS}
     return {"id": rule.id, "title": rule.english(scope), "rule": rule, "scope": scope, **counts}

@@ -3,19 +3,20 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from typing import Any, cast
 
 import numpy as np
 
-from triage.arrays import Bools, Floats, Ints, pack, unpack
+from triage.arrays import Bools, Ints
 from triage.errors import TriageError
 from triage.mining.rule_list import RuleList
 from triage.ranking.prior import Prior, resolve
 from triage.rules.rule import KINDS, Kind, Rule
 from triage.session.file import SessionFile
 from triage.session.inputs import Input
+from triage.session.ranked import Ranked
 from triage.session.settings import Settings
 from triage.tables import table as tables
 from triage.tables.table import Table
@@ -23,7 +24,6 @@ from triage.traces import edit
 from triage.traces.log import Log
 from triage.traces.reading import Reading
 
-_COLUMNS = [field.name for field in fields(RuleList) if field.name not in ("names", "evidence")]
 _ID = re.compile(rf"({'|'.join(KINDS)})\|((?:[^\\|]|\\.)*)\|((?:[^\\|]|\\.)*)", re.DOTALL)
 
 
@@ -57,42 +57,6 @@ class About:
         about["settings"], about["reading"] = Settings(**about["settings"]), Reading(**about["reading"])
         about["history"] = [[Input(*one) for one in inputs] for inputs in about["history"]]
         return cls(**about)
-
-
-@dataclass(frozen=True)
-class Ranked:
-    """Rules, and what the prior made of them."""
-
-    rules: RuleList
-    probability: Floats
-
-    def to_bytes(self) -> bytes:
-        rules = self.rules
-        arrays: dict[str, Any] = {name: getattr(rules, name) for name in _COLUMNS}
-        arrays |= {f"evidence.{name}": column for name, column in rules.evidence.items()}
-        names = np.frombuffer(json.dumps(list(rules.names)).encode(), np.uint8)
-        return pack({"names": names, "probability": self.probability, **arrays})
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Ranked":
-        arrays = unpack(data)
-        names, probability = json.loads(arrays.pop("names").tobytes()), arrays.pop("probability")
-        columns = {name: arrays.pop(name) for name in _COLUMNS}
-        evidence = {name.removeprefix("evidence."): column for name, column in arrays.items()}
-        return cls(RuleList(names, evidence=evidence, **columns), probability)
-
-    def __add__(self, other: "Ranked") -> "Ranked":
-        """The other's rules after these, whose rows, name codes and evidence columns all stay."""
-        old, new = self.rules, other.rules
-        code = {name: number for number, name in enumerate(dict.fromkeys([*old.names, *new.names]))}
-        recoded = np.array([code[name] for name in new.names], np.int32)
-        added = {name: getattr(new, name) for name in _COLUMNS}
-        added |= {"first": recoded[new.first], "then": recoded[new.then]}
-        unknown = np.full(len(new), np.nan, np.float32)
-        evidence = {name: np.append(x, new.evidence.get(name, unknown)) for name, x in old.evidence.items()}
-        columns = {name: np.append(getattr(old, name), added[name]) for name in _COLUMNS}
-        rules = RuleList(list(code), evidence=evidence, **columns)
-        return Ranked(rules, np.append(self.probability, other.probability))
 
 
 class Contents:

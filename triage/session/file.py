@@ -56,7 +56,7 @@ def _header(path: Path) -> bytes:
 
 class SessionFile:
     def __init__(self, path: Path | None, address: str) -> None:
-        self.path = path
+        self.path, self.closed = path, False
         with self._explained():
             self._connection = sqlite3.connect(
                 address, timeout=PATIENCE, isolation_level=None, uri=True, check_same_thread=False
@@ -102,6 +102,7 @@ class SessionFile:
         return cls.open(path)
 
     def close(self) -> None:
+        self.closed = True
         self._connection.close()
 
     def run(self, statement: str, *values: object) -> list[Any]:

@@ -30,7 +30,7 @@ def session_for(traces: Sequence[Path], candidates: Path | None) -> Path:
     """The session that these inputs started, or else a free name after the first of them."""
     given = [*traces, *filter(None, [candidates])]
     piped = any(str(path) == "-" or path.is_fifo() for path in given)
-    stem = "stdin" if piped else _stem(given[0])
+    stem = "stdin" if piped else _stem(given[0])[:60]
     # What comes through a pipe has no place, and is known by its content.
     content = _digests(traces) if piped else None
     unreadable = None
