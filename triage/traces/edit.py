@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ COLUMNS = {
     "returned": NONE,
     "unseen": 0,
 }
+_IN_FILE = " (in file "
 _TEXTS = ("names", "trace_names", "sites")
 
 
@@ -78,6 +80,16 @@ def select(log: Log, trace_numbers: Sequence[int] | Ints) -> Log:
         trace_names=[log.trace_names[number] for number in numbers.tolist()],
         **{name: column[rows] for name, column in _columns(log).items()},
     )
+
+
+def labelled(log: Log, path: Path) -> Log:
+    """For files that reuse ids: each trace also names its file, but not the folders above it."""
+    return replace(log, trace_names=[f"{name}{_IN_FILE}{path.name})" for name in log.trace_names])
+
+
+def unlabelled(trace_name: str) -> str:
+    """The id as its file spells it."""
+    return trace_name.partition(_IN_FILE)[0]
 
 
 def to_bytes(log: Log) -> bytes:

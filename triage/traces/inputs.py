@@ -18,7 +18,9 @@ from triage.traces.source import CHUNK, MAX_BYTES, STANDARD_INPUT
 
 Paths: TypeAlias = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 
-_NOT_TRACES = re.compile(r"^(?:readme|licen[cs]e)\b|\.(?:md|triage|triage-journal)$", re.IGNORECASE)
+_NOT_TRACES = re.compile(
+    r"^(?:readme|licen[cs]e)\b|^labels\.csv$|\.(?:md|triage|triage-journal)$", re.IGNORECASE
+)
 
 
 def files(paths: Paths) -> list[Path]:

@@ -1,6 +1,5 @@
 """Files in, one log out."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -35,10 +34,7 @@ def read_log(paths: Paths, reading: Reading = DEFAULTS) -> tuple[Log, Summary]:
     require_events(summary, reading)
     if len(logs) > 1 and len({name for log in logs for name in log.trace_names}) < summary.traces:
         summary = Summary(notes=[REPEATED_IDS]) + summary
-        logs = tuple(
-            replace(log, trace_names=[f"{group[0]}: {name}" for name in log.trace_names])
-            for group, log in zip(groups, logs, strict=True)
-        )
+        logs = tuple(edit.labelled(log, group[0]) for group, log in zip(groups, logs, strict=True))
     return edit.join(logs), summary
 
 
