@@ -81,7 +81,7 @@ def test_an_untouched_review_and_a_long_one():
 def test_a_table():
     table = Table("csv", ["w1", "w2"], ["Null <b>pointer</b>", "Unused"], ["in load", ""], ["a.py:3", ""], {})
     text = Parsed(page(outcome_of([], table=table, rows=[AcceptedRow(0, note="real")]))).text
-    assert all(words in text for words in ("Null <b>pointer</b>", "a.py:3", "real", "rows accepted"))
+    assert all(words in text for words in ("Null <b>pointer</b>", "a.py:3", "real", "row accepted"))
     assert "Unused" not in text
 
 

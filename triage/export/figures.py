@@ -60,6 +60,13 @@ def _ticks(most: float) -> range:
 
 def protocols(rules: Sequence[AcceptedRule]) -> Iterator[Html]:
     """An arc diagram for each connected set of events, the largest first: time runs down the page."""
+    for joined in _connected(rules):
+        by_kind = (part for kind in KINDS for part in _connected([r for r in joined if r.rule.kind == kind]))
+        order = _in_time_order(joined)
+        yield from (_arcs(part, order) for part in ([joined] if len(joined) <= _TANGLED else by_kind))
+
+
+def _connected(rules: Sequence[AcceptedRule]) -> list[list[AcceptedRule]]:
     touching: dict[str, list[AcceptedRule]] = defaultdict(list)
     for one in rules:
         for name in one.rule[1:]:
@@ -72,10 +79,7 @@ def protocols(rules: Sequence[AcceptedRule]) -> Iterator[Html]:
             part.update(joined)
             queue += [other for one in joined for other in one.rule[1:]]
         parts.append(sorted(part, key=lambda one: one.rule))
-    for joined in sorted(parts, key=len, reverse=True):
-        by_kind = [[one for one in joined if one.rule.kind == kind] for kind in KINDS]
-        order = _in_time_order(joined)
-        yield from (_arcs(some, order) for some in ([joined] if len(joined) <= _TANGLED else by_kind) if some)
+    return sorted(parts, key=len, reverse=True)
 
 
 def _in_time_order(rules: Sequence[AcceptedRule]) -> list[str]:
@@ -100,7 +104,7 @@ def _arcs(rules: Sequence[AcceptedRule], order: Sequence[str]) -> Html:
     labels = [name if len(name) <= _LONGEST else f"…{name[1 - _LONGEST :]}" for name in map(printable, names)]
     # Each kind bulges a little differently, so that two rules on one pair of events stay apart.
     bulges = [
-        round(1.4 * abs(height[first] - height[then]) ** 0.85 + 9 * KINDS.index(kind), 1)
+        round(340 * math.tanh(abs(height[first] - height[then]) ** 0.85 / 240) + 9 * KINDS.index(kind), 1)
         for kind, first, then in (one.rule for one in rules)
     ]
     spine = math.ceil(0.75 * max(bulges)) + 16

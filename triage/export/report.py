@@ -38,8 +38,12 @@ def _tiles(outcome: Outcome) -> Html:
     implied = sum(bool(one.premises) for one in outcome.rules)
     recall = f"{found / (found + left.remaining):.0%}" if found else "0%"
     tiles = [
-        (f"{found:,}", f"{noun}s accepted", f"{implied:,} of them implied" if implied else ""),
-        (f"{outcome.answered:,}", "answers given", f"for {counted(outcome.candidates, 'candidate')}"),
+        (
+            f"{found:,}",
+            f"{noun}{'s' * (found != 1)} accepted",
+            f"{implied:,} of them implied" if implied else "",
+        ),
+        (f"{outcome.answered:,}", "answered", f"for {counted(outcome.candidates, 'candidate')}"),
         (f"{left.remaining:,.1f}", f"real {noun}s left, estimated", f"{left.low:,} to {left.high:,}, at 90%"),
         (recall, "recall, estimated", f"the target is {100 * outcome.target:g}%"),
     ]
