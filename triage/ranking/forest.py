@@ -12,14 +12,18 @@ COLUMNS = (
     *("confidence", "held", "broke", "triggered", "converse", "lift", "rivals", "other_serves"),
     *("ordered", "reversed", "adjacent", "distance", "trigger_turns", "other_turns"),
     *("trigger_presence", "other_presence", "trigger_at_edge", "trigger_alone", "other_at_edge"),
-    *("first_position", "then_position", "looks_ahead", "same_object"),
+    *("first_position", "then_position", "looks_ahead"),
     *("opposites", "shared_words", "guards", "edge_role", "first_opens", "then_closes", "first_asks"),
-    *("first_constructs", "then_constructs", "first_void", "then_void", "first_boolean", "then_boolean"),
+    *("first_constructs", "then_constructs"),
+    *("same_object", "first_void", "then_void", "first_boolean", "then_boolean"),
 )
 TREES = 200
 UNKNOWN = -1
 _PARENT_WEIGHT = 2
 _FULL_TASK = 300
+_PLAINER_WEIGHT = 0.3
+_OBJECT = COLUMNS.index("same_object")
+"""From here on come the columns that a log of bare names lacks."""
 
 
 def matrix(evidence: Evidence) -> Floats:
@@ -30,11 +34,20 @@ def fit(tasks: Sequence[tuple[Floats, Bools, Floats]]) -> Arrays:
     """From each task's rows, labels and weights. A large task counts for less than its size."""
     from sklearn.ensemble import ExtraTreesClassifier
 
+    tasks = [*tasks, *(_plainer(*task) for task in tasks if (task[0][:, _OBJECT] == 1).any())]
     rows, labels, _ = map(np.concatenate, zip(*tasks, strict=True))
     weights = np.concatenate([own * min(1, (_FULL_TASK / own.sum()) ** 0.5) for *_, own in tasks])
     model = ExtraTreesClassifier(TREES, max_features=0.3, min_samples_leaf=2, random_state=0)
     model.fit(rows, labels, weights)
     return trees.joined([_smoothed(each.tree_, model.classes_) for each in model.estimators_])
+
+
+def _plainer(rows: Floats, labels: Bools, weights: Floats) -> tuple[Floats, Bools, Floats]:
+    """The task as if each object were a trace of bare names, so that what names say carries to such logs."""
+    kept = rows[:, _OBJECT] == 1
+    plain = rows[kept]
+    plain[:, _OBJECT:] = UNKNOWN
+    return plain, labels[kept], _PLAINER_WEIGHT * weights[kept]
 
 
 def _smoothed(tree: Any, classes: Bools) -> trees.Tree:

@@ -31,7 +31,7 @@ _AGAINST: list[_Fact] = [
     ("often seen in the reverse order", "reversed", 0.3, {"reversed": 0}),
     ("many other events would fit as well", "rivals", 2, {"rivals": 1}),
 ]
-NOTABLE = 0.1
+NOTABLE = 0.15
 """The least change in log-odds that is worth a phrase."""
 MOST = 3
 
@@ -43,10 +43,19 @@ def reasons(arrays: Arrays, evidence: Evidence, row: int) -> list[str]:
         for phrase, column, least, without in table
         if evidence[column][row] >= least
     ]
+    # Facts stand in for each other, so each is both taken from all the others and put in alone.
+    removals = [without for *_, without in facts]
+    changes = [{}, _merged(removals), *removals]
+    changes += [_merged(removals[:at] + removals[at + 1 :]) for at in range(len(facts))]
     variants = {
-        name: np.array([values[row], *(without.get(name, values[row]) for *_, without in facts)], np.float32)
+        name: np.array([change.get(name, values[row]) for change in changes], np.float32)
         for name, values in evidence.items()
     }
     odds = logit(default.probability(arrays, variants))
-    effects = (odds[0] - odds[1:]) * [sign for sign, *_ in facts]
+    taken, alone = odds[2:].reshape(2, -1)
+    effects = (odds[0] - taken + alone - odds[1]) / 2 * [sign for sign, *_ in facts]
     return [facts[at][1] for at in sorted(np.argsort(-effects)[:MOST]) if effects[at] >= NOTABLE]
+
+
+def _merged(changes: list[dict[str, float]]) -> dict[str, float]:
+    return {name: value for change in changes for name, value in change.items()}
