@@ -14,6 +14,7 @@ from triage.rules.excerpts import Site, by_site
 from triage.rules.listed import Known, Listed
 from triage.rules.rule import Rule, Scope
 from triage.rules.violations import Triggers, neighbour, occurrences, trace_of, violations
+from triage.traces.edit import unlabelled
 from triage.traces.log import NONE, Log, Unseen
 
 _REPEAT = re.compile(r" #\d+$")
@@ -21,7 +22,7 @@ _REPEAT = re.compile(r" #\d+$")
 
 def keys(log: Log, site: Site, traces: Ints) -> list[Known]:
     function = f"{site.path} {site.function}".strip()
-    tests = [log.trace_names[trace] for trace in traces.tolist()]
+    tests = [unlabelled(log.trace_names[trace]) for trace in traces.tolist()]
     # Only a recording names functions, and it numbers the repeats of a test.
     return [Known(_REPEAT.sub("", test) if site.function else test, function) for test in tests]
 
