@@ -64,7 +64,7 @@ def test_the_budget_of_pairs_and_the_sample_span_all_shares(files, monkeypatch):
     found = tally(files, Reading())
     assert (len(found.first), "30 pairs" in found.left_out) == (60, True)
     assert 500 < len(found.sample) <= 600
-    assert {name.split(":")[0] for name in found.sample.trace_names} == set(map(str, files))
+    assert all(any(path.name in name for name in found.sample.trace_names) for path in files)
 
 
 def test_filters_may_empty_some_shares_but_not_all(files):

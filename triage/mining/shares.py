@@ -1,7 +1,7 @@
 """A large input as shares, each a file or a few small ones, and what a worker does with one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -34,12 +34,12 @@ class Share:
     """What relative paths start from, since a worker may run anywhere."""
 
     def read(self, name_files: bool = False) -> tuple[Log, Summary]:
+        # Where it can be, a file is named in messages as the user named it.
+        folder = Path() if Path.cwd() == self.folder else self.folder
         logs, summaries = [], []
         for group in self.groups:
-            log, summary = read_part([self.folder / path for path in group], self.reading)
-            if name_files:
-                log = replace(log, trace_names=[f"{group[0]}: {name}" for name in log.trace_names])
-            logs.append(log)
+            log, summary = read_part([folder / path for path in group], self.reading)
+            logs.append(edit.labelled(log, group[0]) if name_files else log)
             summaries.append(summary)
         return edit.join(logs), sum(summaries, Summary())
 
