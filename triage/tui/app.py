@@ -1,6 +1,7 @@
 """The application: takes keys strictly in order, and owns the terminal."""
 
 import asyncio
+import gc
 import os
 import signal
 import subprocess
@@ -171,6 +172,7 @@ def run(review: Review, *, source: Path | None = None, mode: Mode = "review") ->
     if source is not None and not source.is_dir():
         raise TriageError(f"{source}: the source must be a folder")
     app = ReviewApp(review, source, mode)
+    gc.freeze()  # A full collection over all that is loaded would delay a key by several frames.
     app.run()
     if app.return_code:
         sys.exit(app.return_code)

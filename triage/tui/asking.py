@@ -130,7 +130,7 @@ class AskingPage(SubjectPage):
 
     def _notices(self, width: int) -> Lines:
         now, lines = self.review.progress(), []
-        if now.stop:
+        if now.enough:
             advice = line(self.review.recommendation())
             advice.highlight_regex("^[^:]*:", f"bold {GOOD}")
             offer = hints(
@@ -147,7 +147,7 @@ class AskingPage(SubjectPage):
             )
             lines.append(line((warning, WARN), hint("exclamation_mark", "see", "!")))
         # A tall page starts with an empty line of its own.
-        return [*lines, BLANK] if now.stop and self.size.height < 28 else lines
+        return [*lines, BLANK] if now.enough and self.size.height < 28 else lines
 
     def _ending(self, width: int, height: int) -> Lines:
         if state := self.review.round(self.mode):

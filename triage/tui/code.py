@@ -1,5 +1,6 @@
 """Source code as lines: a call site in its surroundings, and a method with its documentation."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 from textwrap import dedent
@@ -69,7 +70,9 @@ def method(source: Source, event: str, style: str, width: int) -> tuple[Place, L
     place = Place(path, definition.line)
     signature = _coloured(printable(definition.signature), path.suffix)[0]
     title = heading(line((tail(event, width - 4), style)), width, line((where(source, place), QUIET)))
-    return place, [title, *wrap(signature, width), *paragraphs(definition.doc, width, QUIET)]
+    # Prose is wrapped anew, but not lists or indented text.
+    doc = re.sub(r"(?<=[^\s:=-])\n(?=[A-Za-z(`])", " ", definition.doc)
+    return place, [title, *wrap(signature, width), *paragraphs(doc, width, QUIET)]
 
 
 @lru_cache(256)
