@@ -1,0 +1,110 @@
+"""One trace a test, under each runner."""
+
+import sys
+from collections import defaultdict
+
+SUITE = """\
+import db, pytest
+
+GLOBAL = db.connect()
+
+@pytest.fixture(scope="session")
+def wide():
+    connection = db.connect()
+    yield connection
+    connection.close()
+
+@pytest.fixture
+def narrow():
+    with db.Connection() as connection:
+        yield connection
+
+def test_narrow(narrow): narrow.query()
+
+@pytest.mark.parametrize("path", [__file__])
+def test_wide(wide, path): wide.query(), GLOBAL.query()
+
+def test_skips():
+    db.Connection().open()
+    pytest.skip()
+"""
+TESTS = {
+    "tests/test_db.py::test_narrow": ["__init__", "open", "query", "close"],
+    "tests/test_db.py::test_wide[./tests/test_db.py]": ["query object-start object-end"] * 2,
+    "tests/test_db.py::test_skips": ["__init__ trace-end", "open trace-end"],
+}
+
+
+def traces(rows):
+    found = defaultdict(list)
+    for row in rows:
+        found[row["trace"]].append(f"{row['event'].partition('.')[2]} {row['cut']}".strip())
+    return found
+
+
+def test_pytest_under_coverage(python, write, record, tmp_path):
+    write("tests/test_db.py", SUITE)
+    found = traces(record(python, "-m", "coverage", "run", "-m", "pytest"))
+    outside = [each.split()[0] for each in found.pop("(outside tests)")]
+    assert outside == ["connect", "__init__", "open"] * 2 + ["close"]
+    assert found == TESTS
+
+    import coverage
+
+    data = coverage.CoverageData(tmp_path / ".coverage")
+    data.read()
+    assert 7 in data.lines(str(tmp_path / "db/__init__.py"))
+    assert not [file for file in data.measured_files() if "agent" in file]
+
+
+def test_xdist(write, record):
+    write("tests/test_db.py", SUITE)
+    found = traces(record(sys.executable, "-m", "pytest", "-p", "xdist", "-n", "2"))
+    assert {name: calls for name, calls in found.items() if "outside" not in name} == TESTS
+
+
+def test_unittest_until_a_crash(python, write, record):
+    write(
+        "checks.py",
+        """\
+        import db, os, signal, unittest
+        def _deep(): _deep()
+        class Case(unittest.TestCase):
+            def setUp(self):
+                self.c = db.Connection()
+                self.addCleanup(self.c.close)
+            def test_a(self): self.assertRaises(RecursionError, _deep)
+            def test_b(self): self.c.query()
+            def test_c(self): self.fail()
+            def test_d(self): os.kill(os.getpid(), signal.SIGKILL)
+        """,
+    )
+    found = traces(record(python, "-m", "unittest", "checks", code=-9))
+    # The recursion limit throws out a profile hook: the trace must then say that it is cut.
+    assert found.pop("checks.Case.test_a") in (["__init__", "close"], ["__init__ trace-end"])
+    assert found == {
+        "checks.Case.test_b": ["__init__", "query", "close"],
+        "checks.Case.test_c": ["__init__ trace-end", "close trace-end"],
+        "checks.Case.test_d": ["__init__ trace-end"],
+    }
+
+
+def test_a_module_is_named_without_its_arguments(python, write, record):
+    write("db/tool.py", "import db\ndb.Connection()")
+    assert traces(record(python, "-m", "db.tool", "--password", "x")) == {"db.tool": ["__init__"]}
+
+
+def test_an_installed_copy_is_named_like_its_source(python, write, record, tmp_path, monkeypatch):
+    for folder in ("src", "env/site-packages"):
+        write(f"{folder}/pool/__init__.py", "import other\ndef make(): other.use(), fill()\ndef fill(): pass")
+    write("env/site-packages/other.py", "def use(): pass")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "env/site-packages"))
+    command = python, "-c", "import pool; pool.make()"
+    site = "src/pool/__init__.py:2 make"
+    assert [(row["event"], row["site"]) for row in record(*command)] == [
+        ("pool.make", ""),
+        ("pool.fill", site),
+    ]
+    assert [(row["event"], row["site"]) for row in record(*command, packages=["other"])] == [
+        ("other.use", site)
+    ]

@@ -1,0 +1,57 @@
+"""triage record"""
+
+from pathlib import Path
+
+import click
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("program", metavar="-- COMMAND...", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="calls.csv.gz",
+    show_default=True,
+    help="The log to write: .csv or .csv.gz.",
+)
+@click.option(
+    "--package",
+    "packages",
+    metavar="NAME",
+    multiple=True,
+    help="Record this package or module in place of the project's own, such as sqlite3. Repeat it for more.",
+)
+def command(program: tuple[str, ...], output: Path, packages: tuple[str, ...]) -> None:
+    """Record the calls that a Python program or test suite makes.
+
+    Each test becomes one trace. No argument or return value is written. The command's output and exit
+    code are its own.
+
+    \b
+    Examples:
+      triage record -o calls.csv.gz -- pytest
+      triage record --package sqlite3 -- python app.py
+    """
+    from triage.cli.terminal import say, working
+    from triage.record import recording
+    from triage.text import counted
+
+    recording.check_output(output)
+    root = recording.project_root(Path.cwd())
+    with recording.tape_folder(root, packages) as folder:
+        code = recording.run(program, folder)
+        from triage.record.assemble import assemble, why_empty
+
+        empty = why_empty(folder, packages)
+        if empty and code:
+            say(f"triage: {output} was not written: {empty}")
+            raise SystemExit(code)
+        with working():
+            recorded = assemble(folder, root, output)
+    cut = f" ({recorded.cut:,} cut short)" if recorded.cut else ""
+    traces = counted(len(recorded.tests), "trace")
+    say(f"Recorded {counted(recorded.calls, 'call')} in {traces}{cut} to {output}")
+    if problem := empty or recorded.warning:
+        say(f"triage: {problem}")
+    raise SystemExit(code)

@@ -1,0 +1,100 @@
+"""Records a pytest run, checks it when the last test has run, and fails the tests that broke a rule.
+
+Not sooner: until then, a later test or a wider fixture may still close what a test left open.
+"""
+
+import os
+import runpy
+import sys
+from collections import defaultdict
+from collections.abc import Generator
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from triage.errors import TriageError
+from triage.record import recording
+from triage.text import printable
+
+
+def start(config: pytest.Config) -> None:
+    options = config.known_args_namespace
+    rules = Path(options.triage_rules).absolute()
+    root = recording.project_root(Path.cwd())
+    cleanup = ExitStack()
+    config.add_cleanup(cleanup.close)
+    # An xdist worker, or a run under `triage record`, is being recorded already.
+    if recording.VARIABLE not in os.environ:
+        try:
+            folder = cleanup.enter_context(recording.tape_folder(root, options.triage_package))
+        except TriageError as error:
+            raise pytest.UsageError(printable(str(error))) from None
+        patch = cleanup.enter_context(pytest.MonkeyPatch.context())
+        for name, value in recording.environment(folder).items():
+            patch.setenv(name, value)
+    # For a worker this also makes up for a PYTHONPATH that was replaced on the way.
+    runpy.run_path(str(recording.BOOT / "sitecustomize.py"))["start"]()
+    config.pluginmanager.import_plugin("_triage_agent.pytest_hooks")
+    config.pluginmanager.register(Gate(rules, Path(os.environ[recording.VARIABLE]), root))
+
+
+class Gate:
+    def __init__(self, rules: Path, folder: Path, root: Path) -> None:
+        self.rules, self.folder, self.root = rules, folder, root
+        self.reports: dict[str, pytest.TestReport] = {}
+        self.lines: list[str] = []
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if not self.rules.is_file():
+            raise pytest.UsageError(printable(f"{self.rules}: no such file of rules"))
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" or report.nodeid not in self.reports:
+            self.reports[report.nodeid] = report
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        outcome = yield
+        if self.reports and not hasattr(session.config, "workerinput"):
+            sys.modules["_triage_agent.runners"].traces.exit()
+            try:
+                self._check(session)
+            except TriageError as error:
+                raise pytest.UsageError(printable(str(error))) from None
+        return outcome
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self.lines:
+            terminalreporter.section("triage")
+            terminalreporter.line("\n".join(self.lines))
+
+    def _check(self, session: pytest.Session) -> None:
+        from triage.checking.check import check
+        from triage.checking.rulebook import read_rulebook
+        from triage.record.assemble import assemble, why_empty
+        from triage.traces.read import read_log
+
+        options = session.config.option
+        rules = read_rulebook(self.rules)
+        if empty := why_empty(self.folder, options.triage_package):
+            raise TriageError(f"no rule was checked: {empty}")
+        log = self.folder / f"{os.getpid()}.csv"
+        recorded = assemble(self.folder, self.root, log)
+        result = check(rules, read_log([log])[0], strict=options.triage_strict)
+        broken: defaultdict[str, list[str]] = defaultdict(list)
+        for finding in result.findings:
+            for test in dict.fromkeys(recorded.tests.get(trace, "") for trace in finding.tests):
+                (broken[test] if test in self.reports else self.lines).append(finding.text())
+        if self.lines or not result.checked:
+            session.testsfailed += 1
+        self.lines += filter(None, [result.summary(), printable(recorded.warning)])
+        for test, texts in broken.items():
+            self._fail(session.config, self.reports[test], "\n\n".join(texts))
+
+    def _fail(self, config: pytest.Config, report: pytest.TestReport, text: str) -> None:
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and report in terminal.stats.get("passed", ()):
+            terminal.stats["passed"].remove(report)
+        failure = pytest.TestReport(**vars(report) | {"outcome": "failed", "longrepr": text, "when": "call"})
+        config.hook.pytest_runtest_logreport(report=failure)

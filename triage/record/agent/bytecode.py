@@ -1,0 +1,57 @@
+"""What a function's instructions tell about it."""
+
+import dis
+from itertools import pairwise
+from types import CodeType
+
+OPTIMIZED, VARARGS, GENERATOR, COROUTINE, ASYNC_GENERATOR = 0x1, 0x4, 0x20, 0x80, 0x200
+RETURN, YIELD, RESUME = (dis.opmap[name] for name in ("RETURN_VALUE", "YIELD_VALUE", "RESUME"))
+
+
+def _names(instruction: dis.Instruction) -> tuple[object, ...]:
+    """One instruction can name two variables."""
+    return instruction.argval if isinstance(instruction.argval, tuple) else (instruction.argval,)
+
+
+class Body:
+    def __init__(self, code: CodeType) -> None:
+        self.code = code
+        self.instructions = list(dis.get_instructions(code))
+
+    def start(self) -> int:
+        """Where a frame stands when it is called, as opposed to resumed."""
+        return next(each.offset for each in self.instructions if each.opcode == RESUME)
+
+    def is_void(self) -> bool:
+        for before, each in pairwise(self.instructions):
+            if each.opname == "RETURN_CONST" and each.argval is not None:
+                return False
+            plain = before.opname == "LOAD_CONST" and before.argval is None and not each.is_jump_target
+            if each.opcode == RETURN and not plain:
+                return False
+        return True
+
+    def drops_argument(self) -> bool:
+        code = self.code
+        held = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *code.co_freevars)
+        writes = ("STORE_FAST", "DELETE_FAST", "STORE_DEREF", "DELETE_DEREF")
+        return any(each.opname.startswith(writes) and each.argval in held for each in self.instructions)
+
+    def own_attributes(self) -> set[str]:
+        """Each `x` of `self.x`."""
+        return {
+            each.argval
+            for before, each in pairwise(self.instructions)
+            if each.opname in ("LOAD_ATTR", "LOAD_METHOD")
+            and ("LOAD_FAST" in before.opname or before.opname == "LOAD_DEREF")
+            and _names(before)[-1:] == self.code.co_varnames[:1]
+        }
+
+    def with_blocks(self) -> list[range]:
+        """The offsets from which an exception leads to an `__exit__`."""
+        exits = {a.offset for a, b in pairwise(self.instructions) if b.opname == "WITH_EXCEPT_START"}
+        spans: dict[int, range] = {}
+        for entry in dis.Bytecode(self.code).exception_entries:  # type: ignore[attr-defined]
+            if entry.target in exits:
+                spans[entry.target] = range(spans.get(entry.target, range(entry.start, 0)).start, entry.end)
+        return list(spans.values())

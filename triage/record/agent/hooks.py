@@ -1,0 +1,134 @@
+"""How calls are heard of: `sys.monitoring` where it exists, and else `sys.setprofile`."""
+
+import sys
+import threading
+from collections.abc import Callable
+from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
+from typing import Any
+
+from .bytecode import RETURN, YIELD
+from .recorder import Recorder
+from .tape import THROW, UNKNOWN
+
+Rearm = Callable[[], bool]
+"""Says whether the hook is still in place, and puts it back if nothing else has taken its place."""
+
+
+def install(recorder: Recorder) -> Rearm:
+    monitoring = getattr(sys, "monitoring", None)
+    return _monitor(recorder, monitoring) if monitoring else _profile(recorder)
+
+
+def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
+    # 3 and 4 are the ids that no debugger, coverage tool or profiler has a claim on.
+    tool = next(tool for tool in (4, 3, 5, 2, 0, 1) if monitoring.get_tool(tool) is None)
+    monitoring.use_tool_id(tool, "triage")
+    events, functions, running = monitoring.events, recorder.functions, sys._getframe
+    start, end, result = recorder.start, recorder.end, recorder.result
+
+    def started(code: CodeType, offset: int) -> object:
+        function = functions.get(id(code))
+        if function is None:
+            if id(code) in functions or (function := recorder.learn(running(1))) is None:
+                return monitoring.DISABLE
+            monitoring.set_local_events(tool, code, events.PY_RETURN | events.PY_YIELD | events.PY_RESUME)
+        start(running(1), function)
+        return None
+
+    def returned(code: CodeType, offset: int, value: object) -> None:
+        if function := functions[id(code)]:
+            end(id(running(1)), result(function, value))
+
+    def yielded(code: CodeType, offset: int, value: object) -> None:
+        if function := functions[id(code)]:
+            recorder.pause(running(1), function, value)
+
+    def resumed(code: CodeType, offset: int, error: object = None) -> None:
+        if functions.get(id(code)):
+            recorder.resume(running(1))
+
+    def unwound(code: CodeType, offset: int, error: object) -> None:
+        if functions.get(id(code)):
+            end(id(running(1)), THROW)
+
+    def called(code: CodeType, offset: int, function: Any, first: object) -> object:
+        if code.co_filename == "<triage>":
+            return monitoring.DISABLE
+        if type(function) is BuiltinFunctionType:
+            recorder.start_c(running(1), function, function.__self__)
+        elif type(function) is MethodDescriptorType:
+            recorder.start_c(running(1), function, first)
+        return None
+
+    callbacks: dict[int, Callable[..., object]] = {
+        events.PY_START: started,
+        events.PY_RETURN: returned,
+        events.PY_YIELD: yielded,
+        events.PY_RESUME: resumed,
+        events.PY_THROW: resumed,
+        events.PY_UNWIND: unwound,
+        events.CALL: called,
+        events.C_RETURN: lambda *_: recorder.end_c(running(1), UNKNOWN),
+        events.C_RAISE: lambda *_: recorder.end_c(running(1), THROW),
+    }
+    for event, callback in callbacks.items():
+        monitoring.register_callback(tool, event, callback)
+    c_calls = events.CALL if recorder.project.packages else 0
+    monitoring.set_events(tool, events.PY_START | events.PY_THROW | events.PY_UNWIND | c_calls)
+    return lambda: True
+
+
+def _profile(recorder: Recorder) -> Rearm:
+    functions, c_calls = recorder.functions, bool(recorder.project.packages)
+    foreign: set[str] = set()
+    thrown: dict[int, int] = {}
+
+    def entered(frame: FrameType) -> None:
+        code = frame.f_code
+        function = functions[id(code)] if id(code) in functions else recorder.learn(frame)
+        if function is None:
+            if id(code) not in functions:
+                foreign.add(code.co_filename)
+        elif frame.f_lasti <= function.start:
+            recorder.start(frame, function)
+        else:
+            recorder.resume(frame)
+            if code.co_code[frame.f_lasti] == YIELD:
+                thrown[id(frame)] = frame.f_lasti
+
+    def left(frame: FrameType, function: Any, value: object) -> None:
+        # A return, a yield and an exception all arrive as one event.
+        instruction = frame.f_code.co_code[frame.f_lasti]
+        unwinds = thrown and thrown.pop(id(frame), None) == frame.f_lasti and value is None
+        if instruction == RETURN:
+            recorder.end(id(frame), recorder.result(function, value))
+        elif instruction == YIELD and not unwinds:
+            recorder.pause(frame, function, value)
+        else:
+            recorder.end(id(frame), THROW)
+
+    # Every call of the whole program comes through here.
+    def profile(frame: FrameType, event: str, value: Any) -> None:
+        if event == "call":
+            if frame.f_code.co_filename not in foreign:
+                entered(frame)
+        elif event == "return":
+            if function := functions.get(id(frame.f_code)):
+                left(frame, function, value)
+        elif c_calls:
+            if event == "c_call":
+                recorder.start_c(frame, value, value.__self__)
+            else:
+                recorder.end_c(frame, UNKNOWN if event == "c_return" else THROW)
+
+    def rearm() -> bool:
+        # Python drops a hook in which an error arose, as at the recursion limit.
+        present = sys.getprofile()
+        if present is None:
+            recorder.thread.calls.clear()
+            sys.setprofile(profile)
+        return present is profile
+
+    threading.setprofile(profile)
+    sys.setprofile(profile)
+    return rearm

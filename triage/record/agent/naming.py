@@ -1,0 +1,118 @@
+"""Which functions are events, and what a maintainer would call them."""
+
+import sys
+from collections.abc import Callable
+from types import FrameType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from .bytecode import OPTIMIZED, Body
+from .project import Project
+
+ENTERS = {"__enter__", "__aenter__"}
+EXITS = {"__exit__", "__aexit__"}
+OPERATIONS = {"__init__", "__call__", "__getitem__", "__setitem__", "__delitem__"}
+OPERATIONS |= {"__iter__", "__next__", "__aiter__", "__anext__"}
+IMMUTABLE_TYPE = 1 << 8
+
+
+class Name(NamedTuple):
+    module: str
+    owner: str
+    """A class, or "" for a function."""
+    function: str
+
+
+def of_python(frame: FrameType, first: object, project: Project) -> tuple[Name, bool] | None:
+    """The event's name and whether the first argument is its receiver, or None where it is no event."""
+    code = frame.f_code
+    owner, _, function = code.co_qualname.rpartition("<locals>.")[2].rpartition(".")
+    module = project.source(code.co_filename, frame.f_globals).module
+    if not owner:
+        return (Name(_home(module, function), "", function), False) if code.co_qualname == function else None
+    holder = _holder(frame, first)
+    if holder is None:
+        return Name(module, owner, function), code.co_varnames[:1] == ("self",)
+    member = type(vars(holder).get(function))
+    is_property = hasattr(member, "__set__") or "propert" in member.__name__.lower()
+    if is_property or issubclass(holder, type) or any(c.__name__ == "TestCase" for c in holder.__mro__):
+        return None
+    if function in ENTERS | EXITS and not (function := _of_with(holder, function, Body(code))):
+        return None
+    if function != "__init__":
+        # An override answers to the rules of the method that it replaces.
+        for base in holder.__mro__[1:]:
+            if function in vars(base) and is_recorded(base, project):
+                module, owner = base.__module__, base.__qualname__.rpartition("<locals>.")[2]
+    return Name(module, owner, function), not issubclass(member, staticmethod | classmethod)
+
+
+def may_be_event(frame: FrameType) -> bool:
+    name = frame.f_code.co_name
+    special = name in OPERATIONS or name in ENTERS or name in EXITS
+    return bool(frame.f_code.co_flags & OPTIMIZED) and (special or not name.startswith(("_", "<")))
+
+
+def is_recorded(kind: type, project: Project) -> bool:
+    namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+    filename = namespace.get("__file__")
+    return isinstance(filename, str) and project.source(filename, namespace).recorded
+
+
+def _home(module: str, function: str) -> str:
+    """The shortest path to a function that its package exports."""
+    itself = getattr(sys.modules.get(module), "__dict__", {}).get(function)
+    parts = module.split(".")
+    for end in range(1, len(parts)):
+        package = ".".join(parts[:end])
+        if itself is not None and getattr(sys.modules.get(package), "__dict__", {}).get(function) is itself:
+            return package
+    return module
+
+
+def _holder(frame: FrameType, first: Any) -> type | None:
+    """The class whose body has the frame's function."""
+    name = frame.f_code.co_qualname.rpartition(".")[0]
+    for each in type(first).__mro__ + (first.__mro__ if issubclass(type(first), type) else ()):
+        if each.__qualname__ == name:
+            return each
+    found: object = frame.f_globals.get(name.partition(".")[0])
+    for part in name.split(".")[1:]:
+        found = vars(found).get(part) if isinstance(found, type) else None
+    return found if isinstance(found, type) else None
+
+
+def _member(kind: type, name: str) -> Any:
+    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
+
+
+def _of_with(holder: type, function: str, body: Body) -> str:
+    """A `with` block and the calls that it stands for must look alike, or each would break the other's rules."""
+
+    def methods(body: Body) -> set[str]:
+        return {name for name in body.own_attributes() if isinstance(_member(holder, name), FunctionType)}
+
+    called = methods(body)
+    if not body.code.co_names or any(not name.startswith("_") for name in called):
+        return ""
+    for twin in ("close", "aclose", "release") if function in EXITS else ("open", "acquire"):
+        if isinstance(method := _member(holder, twin), FunctionType):
+            same = called == methods(Body(method.__code__)) if called else False
+            if same or body.code.co_names == method.__code__.co_names:
+                return twin
+    return function
+
+
+def of_c(function: Callable[..., object], receiver: object, project: Project) -> Name | None:
+    name = function.__name__
+    if receiver is None or type(receiver) is ModuleType:
+        module = function.__module__
+        wanted = project.names(module) and not name.startswith("_")
+        return Name(_home(module, name).lstrip("_"), "", name) if wanted else None
+    kinds = [kind for kind in type(receiver).__mro__ if kind.__flags__ & IMMUTABLE_TYPE]
+    kind = next((kind for kind in kinds if project.names(kind.__module__)), None)
+    if kind is None or _member(kind, name) is None:
+        return None
+    if name == "__exit__":
+        # In C it makes no call that could be seen: a connection commits, and a file closes.
+        name = next((meant for meant in ("commit", "close") if _member(kind, meant)), name)
+    return None if name.startswith("_") else Name(kind.__module__.lstrip("_"), kind.__qualname__, name)

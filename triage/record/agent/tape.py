@@ -1,0 +1,63 @@
+"""One process's calls on disk, written so that even `kill -9` loses none.
+
+`NAME.calls` holds fixed rows of integers, in mapped memory. `NAME.notes` holds a JSON list a line,
+which says what the integers stand for.
+"""
+
+import json
+import mmap
+import os
+import struct
+import time
+from _thread import RLock
+from itertools import count
+
+FIELDS = ("event", "trace", "object", "thread", "depth", "site", "result", "flags")
+ROW = struct.Struct(f"{len(FIELDS)}i")
+RESULT = FIELDS.index("result")
+PAGE_ROWS = 1 << 13
+
+# A result is a returned object's number, or minus an index in this list.
+RESULTS = ("", "void", "value", "null", "true", "false", "throw")
+UNKNOWN, VOID, VALUE, NULL, TRUE, FALSE, THROW = (-index for index in range(len(RESULTS)))
+
+IN_WITH = 1
+"""A call on a C object that an unseen `__exit__` may follow."""
+CONSTRUCTS = 2
+NEEDS_CONSTRUCTOR = 4
+"""A call on an object whose class has a constructor in Python."""
+
+
+class Tape:
+    def __init__(self, folder: str) -> None:
+        self.path = os.path.join(folder, f"{time.time_ns():020}-{os.getpid()}")
+        self.rows = count()
+        self.last: tuple[int, memoryview | None] = (-1, None)
+        self.lock = RLock()
+        self.failed = False
+
+    def note(self, *words: object) -> None:
+        # Opened anew each time, since a program may close descriptors that are not its own.
+        try:
+            with open(self.path + ".notes", "ab", buffering=0) as notes:
+                notes.write(json.dumps(words).encode() + b"\n")
+        except OSError:
+            self.failed = True
+
+    def page(self, number: int) -> memoryview:
+        """A page stays mapped only while it is the last, or a call in it waits for its result."""
+        size = PAGE_ROWS * ROW.size
+        with self.lock:
+            if self.last[0] == number and self.last[1] is not None:
+                return self.last[1]
+            try:
+                with open(self.path + ".calls", "a+b") as calls:
+                    # Real zeros, as a full disk under a sparse page would kill the program.
+                    calls.write(bytes(max(0, (number + 1) * size - calls.tell())))
+                    calls.flush()
+                    page = memoryview(mmap.mmap(calls.fileno(), size, offset=number * size)).cast("i")
+            except OSError:
+                self.failed = True
+                page = memoryview(bytearray(size)).cast("i")
+            self.last = (number, page)
+            return page

@@ -1,0 +1,36 @@
+"""Starts the agent in every Python that has this folder on its PYTHONPATH, whatever is installed there."""
+
+import os
+import sys
+from importlib import import_module, machinery, util
+from types import CodeType
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+AGENT = "_triage_agent"
+
+
+class Unmeasured(machinery.SourceFileLoader):
+    """Code that names no real file stays out of the program's coverage report."""
+
+    def get_code(self, fullname: "str | None") -> CodeType:
+        return compile(self.get_data(self.path), "<triage>", "exec")
+
+
+def start() -> None:
+    if AGENT in sys.modules or "TRIAGE_RECORD" not in os.environ:
+        return
+    folder = os.path.join(os.path.dirname(HERE), "agent")
+    sys.path_importer_cache[folder] = machinery.FileFinder(folder, (Unmeasured, [".py"]))
+    package = machinery.ModuleSpec(AGENT, None)
+    package.submodule_search_locations = [folder]
+    sys.modules[AGENT] = util.module_from_spec(package)
+    import_module(AGENT + ".runners").start(os.environ["TRIAGE_RECORD"])
+
+
+if __name__ == "sitecustomize":
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
+    if sys.version_info >= (3, 11):  # noqa: UP036 - a wrapper may well start an older Python
+        start()
+    # Give way to the sitecustomize that this one hides. Python expects an ImportError where there is none.
+    del sys.modules[__name__]
+    import_module(__name__)
