@@ -20,8 +20,9 @@ from triage.reviewing.standing import Standing
 from triage.session import inputs
 from triage.session.contents import About, Contents
 from triage.session.file import SessionExists, SessionFile
-from triage.session.ledger import Entry
+from triage.session.ledger import Action, Entry
 from triage.session.settings import Settings
+from triage.session.verdicts import IMPORTED
 from triage.tables.table import Table
 from triage.text import counted, printable
 from triage.traces.inputs import Paths, files
@@ -80,20 +81,21 @@ def create(
         contents = Contents.of_table(about, offered)
     elif isinstance(offered, RuleList):
         assert log is not None, "a RuleList comes with its log"
-        contents = _of_rules(about, offered, log, resolve(prior))
+        contents = prepare.ranked(about, offered, log, resolve(prior))
     else:
         assert not isinstance(offered, str | os.PathLike)
         ranker, paths = resolve(prior), files(given) if log is None else []
         counts, rules = prepare.mine(paths if log is None else log, about, offered, scheduler)
         history = [prepare.located(paths, counts, session)]
         about = replace(about, history=history, sampled=prepare.is_sampled(counts))
-        contents = _of_rules(about, rules, counts.sample, ranker)
+        contents = prepare.ranked(about, rules, counts.sample, ranker)
         notes += prepare.notes(counts.summary, counts)
 
     # Settings that the model refuses must not leave a session behind, so it is built first.
     believer = Believer(contents.candidates, contents.probability, about.settings)
     progress.report("Saving the session")
-    file = SessionFile.create(session, contents.parts(), _imported(contents.table))
+    entries = _imported(offered) if isinstance(offered, Table) else []
+    file = SessionFile.create(session, contents.parts(), entries)
     return Review(Standing(file, (contents, believer)), name, notes)
 
 
@@ -102,10 +104,6 @@ def reviewer_name(given: str | None) -> str:
     with suppress(OSError, KeyError):  # A container's user may have no name.
         name = name.strip() or getpass.getuser()
     return printable(name.strip()) or "reviewer"
-
-
-def _of_rules(about: About, rules: RuleList, log: Log, prior: Prior) -> Contents:
-    return Contents(about, prepare.rank(rules, log, prior), lambda: log, lambda: prior)
 
 
 def _read_list(path: Path) -> tuple[prepare.Listing | Table, list[str]]:
@@ -128,17 +126,10 @@ def listing_digest(path: Path) -> str:
     return hashlib.sha256(os.fsencode(path.resolve().name)).hexdigest()
 
 
-def _imported(table: Table | None) -> list[Entry]:
+def _imported(table: Table) -> list[Entry]:
     """The same entries in every session of this table, so that merging two does not double them."""
-    if table is None:
-        return []
-    return [
-        Entry(
-            n + 1,
-            "imported",
-            f"imported-{row}-{accepted:d}",
-            "accept" if accepted else "reject",
-            {table.ids[row]: None},
-        )
-        for n, (row, accepted) in enumerate(table.decided.items())
-    ]
+    entries = []
+    for time, (row, accepted) in enumerate(table.decided.items(), 1):
+        action: Action = "accept" if accepted else "reject"
+        entries.append(Entry(time, IMPORTED, f"{IMPORTED}-{row}-{action}", action, {table.ids[row]: None}))
+    return entries

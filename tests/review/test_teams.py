@@ -112,6 +112,14 @@ def test_an_expert_gets_a_conflict_and_settles_it(session):
     assert cy.candidate(asked.id).verdict == "reject"
 
 
+def test_one_person_can_correct_a_program(session):
+    program, ada = team(session, "program", "ada")
+    asked = program.next()
+    program.answer(asked, "reject")
+    ada.answer(asked, "accept")
+    assert ada.conflicts() == [asked] == ada.accepted()[:1]
+
+
 def test_experts_get_the_doubtful_cases(calls, play):
     doubt = {"ada": [], "eve": []}
     with triage.create(None, traces=[calls], experts=["eve"]) as review:

@@ -38,9 +38,10 @@ def command(
 
 def _let_answer(request: Request, program: str, timeout: float | None) -> None:
     from triage import answering
+    from triage.session.verdicts import PROGRAM
 
     answering.parse(program)
-    with begin(replace(request, reviewer=request.reviewer or "program")) as review:
+    with begin(replace(request, reviewer=request.reviewer or PROGRAM)) as review:
         for reply in answering.answer_with(review, program, timeout=timeout or answering.TIMEOUT):
             say(f"{reply.answer:6}  {reply.candidate.title}  {reply.cause}".rstrip())
         conclude(review)

@@ -13,7 +13,7 @@ from triage.mining.tally import Tally, tally, tally_log
 from triage.ranking.prior import Prior
 from triage.rules.rule import Rule, Scope
 from triage.session import inputs
-from triage.session.contents import About
+from triage.session.contents import About, Contents
 from triage.session.ranked import Ranked
 from triage.traces.log import Log
 from triage.traces.summary import Summary
@@ -38,14 +38,14 @@ def mine(
     return counts, listed(counts, [rule for rule, _ in listing], [scope for _, scope in listing])
 
 
-def rank(rules: RuleList, log: Log, prior: Prior) -> Ranked:
+def ranked(about: About, rules: RuleList, log: Log, prior: Prior) -> Contents:
     if not len(rules):
         raise TriageError(
             "the traces give no candidate: none has two different events, or --kinds and --min-confidence"
             " leave none; `triage inspect` shows what was read"
         )
     progress.report("Ranking")
-    return Ranked(rules, prior_probability(prior, rules, log))
+    return Contents(about, Ranked(rules, prior_probability(prior, rules, log)), lambda: log, lambda: prior)
 
 
 def is_sampled(counts: Tally) -> bool:

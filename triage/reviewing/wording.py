@@ -47,12 +47,14 @@ def reasons(standing: Standing, candidate: Candidate, reviewer: str) -> list[str
         )
     if candidate.premises:
         phrases.append(f"follows from {counted(len(candidate.premises), 'accepted rule')}")
-    if alike := standing.believer.alike(candidate.row):
+    if (row := contents.find(candidate.id)) is None:
+        return phrases
+    if alike := standing.believer.alike(row):
         noun = counted(len(alike), "rule" if candidate.rule else "row")
-        alone = all(reviewer in standing.verdicts.votes[row] for row in alike)
+        alone = all(reviewer in standing.verdicts.votes[other] for other in alike)
         phrases.append(f"like {noun} that {'you' if alone else 'the team'} accepted")
     if contents.rules is not None:
-        phrases += contents.prior.reasons(contents.rules.evidence, candidate.row)
+        phrases += contents.prior.reasons(contents.rules.evidence, row)
     return phrases
 
 

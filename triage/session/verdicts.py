@@ -11,6 +11,8 @@ from triage.session.ledger import Entry
 from triage.session.settings import Settings
 
 UNDOABLE = ("accept", "reject", "skip", "note", "scope", "dismiss")
+IMPORTED, PROGRAM = "imported", "program"
+"""The reviewers that are no people. In a tie they give way, so that one person can correct them."""
 
 
 class Skip(NamedTuple):
@@ -146,9 +148,13 @@ class Verdicts:
 
 
 def count(ballots: Mapping[str, bool], settings: Settings) -> tuple[bool | None, bool]:
-    """The side that is ahead, None in a tie, and whether that settles it. Experts outweigh the rest."""
-    if lead := sum(2 * accept - 1 for who, accept in ballots.items() if who in settings.experts):
-        return lead > 0, True
-    if lead := sum(2 * accept - 1 for accept in ballots.values()):
-        return lead > 0, len(ballots) >= settings.votes
+    """The side that is ahead, None in a tie, and whether that settles it."""
+
+    def lead(voters: Iterable[str]) -> int:
+        return sum(2 * ballots[who] - 1 for who in voters)
+
+    if ahead := lead(ballots.keys() & settings.experts):
+        return ahead > 0, True
+    if ahead := lead(ballots) or lead(ballots.keys() - {IMPORTED, PROGRAM}):
+        return ahead > 0, len(ballots) >= settings.votes
     return None, False

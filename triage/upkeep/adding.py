@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from triage.reviewing import prepare, revise
 from triage.rules.rule import SCOPES
 from triage.rules.violations import triggers
 from triage.session import claims, inputs
-from triage.session.contents import Contents
+from triage.session.contents import About, Contents
 from triage.traces import edit
 from triage.traces.inputs import Paths, files
 from triage.traces.log import Log
@@ -43,57 +44,57 @@ def add(
 ) -> Added:
     """Mine again with these traces too or, with `swap`, instead. They are read like the first by default."""
     standing, session = review.standing, review.path
-    standing.catch_up()
-    file, old = standing.file, standing.contents
-    if old.rules is None or old.log is None or session is None:
+    accepted, file, old = review.accepted(), standing.file, standing.contents
+    if old.rules is None or session is None:
         raise TriageError(f"{session}: a review of a list has no traces to add to")
-    before, accepted = file.checksums(), review.accepted()
-    about = replace(old.about, reading=reading or old.about.reading)
-    paths, known = files(traces), inputs.digests(about.inputs)
+    paths, known = files(traces), inputs.digests(old.about.inputs)
     if not swap:
         paths = [path for path in paths if inputs.fingerprint(path).digest not in known]
         if not paths:
             return Added(["The session has these traces already."])
-        if about.reading.join:
-            raise TriageError(
-                f"{session}: its traces are joined across files; give all of them, with --replace"
-            )
-
-    # Counts must be of all traces, so where the session holds a sample the earlier files are read again.
-    whole = swap or about.sampled
-    earlier = inputs.find_again(about.inputs, session) if about.sampled and not swap else []
-    listing = _listing(old.rules) if about.listing else None
-    if whole:
-        counts, rules = prepare.mine(earlier + paths, about, listing, scheduler)
-        now, summary = prepare.located(earlier + paths, counts, session), counts.summary
-        fresh: Iterable[Log] = [counts.sample]
-        if prepare.is_sampled(counts):
-            fresh = (read_part(part, about.reading)[0] for part in parts(paths, about.reading))
-    else:
-        log, summary = read_log(paths, about.reading)
-        counts, rules = prepare.mine(edit.join([old.log, log]), about, listing, scheduler)
-        now, fresh = [*about.inputs, *prepare.located(paths, counts, session)], [log]
-    if counts.sample.object is None and "object" in standing.verdicts.scopes.values():
-        raise TriageError(
-            f"{paths[0]}: it names no objects, and {session} has answers about rules per object"
-        )
+    new, fresh, notes = _mine_again(old, session, paths, swap, reading or old.about.reading, scheduler)
+    assert new.rules is not None and new.log is not None
+    if new.log.object is None and "object" in standing.verdicts.scopes.values():
+        raise TriageError(f"{paths[0]}: it names no objects, and {session} has answers on rules per object")
 
     broken = _broken(accepted, fresh)
-    flagged = sorted({*(() if swap else about.flagged), *(candidate.id for candidate, _, _ in broken)})
-    about = replace(about, flagged=flagged, history=[*about.history, now], sampled=prepare.is_sampled(counts))
-    if not whole:
-        about = replace(about, reading=old.about.reading)
-    ranked = prepare.rank(rules, counts.sample, old.prior)
+    flagged = {candidate.id for candidate, _, _ in broken} | (set() if swap else old.flagged)
     progress.report("Saving the session")
-    new_parts = Contents(about, ranked, lambda: counts.sample, lambda: old.prior).parts()
+    changed = new.parts() | {"about": replace(new.about, flagged=sorted(flagged)).to_bytes()}
     with file.transaction(writing=True):
-        if file.checksums()["about"] != before["about"]:
+        if About.read(file).history != old.about.history:
             raise TriageError(f"{session}: another process changed its traces meanwhile; add these again")
-        file.put(new_parts)
+        file.put(changed)
         revise.cover_ledger(file)
         claims.drop_all(file)
     idle = [candidate for candidate in review.accepted() if not candidate.triggered]
-    return Added(prepare.notes(summary, counts), int((~old.has(rules)).sum()), broken, idle)
+    return Added(notes, int((~old.has(new.rules)).sum()), broken, idle)
+
+
+def _mine_again(
+    old: Contents, session: Path, paths: list[Path], swap: bool, reading: Reading, scheduler: str | None
+) -> tuple[Contents, Iterable[Log], list[str]]:
+    """The new contents, the new traces by themselves, and what was read."""
+    assert old.rules is not None and old.log is not None
+    about, listing = old.about, _listing(old.rules) if old.about.listing else None
+    if not swap and (reading.join or about.reading.join):
+        raise TriageError(f"{session}: to join traces across files, give all of them, with --replace")
+    fresh: Iterable[Log]
+    if swap or about.sampled:
+        # Counts must be of all traces, so where the session holds a sample the earlier files are read again.
+        every = paths if swap else inputs.find_again(about.inputs, session) + paths
+        about = replace(about, reading=reading)
+        counts, rules = prepare.mine(every, about, listing, scheduler)
+        held, summary = prepare.located(every, counts, session), counts.summary
+        fresh = [counts.sample]
+        if prepare.is_sampled(counts):
+            fresh = (read_part(part, reading)[0] for part in parts(paths, reading))
+    else:
+        log, summary = read_log(paths, reading)
+        counts, rules = prepare.mine(edit.join([old.log, log]), about, listing, scheduler)
+        held, fresh = [*about.inputs, *prepare.located(paths, counts, session)], [log]
+    about = replace(about, history=[*about.history, held], sampled=prepare.is_sampled(counts))
+    return prepare.ranked(about, rules, counts.sample, old.prior), fresh, prepare.notes(summary, counts)
 
 
 def _listing(rules: RuleList) -> prepare.Listing:

@@ -91,7 +91,7 @@ def require_same_choices(
     ]
     if reading not in (Reading(), contents.about.reading):
         differing.append("way of reading the traces")
-    if prior is not None and not _same(prior, contents.prior):
+    if prior is not None and contents.table is None and not _same(prior, contents.prior):
         differing.append("prior")
     if differing:
         raise TriageError(
