@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from triage.traces.reading import FORMATS, Reading
+from triage.traces.reading import DATE_ORDERS, FORMATS, Reading
 
 
 def _known_encoding(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -43,7 +43,7 @@ _OPTIONS: list[tuple[str, str, str, dict[str, Any]]] = [
     ("message_column", "--message-column", "The column that --pattern searches.", {"metavar": "NAME"}),
     ("separator", "--separator", "The lines that end a trace.", {"metavar": "REGEX"}),
     ("join", "--join", "One trace id in several files is one trace.", {"is_flag": True}),
-    ("dates", "--dates", "How to read 01/02/2024.", {"type": click.Choice(["day-first", "month-first"])}),
+    ("dates", "--dates", "How to read 01/02/2024.", {"type": click.Choice(DATE_ORDERS)}),
     (
         "encoding",
         "--encoding",

@@ -1,5 +1,7 @@
 """From a reader's rows to a log: filtered, grouped by trace, in time order, and coded."""
 
+from collections import Counter
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -26,7 +28,11 @@ def assemble(table: pa.Table, source: Source, reading: Reading) -> Log:
     trace, event = columns["trace"], columns["event"]
     # Before any row is left out, since it may carry the mark for its whole trace or object.
     unseen = _unseen(columns, source)
-    kept = _complete(trace, event, source) & _wanted(event, reading)
+    if "lifecycle" in columns:
+        event = columns["event"] = _with_lifecycle(event, columns["lifecycle"].renamed(str.lower))
+    kept = _complete(trace, event, columns.get("cut"), source) & _wanted(event, reading)
+    if not kept.any() and not reading.include and not reading.exclude:
+        raise source.error("holds no row with both a trace id and an event name")
     rows = in_order(table, trace, kept, source, reading)
     columns = {name: column.take(rows) for name, column in columns.items()}
     trace, event = columns["trace"], columns["event"]
@@ -43,10 +49,26 @@ def assemble(table: pa.Table, source: Source, reading: Reading) -> Log:
     )
 
 
-def _complete(trace: Coded, event: Coded, source: Source) -> Bools:
+def _with_lifecycle(event: Coded, lifecycle: Coded) -> Coded:
+    """Names such as `review+start`, for the activities that have more than one lifecycle value."""
+    width = len(lifecycle.values) + 1
+    used, codes = np.unique(event.codes.astype(np.int64) * width + lifecycle.codes + 1, return_inverse=True)
+    pairs = [divmod(pair, width) for pair in used.tolist()]
+    stages = Counter(code for code, stage in pairs if stage)
+    names = [
+        ""
+        if code == NONE
+        else event.values[code] + (f"+{lifecycle.values[stage - 1]}" if stage and stages[code] > 1 else "")
+        for code, stage in pairs
+    ]
+    return Coded(codes, names).onto(sorted({*names} - {""}))
+
+
+def _complete(trace: Coded, event: Coded, cut: Coded | None, source: Source) -> Bools:
     """The rows with both a trace and an event. Those with neither are spacing, and get no note."""
     traced, named = trace.codes != NONE, event.codes != NONE
-    for lacking, what in ((traced & ~named, "an event name"), (named & ~traced, "a trace id")):
+    unmarked = cut.codes == NONE if cut else True
+    for lacking, what in ((traced & ~named & unmarked, "an event name"), (named & ~traced, "a trace id")):
         if count := int(np.count_nonzero(lacking)):
             first = int(lacking.argmax())
             other = trace.values[trace.codes[first]] if traced[first] else event.values[event.codes[first]]
@@ -56,12 +78,12 @@ def _complete(trace: Coded, event: Coded, source: Source) -> Bools:
 
 
 def _wanted(event: Coded, reading: Reading) -> Bools | bool:
-    def matches(name: str, patterns: Any) -> bool:
+    def matches(name: str, patterns: Sequence[str]) -> bool:
         # Brackets are common in the names of methods, so only * and ? are special.
         return any(fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns)
 
     def wanted(name: str) -> bool:
-        return matches(name, reading.include or "*") and not matches(name, reading.exclude)
+        return matches(name, reading.include or ["*"]) and not matches(name, reading.exclude)
 
     return event.mapped(wanted, np.int8) > 0 if reading.include or reading.exclude else True
 

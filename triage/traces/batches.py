@@ -2,7 +2,9 @@
 
 The columns are those of a CSV log (`trace`, `event`, and any of `object`, `thread`, `depth`, `site`,
 `result`, `cut`), and `time` where the rows need sorting: numbers, or text for `times` to parse.
+`rank` breaks ties in time, and `lifecycle` joins the names of the events that have several.
 A format without trace ids gives `number`, the trace's place in the file, in place of `trace`.
+A row with a `cut` and no event only marks its trace or object.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +20,13 @@ _ROWS = 1 << 16
 
 
 def schema(columns: Iterable[str], **types: pa.DataType) -> pa.Schema:
-    usual = {"number": pa.int32(), "time": pa.string(), "message": pa.string()} | types
+    usual = {
+        "number": pa.int32(),
+        "time": pa.string(),
+        "date": pa.string(),
+        "rank": pa.string(),
+        "message": pa.string(),
+    } | types
     return pa.schema({name: usual.get(name, CODED) for name in columns})
 
 

@@ -98,6 +98,8 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def batches(source: Source, header: Header, columns: dict[str, int], schema: pa.Schema) -> Iterator[pa.Table]:
     """The cells at the given positions, under the schema's names and types, untrimmed."""
     numbers = [str(number) for number in columns.values()]
+    if len({*numbers}) < len(numbers):
+        raise source.error("one column cannot play two parts; name a different one for each")
     parse = pa.csv.ParseOptions(delimiter=header.separator, newlines_in_values=True)
     convert = pa.csv.ConvertOptions(
         include_columns=numbers, column_types=dict(zip(numbers, schema.types, strict=True)), check_utf8=False
@@ -137,12 +139,15 @@ def _whole_rows(source: Source, header: Header) -> Iterator[tuple[int, bytes]]:
     """The text below the header, never cut within quotes, each piece with the number of lines before it."""
     starts = b"(?:^|(?<=[\n%s]))" % re.escape(header.separator).encode()
     closed = re.compile(b'(?:[^"]++|%s"(?:[^"]++|"")*+"|(?!%s)")*+' % (starts, starts))
-    line, rest = 0, b""
+    line, rest, repeated = 0, b"", b""
     for block in source.blocks():
         block = rest + block
         while line < header.lines and block:
-            block = block.partition(b"\n")[2]
+            last, _, block = block.partition(b"\n")
+            repeated = b"\n%s\n" % last if len(header.names) > 1 else b"\0"
             line += 1
+        # Files that were joined with cat repeat their header.
+        block = block.replace(repeated, b"\n\n")
         rest = b""
         if b'"' in block and block.count(b'"') % 2 and (quote := _end(closed, block)) < len(block):
             if len(block) - quote > MAX_LINE:

@@ -1,5 +1,6 @@
 """Files in, one log out."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,6 @@ import pyarrow as pa
 from triage.errors import TriageError
 from triage.traces import edit, formats
 from triage.traces.assemble import assemble
-from triage.traces.batches import CODED
 from triage.traces.inputs import Paths, files
 from triage.traces.log import Log
 from triage.traces.reading import Reading
@@ -16,6 +16,10 @@ from triage.traces.source import Source
 from triage.traces.summary import REPEATED_IDS, Summary, ends
 
 DEFAULTS = Reading()
+MAX_NAMES = 200_000
+# A file with more than a few names, nearly all of them used once, has nothing to mine.
+FEW_NAMES = 150
+UNIQUE_SHARE = 0.9
 
 
 def parts(paths: Paths, reading: Reading = DEFAULTS) -> list[list[Path]]:
@@ -49,23 +53,63 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
     """One of `parts`. Its log is empty if the filters leave nothing."""
     sources = [Source(path, reading.encoding) for path in group]
     kinds = [formats.detect(source, reading) for source in sources]
-    tables = [_rows(source, kind, reading) for source, kind in zip(sources, kinds, strict=True)]
-    log = assemble(pa.concat_tables(tables, promote_options="default"), sources[0], reading)
+    try:
+        log = assemble(_joined(sources, kinds, reading), sources[0], reading)
+    except MemoryError:
+        raise sources[0].error("does not fit in memory; split it into several files") from None
+    if len(log.names) > MAX_NAMES or len(log.names) > max(FEW_NAMES, UNIQUE_SHARE * len(log)):
+        raise _ids_in_names(sources[0], log.names, len(log))
+    if len(log.names) == len(log) >= 10:
+        sources[0].note("no event name repeats; if the names hold ids or times, cut them out with --pattern.")
     notes = [note for source in sources for note in source.notes]
     ids = ends(list(log.trace_names))
     return log, Summary(len(group), log.traces, len(log), list(log.names), sorted({*kinds}), notes, ids)
 
 
+def _joined(sources: list[Source], kinds: list[str], reading: Reading) -> pa.Table:
+    if len({*kinds}) > 1:
+        raise TriageError(f"--join needs files of one format, and these are {' and '.join(sorted({*kinds}))}")
+    # Files without ids or separators continue one trace, as rotated logs do.
+    tables = [_numbered(_rows(source, kinds[0], reading), source, sources[0]) for source in sources]
+    table = pa.concat_tables(tables, promote_options="default")
+    return formats.spans.nested(table, sources[0]) if kinds[0] == "spans" else table
+
+
 def _rows(source: Source, kind: str, reading: Reading) -> pa.Table:
-    batches = [batch for batch in formats.READERS[kind](source, reading) if len(batch)]
+    batches, names, events = [], set(), 0
+    try:
+        for batch in filter(len, formats.READERS[kind].read(source, reading)):
+            batches.append(batch)
+            events += len(batch)
+            # Stop before a large file of unique names fills the memory.
+            if not reading.include and not reading.exclude:
+                names.update(*(chunk.dictionary.to_pylist() for chunk in batch["event"].chunks))
+                if len(names) > MAX_NAMES:
+                    raise _ids_in_names(source, sorted(names), events)
+    except UnicodeEncodeError:
+        raise source.error("holds a \\u escape that is only half of a character") from None
     if not batches:
-        raise source.error("holds no events")
-    table = pa.concat_tables(batches)
+        raise source.error("holds no events" if source.head.strip() else "is empty")
+    return pa.concat_tables(batches)
+
+
+def _numbered(table: pa.Table, source: Source, first: Source) -> pa.Table:
+    """Traces that have only a place in their file get names."""
     if "number" not in table.column_names:
         return table
     number = table["number"].to_numpy()
     codes = np.concatenate([[False], number[1:] != number[:-1]]).cumsum(dtype=np.int32)
-    names = [f"{source.path.name}#{code + 1}" for code in range(codes[-1] + 1)]
-    return table.drop_columns("number").append_column(
-        "trace", pa.DictionaryArray.from_arrays(codes, names).cast(CODED)
+    names = (
+        [f"{source.path.name}#{code + 1}" for code in range(codes[-1] + 1)]
+        if codes[-1]
+        else [first.path.name]
+    )
+    return table.drop_columns("number").append_column("trace", pa.DictionaryArray.from_arrays(codes, names))
+
+
+def _ids_in_names(source: Source, names: Sequence[str], events: int) -> TriageError:
+    return source.error(
+        f"{events:,} events have {len(names):,} different names, such as '{names[len(names) // 2][:80]}', "
+        "so the names probably hold ids or times; pick out the part that repeats with "
+        "--pattern '(?P<event>...)', or another column with --event-column"
     )

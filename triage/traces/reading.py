@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 FORMATS = ("table", "jsonl", "xes", "plain", "perracotta", "daikon", "strace", "spans", "chrome")
+DATE_ORDERS = ("day-first", "month-first", "year-first")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Reading:
     join: bool = False
     """Whether one trace id in several files is one trace."""
     dates: str | None = None
-    """Either "day-first" or "month-first", where the file does not tell."""
+    """One of DATE_ORDERS, where the file does not tell."""
     encoding: str | None = None
 
     def __post_init__(self) -> None:

@@ -18,7 +18,7 @@ MAX_LINE = 1 << 24
 MAX_BYTES = 1 << 34
 # Gzip cannot pack tighter than 1032 to 1; one short line repeated for ever gets above 500.
 MAX_PACKING = 400
-PACKING_GRACE = 1 << 25
+PACKING_GRACE = 1 << 28
 
 STANDARD_INPUT = "standard input"
 _UNSUPPORTED = {
@@ -60,7 +60,7 @@ class Source:
                 stored = max(self.path.stat().st_size, 1)
                 stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
                 while chunk := stream.read(size):
-                    if stream.tell() > max(PACKING_GRACE, MAX_PACKING * file.tell()):
+                    if stream.tell() > max(CHUNK, MAX_PACKING * file.tell()) and self._unpacks_far:
                         raise self.error(
                             f"unpacks to over {MAX_PACKING} times its size, like a gzip bomb; "
                             "if you trust it, unpack it first"
@@ -75,6 +75,12 @@ class Source:
             raise self.error(f"the gzip file is damaged ({error})") from None
         except OSError as error:
             raise self.error(error.strerror or str(error)) from None
+
+    @cached_property
+    def _unpacks_far(self) -> bool:
+        """Skipping ahead tells a bomb at once, long before parsing would."""
+        with gzip.open(self.path) as stream:
+            return stream.seek(PACKING_GRACE) == PACKING_GRACE
 
     def chunks(self, size: int = CHUNK) -> Iterator[bytes]:
         """The text in UTF-8, cut between any two characters."""

@@ -1,25 +1,67 @@
-"""Texada's format: one event a line, and `--` between traces."""
+"""Lines of text: each is an event, as in Texada's format, or is searched with the user's patterns."""
 
-import re
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from triage.traces.batches import CODED, Batches
+from triage.errors import TriageError
+from triage.traces import patterns
+from triage.traces.batches import CODED, Batches, batched, schema
 from triage.traces.coding import Coded
 from triage.traces.reading import Reading
 from triage.traces.source import Source
 
 
+def recognises(source: Source, reading: Reading) -> bool:
+    return True
+
+
 def read(source: Source, reading: Reading) -> Batches:
-    separator = re.compile(reading.separator or "--")
+    return _searched(source, reading) if reading.patterns else _whole_lines(source, reading)
+
+
+def _whole_lines(source: Source, reading: Reading) -> Batches:
+    separates = patterns.separator(reading, "--")
     ended = 0
     for block in source.blocks():
-        lines = pa.array(block.decode().split("\n"), CODED)
-        coded = Coded.of(pa.chunked_array([lines]))
-        ends = coded.mapped(lambda line: bool(separator.fullmatch(line)), np.int8) > 0
+        lines = Coded.of(pa.chunked_array([pa.array(block.decode().split("\n"), CODED)]))
+        if ".." in lines.values and not separates("..") and not reading.format:
+            raise source.error(
+                "is one of Texada's multi-proposition logs ('..' ends an event), which are not supported"
+            )
+        ends = lines.mapped(lambda line: bool(separates(line)), np.int8) > 0
+        if block.endswith(b"\n"):
+            ends[-1] = False
         number = ended + ends.cumsum(dtype=np.int32)
         ended = int(number[-1])
-        rows = ~ends & (coded.codes >= 0)
-        event = pa.DictionaryArray.from_arrays(coded.codes[rows], pa.array(coded.values, pa.string()))
+        rows = ~ends & (lines.codes >= 0)
+        event = pa.DictionaryArray.from_arrays(lines.codes[rows], pa.array(lines.values, pa.string()))
         yield pa.table({"number": number[rows], "event": event})
+
+
+def _searched(source: Source, reading: Reading) -> Batches:
+    parts = patterns.parts(reading)
+    if "event" not in parts:
+        raise TriageError("--pattern needs a group (?P<event>...), or --event-column for a table")
+    separates = patterns.separator(reading, "--")
+    ended = 0
+
+    def lines() -> Iterator[tuple[int, str]]:
+        nonlocal ended
+        for number, line in enumerate(source.lines(), 1):
+            if separates(line.strip()):
+                ended += 1
+            else:
+                yield number, line
+
+    found = (values for _, values in patterns.search(lines(), source, reading, "line"))
+    if "trace" not in parts:
+        return batched(((ended, *map(values.get, parts)) for values in found), schema(["number", *parts]))
+
+    def row(values: dict[str, str]) -> list[str | None]:
+        if ended and reading.separator and "trace" in values:
+            values["trace"] += f" #{ended + 1}"
+        return [*map(values.get, parts)]
+
+    return batched(map(row, found), schema(parts))

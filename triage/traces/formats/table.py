@@ -1,21 +1,75 @@
-"""Event-log tables, a row an event."""
+"""Event-log tables, a row an event, as process-mining tools and spreadsheets save them."""
 
-from triage.traces import delimited
-from triage.traces.batches import Batches, schema
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from triage.traces import columns, delimited, patterns
+from triage.traces.batches import Batches, batched, schema
 from triage.traces.reading import Reading
 from triage.traces.source import Source
 
-OWN = ("trace", "event", "object", "thread", "depth", "site", "result", "cut")
-
 
 def recognises(source: Source, reading: Reading) -> bool:
-    header = delimited.find_header(source, OWN)
-    return bool(header and header.known >= 2)
+    if columns.named(reading):
+        return True
+    if reading.separator or re.search(r"^--\s*$", source.head, re.MULTILINE):
+        return False
+    header = delimited.find_header(source, columns.expected(reading))
+    if header is None:
+        return False
+    if {".csv", ".tsv"} & {*map(str.lower, source.path.suffixes)} or (header.known and len(header.names) > 1):
+        return True
+    # A table under unknown names must get an error, and not be taken for one event a line.
+    lines = [
+        re.sub(r'\([^()]*\)|"[^"]*"', "", line) for line in source.head.split("\n", 50)[:-1] if line.strip()
+    ]
+    widths = {line.rstrip(";").count(header.separator) for line in lines}
+    return len(lines) > 2 and len(widths) == 1 and 0 not in widths
 
 
 def read(source: Source, reading: Reading) -> Batches:
-    header = delimited.find_header(source, OWN)
-    assert header
-    keys = [delimited.key(name) for name in header.names]
-    columns = {name: keys.index(name) for name in OWN if name in keys}
-    yield from delimited.batches(source, header, columns, schema(columns))
+    if header := delimited.find_header(source, columns.expected(reading)):
+        chosen = columns.choose(header.names, source, reading)
+        yield from completed(delimited.batches(source, header, chosen, schema(chosen)), source, reading)
+
+
+def completed(batches: Batches, source: Source, reading: Reading) -> Batches:
+    """With what the patterns find in the message, a date joined to its clock, and a trace for every row."""
+    for batch in _searched(batches, source, reading) if reading.patterns else batches:
+        if "date" in batch.column_names:
+            import pyarrow.compute as pc
+
+            clock_alone = pc.match_substring_regex(batch["time"], r"^\s*(\d\d?:\d\d|\d{6}$)")
+            time = pc.if_else(
+                clock_alone, pc.binary_join_element_wise(batch["date"], batch["time"], " "), batch["time"]
+            )
+            batch = batch.drop_columns(["date", "time"]).append_column("time", time)
+        if "trace" not in batch.column_names:
+            batch = batch.append_column("number", pa.array(np.zeros(len(batch), np.int32)))
+        yield batch
+
+
+def _searched(batches: Batches, source: Source, reading: Reading) -> Batches:
+    parts = patterns.parts(reading)
+    held = []
+
+    def messages() -> Iterator[str]:
+        for batch in batches:
+            held.append(
+                batch.drop_columns([name for name in ["message", *parts] if name in batch.column_names])
+            )
+            yield from batch["message"].to_pylist()
+
+    found = patterns.search(enumerate(messages(), 1), source, reading, "row")
+    tables = list(
+        batched(((row - 1, *map(values.get, parts)) for row, values in found), schema(["number", *parts]))
+    )
+    if tables:
+        matches = pa.concat_tables(tables)
+        rest = pa.concat_tables(held)
+        for name in rest.column_names:
+            matches = matches.append_column(name, rest[name].take(matches["number"]))
+        yield matches.drop_columns("number")

@@ -1,0 +1,89 @@
+"""Which column of a table, or field of a record, plays which part."""
+
+from collections.abc import Sequence
+
+from triage.traces import patterns
+from triage.traces.delimited import key, listed, position
+from triage.traces.reading import Reading
+from triage.traces.source import Source
+
+NO_COLUMN = "none"
+# Each part's usual names, as `key` spells them, the surest first.
+_USUAL = {
+    "trace": "trace caseconceptname caseid case casekey traceid caseidentifier casenumber caseno casename "
+    "processinstanceid processinstance processid instanceid sessionid session requestid reqid "
+    "correlationid runid run testid test transactionid fallid ticketid orderid",
+    "event": "conceptname activity activityname activityen event eventname eventtype activityde "
+    "aktivität eventtemplate action operation operationname task taskname step activityid method function "
+    "name",
+    "object": "object objectid",
+    "time": "timetimestamp timestamp eventtime starttimestamp starttime startdate start datetime eventtimestamp "
+    "time ts completetimestamp completetime endtimestamp endtime enddate end eventdate createdat zeitstempel date",
+    "date": "date eventdate startdate",
+    "rank": "sorting",
+    "lifecycle": "lifecycletransition lifecycle",
+    "message": "message content msg text log line",
+    "thread": "thread threadid tid",
+    "depth": "depth",
+    "site": "site",
+    "result": "result",
+    "cut": "cut",
+}
+USUAL = {part: names.split() for part, names in _USUAL.items()}
+# In another tool's table these words mean something else: a factory's site, a diamond's cut.
+_OURS_ALONE = ("depth", "site", "result", "cut")
+
+
+def named(reading: Reading) -> dict[str, str]:
+    """The columns that the user chose, without those that are groups of a pattern."""
+    chosen = {
+        part: getattr(reading, f"{part}_column") for part in ("trace", "event", "object", "time", "message")
+    }
+    groups = patterns.group_names(reading)
+    return {part: name for part, name in chosen.items() if name and name not in groups}
+
+
+def expected(reading: Reading) -> set[str]:
+    """The keys by which a header is known."""
+    return {*USUAL["trace"], *USUAL["event"], *USUAL["time"], *map(key, named(reading).values())}
+
+
+def choose(names: Sequence[str], source: Source, reading: Reading) -> dict[str, int]:
+    """Each part's position in `names`."""
+    keys = [key(name) for name in names]
+    chosen, from_pattern = named(reading), patterns.parts(reading)
+    if "event" in from_pattern and "event" in chosen and "message" not in chosen:
+        chosen["message"] = chosen.pop("event")
+    columns: dict[str, int] = {}
+    for part, name in chosen.items():
+        if name in names or key(name) in keys:
+            columns[part] = (
+                position(source, names, name) if name in names else position(source, keys, key(name))
+            )
+        elif name != NO_COLUMN or part in ("event", "message"):
+            raise source.error(f"has no column '{name}'; its columns are {listed(names)}")
+    skipped = {*chosen, *from_pattern, *([] if reading.patterns else ["message"])}
+    skipped |= set() if {"trace", "event"} <= {*keys} else {*_OURS_ALONE}
+    for part, usual in USUAL.items():
+        free = (name for name in usual if name in keys and keys.index(name) not in columns.values())
+        if part not in skipped and (found := next(free, None)):
+            columns[part] = position(source, keys, found) if part in ("trace", "event") else keys.index(found)
+    if "time" not in columns:
+        columns = {part: place for part, place in columns.items() if part not in ("date", "rank")}
+    for part in ["trace", "event", *(["message"] if reading.patterns else [])]:
+        if part not in {*columns, *chosen, *from_pattern}:
+            raise source.error(
+                f"has no {part} column among {listed(names)}; name it with --{part}-column, "
+                "or read text with --pattern or --input-format plain"
+            )
+    guesses = [
+        f"{part} = '{names[columns[part]]}'"
+        for part in ("trace", "event", "object", "time")
+        if part in columns
+    ]
+    if (
+        any(keys[columns[part]] != part for part in ("trace", "event") if part in columns)
+        or "time" in columns
+    ):
+        source.notes.append(f"Columns: {', '.join(guesses)}.")
+    return columns

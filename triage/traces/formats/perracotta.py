@@ -1,0 +1,51 @@
+"""Perracotta's format: `Enter: name` is an event, `Exit:` or `Error:` ends its call, and `----` a trace."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from triage.traces import patterns
+from triage.traces.batches import Batches, batched, schema
+from triage.traces.reading import Reading
+from triage.traces.source import Source
+
+
+def recognises(source: Source, reading: Reading) -> bool:
+    return bool(re.match(r"(?:\s*(?:-{4,}|(?:Exit|Error):.*)\n)*+\s*Enter:", source.head))
+
+
+def read(source: Source, reading: Reading) -> Batches:
+    rows = (row for number, calls in enumerate(_traces(source, reading)) for row in _rows(number, calls))
+    return batched(rows, schema(["number", "event", "depth", "result"]))
+
+
+def _rows(number: int, calls: list[list[Any]]) -> Iterator[tuple[Any, ...]]:
+    # A file of Enter lines alone says nothing of nesting.
+    nested = any(ending for _, _, ending in calls)
+    for name, depth, ending in calls:
+        yield number, name, str(depth) if nested else None, "throw" if ending == "Error" else None
+
+
+def _traces(source: Source, reading: Reading) -> Iterator[list[list[Any]]]:
+    """Each trace's calls: name, depth, and the word that ended it."""
+    separates = patterns.separator(reading, "-{2,}")
+    calls: list[list[Any]] = []
+    running: list[list[Any]] = []
+    names: dict[str, str] = {}
+    for number, line in enumerate(source.lines(), 1):
+        word, _, name = line.strip().partition(":")
+        name = names.setdefault(name, name.strip())
+        if word == "Enter" and name:
+            calls.append([name, len(running), None])
+            running.append(calls[-1])
+        elif word in ("Exit", "Error"):
+            for place in range(len(running) - 1, max(len(running) - 100, -1), -1):
+                if running[place][0] == name:
+                    running.pop(place)[2] = word
+                    break
+        elif separates(line.strip()):
+            yield calls
+            calls, running = [], []
+        elif word:
+            raise source.error(f"'{line[:60]}' is not Perracotta's Enter:, Exit:, Error: or ----", number)
+    yield calls

@@ -1,0 +1,100 @@
+"""The user's regexes, which find events in free text."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from triage.errors import TriageError
+from triage.text import counted
+from triage.traces.reading import Reading
+from triage.traces.source import Source
+
+PARTS = ("trace", "event", "object", "thread", "time")
+_SHOWN_MISSES = 3
+# An escape or a character class, which stay as they are, or the start of a group as Java names it.
+_JAVA = re.compile(r"\\k<(\w+)>|\\.|\[\^?\]?(?:\\.|[^]])*\]|\(\?<(\w+)(?:=>([^)]*)\)|\*?>(\))?)")
+
+
+@dataclass(frozen=True)
+class _Pattern:
+    regex: re.Pattern[str]
+    groups: dict[str, str]
+    """The group that gives each part."""
+    constants: dict[str, str]
+
+
+def regex(text: str, option: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise TriageError(f"{option} '{text}' is not a regular expression: {error}") from None
+
+
+def _compiled(text: str, reading: Reading) -> _Pattern:
+    constants = {}
+
+    def respell(found: re.Match[str]) -> str:
+        reference, name, constant, empty = found.groups()
+        if constant is not None:
+            constants["event" if name == "TYPE" else name] = constant
+            return ""
+        if name:
+            # To Synoptic, an empty group is a word with any space around it.
+            return rf"\s*(?P<{name}>\S+)\s*" if empty else f"(?P<{name}>"
+        return f"(?P={reference})" if reference else found[0]
+
+    compiled = regex(_JAVA.sub(respell, text), "--pattern")
+    groups = {}
+    for part in PARTS:
+        spellings = [getattr(reading, f"{part}_column", None), part, *["TYPE", "ETYPE"] * (part == "event")]
+        if spelled := next((name for name in spellings if name in compiled.groupindex), None):
+            groups[part] = spelled
+    return _Pattern(compiled, groups, constants)
+
+
+def _all(reading: Reading) -> list[_Pattern]:
+    return [_compiled(text, reading) for text in reading.patterns]
+
+
+def group_names(reading: Reading) -> set[str]:
+    return {name for pattern in _all(reading) for name in pattern.regex.groupindex}
+
+
+def parts(reading: Reading) -> list[str]:
+    """The parts that the patterns give."""
+    given = {part for pattern in _all(reading) for part in [*pattern.groups, *pattern.constants]}
+    return [part for part in PARTS if part in given]
+
+
+def separator(reading: Reading, default: str) -> Callable[[str], object]:
+    """Tells whether a trimmed line ends a trace."""
+    return regex(reading.separator or default, "--separator").fullmatch
+
+
+def search(
+    texts: Iterable[tuple[int, str]], source: Source, reading: Reading, unit: str
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """For each numbered text that matches, its number and parts, each from the first pattern that has it."""
+    patterns, wanted = _all(reading), parts(reading)
+    matched, missed, examples = 0, 0, list[str]()
+    for number, text in texts:
+        values: dict[str, str] = {}
+        for pattern in patterns:
+            if "event" in values and ("event" in pattern.groups or "event" in pattern.constants):
+                continue
+            if found := pattern.regex.search(text):
+                own = {part: value for part, group in pattern.groups.items() if (value := found[group])}
+                values = own | pattern.constants | values
+        if "HIDE" in values:
+            continue
+        if values and ("event" in values or "event" not in wanted):
+            matched += 1
+            yield number, values
+        elif text.strip():
+            missed += 1
+            if missed <= _SHOWN_MISSES:
+                examples.append(f"{unit} {number}: '{text[:100]}'")
+    if missed and not matched:
+        raise source.error(f"no {unit} matches --pattern, not even {examples[0]}")
+    if missed:
+        source.note(f"{counted(missed, unit)} matched nothing, such as {'; '.join(examples)}")

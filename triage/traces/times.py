@@ -1,0 +1,133 @@
+"""Times as people write them, turned into numbers that sort."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from triage.arrays import Bools
+from triage.traces.reading import DATE_ORDERS
+from triage.traces.source import Source
+
+DATELESS = "dateless"
+
+_MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none"]
+_TYPES = [pa.int64(), pa.float64(), pa.timestamp("ns", "UTC"), pa.timestamp("ns")]
+_AROUND_CLOCK = (
+    r"(?s)^(?:(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,:](?P<part>\d+))?)?)?"
+    r"(?P<after>.*)$"
+)
+_AFTER_CLOCK = re.compile(
+    r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>z\b|utc|[a-z]{1,3}t\b)?"
+    r"\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+)
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+# Hours east of UTC. Other zone names count as one zone, which is right unless a file mixes them.
+_ZONES = {"cet": 1, "cest": 2, "eet": 2, "eest": 3, "bst": 1, "west": 1}
+_ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_SECOND = 1_000_000
+
+
+def parse(
+    column: pa.ChunkedArray, source: Source, dates: str | None
+) -> tuple[dict[str, NDArray[Any]], Bools]:
+    """The times under each order of day and month that fits them all, and which rows have a time."""
+    text = pc.utf8_trim_whitespace(column.fill_null(""))
+    present = pc.invert(pc.is_in(pc.ascii_lower(text), pa.array(_MISSING)))
+    text = text.filter(present)
+    timed = present.to_numpy()
+    numbers = _cast(text)
+    if numbers is None:
+        # A decimal comma, or a date and a clock written as digits alone.
+        digits = pc.replace_substring_regex(text, r"^(\d{6}|\d{8})[ T](\d{6})Z?$", r"\1\2")
+        numbers = _cast(pc.replace_substring(digits, ",", "."))
+    readings = {"": numbers} if numbers is not None else _spelled(text, source, dates)
+    for order, values in readings.items():
+        readings[order] = np.zeros(len(timed), values.dtype)
+        readings[order][timed] = values
+    return readings, timed
+
+
+def _cast(text: pa.ChunkedArray) -> NDArray[Any] | None:
+    for kind in _TYPES:
+        with suppress(pa.ArrowInvalid):
+            text[:50].cast(kind)  # Failing on every row is slow.
+            numbers = text.cast(kind)
+            return np.asarray((numbers if kind == pa.float64() else numbers.cast(pa.int64())).to_numpy())
+    return None
+
+
+def _spelled(text: pa.ChunkedArray, source: Source, dates: str | None) -> dict[str, NDArray[Any]]:
+    """Clocks are read for all rows at once; what stands around them repeats, and is read once for each."""
+
+    def number(digits: pa.Array) -> NDArray[Any]:
+        return np.asarray(pc.utf8_lpad(digits, 1, "0").cast(pa.int64()).to_numpy())
+
+    found = pc.extract_regex(text, _AROUND_CLOCK).combine_chunks()
+    hour, minute, second = (number(found.field(name)) for name in ("hour", "minute", "second"))
+    part = number(pc.utf8_rpad(pc.utf8_slice_codeunits(found.field("part"), 0, 6), 6, "0"))
+    around = pc.binary_join_element_wise(
+        found.field("before"), found.field("after"), "\0"
+    ).dictionary_encode()
+    codes = around.indices.to_numpy()
+    days, halves, offsets = zip(*map(_around_clock, around.dictionary.to_pylist()), strict=True)
+    half = np.array(halves)[codes]
+    valid = (hour <= 24) & (minute < 60) & (second <= 60)
+    hour = np.where(half >= 0, hour % 12 + 12 * half, hour)
+    clock = (hour * 3600 + minute * 60 + second - np.array(offsets)[codes]) * _SECOND + part
+    if not any(days) and valid.all():
+        return {DATELESS: clock}
+    readings, faults = {}, []
+    for order in [dates] if dates else DATE_ORDERS:
+        day = np.array([_day(written, order) for written in days])[codes]
+        if (bad := ~valid | (day == 0)).any():
+            faults.append(int(bad.argmax()))
+        else:
+            readings[order] = day * 86400 * _SECOND + clock
+    if not readings:
+        raise source.error(
+            f"cannot read the time '{text[max(faults)].as_py()[:60]}' like the others; write times as "
+            "2024-01-31 13:45:00, or keep the file's order with --time-column none"
+        )
+    return readings
+
+
+def _around_clock(text: str) -> tuple[str, int, int]:
+    """The date's text; 0 for AM, 1 for PM or else -1; and the seconds east of UTC."""
+    before, _, after = text.lower().partition("\0")
+    found = _AFTER_CLOCK.match(after)
+    assert found
+    offset = _ZONES.get(found["zone"], 0) * 3600
+    if found["sign"]:
+        offset = int(found["sign"] + "1") * (int(found["hours"]) * 3600 + int(found["minutes"] or 0) * 60)
+    return f"{before} {after[found.end() :]}".strip(), {"a": 0, "p": 1}.get(found["half"], -1), offset
+
+
+def _day(text: str, order: str) -> int:
+    """The day's ordinal, or 0 if the text is no date in that order."""
+    numbers = re.findall(r"[0-9]+", text[:100])
+    named = [str(_MONTHS.index(word[:3]) + 1) for word in re.findall("[a-z]+", text) if word[:3] in _MONTHS]
+    if len(numbers) == 1 and len(numbers[0]) == 8:
+        numbers = [numbers[0][:4], numbers[0][4:6], numbers[0][6:]]
+    if named and len(numbers) in (1, 2):
+        # Syslog leaves out the year; a leap year has every day.
+        first, last = [*numbers, "2000"][:2]
+        numbers = [first, named[0], last] if len(first) == 4 else [last, named[0], first]
+    elif len(numbers) != 3:
+        return 0
+    elif len(numbers[0]) < 4:
+        # A short year comes first only between hyphens, as in 24-01-31.
+        if order == "year-first" and ("-" not in text or len(numbers[2]) == 4):
+            return 0
+        places = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}[order]
+        numbers = [numbers[place] for place in places]
+    year, month, day = map(int, numbers)
+    try:
+        return date(year + (2000 if year < 69 else 1900 if year < 100 else 0), month, day).toordinal()
+    except (ValueError, OverflowError):
+        return 0
