@@ -148,7 +148,7 @@ def mined_projects() -> Iterator[str]:
                 order = np.argsort(-review.standing.belief.probability, kind="stable")
             assert rules is not None
             # Best first, with the constructors' rules set aside: the labels leave those out.
-            order = order[rules.evidence["first_constructs"][order] == 0]
+            order = [at for at in order if not parse(rules.rule(at).first).constructor]
             rank = {rules.rule(at)[1:]: place for place, at in reversed(list(enumerate(order, 1)))}
             pairs = [(task.rules.rule(at)[1:], label) for at, label in enumerate(task.labels)]
             true, false = ([rank[p] for p, label in pairs if label == side and p in rank] for side in (1, 0))

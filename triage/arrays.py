@@ -37,3 +37,10 @@ def share(part: Ints | Floats, whole: Ints | int) -> Floats:
     """`part / whole` for counts, and 0 where there is no whole."""
     quotient: Floats = part / np.maximum(whole, 1)
     return quotient
+
+
+def enlarged(values: Floats, *shape: int) -> Floats:
+    """A copy with zeros added at the ends. Unlike `np.pad`, it leaves their memory untouched."""
+    larger = np.zeros(shape, values.dtype)
+    larger[tuple(map(slice, values.shape))] = values
+    return larger

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -93,12 +95,12 @@ def test_leaving_out_the_last_answer_is_as_if_it_was_never_given(task):
     assert learner.held_out()[-1] == pytest.approx(without, rel=0.05)
 
 
-def test_reasons_come_from_the_model(services):
-    path, _ = services(verbs=("<init>", "read", "write", "close"))
+def test_reasons_come_from_the_model():
+    path = Path(__file__).parents[2] / "sample_traces/ZipFile/traces.csv.gz"
     with triage.create(None, traces=[path]) as review:
         assert "starts with a constructor" in review.reasons(review.next())
-        review.answer(review.next(), "accept")
-        assert "like 1 rule that you accepted" in review.reasons(review.next())
+        review.answer(review.candidate("response|entries|close"), "accept")
+        assert "like 1 rule that you accepted" in review.reasons(review.candidate("response|getEntry|close"))
     with triage.create(None, traces=[path], prior="flat") as review:
         assert [phrase[:5] for phrase in review.reasons(review.next())] == ["holds"]
 
@@ -142,3 +144,11 @@ def test_a_call_inside_another_ranks_below_one_beside_it(tmp_path):
         nested, beside = review.standing.belief.probability
         assert nested < beside / 10
         assert "against: one call is made inside the other" in review.reasons(review.candidate(0))
+
+
+def test_one_of_several_constructors_is_no_sure_start(tmp_path):
+    made = ["Pool.<init>()"] * 12 + ["Pool.<init>(int)"] * 8
+    rows = [f"{trace},{name},1" for trace, first in enumerate(made) for name in (first, "Pool.take()")]
+    (tmp_path / "log.csv").write_text("\n".join(["trace,event,object", *rows]))
+    with triage.create(None, traces=[tmp_path / "log.csv"]) as review:
+        assert review.candidate("precedence|Pool.<init>()|Pool.take()").probability < 0.5

@@ -47,6 +47,8 @@ def evidence(tally: Tally, kind: Ints, pair: Ints, scope: Ints, *, listed: bool)
     # Miners list pairs as alternations where they mean only that the order matters.
     more["about_pair"] = listed & (kind == ALTERNATION)
     columns |= {name: values.astype(np.float32) for name, values in more.items()}
+    # One of several constructors says nothing about the objects that the others made.
+    columns["first_constructs"] *= (columns.pop("first_overloaded") == 0) | (columns["held"] >= NEARLY)
     starts = np.maximum(columns["first_constructs"], columns["first_opens"])
     columns["edge_role"] = np.where(kind == PRECEDENCE, starts, columns["then_closes"])
     return columns

@@ -57,6 +57,7 @@ def wording(names: Sequence[str], first: Ints, then: Ints) -> dict[str, Floats |
         "shared_words": shared_words,
         "guards": shared_words * role["asks"][first],
         "first_constructs": constructs[first],
+        "first_overloaded": np.bincount(owner, constructs)[owner[first]] > 1,
         "then_constructs": constructs[then],
         **{f"first_{name}": role[name][first] for name in ("opens", "asks", "reads", "writes")},
         **{f"then_{name}": role[name][then] for name in ("closes", "asks", "reads", "writes")},

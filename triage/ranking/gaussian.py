@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from triage.arrays import Bools, Floats, Ints
+from triage.arrays import Bools, Floats, Ints, enlarged
 from triage.ranking.default import SHARPNESS
 from triage.ranking.kernel import Kernel
 from triage.ranking.posterior import Posterior, shrink
@@ -20,6 +20,7 @@ STAND_INS = 200
 PRIOR_IS_WRONG, NONE_IS_REAL = 0.04, 0.1
 """The odds of each against a right prior, before any answer."""
 NEGLIGIBLE = 1e-4
+HOPELESS = 20
 BLOCK = 128
 
 
@@ -99,22 +100,30 @@ class GaussianLearner:
     def _absorb(self, start: int) -> None:
         rows = self._rows
         if len(rows) > len(self._to_pool):
-            more = len(rows) + 2 * BLOCK - len(self._to_pool)
-            self._to_pool = np.pad(self._to_pool, ((0, more), (0, 0)))
+            capacity = len(rows) + 2 * BLOCK
+            self._to_pool = enlarged(self._to_pool, capacity, len(self._pool))
             for process in self._processes:
-                process.posterior.grow(more)
+                process.posterior.grow(capacity)
         for low in range(start, len(rows), BLOCK):
             new = slice(low, min(low + BLOCK, len(rows)))
             between = self._kernel(rows[new], np.append(rows[: new.stop], self._pool))
             self._to_pool[new] = between[:, new.stop :]
-            for process in self._processes:
+            for process in (self._processes[at] for at in np.flatnonzero(self._fits(low) > -np.inf)):
                 mean = process.mean[rows[new]]
                 process.posterior.absorb(low, between[:, : new.stop].T, mean, self._accepted[new])
 
+    def _fits(self, answers: int) -> Floats:
+        """The log-likelihood of the first answers under each process. One that fell far behind is given up."""
+        foreseen = np.array([each.posterior.foreseen[:answers] for each in self._processes])
+        running = np.log(np.maximum(foreseen, 1e-300)).cumsum(axis=1)
+        fits: Floats = running[:, -1:].sum(axis=1)
+        if len(decided := np.flatnonzero(np.abs(running[0] - running[1]) > HOPELESS)):
+            fits[running[:, decided[0]].argmin()] = -np.inf
+        return fits
+
     def _trusted(self) -> list[tuple[float, _Process]]:
         """Each process's chance of being the right one. The rest is the chance that no rule is real."""
-        fits = [np.log(each.posterior.foreseen[: len(self._rows)]).sum() for each in self._processes]
-        fits.append(-np.inf if self._accepted.any() else 0)
+        fits = np.append(self._fits(len(self._rows)), -np.inf if self._accepted.any() else 0)
         odds = np.log([1, PRIOR_IS_WRONG, NONE_IS_REAL]) + fits
         trusts = np.exp(odds - np.logaddexp.reduce(odds))[:2].astype(np.float32)
         kept = trusts >= NEGLIGIBLE * trusts.max()

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from triage.arrays import Bools, Floats
+from triage.arrays import Bools, Floats, enlarged
 from triage.scaling import sigmoid
 
 
@@ -27,10 +27,10 @@ class Posterior:
         """The probability that each answer's verdict had before it was given."""
         self._noise = np.zeros(capacity)
 
-    def grow(self, more: int) -> None:
-        """Make room for so many more answers."""
+    def grow(self, capacity: int) -> None:
         self.whiten, self.surprise, self.foreseen, self._noise = (
-            np.pad(kept, (0, more)) for kept in (self.whiten, self.surprise, self.foreseen, self._noise)
+            enlarged(kept, *[capacity] * kept.ndim)
+            for kept in (self.whiten, self.surprise, self.foreseen, self._noise)
         )
 
     def absorb(self, start: int, between: Floats, prior: Floats, accepted: Bools) -> None:

@@ -20,6 +20,7 @@ _FOR: list[_Fact] = [
     ("the later call reads state", "then_reads", 1, {"then_reads": 0}),
     ("one caller makes both calls", "siblings", 1, {"siblings": 0, "siblings_adjacent": 0}),
     ("one comes right after the other", "adjacent", 0.8, {"adjacent": 0.2, "distance": 2}),
+    ("in this order whenever both occur", "ordered", 1, {"ordered": 0.6}),
     ("holds far more than chance", "lift", 0.4, {"lift": 0}),
     ("each needs the other", "converse", 0.95, {"converse": 0.3}),
     ("the required event opens or ends most uses", "other_at_edge", 0.7, {"other_at_edge": 0}),
