@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import triage
+from triage.reviewing import groups
 from triage.reviewing.results import pace
 from triage.reviewing.wording import recommendation
 from triage.rules.rule import Rule
@@ -176,6 +177,17 @@ def test_a_constructors_rules_are_one_question_and_one_step(review):
     assert (review.progress().answered, review.progress().accepted) == (1, 4)
     review.undo()
     assert review.question() == question
+
+
+def test_inherited_calls_join_a_constructors_question_but_not_those_that_the_traces_break(tmp_path):
+    objects = [["Sub.__init__", "Sub.own", "Base.inherited"]] * 4 + [["Sub.__init__", "Base.static"]]
+    objects += [["Base.static"]] * 4
+    rows = "".join(f"{n},{event},1\n" for n, events in enumerate(objects) for event in events)
+    (tmp_path / "log.csv").write_text(f"trace,event,object\n{rows}")
+    with triage.create(None, traces=tmp_path / "log.csv") as review:
+        own = review.candidate("precedence|Sub.__init__|Sub.own")
+        members = groups.question(review.standing, own, review.reviewer).members
+        assert [one.then for one in members] == ["Sub.own", "Base.inherited"]
 
 
 def test_all_calls_that_must_not_follow_are_one_question(review):

@@ -21,14 +21,14 @@ def members(standing: Standing, row: int) -> list[int]:
     if rules is None or scope is None:
         return [row]
     rule = rules.rule(row)
-    first = parse(rule.first)
-    # Without a class in the name, only a shared object shows that a call belongs to the constructor's.
-    constructs = first.constructor and (bool(first.owner) or SCOPES[scope[row]] == "object")
+    first, per_object = parse(rule.first), SCOPES[scope[row]] == "object"
 
     def belongs(then: str) -> bool:
-        name = parse(then)
-        own_method = name.owner == first.owner and not name.constructor
-        return rule.kind == "never" or (rule.kind == "precedence" and constructs and own_method)
+        if rule.kind != "precedence":
+            return rule.kind == "never"
+        # A call on the same object is the class's own, also where it is inherited or the name has no class.
+        own = per_object or (bool(first.owner) and parse(then).owner == first.owner)
+        return first.constructor and own and not parse(then).constructor
 
     if not belongs(rule.then):
         return [row]

@@ -79,6 +79,8 @@ def _mine_again(
     about, listing = old.about, _listing(old.rules) if old.about.listing else None
     if not swap and (reading.join or about.reading.join):
         raise TriageError(f"{session}: to join traces across files, give all of them, with --replace")
+    if not swap and about.sampled and reading != about.reading:
+        raise TriageError(f"{session}: it holds a sample, so new traces must be read as the first were")
     fresh: Iterable[Log]
     if swap or about.sampled:
         # Counts must be of all traces, so where the session holds a sample the earlier files are read again.
