@@ -111,3 +111,9 @@ def test_words_match_across_spellings(one, other):
 def test_an_unknown_learner_is_refused():
     with pytest.raises(TriageError, match="choose from default, svm"):
         make("forest", ["a"])
+
+
+def test_probabilities_follow_the_latest_rate_of_finds():
+    documents = [f"same words w{row % 50}" for row in range(400)]
+    accepted = np.arange(300) < 100
+    assert make("default", documents).learn(np.arange(300), accepted)[300:].mean() < 0.03

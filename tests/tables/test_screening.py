@@ -39,10 +39,11 @@ def test_a_dry_run_after_few_finds_is_no_reason_to_stop(accepted):
     assert not screening.enough(state(accepted, 1000))
 
 
-def test_likely_candidates_that_were_passed_over_hold_the_stop_back():
-    accepted, probability = [1] * 40 + [0] * 500, np.full(1000, 0.01)
+@pytest.mark.parametrize(("asked", "passed_over"), [(0.01, 0.1), (0.45, 0.8)])
+def test_likely_candidates_that_were_passed_over_hold_the_stop_back(asked, passed_over):
+    accepted, probability = [1] * 40 + [0] * 500, np.full(1000, asked)
     assert screening.enough(state(accepted, 1000, probability))
-    probability[-5:] = 0.8
+    probability[-30:] = passed_over
     assert not screening.enough(state(accepted, 1000, probability))
 
 

@@ -21,6 +21,7 @@ VARIANCE = 4.0
 """Of the log-odds, before any answer, for each of the intercept, the words and the numbers."""
 EPOCH = 2048
 """After this many answers the weights are kept and their covariance starts anew, which bounds the cost."""
+RECENT = 100
 _BLOCK = 128
 
 
@@ -72,10 +73,13 @@ class _Model:
     settled: list[Floats]
     """What earlier epochs taught: weights for as many views as this model reads."""
     pulls: Floats
-    """By answer of the earlier epochs."""
+    """By answer of the earlier epochs, like the next two."""
     variances: Floats
-    evidence: float = 0.0
-    """The logarithm of the probability that it gave to the earlier epochs' verdicts."""
+    foreseen: Floats
+
+    def all_foreseen(self, answers: int) -> Floats:
+        """The probability that it gave to each verdict beforehand."""
+        return np.append(self.foreseen, self.posterior.foreseen[: answers - len(self.foreseen)])
 
 
 class TextLearner:
@@ -114,7 +118,7 @@ class TextLearner:
                 progress.report("Learning from the answers", start / len(rows))
             self._absorb(start, end)
             start = end
-        return sigmoid(self._shrink * self._mean())
+        return sigmoid(self._shrink * self._mean() + self._correction())
 
     def held_out(self) -> Floats:
         recent = len(self._rows) - self._settled
@@ -131,9 +135,7 @@ class TextLearner:
         blank = [np.zeros(len(view.centre)) for view in self._views]
         capacity = min(EPOCH, len(self._prior))
         self._models = [
-            _Model(
-                Posterior(capacity), [np.copy(weights) for weights in blank[:views]], np.zeros(0), np.zeros(0)
-            )
+            _Model(Posterior(capacity), [np.copy(weights) for weights in blank[:views]], *np.zeros((3, 0)))
             for views in range(2, len(blank) + 1)
         ]
 
@@ -154,12 +156,20 @@ class TextLearner:
                 weights += view.weights(pulls)
             model.pulls = np.append(model.pulls, pulls)
             model.variances = np.append(model.variances, model.posterior.variance_left_out(EPOCH))
-            model.evidence += np.log(model.posterior.foreseen).sum()
+            model.foreseen = np.append(model.foreseen, model.posterior.foreseen)
         self._settled += EPOCH
 
+    def _correction(self) -> float:
+        """A learner that asks about its favourites stays too hopeful. This shift of the log-odds would have
+        made the latest answers come out as foreseen, and changes no rank."""
+        foreseen = self._shares() @ [model.all_foreseen(len(self._rows))[-RECENT:] for model in self._models]
+        accepted = self._accepted[-RECENT:]
+        finds = np.array([accepted.sum(), np.where(accepted, foreseen, 1 - foreseen).sum()])
+        real, expected = logit((finds + 1) / (len(accepted) + 2))
+        return float(real - expected)
+
     def _shares(self) -> Floats:
-        recent = len(self._rows) - self._settled
-        evidence = np.array([m.evidence + np.log(m.posterior.foreseen[:recent]).sum() for m in self._models])
+        evidence = np.array([np.log(model.all_foreseen(len(self._rows))).sum() for model in self._models])
         shares: Floats = np.exp(evidence - np.logaddexp.reduce(evidence))
         return shares
 

@@ -19,6 +19,8 @@ TEMPER = 0.5
 """Finds come in clusters, so each answer counts for this much of an independent one."""
 MOST_FINDS = 100
 """No curve is exact, so all the answers together count for no more than this many independent finds."""
+USUAL_SHARE = 0.25
+"""Lists in which a larger share is still to be found are taken to be rare."""
 RISK = 0.025
 """The chance of a missed target at which the stop is recommended."""
 _BINS = 16
@@ -38,15 +40,13 @@ def estimate(rows: Ints, accepted: Bools, undecided: Bools, probability: Floats)
 
 
 def enough(state: State) -> bool:
-    fatal = fewest_fatal_misses(state.found, state.target)
+    rest = state.probability[state.undecided]
+    # A strategy that puts off its likeliest candidates has a falling curve too, so those count as missed.
+    fatal = fewest_fatal_misses(state.found, state.target) - int(np.count_nonzero(rest > 0.5))
     if not state.found or state.estimate.high >= fatal:
         return False
-    if np.count_nonzero(state.undecided) < fatal:
-        return True
-    return (
-        _at_most(fatal - 1, _expected(state.rows, state.accepted, state.undecided, state.probability))
-        > 1 - RISK
-    )
+    means = _expected(state.rows, state.accepted, state.undecided, state.probability)
+    return len(rest) < fatal or _at_most(fatal - 1, means) > 1 - RISK
 
 
 def _at_most(count: int, means: Floats) -> float:
@@ -58,12 +58,17 @@ def _at_most(count: int, means: Floats) -> float:
 def _expected(rows: Ints, accepted: Bools, undecided: Bools, probability: Floats) -> Floats:
     """Equally likely values of the number of finds to expect, rising."""
     rest = probability[undecided]
-    # The curve says nothing of likely candidates that were passed over, by a skip or by the strategy.
-    usual = probability[rows[~accepted][-_BINS:]]
-    passed_over = float(rest[rest > 3 * usual.max()].sum()) if len(usual) else 0.0
+    # The curve says nothing of candidates that are far likelier than those being asked, and that a skip or
+    # the strategy passed over. They count like an average answer.
+    usual = probability[rows[~accepted][-4 * _BINS :]]
+    passed_over = np.count_nonzero(rest > 2.5 * np.median(usual)) * accepted.mean() if len(usual) else 0
     # The learner knows nothing before the first find.
     since = accepted[accepted.argmax() :] if accepted.any() else accepted
-    return _follow(since, len(rest)) + passed_over
+    # No falling curve fits a revival, so the latest rate is taken to last as long again at least.
+    latest = since[-(len(since) // _BINS + 1) :]
+    revival = latest.sum() * min(1, len(rest) / max(len(latest), 1))
+    means: Floats = np.maximum(_follow(since, len(rest)), revival) + passed_over
+    return means
 
 
 def _follow(accepted: Bools, left: int) -> Floats:
@@ -83,8 +88,9 @@ def _follow(accepted: Bools, left: int) -> Floats:
     least, most = (np.clip(best + way * reach, -np.log(total), np.log(1.5)) for way in (-1, 1))
     log_start = least + (most - least) * (np.arange(_BINS) + 0.5) / _BINS
     fit = (np.log(before) @ finds)[:, None] + found * log_start - exposure * np.exp(log_start)
-    weight = (np.exp(temper * (fit - fit.max())) * (most - least + 1e-9)).ravel()
     means = (after.sum(axis=1)[:, None] * np.exp(log_start)).ravel()
+    weight = (np.exp(temper * (fit - fit.max())) * (most - least + 1e-9)).ravel()
+    weight *= np.exp(-means / (USUAL_SHARE * total))
     order = np.argsort(means)
     levels: Floats = means[order][np.searchsorted(np.cumsum(weight[order]), _LEVELS * weight.sum())]
     return levels
