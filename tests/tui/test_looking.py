@@ -1,3 +1,4 @@
+import json
 import re
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ async def test_counterexamples_are_stepped_by_site_and_examples_within_one(revie
     async with terminal(review) as screen:
         assert "Holds in test_report[1]" in await screen.type("full_stop")
         text = await screen.type("tab", "j")
-        assert "Breaks in test_hasty" in text and "site 2 of 2" in text and "client.py:17" in text
+        assert "Breaks in test_hasty" in text and "site 2/2" in text and "client.py:17" in text
         text = await screen.type("enter")
         assert "event 2 of 3" in text and re.search(r"▶ +17 +pool.take\(timeout=0\)", text)
 
@@ -43,6 +44,24 @@ async def test_the_code_page_has_both_methods_and_the_call_site(review, terminal
         text = await screen.type("c")
     assert "def take(self, timeout: float=1.0)" in text and "The caller must give it back." in text
     assert "Return a borrowed connection." in text and re.search(r"▶ +4 +connection = pool.take\(\)", text)
+
+
+async def test_the_editor_opens_at_the_selected_method(review, terminal, monkeypatch):
+    opened = []
+    async with terminal(review) as screen:
+        monkeypatch.setattr(screen.app, "edit", lambda place: opened.append((place.path.name, place.line)))
+        await screen.type("e", "c", "e", "tab", "j", "e", "tab", "e")
+    assert opened == [("client.py", 4), ("db.py", 7), ("db.py", 13), ("client.py", 4)]
+
+
+async def test_a_warning_shows_its_code(project, steady, terminal):
+    where = {"artifactLocation": {"uri": str(project / "client.py")}, "region": {"startLine": 12}}
+    result = {"ruleId": "R1", "message": {"text": "Leaked"}, "locations": [{"physicalLocation": where}]}
+    run = {"tool": {"driver": {"name": "lint"}}, "results": [result]}
+    (project / "lint.sarif").write_text(json.dumps({"version": "2.1.0", "runs": [run]}))
+    async with terminal(start.create(None, candidates=project / "lint.sarif")) as screen:
+        assert "Leaked" in screen.text and re.search(r"▶ 12 +pool.take\(\)  # never", screen.text)
+        assert "def report" in await screen.type(*"kkk")
 
 
 async def test_missing_source_and_a_missing_editor_are_named(review, project, terminal):

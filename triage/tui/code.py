@@ -46,12 +46,16 @@ def call_site(source: Source, place: Place, width: int, height: int, start: int 
     coloured = _coloured(f"{_left_open(whole[: start - 1], place.path)}\n{code}", place.path.suffix)[1:]
     lines = [heading(line((tail(where(source, place), width - 4), QUIET)), width)]
     for number, text in zip(range(start, start + len(raw)), coloured, strict=False):
-        here = number == place.line
-        margin = line(("▶ " if here else "  ", KEY), (f"{number:>{len(str(len(whole)))}}  ", QUIET))
-        lines.append(clip(margin + text, width, pad=here))
-        if here:
+        margin = line(
+            ("▶ " if number == place.line else "  ", KEY), (f"{number:>{len(str(len(whole)))}}  ", QUIET)
+        )
+        if number != place.line:
+            lines.append(clip(margin + text, width))
+            continue
+        for at, part in enumerate(wrap(text, width - len(margin), 3)):
+            lines.append(clip(line(" " * len(margin) if at else margin, part), width, pad=True))
             lines[-1].stylize_before(SELECTED)
-    return lines
+    return lines[:height]
 
 
 def _left_open(before: list[str], path: Path) -> str:
@@ -71,7 +75,7 @@ def method(source: Source, event: str, style: str, width: int) -> tuple[Place, L
     signature = _coloured(printable(definition.signature), path.suffix)[0]
     title = heading(line((tail(event, width - 4), style)), width, line((where(source, place), QUIET)))
     # Prose is wrapped anew, but not lists or indented text.
-    doc = re.sub(r"(?<=[^\s:=-])\n(?=[A-Za-z(`])", " ", definition.doc)
+    doc = re.sub(r"(?<=[^\s:=-])\n(?=[A-Za-z(`]|:\w+:`)", " ", definition.doc)
     return place, [title, *wrap(signature, width), *paragraphs(doc, width, QUIET)]
 
 

@@ -45,10 +45,10 @@ class Side:
         self.example = (self.example + step) % len(self.groups[self.group].positions)
 
     def counter(self) -> str:
-        calls = f"{self.example + 1:,} of {len(self.groups[self.group].positions):,}"
-        return (
-            calls if len(self.groups) == 1 else f"site {self.group + 1:,} of {len(self.groups):,} · {calls}"
-        )
+        calls = len(self.groups[self.group].positions)
+        if len(self.groups) == 1:
+            return f"{self.example + 1:,} of {calls:,}"
+        return f"site {self.group + 1}/{len(self.groups)}" + f" · {self.example + 1}/{calls}" * (calls > 1)
 
 
 class Evidence:
@@ -72,7 +72,7 @@ class Evidence:
 
     def draw(self, width: int, height: int) -> Lines:
         """The excerpts; then, as the room allows, their call sites and the two methods."""
-        methods = self._methods(width, height // 4) if height >= 26 else []
+        methods = self._methods(width, height // 4) if height >= (18 if width >= _TWO_COLUMNS else 24) else []
         height -= len(methods)
         if not self.sides:
             return [line(("The traces in this session have no example of it.", QUIET)), *methods]

@@ -17,29 +17,35 @@ class CodePage(TextPage):
     """The two methods with their documentation, then the call sites of the example."""
 
     SELECTABLE = True
-    BINDINGS: ClassVar[Keys] = [key("e,enter", "edit", "Open the selected line in $EDITOR", "edit")]
+    BINDINGS: ClassVar[Keys] = [
+        key("tab", "section", "To the next method or call site", "next"),
+        key("e,enter", "edit", "Open the selected method or call in $EDITOR", "edit"),
+    ]
 
     def __init__(self, candidate: Candidate, sites: Sequence[str]) -> None:
         super().__init__("Code", self._code)
         self._candidate, self._sites = candidate, sites
-        self._places: list[Place] = []
+        self._sections: dict[int, Place] = {}
+        """By the row at which each starts."""
 
     def _code(self, width: int, height: int) -> Lines:
-        lines: Lines = []
-        self._places = []
+        events = (("first", self._candidate.first), ("then", self._candidate.then))
+        methods = [code.method(self.source, event or "", MARKS[mark], width) for mark, event in events]
         around = _AROUND_A_CALL if self._candidate.rule else height - 1
-        for mark, event in (("first", self._candidate.first), ("then", self._candidate.then)):
-            if found := code.method(self.source, event or "", MARKS[mark], width):
-                lines += [*found[1], BLANK]
-                self._places += [found[0]] * (len(found[1]) + 1)
-        for place in filter(None, map(self.source.place, self._sites)):
-            if place in self._places:
-                continue
-            shown = code.call_site(self.source, place, width, around)
-            start = code.first_line(self.source, place, around)
-            lines += [*shown, BLANK]
-            self._places += [place, *(Place(place.path, start + at) for at in range(len(shown) - 1)), place]
+        places = filter(None, map(self.source.place, self._sites))
+        calls = [(place, code.call_site(self.source, place, width, around)) for place in places]
+        lines: Lines = []
+        self._sections = {}
+        for place, section in [*filter(None, methods), *calls]:
+            self._sections[len(lines)] = place
+            lines += [*section, BLANK]
         return lines or paragraphs(code.MISSING, width)
 
+    def action_section(self) -> None:
+        start = next((start for start in self._sections if start > self.rows.cursor), 0)
+        self.rows.select(start)
+        self.rows.scroll_to(y=start, animate=False)
+
     def action_edit(self) -> None:
-        self.host.edit(self._places[self.rows.cursor] if self._places else None)
+        above = [place for start, place in self._sections.items() if start <= self.rows.cursor]
+        self.host.edit(above[-1] if above else None)

@@ -7,10 +7,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from triage.arrays import Ints
-from triage.rules.excerpts import Line, TraceView
-from triage.tui import code
+from triage.rules.excerpts import Line, Site, TraceView
+from triage.tui import card, code
 from triage.tui.evidence import Evidence, event_row
-from triage.tui.layout import BLANK, Lines, line, tail
+from triage.tui.layout import BLANK, Lines, line, spread, tail
 from triage.tui.page import Keys, ListPage, key, titled
 from triage.tui.source import Place
 from triage.tui.theme import QUIET
@@ -52,7 +52,9 @@ class TracePage(ListPage):
         return titled(line((tail(self._view.trace, width - at.cell_len - 2), "bold")), at, width)
 
     def status(self, width: int) -> Text:
-        return line((tail(self._selected.site, width), QUIET))
+        caller = Site.parse(self._selected.site).function
+        right = line((f"called in {tail(caller, width // 3)}" if caller else "", QUIET))
+        return spread(card.brief(self._evidence.rule, width - right.cell_len - 2), right, width)
 
     def row(self, index: int, width: int) -> Text:
         event = self._view[int(self._shown[index])]
