@@ -8,6 +8,7 @@ from triage.arrays import Bools, Ints, share
 from triage.mining.evidence import evidence, of_kind, reverses
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
+from triage.mining.wording import constructors
 from triage.rules.rule import KINDS, NEVER, SCOPES, Kind, Rule, Scope
 
 STRICT = 0.9
@@ -43,7 +44,9 @@ def _offered(tally: Tally, kind: Kind, min_confidence: float | None) -> Bools:
         if objects is None:
             return np.zeros(len(pair), bool)
         ends_use = (objects.closes >= 3) & (share(objects.closes, objects.units) >= STRICT)
-        offered = ends_use[tally.first] & (objects.ordered[reverses(tally)] > 0)
+        constructs = constructors(tally.names)
+        uses = ~constructs[tally.first] & ~constructs[tally.then]
+        offered = ends_use[tally.first] & uses & (objects.ordered[reverses(tally)] > 0)
     if min_confidence is None and kind in ("response", "precedence"):
         return offered
     kinds = np.full(len(pair), KINDS.index(kind))

@@ -6,7 +6,7 @@ from triage.arrays import Bools, Evidence, Floats, Ints, share
 from triage.mining.counts import Counts
 from triage.mining.structure import structure
 from triage.mining.tally import Tally
-from triage.mining.wording import owner_sizes, wording
+from triage.mining.wording import constructors, owner_sizes, wording
 from triage.rules.rule import ALTERNATION, KINDS, NEVER, PRECEDENCE, SCOPES
 
 NEARLY = 0.95
@@ -47,11 +47,26 @@ def evidence(tally: Tally, kind: Ints, pair: Ints, scope: Ints, *, listed: bool)
     # Miners list pairs as alternations where they mean only that the order matters.
     more["about_pair"] = listed & (kind == ALTERNATION)
     columns |= {name: values.astype(np.float32) for name, values in more.items()}
-    # One of several constructors says nothing about the objects that the others made.
-    columns["first_constructs"] *= (columns.pop("first_overloaded") == 0) | (columns["held"] >= NEARLY)
+    columns |= _construction(tally, first, then, columns)
     starts = np.maximum(columns["first_constructs"], columns["first_opens"])
     columns["edge_role"] = np.where(kind == PRECEDENCE, starts, columns["then_closes"])
     return columns
+
+
+def _construction(tally: Tally, first: Ints, then: Ints, columns: Evidence) -> dict[str, Floats]:
+    """A constructor is a sure start only for its own objects' calls, and only if no other makes them too."""
+    constructs = constructors(tally.names)
+    own = np.where(np.isnan(columns["same_object"]), columns["same_owner"], columns["same_object"]) > 0
+    counts = tally.counts.get("object", tally.counts["trace"])
+    makers = np.bincount(
+        tally.then[constructs[tally.first] & (counts.ordered > 0)], minlength=len(constructs)
+    )
+    sole = (makers[then] <= 1) | (columns["held"] >= NEARLY)
+    starts = constructs[first] & ~constructs[then] & own & sole
+    return {
+        "first_constructs": starts.astype(np.float32),
+        "then_constructs": constructs[then].astype(np.float32),
+    }
 
 
 def _adrift(tally: Tally) -> Bools:

@@ -28,6 +28,10 @@ def _bags(word_sets: Sequence[Iterable[str]]) -> Bools:
     return bits
 
 
+def constructors(names: Sequence[str]) -> Bools:
+    return np.array([parse(name).constructor for name in names], bool)
+
+
 def word_bags(names: Sequence[str]) -> Bools:
     """Each name's words, without its class."""
     return _bags([[word.removesuffix("s") for word in parse(name).words] or [name] for name in names])
@@ -45,7 +49,6 @@ def wording(names: Sequence[str], first: Ints, then: Ints) -> dict[str, Floats |
     owner, method = codes(name.owner for name in parsed), codes(name.words for name in parsed)
     verb = np.array([_VERBS.get(name.verb, 0) for name in parsed], int)
     role = {role: np.array([name.role == role for name in parsed], bool) for role in ROLES}
-    constructs = np.array([name.constructor for name in parsed], bool)
     nouns = np.packbits(_bags([name.nouns for name in parsed]), axis=1).view(np.uint64)
     size = np.bitwise_count(nouns).sum(axis=1)
     both = np.bitwise_count(nouns[first] & nouns[then]).sum(axis=1)
@@ -56,9 +59,6 @@ def wording(names: Sequence[str], first: Ints, then: Ints) -> dict[str, Floats |
         "opposites": _UNDOES[verb[first], verb[then]],
         "shared_words": shared_words,
         "guards": shared_words * role["asks"][first],
-        "first_constructs": constructs[first],
-        "first_overloaded": np.bincount(owner, constructs)[owner[first]] > 1,
-        "then_constructs": constructs[then],
         **{f"first_{name}": role[name][first] for name in ("opens", "asks", "reads", "writes")},
         **{f"then_{name}": role[name][then] for name in ("closes", "asks", "reads", "writes")},
     }

@@ -20,6 +20,7 @@ UNLIKELY_PAIR = 0.05
 """A rule's probability is halved when its pair is so unlikely to matter."""
 PAIR_TO_RULE = 0.3
 """A mined pair is worth this share of one that other miners picked and that has the same evidence."""
+CONSTRUCTOR_LAST = 0.1
 EARLIER_RULES = 50
 """An earlier prior weighs as much as this many accepted rules."""
 
@@ -54,6 +55,8 @@ def probability(arrays: Arrays, evidence: Evidence) -> Floats:
     informed = ~np.isnan(evidence["nested"]) & (evidence["first_constructs"] == 0)
     supported = PAIR_TO_RULE * matters * evidence["confidence"] ** 2 * (evidence["same_object"] != 0)
     real = np.where(informed, (real + (1 - real) * supported) * matters / (matters + UNLIKELY_PAIR), real)
+    # That a constructor is called, or called late, is seldom anybody's rule.
+    real *= np.where(evidence["then_constructs"] > 0, CONSTRUCTOR_LAST, 1)
     blunt = np.where(about_pair, matters, together * np.clip(real + FLOOR, FLOOR, 0.995))
     return sigmoid(SHARPNESS * logit(blunt))
 

@@ -113,7 +113,7 @@ class GaussianLearner:
                 process.posterior.absorb(low, between[:, : new.stop].T, mean, self._accepted[new])
 
     def _fits(self, answers: int) -> Floats:
-        """The log-likelihood of the first answers under each process. One that fell far behind is given up."""
+        """The log-likelihood of the first answers under each process; -inf once it fell far behind."""
         foreseen = np.array([each.posterior.foreseen[:answers] for each in self._processes])
         running = np.log(np.maximum(foreseen, 1e-300)).cumsum(axis=1)
         fits: Floats = running[:, -1:].sum(axis=1)
