@@ -8,8 +8,12 @@ from triage.traces.reading import Reading
 
 OPTIONS = {
     "texada/custom-separator.txt": Reading(separator="break"),
-    "synoptic/2pc_3nodes_100tx.log": Reading(patterns=[r"^(?<sender>),(?<receiver>),(?<TYPE>),(?<txId>)"], trace_column="txId"),
-    "synoptic/shopping-cart.txt": Reading(patterns=[r'^(?P<trace>\S+) .+ "GET HTTP/1.1 /(?<ETYPE>.+)\.php"$']),
+    "synoptic/2pc_3nodes_100tx.log": Reading(
+        patterns=[r"^(?<sender>),(?<receiver>),(?<TYPE>),(?<txId>)"], trace_column="txId"
+    ),
+    "synoptic/shopping-cart.txt": Reading(
+        patterns=[r'^(?P<trace>\S+) .+ "GET HTTP/1.1 /(?<ETYPE>.+)\.php"$']
+    ),
     "loghub/HDFS.log_structured.csv": Reading(patterns=[r"(?P<trace>blk_-?\d+)"], event_column="EventId"),
 }
 REFUSED = {"texada/dining_philosophers_log.txt": "multi-proposition", "loghub/HDFS.log": "probably hold ids"}

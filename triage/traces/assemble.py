@@ -1,5 +1,6 @@
 """From a reader's rows to a log: filtered, grouped by trace, in time order, and coded."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -25,6 +26,7 @@ def assemble(table: pa.Table, source: Source, reading: Reading) -> Log:
     columns = {
         name: Coded.of(table[name]) for name in table.column_names if pa.types.is_dictionary(table[name].type)
     }
+    columns["event"] = columns["event"].renamed(_as_it_looks)
     trace, event = columns["trace"], columns["event"]
     # Before any row is left out, since it may carry the mark for its whole trace or object.
     unseen = _unseen(columns, source)
@@ -47,6 +49,11 @@ def assemble(table: pa.Table, source: Source, reading: Reading) -> Log:
         unseen=unseen if unseen is None or rows is None else unseen[rows],
         **_details({name: column for name, column in columns.items() if column.values}, source),
     )
+
+
+def _as_it_looks(name: str) -> str:
+    """Names that look the same are the same."""
+    return unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
 def _with_lifecycle(event: Coded, lifecycle: Coded) -> Coded:

@@ -11,14 +11,14 @@ NO_COLUMN = "none"
 # Each part's usual names, as `key` spells them, the surest first.
 _USUAL = {
     "trace": "trace caseconceptname caseid case casekey traceid caseidentifier casenumber caseno casename "
-    "processinstanceid processinstance processid instanceid sessionid session requestid reqid "
-    "correlationid runid run testid test transactionid fallid ticketid orderid",
-    "event": "conceptname activity activityname activityen event eventname eventtype activityde "
-    "aktivität eventtemplate action operation operationname task taskname step activityid method function "
-    "name",
+    "processinstanceid processinstance processid instanceid sessionid session requestid reqid correlationid "
+    "runid run testid test transactionid fallid ticketid orderid",
+    "event": "conceptname activity activityname activityen event eventname eventtype activityde aktivität "
+    "eventtemplate action operation operationname task taskname step activityid method function name",
     "object": "object objectid",
-    "time": "timetimestamp timestamp eventtime starttimestamp starttime startdate start datetime eventtimestamp "
-    "time ts completetimestamp completetime endtimestamp endtime enddate end eventdate createdat zeitstempel date",
+    "time": "timetimestamp timestamp eventtime starttimestamp starttime startdate start datetime "
+    "eventtimestamp time ts completetimestamp completetime endtimestamp endtime enddate end eventdate "
+    "createdat zeitstempel date",
     "date": "date eventdate startdate",
     "rank": "sorting",
     "lifecycle": "lifecycletransition lifecycle",

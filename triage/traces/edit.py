@@ -104,7 +104,7 @@ def to_bytes(log: Log) -> bytes:
 
 def from_bytes(data: bytes) -> Log:
     arrays = unpack(data)
-    columns = {
+    columns: dict[str, Any] = {
         name: arrays[name].astype(np.int8 if name in ("result", "unseen") else np.int32)
         for name in COLUMNS
         if name in arrays

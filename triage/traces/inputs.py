@@ -14,6 +14,7 @@ from typing import TypeAlias
 
 from triage import progress
 from triage.errors import TriageError
+from triage.traces.json_stream import MAX_VALUE
 from triage.traces.source import CHUNK, MAX_BYTES, STANDARD_INPUT
 
 Paths: TypeAlias = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
@@ -68,7 +69,11 @@ def _copied(pipe: Path) -> Path:
     copy = folder / STANDARD_INPUT
     with nullcontext(sys.stdin.buffer) if standard else pipe.open("rb") as stream, copy.open("wb") as file:
         # Reading refuses a copy that is over the limit, so the rest need not be taken.
+        unbroken = 0
         while file.tell() <= MAX_BYTES and (chunk := stream.read(CHUNK)):
+            unbroken = 0 if any(mark in chunk for mark in b"\n\r}>") else unbroken + len(chunk)
+            if unbroken > MAX_VALUE:
+                raise TriageError(f"{STANDARD_INPUT}: a line is over {MAX_VALUE >> 20} MB long")
             file.write(chunk)
             progress.report(f"Reading {STANDARD_INPUT}")
     return copy

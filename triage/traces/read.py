@@ -76,7 +76,7 @@ def _joined(sources: list[Source], kinds: list[str], reading: Reading) -> pa.Tab
 
 
 def _rows(source: Source, kind: str, reading: Reading) -> pa.Table:
-    batches, names, events = [], set(), 0
+    batches, names, events = [], set[str](), 0
     try:
         for batch in filter(len, formats.READERS[kind].read(source, reading)):
             batches.append(batch)

@@ -29,7 +29,7 @@ def read(source: Source, reading: Reading) -> Batches:
 
 
 def _threads(source: Source) -> dict[str, list[_Mark]]:
-    threads = defaultdict(list)
+    threads: dict[str, list[_Mark]] = defaultdict(list)
     names: dict[str, str] = {}
     others: Counter[str] = Counter()
     for record in records(source, ["traceEvents"], unclosed=True):

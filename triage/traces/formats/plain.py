@@ -1,5 +1,6 @@
 """Lines of text: each is an event, as in Texada's format, or is searched with the user's patterns."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +13,13 @@ from triage.traces.coding import Coded
 from triage.traces.reading import Reading
 from triage.traces.source import Source
 
+# Text that would be misread as one event a line, and what it is.
+_NOT_EVENTS = {
+    r"\A(?:.*\n){1,5}\s*\{(?:\s*\".*\":|$)": "JSON below other text; remove that, or use --pattern",
+    r"^% time +seconds": "the summary of strace -c, which holds no calls; run strace without -c",
+    r"\A\s*TY  - ": "a list of references (RIS), not traces",
+}
+
 
 def recognises(source: Source, reading: Reading) -> bool:
     return True
@@ -23,6 +31,9 @@ def read(source: Source, reading: Reading) -> Batches:
 
 def _whole_lines(source: Source, reading: Reading) -> Batches:
     separates = patterns.separator(reading, "--")
+    for sign, what in _NOT_EVENTS.items():
+        if not reading.format and re.search(sign, source.head[:5000], re.MULTILINE):
+            raise source.error(f"is {what}")
     ended = 0
     for block in source.blocks():
         lines = Coded.of(pa.chunked_array([pa.array(block.decode().split("\n"), CODED)]))

@@ -1,0 +1,69 @@
+import gzip
+
+import pytest
+
+from triage.errors import TriageError
+from triage.traces import json_stream, source
+
+BAD = [
+    ("", "is empty"),
+    ("\n \n", "is empty"),
+    ("trace,event\n", "holds no events"),
+    (bytes(range(256)), "binary"),
+    (b"PK\x03\x04rest", "Excel workbook"),
+    (gzip.compress(b"trace,event\n1,a\n")[:-9], "gzip file is cut off"),
+    ("trace,what\n1,a\n", "no event column among trace, what"),
+    ("who;what\n1;a\n1;b\n", "no trace column"),
+    ("trace,event,event\n1,a,b\n", "two columns called 'event'"),
+    ("trace,event,object\n1,a,1\n1,b", "line 3: is cut off"),
+    ('trace,event\n1,a\n1,"b\n1,c\n', "line 3: a quote opens"),
+    ("trace,event\n1,a\n1,f(x,y)\n", "line 3: has 3 cells"),
+    ("trace,event,depth\n1,a,deep\n", "depth 'deep'"),
+    ("trace,event,time\n1,a,2024-01-01\n1,b,soon\n", "time 'soon'"),
+    ('{"trace": 1, "event": "a"}\n{"trace": 1, "ev', "line 2: the JSON is cut off"),
+    ('{"traceEvents": [{"ph": "X", "ts": 1, "name": "a"}', "cut off"),
+    ('{"trace": 1, "event": "\\ud800"}', "half of a character"),
+    ('starting\n{"trace": 1, "event": "a"}\n', "JSON below other text"),
+    ("[" * 100_000, "nested too deeply"),
+    ('{"a":' * 100_000, "nested too deeply"),
+    ("<log><trace><event>", "XML is cut off"),
+    ("<log>" + "<a>" * 1000, "nested too deeply"),
+    ('<!DOCTYPE log [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><log>&b;</log>', "XML entities"),
+    ('<?xml version="1.0"?><testsuite/>', "root <testsuite>"),
+    ("a\nb\n..\nc\n..\n--\n", "multi-proposition"),
+    ("decl-version 2.0\n\nA.f():::ENTER\nthis\n", "line 3: the Daikon record"),
+    ("".join(f"user {number} left\n" for number in range(300)), "probably hold ids.*--pattern"),
+]
+
+
+@pytest.mark.parametrize(("content", "cause"), BAD, ids=[cause for _, cause in BAD])
+def test_bad_input_names_the_file_and_the_cause(read, content, cause):
+    with pytest.raises(TriageError, match=f"log0.*{cause}"):
+        read(content)
+
+
+def test_a_gzip_bomb(read):
+    with pytest.raises(TriageError, match="gzip bomb"):
+        read(gzip.compress(b"a\n" * (1 << 22)) * 40)
+
+
+@pytest.mark.parametrize("start", ["", "trace,event\n1,", '{"event": "', '<log><trace a="'])
+def test_a_line_without_end(read, start, monkeypatch):
+    monkeypatch.setattr(json_stream, "MAX_VALUE", source.MAX_LINE)
+    with pytest.raises(TriageError, match="over 16 MB"):
+        read(start + "a" * (source.MAX_LINE + 2 * source.CHUNK))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"patterns": ["(?P<event>"]}, "not a regular expression"),
+        ({"patterns": ["a"]}, "needs a group"),
+        ({"patterns": ["(?P<event>z)"]}, "no line matches"),
+        ({"include": ["z"]}, "no event is left"),
+        ({"event_column": "z"}, "no column 'z'"),
+    ],
+)
+def test_options_that_do_not_fit(read, options, cause):
+    with pytest.raises(TriageError, match=cause):
+        read("a\nb\n", **options)
