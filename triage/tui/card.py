@@ -146,12 +146,13 @@ def standing(candidate: Candidate, width: int) -> Lines:
 
 def _group(question: Question, shown: Candidate, width: int, roomy: bool) -> Lines:
     members, title = question.members, line(question.title)
-    title.highlight_words([printable(shown.first or "")], MARKS["first"])
+    shared, varying = ("first", "then") if members[0].first == members[1].first else ("then", "first")
+    title.highlight_words([printable(getattr(shown, shared))], MARKS[shared])
     rows, shown_row = [line("  ")], 0
     for member in members:
-        name = tail((member.then or "").removeprefix(_owner(member.first or "")), width - 12)
+        name = tail(getattr(member, varying).removeprefix(_owner(getattr(member, shared))), width - 12)
         broke = member.triggered - member.held
-        style = f"{MARKS['then']} underline" if member == shown else "magenta"
+        style = f"{MARKS[varying]} {'underline' if member == shown else 'not bold'}"
         entry = line(
             (name, style), (f" ✗{broke:,}" if broke else "", BAD), "" if member == members[-1] else ", "
         )
