@@ -37,7 +37,7 @@ class Review:
         self.notes = notes
         """For a review that was just made: what was read, and what was left out."""
         self._file = standing.file
-        self._asking = False
+        self._asking = self._grouped = False
         self.standing = standing
         """The candidates, verdicts and belief as arrays: for reading only."""
 
@@ -91,12 +91,13 @@ class Review:
         row = queue.held(self.standing, self.reviewer, mode, without)
         if row is None:
             with self._changing():
-                row = queue.claim(self.standing, self.reviewer, mode, without)
+                row = queue.claim(self.standing, self.reviewer, mode, self._grouped, without)
         self._asking = True
         return None if row is None else self.standing.candidate(row, mode)
 
     def question(self, mode: Mode = "review") -> Question | None:
-        """`next`, together with the rules that state the same fact."""
+        """`next` for a person: with the rules that state the same fact, and constructors' rules later."""
+        self._grouped = True
         candidate = self.next(mode)
         return groups.question(self.standing, candidate, self.reviewer) if candidate else None
 
@@ -264,7 +265,7 @@ class Review:
                 if self._asking:
                     # Claimed in the same commit as the answer, since a commit costs more than learning.
                     self.standing.catch_up()
-                    queue.claim(self.standing, self.reviewer, mode)
+                    queue.claim(self.standing, self.reviewer, mode, self._grouped)
 
     def _append(
         self, action: Action, about: Sequence[Candidate] = (), text: str = "", mode: Mode = "review"

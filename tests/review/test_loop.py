@@ -70,7 +70,7 @@ def test_the_state_after_random_steps_is_that_of_reading_the_ledger_anew(session
                 assert fresh.curve() == review.curve()
 
 
-def test_a_skip_teaches_nothing_and_comes_back(review, play):
+def test_a_skip_teaches_nothing_and_comes_back(review):
     skipped, before = review.next(), review.progress()
     review.answer(skipped, "skip")
     after = review.progress()
@@ -78,7 +78,9 @@ def test_a_skip_teaches_nothing_and_comes_back(review, play):
     for _ in range(10):
         assert review.next() != skipped
         review.answer(review.next(), "reject")
-    assert skipped.id in play(review, len(review))
+    while review.next() != skipped:
+        review.answer(review.next(), "reject")
+    assert len(review.search(verdict="none")) > 1
 
 
 def test_skipping_everything_goes_round_in_order(tmp_path):
@@ -190,11 +192,29 @@ def test_inherited_calls_join_a_constructors_question_but_not_those_that_the_tra
         assert [one.then for one in members] == ["Sub.own", "Base.inherited"]
 
 
-def test_all_calls_that_must_not_follow_are_one_question(review):
-    nevers = set(review.search("never Lock.close"))
-    review.answer([review.candidate(row) for row in review.search() if row not in nevers], "reject")
-    assert {one.row for one in review.question().members} == nevers
-    assert len(nevers) > 1
+def test_on_the_screen_constructors_wait_while_another_rule_is_likely(review, is_real):
+    waiting, asked = review.standing.contents.constructor_rules, []
+    while not review.progress().stop:
+        question, belief = review.question(), review.standing.belief
+        asked.append(waiting[question.candidate.row])
+        if asked[1:] and asked[-1]:
+            assert belief.probability[belief.undecided & ~waiting].max() < 0.5
+        review.answer(question.members, "accept" if is_real(question.candidate) else "reject")
+    assert not all(asked[:3])
+    assert review.candidate(INIT_READ) in review.accepted()
+
+
+@pytest.mark.parametrize(
+    ("id", "title"),
+    [
+        ("never|Lock.close|Lock.read", "After Lock.close there is never any of these 3 calls"),
+        ("response|Lock.read|Lock.close", "Each of these 4 calls is later followed by Lock.close"),
+        ("response|Lock.open|Lock.read", "Every Lock.open is later followed by Lock.read"),
+    ],
+)
+def test_the_rules_of_a_closing_call_are_one_question(review, id, title):
+    question = groups.question(review.standing, review.candidate(id), review.reviewer)
+    assert question.title == f"{title}, on the same object"
 
 
 def test_a_rule_that_was_not_mined_can_be_added_for_good(session):

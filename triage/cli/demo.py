@@ -36,7 +36,5 @@ def command() -> None:
 
 def _open_on_a_protocol(review: "Review") -> None:
     """That a constructor comes first is the likeliest rule and the dullest, so it waits its turn."""
-    from triage.mining.words import parse
-
-    candidates = map(review.candidate, range(len(review)))
-    review.next(without=[one.id for one in candidates if parse(one.first or "").constructor])
+    contents = review.standing.contents
+    review.next(without=[contents.id(row) for row in contents.constructor_rules.nonzero()[0].tolist()])

@@ -5,7 +5,13 @@ import numpy as np
 from triage.mining.words import parse
 from triage.reviewing.standing import Standing
 from triage.reviewing.views import Candidate, Question
-from triage.rules.rule import KINDS, SCOPES, WHERE
+from triage.rules.rule import SCOPES, WHERE, Rule, Scope
+
+_FACTS = {
+    "precedence": "{first} must come before any of these {count} calls",
+    "response": "Each of these {count} calls is later followed by {then}",
+    "never": "After {first} there is never any of these {count} calls",
+}
 
 
 def is_open(standing: Standing, reviewer: str, row: int) -> bool:
@@ -15,42 +21,38 @@ def is_open(standing: Standing, reviewer: str, row: int) -> bool:
     return bool(standing.belief.undecided[row])
 
 
-def members(standing: Standing, row: int) -> list[int]:
-    """The row, with all that its class's constructor precedes, or all that must not follow its event."""
-    rules, scope = standing.contents.rules, standing.scope
-    if rules is None or scope is None:
-        return [row]
-    rule = rules.rule(row)
-    first, per_object = parse(rule.first), SCOPES[scope[row]] == "object"
-
-    def belongs(then: str) -> bool:
-        if rule.kind != "precedence":
-            return rule.kind == "never"
-        # A call on the same object is the class's own, also where it is inherited or the name has no class.
-        own = per_object or (bool(first.owner) and parse(then).owner == first.owner)
-        return first.constructor and own and not parse(then).constructor
-
-    if not belongs(rule.then):
-        return [row]
-    same = np.flatnonzero(rules.first == rules.first[row])
-    same = same[(rules.kind[same] == KINDS.index(rule.kind)) & (scope[same] == scope[row]) & (same != row)]
+def members(standing: Standing, reviewer: str, row: int) -> list[int]:
+    """The other rules of the row's group on which this reviewer's vote is wanted."""
+    rules, scopes = standing.contents.rules, standing.scope
+    if rules is None or scopes is None or not _is_grouped(rule := rules.rule(row), SCOPES[scopes[row]]):
+        return []
+    shared = rules.then if rule.kind == "response" else rules.first
+    same = np.flatnonzero(shared == shared[row])
+    same = same[(rules.kind[same] == rules.kind[row]) & (scopes[same] == scopes[row]) & (same != row)]
     # One key must not accept a rule that the traces mostly break along with those that they keep.
-    same = same[
-        (2 * rules.held[same] >= rules.triggered[same]) == (2 * rules.held[row] >= rules.triggered[row])
+    kept = 2 * rules.held[same] >= rules.triggered[same]
+    same = same[kept == (2 * rules.held[row] >= rules.triggered[row])]
+    return [
+        other
+        for other in same.tolist()
+        if _is_grouped(rules.rule(other), SCOPES[scopes[row]]) and is_open(standing, reviewer, other)
     ]
-    return [row, *(other for other in same.tolist() if belongs(rules.names[rules.then[other]]))]
+
+
+def _is_grouped(rule: Rule, scope: Scope) -> bool:
+    """A constructor comes first; an object is closed in the end; and nothing follows that."""
+    first, then = parse(rule.first), parse(rule.then)
+    if rule.kind == "precedence":
+        # A call on the same object is the class's own, also where it is inherited or the name has no class.
+        own = scope == "object" or (bool(first.owner) and first.owner == then.owner)
+        return first.constructor and own and not then.constructor
+    return rule.kind == "never" or (rule.kind, scope, then.role) == ("response", "object", "closes")
 
 
 def question(standing: Standing, candidate: Candidate, reviewer: str) -> Question:
-    rows = [] if candidate.blind else members(standing, candidate.row)[1:]
-    others = [standing.candidate(row) for row in rows if is_open(standing, reviewer, row)]
-    if not (others and candidate.rule and candidate.scope):
+    rows = [] if candidate.blind else members(standing, reviewer, candidate.row)
+    if not (rows and candidate.rule and candidate.scope):
         return Question(candidate, (candidate,), candidate.title)
-    others.sort(key=lambda other: -other.probability)
-    first, calls = candidate.rule.first, f"these {len(others) + 1} calls"
-    fact = (
-        f"After {first} there is never any of"
-        if candidate.kind == "never"
-        else f"{first} must come before any of"
-    )
-    return Question(candidate, (candidate, *others), f"{fact} {calls}, {WHERE[candidate.scope]}")
+    others = sorted(map(standing.candidate, rows), key=lambda other: -other.probability)
+    fact = _FACTS[candidate.rule.kind].format(count=len(rows) + 1, **candidate.rule._asdict())
+    return Question(candidate, (candidate, *others), f"{fact}, {WHERE[candidate.scope]}")

@@ -1,6 +1,7 @@
 """Which question a reviewer gets next."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -28,14 +29,27 @@ def held(standing: Standing, reviewer: str, mode: Mode, without: Collection[str]
     return None
 
 
-def claim(standing: Standing, reviewer: str, mode: Mode, without: Collection[str] = ()) -> int | None:
-    """Choose a question and keep it from the others. Needs the write lock."""
+def claim(
+    standing: Standing, reviewer: str, mode: Mode, grouped: bool, without: Collection[str] = ()
+) -> int | None:
+    """Choose a question, `grouped` for a screen, and keep it from the others. Needs the write lock."""
     find = standing.contents.find
     everyone = claims.everyone(standing.file)
     mine = everyone.pop(reviewer, None)
-    taken = {row for other in everyone.values() if other.live and (row := find(other.candidate)) is not None}
-    barred = taken | {row for id in without if (row := find(id)) is not None}
-    for row in _wishes(standing, reviewer, mode, mine, taken, barred):
+    taken = {
+        row: who
+        for who, claim in everyone.items()
+        if claim.live and (row := find(claim.candidate)) is not None
+    }
+    barred = taken.keys() | {row for id in without if (row := find(id)) is not None}
+    wishes = [find(mine.candidate)] if mine and mine.mode == mode else []
+    if undone := standing.verdicts.taken_back.get(reviewer):
+        wishes += standing.verdicts.rows(undone)[:1]
+    if mode == "review":
+        rest: Iterable[int] = _ranked(standing, reviewer, taken, barred, grouped)
+    else:
+        rest = rounds.waiting(standing, mode, reviewer)
+    for row in chain(wishes, rest):
         if row is not None and row not in barred and _open(standing, reviewer, mode, row):
             claims.take(standing.file, reviewer, standing.contents.id(row), mode)
             return row
@@ -54,35 +68,29 @@ def _open(standing: Standing, reviewer: str, mode: Mode, row: int) -> bool:
     return groups.is_open(standing, reviewer, row)
 
 
-def _wishes(
-    standing: Standing,
-    reviewer: str,
-    mode: Mode,
-    mine: claims.Claim | None,
-    taken: set[int],
-    barred: set[int],
-) -> Iterator[int | None]:
+def _ranked(
+    standing: Standing, reviewer: str, taken: dict[int, str], barred: set[int], grouped: bool
+) -> Iterator[int]:
     """Rows in the order of preference; the caller takes the first that is free."""
     verdicts = standing.verdicts
-    if mine and mine.mode == mode:
-        yield standing.contents.find(mine.candidate)
-    if undone := verdicts.taken_back.get(reviewer):
-        yield from verdicts.rows(undone)[:1]
-    if mode != "review":
-        yield from rounds.waiting(standing, mode, reviewer)
-        return
-
     skips, answers = verdicts.skips[reviewer], len(verdicts.times[reviewer])
     resting = [
         row for row, skip in skips.items() if answers - skip.answers < SKIP_FOR * 2 ** (skip.times - 1)
     ]
     # What another reviewer's screen shows as one question with theirs comes last.
-    later = {*resting, *(member for row in taken for member in groups.members(standing, row))}
+    later = {
+        *resting,
+        *(member for row, who in taken.items() for member in groups.members(standing, who, row)),
+    }
     experts = verdicts.settings.experts
     duties = ("conflict",) if reviewer in experts else ("waiting",) if experts else ("conflict", "waiting")
     yield from (row for row, state in verdicts.unsettled.items() if state in duties and row not in later)
     fresh = standing.belief.undecided.copy()
     fresh[[*barred, *later, *verdicts.unsettled]] = False
+    if grouped and verdicts.answers:
+        # A constructor's question is nearly certain and dull, and a project has one for each class.
+        telling = fresh & ~standing.contents.constructor_rules & (standing.belief.probability >= 0.5)
+        fresh = telling if telling.any() else fresh
     if fresh.any():
         yield _best(standing, fresh, reviewer)
     yield from (row for row in (*verdicts.unsettled, *sorted(later)) if row not in skips)

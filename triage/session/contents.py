@@ -12,6 +12,7 @@ import numpy as np
 from triage.arrays import Bools, Ints
 from triage.errors import TriageError
 from triage.mining.rule_list import RuleList
+from triage.mining.words import parse
 from triage.ranking.prior import Prior, resolve
 from triage.rules.rule import KINDS, Kind, Rule
 from triage.session.file import SessionFile
@@ -141,6 +142,15 @@ class Contents:
         keys = self._key(rules.kind.astype(np.int64), first, then)
         known: Bools = np.isin(keys, self._index[0]) & (first >= 0) & (then >= 0)
         return known
+
+    @cached_property
+    def constructor_rules(self) -> Bools:
+        """Which candidates say that a constructor comes before something."""
+        if self.rules is None:
+            return np.zeros(len(self), bool)
+        constructs = np.array([parse(name).constructor for name in self.names])
+        mask: Bools = constructs[self.rules.first] & (self.rules.kind == KINDS.index("precedence"))
+        return mask
 
     @cached_property
     def searchable(self) -> list[str]:
