@@ -166,6 +166,14 @@ def test_patterns_in_each_spelling(read, patterns):
     assert "1 line matched nothing, such as line 3: 'noise'" in found.notes
 
 
+def test_patterns_cut_ids_out_of_event_names(read):
+    found = read(
+        chrome(("B", "get 17", 0), ("X", "put 4", 1, 1)), patterns=[r"(?P<event>\w+) (?P<object>\d+)"]
+    )
+    assert (found.events, found.column("object"), found.column("depth")) == (["get", "put"], [0, 1], [0, 1])
+    assert found.column("unseen") == [Unseen.END] * 2
+
+
 def test_a_separator_of_ones_own(read):
     assert read("a\n== 1\nb\n", separator=r"== \d").traces == [["a"], ["b"]]
     assert read("x a\nend\nx b\n", separator="end", patterns=["x (?P<event>.)"]).traces == [["a"], ["b"]]

@@ -13,12 +13,13 @@ _USUAL = {
     "trace": "trace caseconceptname caseid case casekey traceid caseidentifier casenumber caseno casename "
     "processinstanceid processinstance processid instanceid sessionid session requestid reqid correlationid "
     "runid run testid test transactionid fallid ticketid orderid",
-    "event": "conceptname activity activityname activityen event eventname eventtype activityde aktivität "
-    "eventtemplate action operation operationname task taskname step activityid method function name",
+    "event": "conceptname eventconceptname activity activityname activityen event eventname eventtype "
+    "activityde aktivität eventtemplate action operation operationname task taskname step activityid method "
+    "function name",
     "object": "object objectid",
-    "time": "timetimestamp timestamp eventtime starttimestamp starttime startdate start datetime "
-    "eventtimestamp time ts completetimestamp completetime endtimestamp endtime enddate end eventdate "
-    "createdat zeitstempel date",
+    "time": "timetimestamp eventtimetimestamp timestamp eventtime starttimestamp starttime startdate start "
+    "datetime eventtimestamp time ts completetimestamp completetime endtimestamp endtime enddate end "
+    "eventdate createdat zeitstempel date",
     "date": "date eventdate startdate",
     "rank": "sorting",
     "lifecycle": "lifecycletransition lifecycle",
@@ -63,8 +64,10 @@ def choose(names: Sequence[str], source: Source, reading: Reading) -> dict[str, 
         elif name != NO_COLUMN or part in ("event", "message"):
             raise source.error(f"has no column '{name}'; its columns are {listed(names)}")
     skipped = {*chosen, *from_pattern, *([] if reading.patterns else ["message"])}
-    skipped |= set() if {"trace", "event"} <= {*keys} else {*_OURS_ALONE}
+    ours = {"trace", "event"} <= {*keys}
+    skipped |= set() if ours else {*_OURS_ALONE}
     for part, usual in USUAL.items():
+        usual = [part] if ours and part == "event" else usual
         free = (name for name in usual if name in keys and keys.index(name) not in columns.values())
         if part not in skipped and (found := next(free, None)):
             columns[part] = position(source, keys, found) if part in ("trace", "event") else keys.index(found)

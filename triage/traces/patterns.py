@@ -4,8 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from triage.errors import TriageError
 from triage.text import counted
+from triage.traces.batches import Batches, batched, schema
 from triage.traces.reading import Reading
 from triage.traces.source import Source
 
@@ -98,3 +101,31 @@ def search(
         raise source.error(f"no {unit} matches --pattern, not even {examples[0]}")
     if missed:
         source.note(f"{counted(missed, unit)} matched nothing, such as {'; '.join(examples)}")
+
+
+def search_column(batches: Batches, column: str, source: Source, reading: Reading) -> Batches:
+    """The rows whose text in that column matches, with the parts found there in place of their own."""
+    given = parts(reading)
+    replaced = {*given, *["number"] * ("trace" in given)}
+    held = []
+
+    def texts() -> Iterator[str]:
+        for batch in batches:
+            held.append(batch.drop_columns([name for name in batch.column_names if name in replaced]))
+            yield from (text or "" for text in batch[column].to_pylist())
+
+    found = (
+        (row - 1, *map(values.get, given))
+        for row, values in search(enumerate(texts(), 1), source, reading, "row")
+    )
+    if tables := list(batched(found, schema(["row", *given], row=pa.int64()))):
+        matches, rest = pa.concat_tables(tables), pa.concat_tables(held)
+        for name in rest.column_names:
+            matches = matches.append_column(name, rest[name].take(matches["row"]))
+        if column == "event" and {"trace", "cut"} <= {*rest.column_names}:
+            # Rows that only mark an unseen end have no text to match.
+            marks = rest.filter(rest["cut"].is_valid()).drop_columns(
+                [name for name in ["event"] if name not in given]
+            )
+            matches = pa.concat_tables([matches, marks], promote_options="default")
+        yield matches.drop_columns("row")

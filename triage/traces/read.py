@@ -78,7 +78,7 @@ def _joined(sources: list[Source], kinds: list[str], reading: Reading) -> pa.Tab
 def _rows(source: Source, kind: str, reading: Reading) -> pa.Table:
     batches, names, events = [], set[str](), 0
     try:
-        for batch in filter(len, formats.READERS[kind].read(source, reading)):
+        for batch in filter(len, formats.read(kind, source, reading)):
             batches.append(batch)
             events += len(batch)
             # Stop before a large file of unique names fills the memory.

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from triage.traces import columns
+from triage.traces import columns, patterns
 from triage.traces.batches import Batches
 from triage.traces.formats import chrome, daikon, jsonl, perracotta, plain, spans, strace, table, xes
 from triage.traces.reading import Reading
@@ -32,8 +32,16 @@ READERS: dict[str, Format] = {
 def detect(source: Source, reading: Reading) -> str:
     if reading.format:
         return reading.format
-    if reading.patterns:
-        if not columns.named(reading):
-            return "plain"
-        return "jsonl" if jsonl.recognises(source, reading) else "table"
-    return next(name for name, reader in READERS.items() if reader.recognises(source, reading))
+    if not reading.patterns:
+        return next(name for name, reader in READERS.items() if reader.recognises(source, reading))
+    # Patterns take over any format that is made of lines.
+    candidates = ["xes", "spans", "chrome", *(["jsonl", "table"] if columns.named(reading) else []), "plain"]
+    return next(name for name in candidates if READERS[name].recognises(source, reading))
+
+
+def read(name: str, source: Source, reading: Reading) -> Batches:
+    """In a format that has neither free lines nor a message column, patterns search the event names."""
+    batches = READERS[name].read(source, reading)
+    if reading.patterns and name not in ("plain", "table", "jsonl"):
+        return patterns.search_column(batches, "event", source, reading)
+    return batches

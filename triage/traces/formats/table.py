@@ -1,13 +1,12 @@
 """Event-log tables, a row an event, as process-mining tools and spreadsheets save them."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from triage.traces import columns, delimited, patterns
-from triage.traces.batches import Batches, batched, schema
+from triage.traces.batches import Batches, schema
 from triage.traces.reading import Reading
 from triage.traces.source import Source
 
@@ -38,7 +37,7 @@ def read(source: Source, reading: Reading) -> Batches:
 
 def completed(batches: Batches, source: Source, reading: Reading) -> Batches:
     """With what the patterns find in the message, a date joined to its clock, and a trace for every row."""
-    for batch in _searched(batches, source, reading) if reading.patterns else batches:
+    for batch in patterns.search_column(batches, "message", source, reading) if reading.patterns else batches:
         if "date" in batch.column_names:
             import pyarrow.compute as pc
 
@@ -47,29 +46,8 @@ def completed(batches: Batches, source: Source, reading: Reading) -> Batches:
                 clock_alone, pc.binary_join_element_wise(batch["date"], batch["time"], " "), batch["time"]
             )
             batch = batch.drop_columns(["date", "time"]).append_column("time", time)
+        if "message" in batch.column_names:
+            batch = batch.drop_columns("message")
         if "trace" not in batch.column_names:
             batch = batch.append_column("number", pa.array(np.zeros(len(batch), np.int32)))
         yield batch
-
-
-def _searched(batches: Batches, source: Source, reading: Reading) -> Batches:
-    parts = patterns.parts(reading)
-    held = []
-
-    def messages() -> Iterator[str]:
-        for batch in batches:
-            held.append(
-                batch.drop_columns([name for name in ["message", *parts] if name in batch.column_names])
-            )
-            yield from batch["message"].to_pylist()
-
-    found = patterns.search(enumerate(messages(), 1), source, reading, "row")
-    tables = list(
-        batched(((row - 1, *map(values.get, parts)) for row, values in found), schema(["number", *parts]))
-    )
-    if tables:
-        matches = pa.concat_tables(tables)
-        rest = pa.concat_tables(held)
-        for name in rest.column_names:
-            matches = matches.append_column(name, rest[name].take(matches["number"]))
-        yield matches.drop_columns("number")
