@@ -9,6 +9,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Generator
 from contextlib import ExitStack
+from copy import copy
 from pathlib import Path
 
 import pytest
@@ -96,5 +97,6 @@ class Gate:
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         if terminal and report in terminal.stats.get("passed", ()):
             terminal.stats["passed"].remove(report)
-        failure = pytest.TestReport(**vars(report) | {"outcome": "failed", "longrepr": text, "when": "call"})
+        failure = copy(report)
+        failure.outcome, failure.longrepr, failure.when = "failed", text, "call"
         config.hook.pytest_runtest_logreport(report=failure)

@@ -78,7 +78,7 @@ def write(tmp_path):
 
 
 @pytest.fixture
-def record(tmp_path, write, monkeypatch):
+def record(tmp_path, write):
     """Record a command in the test's folder, and give the rows. `record.done` is the finished process."""
     from triage.record import assemble, recording
 
@@ -89,7 +89,6 @@ def record(tmp_path, write, monkeypatch):
             if command[0] != sys.executable and {"pytest", "coverage"} & set(command):
                 environment["PYTHONPATH"] += os.pathsep + str(Path(pytest.__file__).parents[1])
             environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-            del environment["PYTEST_CURRENT_TEST"]
             record.done = subprocess.run(
                 command, cwd=tmp_path, env=environment, capture_output=True, text=True
             )

@@ -81,6 +81,20 @@ def test_names_follow_the_api(script, write):
     ]
 
 
+def test_helpers_and_errors_are_no_events(script, write):
+    write("db/__init__.py", "from db._parts import shown")
+    write(
+        "db/_parts.py",
+        """\
+        class Busy(Exception):
+            def __init__(self): pass
+        def hidden(): Busy()
+        def shown(): hidden()
+        """,
+    )
+    assert script("import db\ndb.shown()") == ["db.shown"]
+
+
 def test_generators_are_one_call_and_leave_depth_alone(script):
     rows = script(
         """\
@@ -180,6 +194,17 @@ def test_lifetimes_are_unchanged(script, record):
         """
     )
     assert record.done.stdout.split() == ["True", "Holder", "True", "Holder", "True"]
+
+
+def test_mocks_neither_see_nor_hinder_the_recorder(script):
+    text = """\
+        import db
+        from unittest.mock import patch
+        with patch("builtins.open") as a, patch("os.stat") as b, patch("json.dumps") as d:
+            db.Connection()
+        assert not (a.called or b.called or d.called)
+        """
+    assert script(text, "event site") == ["Connection.__init__ main.py:4 <module>"]
 
 
 def test_a_copy_has_no_seen_start(script):

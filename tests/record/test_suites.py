@@ -89,6 +89,14 @@ def test_unittest_until_a_crash(python, write, record):
     }
 
 
+def test_the_runners_own_calls_are_left_out(python, write, record, monkeypatch):
+    test = "import shlex\ndef test_it(): shlex.quote('')"
+    write("env/site-packages/suite/test_installed.py", test)
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-q")  # which pytest takes apart with shlex
+    rows = record(python, "-m", "pytest", "env/site-packages/suite", packages=["shlex"])
+    assert [row["event"] for row in rows] == ["shlex.quote"]
+
+
 def test_a_module_is_named_without_its_arguments(python, write, record):
     write("db/tool.py", "import db\ndb.Connection()")
     assert traces(record(python, "-m", "db.tool", "--password", "x")) == {"db.tool": ["__init__"]}

@@ -76,12 +76,15 @@ class Lives:
 
 def assemble(folder: Path, root: Path, output: Path) -> Recorded:
     recorded = Recorded()
-    with replacing(output) as scratch, scratch.open("wb") as file:
+    with (
+        replacing(output) as scratch,
+        scratch.open("wb") as file,
         # Without a name or a time in its header, the same calls make the same file.
-        with gzip.GzipFile("", "wb", 4, file, mtime=0) if output.suffix == ".gz" else file as log:
-            log.write(HEADER.encode())
-            for text in _texts(tapes.processes(folder), root, recorded):
-                log.write(text.encode(errors="backslashreplace"))
+        gzip.GzipFile("", "wb", 4, file, mtime=0) if output.suffix == ".gz" else file as log,
+    ):
+        log.write(HEADER.encode())
+        for text in _texts(tapes.processes(folder), root, recorded):
+            log.write(text.encode(errors="backslashreplace"))
     return recorded
 
 
@@ -98,7 +101,7 @@ def _texts(processes: list[tapes.Process], root: Path, recorded: Recorded) -> It
         recorded.unheard += [process.tests.get(trace, process.program) for trace in sorted(process.unheard)]
         traces = _cells(named)
         events = _cells({number: spelled[event] for number, event in process.events.items()})
-        sites = _cells({0: "", **process.sites})
+        sites = _cells(process.sites)
         whole = np.array([*process.whole])
         for rows in process.chunks():
             progress.report("Writing the log", recorded.calls / total)
@@ -114,7 +117,7 @@ def _texts(processes: list[tapes.Process], root: Path, recorded: Recorded) -> It
                 _spell(rows["object"], lambda number: str(number or "")),
                 _spell(rows["thread"], str),
                 _spell(rows["depth"], str),
-                _spell(rows["site"], sites.__getitem__),
+                _spell(rows["site"], lambda number: sites.get(number, "")),
                 _spell(np.where(never_a_receiver, tape.VALUE, results), _result),
                 _spell(cuts, lambda bits: _CUTS[bits] + "\n"),
             )

@@ -49,7 +49,9 @@ def tape_folder(root: Path, packages: Sequence[str]) -> Iterator[Path]:
 def environment(folder: Path) -> dict[str, str]:
     """The variables that make a Python record itself into `folder`."""
     path = os.pathsep.join(filter(None, [str(BOOT), os.environ.get("PYTHONPATH")]))
-    return {VARIABLE: str(folder), "PYTHONPATH": path}
+    # A test that runs the whole recording is no part of its traces' names.
+    outer_test = {"PYTEST_CURRENT_TEST": ""} if "PYTEST_CURRENT_TEST" in os.environ else {}
+    return {VARIABLE: str(folder), "PYTHONPATH": path, **outer_test}
 
 
 def check_output(path: Path) -> None:

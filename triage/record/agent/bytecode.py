@@ -31,6 +31,10 @@ class Body:
                 return False
         return True
 
+    def has_effect(self) -> bool:
+        effects = ("CALL", "CALL_KW", "CALL_FUNCTION_EX", "STORE_ATTR", "STORE_SUBSCR", "STORE_GLOBAL")
+        return any(each.opname in effects for each in self.instructions)
+
     def drops_argument(self) -> bool:
         code = self.code
         held = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *code.co_freevars)

@@ -12,6 +12,7 @@ ENTERS = {"__enter__", "__aenter__"}
 EXITS = {"__exit__", "__aexit__"}
 OPERATIONS = {"__init__", "__call__", "__getitem__", "__setitem__", "__delitem__"}
 OPERATIONS |= {"__iter__", "__next__", "__aiter__", "__anext__"}
+NO_API = {"type", "BaseException", "TestCase"}
 IMMUTABLE_TYPE = 1 << 8
 
 
@@ -28,13 +29,15 @@ def of_python(frame: FrameType, first: object, project: Project) -> tuple[Name, 
     owner, _, function = code.co_qualname.rpartition("<locals>.")[2].rpartition(".")
     module = project.source(code.co_filename, frame.f_globals).module
     if not owner:
-        return (Name(_home(module, function), "", function), False) if code.co_qualname == function else None
+        home = _home(module, function)
+        private = any(part.startswith("_") and part != "__main__" for part in home.split(".")[1:])
+        return None if private or code.co_qualname != function else (Name(home, "", function), False)
     holder = _holder(frame, first)
     if holder is None:
         return Name(module, owner, function), code.co_varnames[:1] == ("self",)
     member = type(vars(holder).get(function))
     is_property = hasattr(member, "__set__") or "propert" in member.__name__.lower()
-    if is_property or issubclass(holder, type) or any(c.__name__ == "TestCase" for c in holder.__mro__):
+    if is_property or any(base.__name__ in NO_API for base in holder.__mro__):
         return None
     if function in ENTERS | EXITS and not (function := _of_with(holder, function, Body(code))):
         return None
@@ -86,17 +89,17 @@ def _member(kind: type, name: str) -> Any:
 
 
 def _of_with(holder: type, function: str, body: Body) -> str:
-    """A `with` block and the calls that it stands for must look alike, or each would break the other's rules."""
+    """A `with` block must look like the calls that it stands for, or it would break their rules."""
 
     def methods(body: Body) -> set[str]:
         return {name for name in body.own_attributes() if isinstance(_member(holder, name), FunctionType)}
 
     called = methods(body)
-    if not body.code.co_names or any(not name.startswith("_") for name in called):
+    if not body.has_effect() or any(not name.startswith("_") for name in called):
         return ""
     for twin in ("close", "aclose", "release") if function in EXITS else ("open", "acquire"):
         if isinstance(method := _member(holder, twin), FunctionType):
-            same = called == methods(Body(method.__code__)) if called else False
+            same = called and called == methods(Body(method.__code__))
             if same or body.code.co_names == method.__code__.co_names:
                 return twin
     return function

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from os import stat
+from os.path import basename, join, normpath, split
 from typing import Any, NamedTuple
 
 RUNNERS = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "unittest", "coverage", "_triage_agent"}
@@ -15,7 +17,7 @@ class Source(NamedTuple):
     """Relative to the project, or else to the folder that it was imported from."""
     recorded: bool
     local: bool
-    """The project's own code or tests."""
+    """The project's own code, or anyone's tests."""
     runner: bool
 
 
@@ -31,7 +33,8 @@ def is_standard(module: str) -> bool:
 
 class Project:
     def __init__(self, root: str, own: dict[str, str], packages: list[str]) -> None:
-        self.root = os.path.join(root, "")
+        self.root = _identity(root)
+        self.standard_library = _identity(split(os.__file__)[0]) or ()
         self.own = own
         """Each top-level package of the project, and the folder that holds it."""
         self.packages = packages
@@ -54,7 +57,7 @@ class Project:
         top = module.partition(".")[0]
         if filename.startswith("<") and not filename.startswith("<frozen"):
             return Source(module, "", False, False, top in RUNNERS)
-        name = os.path.basename(str(namespace.get("__file__")) if filename.startswith("<") else filename)
+        name = basename(str(namespace.get("__file__")) if filename.startswith("<") else filename)
         if module in ("__main__", "__mp_main__"):
             module = name.removesuffix(".py")
         parts = None if filename.startswith("<") else self._inside(filename)
@@ -64,16 +67,27 @@ class Project:
             folders = module.split(".")[: None if name == "__init__.py" else -1]
             parts = [*filter(None, [self.own.get(top)]), *folders, name]
         recorded = (self.names(module) if self.packages else local) and not is_test(parts)
-        return Source(module, "/".join(parts), recorded, local, top in RUNNERS and not local)
+        return Source(
+            module, "/".join(parts), recorded, local or is_test(parts), top in RUNNERS and not local
+        )
 
     def _inside(self, filename: str) -> list[str] | None:
-        path = os.path.realpath(filename)
-        if not path.startswith(self.root) or path.startswith(os.path.dirname(os.path.realpath(os.__file__))):
-            return None
-        parts = path.removeprefix(self.root).split(os.sep)
-        if "site-packages" in parts or "dist-packages" in parts:
-            return None
-        for end in range(1, len(parts)):
-            if os.path.exists(os.path.join(self.root, *parts[:end], "pyvenv.cfg")):
+        """The path from the project's root, unless an environment lies on the way."""
+        parts: list[str] = []
+        folder = normpath(filename)
+        while (identity := _identity(folder or ".")) != self.root:
+            folder, name = split(folder)
+            installed = name in ("site-packages", "dist-packages") or identity == self.standard_library
+            if not name or installed or _identity(join(folder, name, "pyvenv.cfg")):
                 return None
-        return parts
+            parts.insert(0, name)
+        return parts or None
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    """The same through any link."""
+    try:
+        found = stat(path)
+    except (OSError, ValueError):
+        return None
+    return found.st_dev, found.st_ino

@@ -17,15 +17,15 @@ class Sites:
         self.blocks: dict[int, list[range]] = {}
 
     def of(self, frame: FrameType | None) -> int:
-        """The nearest caller that a reader can act on: past decorators, `with` methods and other libraries."""
+        """The nearest caller that can be mended: past decorators, `with` methods and other libraries."""
         while frame is not None:
             code = frame.f_code
             key = (id(code), frame.f_lasti)
             if site := self.known.get(key):
                 return site
             source = self.project.source(code.co_filename, frame.f_globals)
-            if source.runner:
-                break
+            if source.module.startswith(("pluggy", "_triage_agent")):
+                break  # Only the test runner's own frames lie beyond.
             if (source.local or source.recorded) and not (source.recorded and _passes_on(code)):
                 self.codes[id(code)] = code
                 function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")

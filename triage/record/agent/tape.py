@@ -1,16 +1,18 @@
 """One process's calls on disk, written so that even `kill -9` loses none.
 
 `NAME.calls` holds fixed rows of integers, in mapped memory. `NAME.notes` holds a JSON list a line,
-which says what the integers stand for.
+which says what the integers stand for. Functions are imported by name, and `open` is not used, so
+that a test's mocks neither see nor hinder the agent.
 """
 
-import json
-import mmap
 import os
 import struct
 import time
 from _thread import RLock
+from io import FileIO
 from itertools import count
+from json import dumps
+from mmap import mmap
 
 FIELDS = ("event", "trace", "object", "thread", "depth", "site", "result", "flags")
 ROW = struct.Struct(f"{len(FIELDS)}i")
@@ -39,8 +41,8 @@ class Tape:
     def note(self, *words: object) -> None:
         # Opened anew each time, since a program may close descriptors that are not its own.
         try:
-            with open(self.path + ".notes", "ab", buffering=0) as notes:
-                notes.write(json.dumps(words).encode() + b"\n")
+            with FileIO(self.path + ".notes", "a") as notes:
+                notes.write(dumps(words).encode() + b"\n")
         except OSError:
             self.failed = True
 
@@ -51,12 +53,11 @@ class Tape:
             if self.last[0] == number and self.last[1] is not None:
                 return self.last[1]
             try:
-                with open(self.path + ".calls", "a+b") as calls:
+                with FileIO(self.path + ".calls", "a+") as calls:
                     # Real zeros, as a full disk under a sparse page would kill the program.
                     calls.write(bytes(max(0, (number + 1) * size - calls.tell())))
-                    calls.flush()
-                    page = memoryview(mmap.mmap(calls.fileno(), size, offset=number * size)).cast("i")
-            except OSError:
+                    page = memoryview(mmap(calls.fileno(), size, offset=number * size)).cast("i")
+            except (OSError, ValueError):
                 self.failed = True
                 page = memoryview(bytearray(size)).cast("i")
             self.last = (number, page)

@@ -1,0 +1,110 @@
+"""`triage record`, and the pytest option."""
+
+import gzip
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from triage.errors import TriageError
+from triage.record import recording
+
+RULES = "kind,first,then,scope\nresponse,Connection.open,Connection.close,object\n"
+SUITE = """\
+import db, pytest
+
+@pytest.fixture(scope="session")
+def wide():
+    with db.Connection() as connection:
+        yield connection
+
+def test_shares(wide): wide.open()
+
+def test_closes(): db.connect().close()
+
+def test_leaks():
+    connection = db.Connection()
+    connection.open()
+"""
+
+
+def test_output_and_exit_code_are_the_programs(run, write, tmp_path):
+    write("main.py", "import db, sys\ndb.connect()\nprint(input(), sys.argv[1:])\nsys.exit(3)")
+    done = run("record", "--", "sh", "-c", f"'{sys.executable}' main.py -o x", input="hello")
+    assert (done.returncode, done.stdout) == (3, "hello ['-o', 'x']\n")
+    assert done.stderr == "Recorded 3 calls in 1 trace to calls.csv.gz\n"
+
+    before = (tmp_path / "calls.csv.gz").read_bytes()
+    done = run("record", sys.executable, "-I", "-c", "1 / 0")
+    assert done.returncode == 1 and "PYTHONPATH" in done.stderr
+    assert (tmp_path / "calls.csv.gz").read_bytes() == before
+
+
+def test_ctrl_c_keeps_the_calls(write, tmp_path):
+    write("main.py", "import db, time\ndb.Connection()\nprint(flush=True)\ntime.sleep(60)")
+    command = [sys.executable, "-m", "triage", "record", sys.executable, "main.py"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, start_new_session=True) as running:
+        running.stdout.readline()
+        os.killpg(running.pid, signal.SIGINT)
+    assert running.returncode == 130
+    assert gzip.decompress((tmp_path / "calls.csv.gz").read_bytes()).endswith(b"void,trace-end\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("x.triage", "must end in"),
+        ("no/x.csv", "folder"),
+        ("a.csv", "no recording"),
+        ("a.csv.gz", "no recording"),
+    ],
+)
+def test_no_other_file_is_replaced(tmp_path, name, cause):
+    for other in ("a.csv", "a.csv.gz"):
+        (tmp_path / other).write_text(RULES)
+    with pytest.raises(TriageError, match=cause):
+        recording.check_output(tmp_path / name)
+
+
+def test_bad_usage(run):
+    assert "no such command; try `python app.py`" in run("record", "app.py").stderr
+    done = run("record", "--package", "my-db", "true")
+    assert done.returncode == 2 and "'my-db' is no package" in done.stderr
+
+
+@pytest.fixture
+def gate(write, tmp_path):
+    write("test_db.py", SUITE)
+    write("rules.csv", RULES)
+
+    def gate(*options):
+        environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        command = [sys.executable, "-m", "pytest", "-p", "triage.pytest_plugin", *options]
+        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+
+    return gate
+
+
+@pytest.mark.parametrize("options", [(), ("-p", "xdist", "-n", "2")])
+def test_the_test_that_broke_a_rule_fails(gate, options):
+    done = gate("--triage-rules", "rules.csv", *options)
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert "FAILED test_db.py::test_leaks" in done.stdout and "test_db.py:14" in done.stdout
+    assert "1 failed, 2 passed" in done.stdout
+
+
+def test_the_gate_passes_only_what_it_checked(gate, write):
+    assert gate("--triage-rules", "rules.csv", "-k", "not leaks").returncode == 0
+    write("rules.csv", RULES.replace("Connection", "Gone"))
+    done = gate("--triage-rules", "rules.csv")
+    assert done.returncode == 1 and "Checked 0 of 1 rule" in done.stdout
+    done = gate("--triage-rules", "absent.json")
+    assert done.returncode == 4 and "absent.json: no such file" in done.stderr
+
+
+def test_without_its_option_the_plugin_loads_nothing(gate, write):
+    loaded = "sorted(name for name in sys.modules if 'triage' in name or name == 'numpy')"
+    write("test_db.py", f"import sys\ndef test_it(): assert {loaded} == ['triage', 'triage.pytest_plugin']")
+    assert gate().returncode == 0
