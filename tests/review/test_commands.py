@@ -14,6 +14,7 @@ from triage import progress
 from triage.cli.demo import TRACES
 from triage.cli.main import triage as main
 from triage.cli.terminal import working
+from triage.tasks import read_labels
 
 ROOT = Path(__file__).resolve().parents[2]
 CLOSED = "response|File.open|File.close"
@@ -189,11 +190,18 @@ def test_a_finished_session_trains_the_next_reviews_prior(cli, session, calls, p
         assert review.reasons(review.next())
 
 
-def test_the_demo_is_one_of_the_samples(run, tmp_path):
-    assert TRACES.read_bytes() in [path.read_bytes() for path in ROOT.glob("sample_traces/*/traces.csv.gz")]
+def test_the_demo_opens_on_a_protocol_and_reaches_the_stop_in_a_few_questions(run, tmp_path):
+    sample = ROOT / "sample_traces/ZipOutputStream"
+    assert TRACES.read_bytes() == (sample / "traces.csv.gz").read_bytes()
     assert "Started sessions" in run("demo").stderr
-    assert sessions(tmp_path) == ["demo.triage"]
-    assert "init" not in json.loads(run("next", "sessions/demo.triage", "--json").stdout)["first"]
+    real = set(read_labels(sample / "labels.csv"))
+    with triage.open(tmp_path / "sessions/demo.triage") as review:
+        assert review.question().candidate.first != "<init>"
+        while not review.progress().stop:
+            question = review.question()
+            review.answer(question.members, "accept" if question.candidate.rule in real else "reject")
+        assert review.progress().answered <= 15
+        assert len(real - {one.rule for one in review.accepted()}) <= 2
 
 
 def test_a_closed_output_pipe_is_no_error(run, session):
