@@ -31,7 +31,7 @@ class Pool:
     def give(self, connection):
         """Return a borrowed connection."""
 
-    def close(self):
+    def drain(self):
         """Close every connection. The pool cannot be used again."""
 '''
 CLIENT = """\
@@ -41,13 +41,13 @@ def report(rows):
         connection = pool.take()
         log("taken")
         pool.give(connection)
-    pool.close()
+    pool.drain()
 
 
 def careless():
     pool = Pool()
     pool.take()  # never given back
-    pool.close()
+    pool.drain()
 
 
 def hasty(pool):
@@ -55,16 +55,16 @@ def hasty(pool):
 """
 RULES = [
     ("response", "Pool.take", "Pool.give"),
-    ("response", "Pool.give", "Pool.close"),
+    ("response", "Pool.give", "Pool.drain"),
     ("precedence", "Pool.__init__", "Pool.take"),
     ("precedence", "Pool.__init__", "Pool.give"),
-    ("precedence", "Pool.__init__", "Pool.close"),
-    ("response", "Pool.take", "Pool.close"),
+    ("precedence", "Pool.__init__", "Pool.drain"),
+    ("response", "Pool.take", "Pool.drain"),
     ("response", "Pool.take", "db.log"),
     ("precedence", "db.log", "Pool.give"),
     ("response", "Pool.give", "Pool.take"),
-    ("never", "Pool.close", "Pool.take"),
-    ("never", "Pool.close", "Pool.give"),
+    ("never", "Pool.drain", "Pool.take"),
+    ("never", "Pool.drain", "Pool.give"),
 ]
 
 
@@ -77,9 +77,9 @@ def write_csv(path, header, rows):
 def calls():
     loop = [("Pool.take", 4), ("db.log", 5), ("Pool.give", 6)]
     for number in range(6):
-        yield f"test_report[{number}]", [("Pool.__init__", 2), *loop * (number + 1), ("Pool.close", 7)]
-    yield "test_careless", [("Pool.__init__", 11), ("Pool.take", 12), ("Pool.close", 13)]
-    yield "test_hasty", [("Pool.__init__", 2), ("Pool.take", 17), ("Pool.close", 7)]
+        yield f"test_report[{number}]", [("Pool.__init__", 2), *loop * (number + 1), ("Pool.drain", 7)]
+    yield "test_careless", [("Pool.__init__", 11), ("Pool.take", 12), ("Pool.drain", 13)]
+    yield "test_hasty", [("Pool.__init__", 2), ("Pool.take", 17), ("Pool.drain", 7)]
 
 
 @pytest.fixture(autouse=True)

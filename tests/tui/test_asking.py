@@ -10,9 +10,9 @@ from triage.rules.rule import Rule
 from triage.tui.widgets import Drawing
 
 TAKE_GIVE = Rule("response", "Pool.take", "Pool.give").id
-GIVE_CLOSE = Rule("response", "Pool.give", "Pool.close").id
-TAKE_CLOSE = Rule("response", "Pool.take", "Pool.close").id
-CONSTRUCTOR = [Rule("precedence", "Pool.__init__", f"Pool.{name}").id for name in ("take", "give", "close")]
+GIVE_DRAIN = Rule("response", "Pool.give", "Pool.drain").id
+TAKE_DRAIN = Rule("response", "Pool.take", "Pool.drain").id
+CONSTRUCTOR = [Rule("precedence", "Pool.__init__", f"Pool.{name}").id for name in ("take", "give", "drain")]
 
 
 def verdicts(review, *ids):
@@ -86,7 +86,7 @@ async def test_a_burst_keeps_its_order_across_pages_and_text_fields(review, term
     async with terminal(review) as screen:
         await screen.type("m", *"yes!", "backspace", *" [/x]", "enter", "y", "question_mark", "alt+n")
     assert review.candidate(TAKE_GIVE).note == "yes [/x]"
-    assert verdicts(review, TAKE_GIVE, GIVE_CLOSE) == ["accept", "reject"]
+    assert verdicts(review, TAKE_GIVE, GIVE_DRAIN) == ["accept", "reject"]
 
 
 async def test_keys_after_quit_answer_nothing(review, terminal):
@@ -101,18 +101,18 @@ async def test_keys_after_quit_answer_nothing(review, terminal):
 async def test_an_implied_rule_is_counted_explained_and_can_be_contradicted(review, terminal):
     async with terminal(review) as screen:
         assert "+1 implied" in await screen.type("y", "y")
-        text = await screen.type("slash", *"response take close", "enter")
+        text = await screen.type("slash", *"response take drain", "enter")
         assert "⇒ implied" in text and "It follows from:" in text
         assert "Contradiction: accepted rules imply 1 rejected rule" in await screen.type("n", "escape")
         text = await screen.type("exclamation_mark")
-        assert "Yet these accepted rules imply it" in text and "Pool.give followed by Pool.close" in text
-    assert verdicts(review, TAKE_CLOSE) == ["reject"]
+        assert "Yet these accepted rules imply it" in text and "Pool.give followed by Pool.drain" in text
+    assert verdicts(review, TAKE_DRAIN) == ["reject"]
 
 
 async def test_a_group_is_one_question_and_one_undo(review, terminal):
     async with terminal(review) as screen:
         text = await screen.type("y", "y")
-        assert "any of these 3 calls" in text and "take, give, close" in text
+        assert "any of these 3 calls" in text and "take, give, drain" in text
         assert "▶ Pool.give" in await screen.type("right_square_bracket")
         assert "Accepted 3 rules" in await screen.type("y")
         assert verdicts(review, *CONSTRUCTOR) == ["accept"] * 3
@@ -130,7 +130,7 @@ async def test_a_group_can_be_taken_one_by_one(review, terminal):
 async def test_the_never_rules_of_an_event_are_one_question(review, terminal):
     review.answer([review.candidate(row) for row in range(9)], "reject")
     async with terminal(review) as screen:
-        assert "After Pool.close there is never any of these 2 calls" in screen.text
+        assert "After Pool.drain there is never any of these 2 calls" in screen.text
         assert "Nothing is left to ask" in await screen.type("y", "y", "n")
     assert [found.kind for found in review.accepted()] == ["never", "never"]
 

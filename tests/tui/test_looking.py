@@ -33,6 +33,20 @@ async def test_a_long_trace_opens_at_the_example_and_moves_to_either_end(tmp_pat
         assert "event 20,003 of" in await screen.type("left_square_bracket")
 
 
+@pytest.mark.parametrize("height", [24, 22, 20])
+async def test_a_short_excerpt_still_counts_every_event(tmp_path, steady, terminal, height):
+    before, after = [f"a{n}" for n in range(9)], [f"b{n}" for n in range(9)]
+    rows = [("bad", name) for name in (*before, "open", *after)] + [("good", "open"), ("good", "end")]
+    log = write_csv(tmp_path / "two.csv", "trace,event", rows)
+    rules = write_csv(tmp_path / "one.csv", "kind,first,then", [("response", "open", "end")])
+    async with terminal(
+        start.create(None, traces=[log], candidates=rules, prior="flat"), (80, height)
+    ) as screen:
+        text = screen.text.partition("Breaks in bad")[2]
+    hidden = sum(map(int, re.findall(r"… (\d+) event", text)))
+    assert "▶ open" in text and hidden + len(re.findall(r" [ab]\d", text)) == 18
+
+
 async def test_a_trace_narrows_to_the_examples_object(review, terminal):
     async with terminal(review) as screen:
         assert "db.log" in await screen.type("enter")
@@ -52,6 +66,15 @@ async def test_the_editor_opens_at_the_selected_method(review, terminal, monkeyp
         monkeypatch.setattr(screen.app, "edit", lambda place: opened.append((place.path.name, place.line)))
         await screen.type("e", "c", "e", "tab", "j", "e", "tab", "e")
     assert opened == [("client.py", 4), ("db.py", 7), ("db.py", 13), ("client.py", 4)]
+
+
+async def test_a_group_that_shares_its_second_event_lists_the_first_ones(tmp_path, steady, terminal):
+    names = ["File.read", "File.write", "File.close"]
+    log = write_csv(tmp_path / "file.csv", "trace,event,object", [("t", name, 1) for name in names])
+    rules = [("response", name, "File.close", "object") for name in names[:2]]
+    listed = write_csv(tmp_path / "closing.csv", "kind,first,then,scope", rules)
+    async with terminal(start.create(None, traces=[log], candidates=listed, prior="flat")) as screen:
+        assert "File.close, on the same object\n    read, write\n" in screen.text
 
 
 async def test_a_warning_shows_its_code(project, steady, terminal):
@@ -109,11 +132,11 @@ async def test_dismissing_an_event_shows_its_count_asks_first_and_undoes_as_one(
 
 async def test_a_new_rule_shows_its_evidence_before_it_is_added(review, terminal):
     async with terminal(review) as screen:
-        text = await screen.type("plus", *"init", "enter", *"clo", "enter")
-        assert re.search(r"Pool.__init__ followed by Pool.close +held in 8 of 8", text)
+        text = await screen.type("plus", *"init", "enter", *"dra", "enter")
+        assert re.search(r"Pool.__init__ followed by Pool.drain +held in 8 of 8", text)
         assert "✓ Holds in" in await screen.type("enter") and len(review) == 11
         assert "✓  Pool.__init__ followed by" in await screen.type("y")
-    assert [found.rule for found in review.accepted()] == [("response", "Pool.__init__", "Pool.close")]
+    assert [found.rule for found in review.accepted()] == [("response", "Pool.__init__", "Pool.drain")]
 
 
 async def test_progress_has_the_curve_and_the_protocol(review, terminal):

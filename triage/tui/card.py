@@ -154,7 +154,9 @@ def _group(question: Question, shown: Candidate, width: int, roomy: bool) -> Lin
         broke = member.triggered - member.held
         style = f"{MARKS[varying]} {'underline' if member == shown else 'not bold'}"
         entry = line(
-            (name, style), (f" ✗{broke:,}" if broke else "", BAD), "" if member == members[-1] else ", "
+            (name, style),
+            (f" (broke {broke:,})" if broke else "", BAD),
+            "" if member == members[-1] else ", ",
         )
         if rows[-1].cell_len + entry.cell_len > width:
             rows.append(line("  "))
@@ -162,7 +164,9 @@ def _group(question: Question, shown: Candidate, width: int, roomy: bool) -> Lin
         shown_row = len(rows) - 1 if member == shown else shown_row
     most = 8 if roomy else 3
     start = max(shown_row - most + 1, 0)
-    keys = [hint("right_square_bracket", "next", "]"), hint("g", "one by one")]
+    keys = [hint("right_square_bracket", "next rule", "]"), hint("g", "one by one")]
     keys += [hint("l", "list all")] * (len(rows) > most)
-    count = line((f"{len(members):,} rules in one; showing {members.index(shown) + 1:,}", QUIET))
-    return [*wrap(title, width, 3), *rows[start : start + most], hints([count, *keys])]
+    offer = hints(keys)
+    room = width - offer.cell_len - 3
+    ltl = clip(formula(shown.rule, room), room) if shown.rule else BLANK
+    return [*wrap(title, width, 3), *rows[start : start + most], ltl + "   " + offer]

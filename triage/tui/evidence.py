@@ -144,22 +144,38 @@ def event_row(event: Line, indent: int, width: int, times: int = 1) -> Text:
 
 
 def _fitted(shown: Excerpt, width: int, height: int) -> Lines:
-    """The excerpt with repeats folded. If it is too tall, the rows that say least go, from the outside in."""
-    depths = sorted({event.depth for event in shown.lines})
+    """The excerpt in so many rows: other calls join the gaps, the farthest first, and then the gaps go."""
+    events, after = list(shown.lines), shown.gap_after
+    focus = next(event.position for event in events if event.focus)
+    while len(rows := _rows(events, after, width)) > height:
+        others = [event for event in events if not (event.mark or event.focus)]
+        if not others:
+            break
+        at = events.index(max(others, key=lambda event: abs(event.position - focus)))
+        hidden = events.pop(at).gap + 1
+        if at < len(events):
+            events[at] = replace(events[at], gap=events[at].gap + hidden)
+        else:
+            after += hidden
+    while len(rows) > max(height, 1):
+        del rows[min((0, -1, *range(len(rows))), key=lambda at: rows[at][0])]
+    return [text for _, text in rows]
+
+
+def _rows(events: list[Line], after: int, width: int) -> list[tuple[int, Text]]:
+    """Each row with how much it says. A call that repeats is one row."""
+    depths = sorted({event.depth for event in events})
     runs: list[list[Line]] = []
-    for event in shown.lines:
+    for event in events:
         if runs and replace(runs[-1][0], position=event.position, gap=0) == event:
             runs[-1].append(event)
         else:
             runs.append([event])
-    rows: list[tuple[int, Text]] = []
+    rows = []
     for event, *repeats in runs:
         row = event_row(event, depths.index(event.depth), width, 1 + len(repeats))
-        rows += [*_gap(event.gap), (2 if event.focus else 1 if event.mark else 0, row)]
-    rows += _gap(shown.gap_after)
-    while len(rows) > max(height, 1):
-        del rows[min((-1, *range(len(rows))), key=lambda at: (rows[at][0], at > 0))]
-    return [text for _, text in rows]
+        rows += [*_gap(event.gap), (2 if event.focus else 1, row)]
+    return rows + _gap(after)
 
 
 def _gap(events: int) -> list[tuple[int, Text]]:
