@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -76,7 +77,7 @@ def position(source: Source, names: Sequence[str], name: str) -> int:
 def find_header(source: Source, expected: Collection[str]) -> Header | None:
     """Of the first rows under each separator, the earliest with most `expected` keys, or else most cells."""
     best, best_score = None, (0, 0)
-    for separator in SEPARATORS:
+    for separator in [each for each in SEPARATORS if each in source.head] or SEPARATORS[0]:
         rows = _rows(source.head, separator)
         for line, row in islice(((line, row) for line, row in rows if any(row)), _TITLE_ROWS):
             known = len({key(cell) for cell in row if len(cell) < 200} & {*expected})
@@ -156,7 +157,7 @@ def _whole_rows(source: Source, header: Header) -> Iterator[tuple[int, bytes]]:
             block, rest = b"", block
         if block:
             yield line, block
-            line += block.count(b"\n")
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
     if rest:
         line += rest.count(b"\n", 0, _end(closed, rest)) + 1
         raise source.error("a quote opens here and never closes; the file may be cut off", line)

@@ -27,8 +27,9 @@ def parts(paths: Paths, reading: Reading = DEFAULTS) -> list[list[Path]]:
     found = files(paths)
     if reading.join or len(found) == 1:
         return [found]
-    spans = [path for path in found if formats.detect(Source(path, reading.encoding), reading) == "spans"]
-    return [[path] for path in found if path not in spans] + ([spans] if spans else [])
+    spans = [path for path in found if formats.has_global_ids(Source(path, reading.encoding), reading)]
+    together = set(spans)
+    return [[path] for path in found if path not in together] + ([spans] if spans else [])
 
 
 def read_log(paths: Paths, reading: Reading = DEFAULTS) -> tuple[Log, Summary]:

@@ -113,15 +113,15 @@ class Source:
     def blocks(self) -> Iterator[bytes]:
         """Whole lines, many at a time, with Unix line ends. Only the file's last line can lack one."""
         rest = b""
-        for number, chunk in enumerate(self.chunks()):
+        for chunk in self.chunks():
             # A carriage return at the very end may be half of a line end.
             end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
             if end:
                 yield _unix_lines(b"".join([rest, memoryview(chunk)[:end]]))
                 rest = chunk[end:]
             elif len(rest := rest + chunk) > MAX_LINE:
-                megabyte = max(number * CHUNK - MAX_LINE, 0) >> 20
-                raise self.error(f"a line near megabyte {megabyte} is over {MAX_LINE >> 20} MB long")
+                start = rest[:30].decode(errors="ignore")
+                raise self.error(f"the line that starts '{start}' is over {MAX_LINE >> 20} MB long")
         if rest:
             yield _unix_lines(rest)
 

@@ -39,6 +39,13 @@ def detect(source: Source, reading: Reading) -> str:
     return next(name for name in candidates if READERS[name].recognises(source, reading))
 
 
+def has_global_ids(source: Source, reading: Reading) -> bool:
+    """Whether `detect` would say "spans", without the cost of trying the formats after it."""
+    if reading.format:
+        return reading.format == "spans"
+    return not xes.recognises(source, reading) and spans.recognises(source, reading)
+
+
 def read(name: str, source: Source, reading: Reading) -> Batches:
     """In a format that has neither free lines nor a message column, patterns search the event names."""
     batches = READERS[name].read(source, reading)
