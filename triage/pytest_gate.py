@@ -19,6 +19,13 @@ from triage.record import recording
 from triage.text import printable
 
 
+def attach(config: pytest.Config) -> None:
+    """Start the agent in this very process, unless it runs already."""
+    runpy.run_path(str(recording.BOOT / "sitecustomize.py"))["start"]()
+    if hasattr(sys.modules["_triage_agent.runners"], "traces"):
+        config.pluginmanager.import_plugin("_triage_agent.pytest_hooks")
+
+
 def start(config: pytest.Config) -> None:
     options = config.known_args_namespace
     rules = Path(options.triage_rules).absolute()
@@ -34,9 +41,7 @@ def start(config: pytest.Config) -> None:
         patch = cleanup.enter_context(pytest.MonkeyPatch.context())
         for name, value in recording.environment(folder).items():
             patch.setenv(name, value)
-    # For a worker this also makes up for a PYTHONPATH that was replaced on the way.
-    runpy.run_path(str(recording.BOOT / "sitecustomize.py"))["start"]()
-    config.pluginmanager.import_plugin("_triage_agent.pytest_hooks")
+    attach(config)
     config.pluginmanager.register(Gate(rules, Path(os.environ[recording.VARIABLE]), root))
 
 

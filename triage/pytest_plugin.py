@@ -1,5 +1,8 @@
 """`pytest --triage-rules FILE`. Every pytest run loads this file, so the work is imported only on demand."""
 
+import os
+import sys
+
 import pytest
 
 
@@ -26,3 +29,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         from triage.pytest_gate import start
 
         start(early_config)
+    elif "TRIAGE_RECORD" in os.environ and "_triage_agent" not in sys.modules:
+        # Under `triage record`, a wrapper has replaced PYTHONPATH, as Makefiles do.
+        from triage.pytest_gate import attach
+
+        attach(early_config)

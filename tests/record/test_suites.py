@@ -63,6 +63,12 @@ def test_xdist(write, record):
     assert {name: calls for name, calls in found.items() if "outside" not in name} == TESTS
 
 
+def test_a_wrapper_that_replaces_the_path(write, record):
+    write("tests/test_db.py", SUITE)
+    rows = record("env", "PYTHONPATH=.", sys.executable, "-m", "pytest", "-p", "triage.pytest_plugin")
+    assert {name: calls for name, calls in traces(rows).items() if "outside" not in name} == TESTS
+
+
 def test_unittest_until_a_crash(python, write, record):
     write(
         "checks.py",
@@ -95,6 +101,19 @@ def test_the_runners_own_calls_are_left_out(python, write, record, monkeypatch):
     monkeypatch.setenv("PYTEST_ADDOPTS", "-q")  # which pytest takes apart with shlex
     rows = record(python, "-m", "pytest", "env/site-packages/suite", packages=["shlex"])
     assert [row["event"] for row in rows] == ["shlex.quote"]
+
+
+def test_a_test_is_recorded_inside_the_runners_own_call(python, write, record):
+    write(
+        "test_it.py",
+        """\
+        import asyncio, unittest
+        class Case(unittest.IsolatedAsyncioTestCase):
+            async def test_it(self): asyncio.Event().set()
+        """,
+    )
+    rows = record(python, "-m", "unittest", packages=["asyncio"])
+    assert [(row["event"], row["depth"]) for row in rows] == [("Event.__init__", "0"), ("Event.set", "0")]
 
 
 def test_a_module_is_named_without_its_arguments(python, write, record):

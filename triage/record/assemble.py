@@ -1,6 +1,7 @@
 """Joins the tapes of all processes into one CSV log, a chunk at a time."""
 
 import gzip
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -101,7 +102,7 @@ def _texts(processes: list[tapes.Process], root: Path, recorded: Recorded) -> It
         recorded.unheard += [process.tests.get(trace, process.program) for trace in sorted(process.unheard)]
         traces = _cells(named)
         events = _cells({number: spelled[event] for number, event in process.events.items()})
-        sites = _cells(process.sites)
+        sites = defaultdict(str, _cells(process.sites))
         whole = np.array([*process.whole])
         for rows in process.chunks():
             progress.report("Writing the log", recorded.calls / total)
@@ -117,7 +118,7 @@ def _texts(processes: list[tapes.Process], root: Path, recorded: Recorded) -> It
                 _spell(rows["object"], lambda number: str(number or "")),
                 _spell(rows["thread"], str),
                 _spell(rows["depth"], str),
-                _spell(rows["site"], lambda number: sites.get(number, "")),
+                _spell(rows["site"], sites.__getitem__),
                 _spell(np.where(never_a_receiver, tape.VALUE, results), _result),
                 _spell(cuts, lambda bits: _CUTS[bits] + "\n"),
             )

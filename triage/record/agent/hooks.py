@@ -24,7 +24,7 @@ def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
     tool = next(tool for tool in (4, 3, 5, 2, 0, 1) if monitoring.get_tool(tool) is None)
     monitoring.use_tool_id(tool, "triage")
     events, functions, running = monitoring.events, recorder.functions, sys._getframe
-    start, end, result = recorder.start, recorder.end, recorder.result
+    start, finish = recorder.start, recorder.finish
 
     def started(code: CodeType, offset: int) -> object:
         function = functions.get(id(code))
@@ -37,19 +37,19 @@ def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
 
     def returned(code: CodeType, offset: int, value: object) -> None:
         if function := functions[id(code)]:
-            end(id(running(1)), result(function, value))
+            finish(running(1), function, value)
 
     def yielded(code: CodeType, offset: int, value: object) -> None:
         if function := functions[id(code)]:
             recorder.pause(running(1), function, value)
 
     def resumed(code: CodeType, offset: int, error: object = None) -> None:
-        if functions.get(id(code)):
-            recorder.resume(running(1))
+        if function := functions.get(id(code)):
+            recorder.resume(running(1), function)
 
     def unwound(code: CodeType, offset: int, error: object) -> None:
         if functions.get(id(code)):
-            end(id(running(1)), THROW)
+            recorder.end(id(running(1)), THROW)
 
     def called(code: CodeType, offset: int, function: Any, first: object) -> object:
         if code.co_filename == "<triage>":
@@ -92,7 +92,7 @@ def _profile(recorder: Recorder) -> Rearm:
         elif frame.f_lasti <= function.start:
             recorder.start(frame, function)
         else:
-            recorder.resume(frame)
+            recorder.resume(frame, function)
             if code.co_code[frame.f_lasti] == YIELD:
                 thrown[id(frame)] = frame.f_lasti
 
@@ -101,7 +101,7 @@ def _profile(recorder: Recorder) -> Rearm:
         instruction = frame.f_code.co_code[frame.f_lasti]
         unwinds = thrown and thrown.pop(id(frame), None) == frame.f_lasti and value is None
         if instruction == RETURN:
-            recorder.end(id(frame), recorder.result(function, value))
+            recorder.finish(frame, function, value)
         elif instruction == YIELD and not unwinds:
             recorder.pause(frame, function, value)
         else:

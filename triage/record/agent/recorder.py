@@ -104,8 +104,9 @@ class Recorder:
         depth = calls[-1][1] if calls else 0
         thing = _argument(frame, function.receiver, function.snapshot_lingers) if function.receiver else None
         receiver = self.objects.numbers.get(id(thing)) or (0 if thing is None else self.objects.find(thing))
-        unwanted = function.standard and not calls and not receiver and self.sites.serves_runner(frame)
-        if depth == MUTED or not function.event or unwanted:
+        if function.standard and not depth and not receiver and self.sites.serves_runner(frame):
+            return
+        if depth == MUTED or not function.event:
             calls.append((id(frame), MUTED, 0, 0, None, 0))
             return
         if receiver and calls and calls[-1][3] == receiver:
@@ -119,9 +120,16 @@ class Recorder:
             receiver = self.objects.add(thing)
         self._write(calls, id(frame), depth, function.event, receiver, frame.f_back, function.flags)
 
-    def resume(self, frame: FrameType) -> None:
+    def resume(self, frame: FrameType, function: Function) -> None:
         calls = self.thread.calls
         depth = calls[-1][1] if calls else 0
+        if (
+            function.standard
+            and not depth
+            and id(frame) not in self.awaiting
+            and self.sites.serves_runner(frame)
+        ):
+            return
         call = self.awaiting.pop(id(frame), None) or (id(frame), 0, 0, 0, None, 0)
         calls.append((call[0], depth if depth == MUTED else depth + 1, *call[2:]))
 
@@ -131,13 +139,17 @@ class Recorder:
             if call := self._pop(id(frame)):
                 self.awaiting[id(frame)] = call
         else:
-            self.end(id(frame), tape.VALUE if value is None else self.result(function, value))
+            self.finish(frame, function, value)
+
+    def finish(self, frame: FrameType, function: Function, value: object) -> None:
+        if (call := self._pop(id(frame))) and call[4] is not None:
+            call[4][call[5]] = self._result(function, value)
 
     def end(self, address: int, result: int) -> None:
         if (call := self._pop(address)) and call[4] is not None:
             call[4][call[5]] = result
 
-    def result(self, function: Function, value: object) -> int:
+    def _result(self, function: Function, value: object) -> int:
         if value is None:
             return tape.VALUE if function.generator else function.none
         if value is True or value is False:
@@ -162,7 +174,7 @@ class Recorder:
         depth = calls[-1][1] if calls else 0
         receiver = 0 if plain else self.objects.find(thing)
         repeats = calls and calls[-1][2:4] == (event, receiver)
-        if depth == MUTED or repeats or (not calls and not receiver and self.sites.serves_runner(frame)):
+        if depth == MUTED or repeats or (not depth and not receiver and self.sites.serves_runner(frame)):
             return
         flags = 0
         if plain:
