@@ -15,7 +15,7 @@ import numpy as np
 
 import triage
 from benchmarks.harness import SHARED, made_log
-from triage.arrays import Evidence, Floats
+from triage.arrays import Bools, Evidence, Floats
 from triage.evaluation.replay import Replay, replay
 from triage.mining.words import parse
 from triage.ranking.prior import Prior
@@ -88,6 +88,11 @@ def without(*columns: str) -> Callable[[Path], Task]:
     return stripped
 
 
+def revealed(task: Task) -> Bools:
+    """Where a log has objects its labels are per object, so a pair that shares none shows no rule."""
+    return task.labels & (task.listed | (task.rules.evidence["same_object"] != 0))
+
+
 def row(
     title: str,
     prior: Callable[[Path], Any] = held_out,
@@ -100,7 +105,7 @@ def row(
         task = task_of(folder) if task_of else task
         options = {"candidates": task.rules, "log": task.log, "prior": prior(folder), "target": target}
         with triage.create(None, **options) as review:
-            runs.append((folder.parent.name, replay(review, task.labels, flip=flip)))
+            runs.append((folder.parent.name, replay(review, revealed(task), flip=flip)))
     needs = [sum(run.answers_for(0.95) or 0 for own, run in runs if own == suite) for suite in SUITES]
     stops = [(run, run.stops["default"]) for _, run in runs]
     met, worst = sum(run.met(at) for run, at in stops), min(run.recall(at) for run, at in stops)

@@ -48,7 +48,8 @@ def wording(names: Sequence[str], first: Ints, then: Ints) -> dict[str, Floats |
     parsed = [parse(name) for name in names]
     owner, method = codes(name.owner for name in parsed), codes(name.words for name in parsed)
     verb = np.array([_VERBS.get(name.verb, 0) for name in parsed], int)
-    role = {role: np.array([name.role == role for name in parsed], bool) for role in ROLES}
+    roles = np.array([name.role for name in parsed], str)
+    role = {one: roles == one for one in ROLES}
     nouns = np.packbits(_bags([name.nouns for name in parsed]), axis=1).view(np.uint64)
     size = np.bitwise_count(nouns).sum(axis=1)
     both = np.bitwise_count(nouns[first] & nouns[then]).sum(axis=1)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 _PARAMETERS = re.compile(r"(?<=\S)\(.*\)[^\s:]*")
 _QUALIFIER = re.compile(r"(?<=\S)(?:::|->|[.#$/])(?=\S)")
@@ -53,7 +53,7 @@ class Name:
     """The rest, in lower case, without parameters."""
     constructor: bool
 
-    @property
+    @cached_property
     def verb(self) -> str:
         """The verb that the name starts with, if its role is known. `cleanUp` counts as `cleanup`."""
         start = self.words[:2]
