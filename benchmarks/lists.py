@@ -17,6 +17,7 @@ from benchmarks import harness
 from benchmarks.harness import Row, p95, seconds
 from triage.answering import answer_with
 from triage.export.tables import Verdict, render
+from triage.ranking.text import EPOCH
 from triage.tables.read import read_candidates
 
 WORDS = 120
@@ -62,7 +63,13 @@ def _review(scratch: Path, rows: int) -> Iterator[Row]:
     with triage.create(session, candidates=path) as review:
         candidate = review.next()
         yield Row(f"{rows:,} rows: to the first question", time.perf_counter() - start, "s")
-        for _ in range(300):
+        for number in range(300):
+            if number == 150:  # The second half is timed where the learner holds the most answers.
+                false = np.flatnonzero(review.standing.belief.undecided & ~truth)[
+                    : min(rows // 2, EPOCH - 300)
+                ]
+                review.answer([review.candidate(row) for row in false], "reject")
+                candidate = review.next()
             start = time.perf_counter()
             review.answer(candidate, "accept" if truth[candidate.row] else "reject")
             candidate, _ = review.next(), review.progress()

@@ -42,9 +42,12 @@ def answer_with(review: Review, command: str, *, timeout: float = TIMEOUT) -> It
     arguments = parse(command)
     failures: Counter[str] = Counter()
     given_up: set[str] = set()
-    while not review.progress().stop and (candidate := review.next(without=given_up)):
+    while candidate := review.next(without=given_up):
+        # Once there is enough, only the votes that teammates wait for are still given.
+        if review.progress().enough and not candidate.votes:
+            return
         reply = _ask(arguments, candidate, timeout)
-        review.answer(candidate, reply.answer, reply.cause)
+        review.answer(candidate, reply.answer)
         if reply.answer == "skip":
             failures[candidate.id] += 1
             if failures[candidate.id] == TRIES:

@@ -112,3 +112,14 @@ def test_pytest_lists_a_suite_and_accepts_the_tests_that_fail(saved, tmp_path, m
         [*ADAPTER, "run"], input=json.dumps({"id": "--version"}).encode(), capture_output=True
     )
     assert (gone.returncode, gone.stdout) == (2, b"")
+
+
+@pytest.mark.parametrize("votes", [1, 2])
+def test_a_program_stops_when_enough_was_found(saved, votes):
+    rows = "".join(f"{row},{'needle' if row < 12 else 'hay'}\n" for row in range(120))
+    path = saved("a.csv", f"id,title\n{rows}")
+    code = "print('accept' if 'needle' in input() else 'reject')"
+    with triage.create(None, candidates=path, target=0.5, votes=votes, keywords=("needle",)) as review:
+        answers = [reply.answer for reply in answer_with(review, program(code))]
+    assert answers.count("accept") == 12
+    assert len(answers) < 60

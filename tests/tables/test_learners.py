@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from triage import progress
 from triage.errors import TriageError
 from triage.ranking import choose, features, text
 
@@ -117,3 +118,18 @@ def test_probabilities_follow_the_latest_rate_of_finds():
     documents = [f"same words w{row % 50}" for row in range(400)]
     accepted = np.arange(300) < 100
     assert make("default", documents).learn(np.arange(300), accepted)[300:].mean() < 0.03
+
+
+def test_an_interrupted_update_leaves_no_trace(planted):
+    documents, truth = planted
+    learner, rows = make("default", documents), np.arange(300)
+
+    def interrupt(step, share):
+        if share:
+            raise KeyboardInterrupt
+
+    token = progress.watcher.set(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        learner.learn(rows, truth)
+    progress.watcher.reset(token)
+    np.testing.assert_allclose(learner.learn(rows, truth), make("default", documents).learn(rows, truth))

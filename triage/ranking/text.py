@@ -110,14 +110,11 @@ class TextLearner:
             self._forget()
             start = 0
         self._rows, self._accepted = np.array(rows, np.int64), np.array(accepted, bool)
-        while start < len(rows):
-            if start == self._settled + EPOCH:
-                self._settle()
-            end = min(start + _BLOCK, self._settled + EPOCH, len(rows))
-            if end < len(rows):
-                progress.report("Learning from the answers", start / len(rows))
-            self._absorb(start, end)
-            start = end
+        try:
+            self._catch_up(start)
+        except BaseException:
+            self._forget()  # After Ctrl-C, answers that were half absorbed must not pass for known.
+            raise
         return sigmoid(self._shrink * self._mean() + self._correction())
 
     def held_out(self) -> Floats:
@@ -138,6 +135,17 @@ class TextLearner:
             _Model(Posterior(capacity), [np.copy(weights) for weights in blank[:views]], *np.zeros((3, 0)))
             for views in range(2, len(blank) + 1)
         ]
+
+    def _catch_up(self, start: int) -> None:
+        answers = len(self._rows)
+        while start < answers:
+            if start == self._settled + EPOCH:
+                self._settle()
+            end = min(start + _BLOCK, self._settled + EPOCH, answers)
+            if end < answers:
+                progress.report("Learning from the answers", start / answers)
+            self._absorb(start, end)
+            start = end
 
     def _absorb(self, start: int, end: int) -> None:
         epoch, new = self._rows[self._settled : end], self._rows[start:end]
@@ -160,8 +168,10 @@ class TextLearner:
         self._settled += EPOCH
 
     def _correction(self) -> float:
-        """A learner that asks about its favourites stays too hopeful. This shift of the log-odds would have
-        made the latest answers come out as foreseen, and changes no rank."""
+        """The shift of the log-odds with which the latest answers would have come out as foreseen.
+
+        A learner that asks about its favourites stays too hopeful. The shift changes no rank.
+        """
         foreseen = self._shares() @ [model.all_foreseen(len(self._rows))[-RECENT:] for model in self._models]
         accepted = self._accepted[-RECENT:]
         finds = np.array([accepted.sum(), np.where(accepted, foreseen, 1 - foreseen).sum()])
@@ -175,9 +185,8 @@ class TextLearner:
 
     def _mean(self) -> Floats:
         recent = len(self._rows) - self._settled
-        models = [
-            (s, m, m.posterior.weights(recent)) for s, m in zip(self._shares(), self._models, strict=True)
-        ]
+        shares = zip(self._shares(), self._models, strict=True)
+        models = [(share, model, model.posterior.weights(recent)) for share, model in shares]
         mean = self._prior.copy()
         for number, view in enumerate(self._views):
             readers = [(share, model, pulls) for share, model, pulls in models if number < len(model.settled)]
