@@ -55,7 +55,12 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
                 run, only = ["unittest", tests], ["--package", package]
                 yield from suite(f"{package}'s tests, {version}", python, scratch, run, only, scratch)
         for folder in map(Path, [] if quick else listed("RECORD_SUITES")):
-            run = ["pytest", "--override-ini=addopts=", "tests"]
+            run = [
+                "pytest",
+                "--override-ini=addopts=",
+                "--tb=no",
+                "tests" if (folder / "tests").is_dir() else "test",
+            ]
             yield from suite(f"{folder.name}'s tests, {version}", python, folder, run, [], scratch)
         calls = 30_000 if quick else 300_000
         few, many = (triage("record", "--", python, "loop.py", n, cwd=scratch) for n in (calls, 10 * calls))

@@ -110,8 +110,13 @@ def _profile(recorder: Recorder) -> Rearm:
     # Every call of the whole program comes through here.
     def profile(frame: FrameType, event: str, value: Any) -> None:
         if event == "call":
-            if frame.f_code.co_filename not in foreign:
-                entered(frame)
+            code = frame.f_code
+            if code.co_filename not in foreign:
+                function = functions.get(id(code))
+                if function and frame.f_lasti <= function.start:
+                    recorder.start(frame, function)
+                elif function or id(code) not in functions:
+                    entered(frame)
         elif event == "return":
             if function := functions.get(id(frame.f_code)):
                 left(frame, function, value)

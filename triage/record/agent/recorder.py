@@ -20,7 +20,7 @@ Call: TypeAlias = tuple[int, int, int, int, memoryview | None, int]
 """Its frame's address, the depth of calls within it, its event and receiver, and where its result goes."""
 MUTED = -1
 """The depth within a call under which nothing is recorded."""
-WIDTH = len(FIELDS)
+WIDTH, ROW_BYTES, pack = len(FIELDS), ROW.size, ROW.pack_into
 
 
 class Function:
@@ -36,8 +36,8 @@ class Function:
         self.flags = tape.CONSTRUCTS if self.constructs else tape.NEEDS_CONSTRUCTOR if has_constructor else 0
         self.standard = is_standard(module)
         self.start = body.start()
-        self.none = tape.VOID if body.is_void() else tape.NULL
-        self.generator = bool(code.co_flags & (GENERATOR | ASYNC_GENERATOR))
+        generator = code.co_flags & (GENERATOR | ASYNC_GENERATOR)
+        self.none = tape.VALUE if generator else tape.VOID if body.is_void() else tape.NULL
         self.coroutine = bool(code.co_flags & COROUTINE)
         self.snapshot_lingers = sys.version_info < (3, 13) and body.drops_argument()
 
@@ -90,7 +90,7 @@ class Recorder:
             # It runs when the collector likes, and what it closes was leaked all the same.
             function = Function(frame, 0, False, source.module, None)
         elif naming.may_be_event(frame):
-            first = _argument(frame, code.co_varnames[0], True) if code.co_argcount else None
+            first = _argument(frame, code.co_varnames[0]) if code.co_argcount else None
             if found := naming.of_python(frame, first, self.project):
                 function = Function(frame, self.number("event", *found[0]), found[1], source.module, first)
                 top = sys.modules.get(source.module.partition(".")[0])
@@ -102,7 +102,9 @@ class Recorder:
     def start(self, frame: FrameType, function: Function) -> None:
         calls = self.thread.calls
         depth = calls[-1][1] if calls else 0
-        thing = _argument(frame, function.receiver, function.snapshot_lingers) if function.receiver else None
+        thing = None
+        if name := function.receiver:
+            thing = _argument(frame, name) if function.snapshot_lingers else frame.f_locals.get(name)
         receiver = self.objects.numbers.get(id(thing)) or (0 if thing is None else self.objects.find(thing))
         if function.standard and not depth and not receiver and self.sites.serves_runner(frame):
             return
@@ -142,16 +144,16 @@ class Recorder:
             self.finish(frame, function, value)
 
     def finish(self, frame: FrameType, function: Function, value: object) -> None:
-        if (call := self._pop(id(frame))) and call[4] is not None:
-            call[4][call[5]] = self._result(function, value)
+        calls = self.thread.calls
+        call = calls.pop() if calls and calls[-1][0] == id(frame) else self._pop(id(frame))
+        if call and call[4] is not None:
+            call[4][call[5]] = function.none if value is None else self._result(value)
 
     def end(self, address: int, result: int) -> None:
         if (call := self._pop(address)) and call[4] is not None:
             call[4][call[5]] = result
 
-    def _result(self, function: Function, value: object) -> int:
-        if value is None:
-            return tape.VALUE if function.generator else function.none
+    def _result(self, value: object) -> int:
         if value is True or value is False:
             return tape.TRUE if value else tape.FALSE
         module = type(value).__module__
@@ -199,13 +201,14 @@ class Recorder:
     def _write(
         self, calls: list[Call], key: int, depth: int, event: int, receiver: int, caller: Any, flags: int
     ) -> None:
-        site = self.sites.of(caller)
+        site = (caller and self.sites.known.get((id(caller.f_code), caller.f_lasti))) or self.sites.of(caller)
         thread = (self.task and self.task()) or self.thread.number
-        number, row = divmod(next(self.tape.rows), PAGE_ROWS)
+        row = next(self.tape.rows)
         last, page = self.tape.last
-        if last != number or page is None:
-            page = self.tape.page(number)
-        ROW.pack_into(page, row * ROW.size, event, self.trace, receiver, thread, depth, site, 0, flags)
+        if last != row // PAGE_ROWS or page is None:
+            page = self.tape.page(row // PAGE_ROWS)
+        row %= PAGE_ROWS
+        pack(page, row * ROW_BYTES, event, self.trace, receiver, thread, depth, site, 0, flags)
         calls.append((key, depth + 1, event, receiver, page, row * WIDTH + RESULT))
 
     def _pop(self, address: int) -> Call | None:
@@ -222,10 +225,10 @@ class Recorder:
         return self.objects.add(value) if self.receiver_modules[module] else tape.VALUE
 
 
-def _argument(frame: FrameType, name: str, lingers: bool) -> object:
+def _argument(frame: FrameType, name: str) -> object:
     variables = frame.f_locals
     value = variables.get(name)
-    if lingers and sys.version_info < (3, 13):
+    if sys.version_info < (3, 13):
         # That was a snapshot, and would keep alive an argument that the function lets go.
         # Python copies a snapshot back when the hook ends, unless that has been done already.
         with suppress(ImportError, AttributeError):
