@@ -95,6 +95,19 @@ def test_helpers_and_errors_are_no_events(script, write):
     assert script("import db\ndb.shown()") == ["db.shown"]
 
 
+def test_a_guard_shows_only_the_call_that_it_makes(script):
+    text = """\
+        import db
+        class Guard:
+            def __init__(self, held): self.held = held
+            def __enter__(self): return self.held
+            def __exit__(self, *error): self.held.close()
+        with Guard(db.Connection()): pass
+        """
+    expected = ["Connection.__init__ main.py:6 <module>", "Connection.close main.py:6 <module>"]
+    assert script(text, "event site") == expected
+
+
 def test_generators_are_one_call_and_leave_depth_alone(script):
     rows = script(
         """\

@@ -10,6 +10,7 @@ from .project import Project
 
 ENTERS = {"__enter__", "__aenter__"}
 EXITS = {"__exit__", "__aexit__"}
+ENDINGS = ("close", "aclose", "release")
 OPERATIONS = {"__init__", "__call__", "__getitem__", "__setitem__", "__delitem__"}
 OPERATIONS |= {"__iter__", "__next__", "__aiter__", "__anext__"}
 NO_API = {"type", "BaseException", "TestCase"}
@@ -37,7 +38,7 @@ def of_python(frame: FrameType, first: object, project: Project) -> tuple[Name, 
         return Name(module, owner, function), code.co_varnames[:1] == ("self",)
     member = type(vars(holder).get(function))
     is_property = hasattr(member, "__set__") or "propert" in member.__name__.lower()
-    if is_property or any(base.__name__ in NO_API for base in holder.__mro__):
+    if is_property or _is_guard(holder) or any(base.__name__ in NO_API for base in holder.__mro__):
         return None
     if function in ENTERS | EXITS and not (function := _of_with(holder, function, Body(code))):
         return None
@@ -88,6 +89,15 @@ def _member(kind: type, name: str) -> Any:
     return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
 
 
+def _is_guard(kind: type) -> bool:
+    """Whether the class exists only to end another object's use after a `with` block."""
+    members = {name: member for base in kind.__mro__[::-1] for name, member in vars(base).items()}
+    methods = {name: member for name, member in members.items() if isinstance(member, FunctionType)}
+    if any(not name.startswith("_") or name in OPERATIONS - {"__init__"} for name in methods):
+        return False
+    return any(set(ENDINGS) & set(methods[name].__code__.co_names) for name in EXITS & methods.keys())
+
+
 def _of_with(holder: type, function: str, body: Body) -> str:
     """A `with` block must look like the calls that it stands for, or it would break their rules."""
 
@@ -97,7 +107,7 @@ def _of_with(holder: type, function: str, body: Body) -> str:
     called = methods(body)
     if not body.has_effect() or any(not name.startswith("_") for name in called):
         return ""
-    for twin in ("close", "aclose", "release") if function in EXITS else ("open", "acquire"):
+    for twin in ENDINGS if function in EXITS else ("open", "acquire"):
         if isinstance(method := _member(holder, twin), FunctionType):
             same = called and called == methods(Body(method.__code__))
             if same or body.code.co_names == method.__code__.co_names:
