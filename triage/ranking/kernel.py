@@ -24,38 +24,17 @@ class Weights:
 FOR_RULES = Weights(always=0.5, kind=1.5, required_event=1, words=0.2, both_words=0.3, evidence=7)
 FOR_PAIRS = Weights(always=0.5, kind=0, required_event=0, words=3, both_words=2, evidence=6)
 
-# Each column's weight in the distance between two rules.
+# The evidence columns that make the distance between two rules, by their weight in it.
 RULE_COLUMNS = {
-    **dict.fromkeys(
-        ("confidence", "held", "ordered", "reversed", "lift", "other_at_edge", "other_presence"), 1.0
-    ),
-    **dict.fromkeys(
-        (
-            "converse",
-            "equal",
-            "adjacent",
-            "looks_ahead",
-            "same_object",
-            "same_owner",
-            "edge_role",
-            "guards",
-            "nested",
-        ),
-        0.6,
-    ),
-    **dict.fromkeys(("broke", "triggered", "distance"), 0.2),
+    1.0: "confidence held ordered reversed lift other_at_edge other_presence first_constructs",
+    0.6: "converse equal adjacent looks_ahead same_object same_owner edge_role guards nested",
+    0.2: "broke triggered distance",
 }
 PAIR_COLUMNS = {
-    **dict.fromkeys(
-        ("confidence", "converse", "reversed", "equal", "adjacent", "same_object", "same_owner", "ordered"),
-        0.5,
-    ),
-    **dict.fromkeys(("first_void", "then_void", "first_boolean", "then_boolean", "nested", "siblings"), 0.5),
-    **dict.fromkeys(
-        ("first_writes", "first_reads", "first_opens", "then_writes", "then_reads", "then_closes"), 0.5
-    ),
-    **dict.fromkeys(("first_position", "then_position", "deeper"), 0.5),
-    **dict.fromkeys(("triggered", "distance", "rivals"), 0.15),
+    0.5: "confidence converse ordered reversed equal adjacent same_object same_owner nested siblings deeper "
+    "first_void first_boolean first_writes first_reads first_opens first_position "
+    "then_void then_boolean then_writes then_reads then_closes then_position",
+    0.15: "triggered distance rivals",
 }
 
 
@@ -66,7 +45,7 @@ class Kernel:
         """`words` has a row for each event name, and a column for each word."""
         about_pairs = evidence["about_pair"].mean() > 0.5
         self._weights, scales = (FOR_PAIRS, PAIR_COLUMNS) if about_pairs else (FOR_RULES, RULE_COLUMNS)
-        self._columns = [(evidence[name], scale) for name, scale in scales.items()]
+        self._columns = [(evidence[name], scale) for scale, names in scales.items() for name in names.split()]
         self._kind, self._first, self._then = kind, first, then
         self._required = np.where(evidence["looks_ahead"] > 0, then, first)
         self._words = words
