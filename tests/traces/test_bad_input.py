@@ -30,6 +30,13 @@ BAD = [
     ("<log>" + "<a>" * 1000, "nested too deeply"),
     ('<!DOCTYPE log [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><log>&b;</log>', "XML entities"),
     ('<?xml version="1.0"?><testsuite/>', "root <testsuite>"),
+    (
+        '<log><trace><event><id key="Step" value="a"/></event></trace></log>',
+        "no event has 'concept:name'.*Step",
+    ),
+    ('<log><event><id key="concept:name" value="a"/></event></log>', "outside any <trace>"),
+    ('<?xml version="1.0" encoding="Shift_JIS"?><log/>', "unsupported encoding"),
+    ('[{"ph": "b", "ts": 1, "name": "a"}]', "no calls .* only records of the phases b"),
     ("a\nb\n..\nc\n..\n--\n", "multi-proposition"),
     ("decl-version 2.0\n\nA.f():::ENTER\nthis\n", "line 3: the Daikon record"),
     ("".join(f"user {number} left\n" for number in range(300)), "probably hold ids.*--pattern"),

@@ -127,6 +127,66 @@ def test_perracotta_gives_depth_and_errors(read):
     assert found.column("result")[1] == Result.THROW
 
 
+def test_strace_among_colours_and_the_programs_own_output(read):
+    found = read(
+        "\x1b[32m[pid 7] sync() = 0\x1b[0m\n[pid\xa07] brk(0)\xa0=\xa00\ncat: [pid 7] getpid() = 7\n"
+    )
+    assert found.traces == [["sync", "brk", "getpid"]]
+
+
+def test_perracotta_with_comments_quotes_and_threads(read):
+    found = read(
+        '// run 1\nEnter: "a.f():Thread[1]"\nEnter: a.g():Thread[2]\nEnter: a.g():Thread[1]\n'
+        "Exit: a.g():Thread[1]\n---- next\nEnter: a.f():Thread[1]\n"
+    )
+    assert found.traces == [["a.f()", "a.g()", "a.g()"], ["a.f()"]]
+    assert (found.column("thread"), found.column("depth")) == ([0, 1, 0, 0], [0, 0, 1, 0])
+
+
+def test_daikon_records_without_declarations_or_a_tag(read):
+    assert read("put:::POINT\nsize\n0\n1\n\nany name\nsize\nnonsensical\n2\n").events == [
+        "put:::POINT",
+        "any name",
+    ]
+
+
+def test_spans_as_the_console_exporter_prints_them(read):
+    def span(name, parent, start):
+        context = {"trace_id": "0x1", "span_id": name}
+        fields = {"name": name, "context": context, "parent_id": parent, "start_time": f"2024-01-31T{start}Z"}
+        return json.dumps(fields, indent=4)
+
+    found = read(span("child", "root", "10:00:00.000002") + span("root", None, "10:00:00.000001"))
+    assert (found.events, found.column("depth")) == (["root", "child"], [0, 1])
+
+
+def test_spans_below_tempos_key_and_logs_that_only_mention_spans(read):
+    assert read(f'{{"trace": {otlp(("t", "1", "", "a", 1))}}}').events == ["a"]
+    assert read('{"trace_id": 1, "span_id": 2, "event": "a", "spans": [{"name": "x"}]}').events == ["a"]
+
+
+def test_jaeger_spans_that_share_an_id_or_refer_to_another_trace(read):
+    child = jaeger_span("c", 2, "a")
+    child["references"].insert(0, {"refType": "CHILD_OF", "traceID": "ff", "spanID": "z"})
+    spans = [jaeger_span("a", 1, None), jaeger_span("a", 1, None) | {"operationName": "b"}, child]
+    found = read(json.dumps({"spans": spans}))
+    assert (found.events, found.column("depth")) == (["a", "b", "c"], [0, 0, 1])
+
+
+def test_chrome_marks_keep_their_nesting_however_coarse_the_clock(read):
+    draw = random.Random(0)
+    marks, depths, depth, time = [], [], 0, 0
+    while len(depths) < 100 or depth:
+        time += draw.random() < 0.3
+        if begins := not depth or (len(depths) < 100 and draw.random() < 0.5):
+            depths.append(depth)
+        marks.append(("B" if begins else "E", f"f{len(depths) % 7}", time))
+        depth += 1 if begins else -1
+    found = read(chrome(*marks))
+    assert found.events == [name for phase, name, _ in marks if phase == "B"]
+    assert found.column("depth") == depths
+
+
 def test_spans_of_one_trace_are_joined_across_files(read):
     leaf = "t", "3", "2", "leaf", 3
     found = read(otlp(leaf, ("t", "1", "", "root", 1)), otlp(("t", "2", "1", "middle", 2), leaf))
@@ -174,8 +234,15 @@ def test_patterns_cut_ids_out_of_event_names(read):
     assert found.column("unseen") == [Unseen.END] * 2
 
 
+def test_synoptics_constants(read):
+    patterns = ["x(?<HIDE=>true)", r"(?<verb>[a-z]+)(?<TYPE=>do-\k<verb>)(?<HIDE=>false)", "b(?<HIDE=>true)"]
+    assert read("a\nx\n\x1b[1mb\n", patterns=patterns).events == ["do-a", "do-b"]
+
+
 def test_a_separator_of_ones_own(read):
     assert read("a\n== 1\nb\n", separator=r"== \d").traces == [["a"], ["b"]]
+    assert read("a\n----\nb\n").traces == [["a"], ["b"]]
+    assert "matched none" in read("a\n== 1\nb\n", separator="==").notes
     assert read("x a\nend\nx b\n", separator="end", patterns=["x (?P<event>.)"]).traces == [["a"], ["b"]]
 
 

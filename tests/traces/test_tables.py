@@ -16,6 +16,7 @@ SAVED = {
     "Excel's Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "old Mac": CLEAN.replace("\n", "\r"),
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "unusual separator": "sep=^\n" + CLEAN.replace(",", "^"),
     "title": "Export, of today, by us\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,\n\n  \n"),
     "spaces": 'Trace , EVENT\n007, "öffnen"\n 7 ,NA \n007,null',
@@ -75,12 +76,43 @@ def test_another_tools_result_and_depth_are_not_ours(read):
         ("31/Jan/2024:23:00:00 +0100", "31/Jan/2024:22:30:00 +0000"),
         ("Sun Oct 27 02:30:00 CEST 2024", "Sun Oct 27 02:10:00 CET 2024"),
         ("01/02/2024", "01/03/2024"),
+        ("45321.75", "45322"),
+        ("31-01-2024:09.05", "31-01-2024:11.02"),
+        ("31-JAN-24 09.05.00.000000 AM", "31-JAN-24 01.02.00.000000 PM"),
+        ("31/01/2024 9:00 a. m.", "31/01/2024 1:00 p. m."),
+        ("2024-01-31 AM 9:00", "2024-01-31 PM 1:00"),
+        ("2024-01-31 12:00 JST", "2024-01-31 11:00 UTC"),
+        ("2024-01-31 09:00 Asia/Tokyo", "2024-01-31 11:00 Asia/Tokyo"),
+        (
+            "Wed Jan 31 2024 12:00:00 GMT+0200 (Eastern European)",
+            "Wed Jan 31 2024 11:00:00 GMT+0000 (Greenwich)",
+        ),
+        ("Dec 31 23:59:00", "Jan  1 00:01:00"),
+        ("Jun 30 23:59:00", "Jul  1 00:01:00"),
     ],
 )
 def test_rows_are_sorted_by_time(read, early, late):
     found = read(f"case;activity;timestamp\n1;late;{late}\n1;early;{early}\n")
     assert found.events == ["early", "late"]
     assert "changed the order in 1 trace" in found.notes
+
+
+def test_unknown_words_that_could_decide_the_order_are_refused(read):
+    with pytest.raises(TriageError, match=r"cannot read the time .*Tokyo"):
+        read("case,activity,time\n1,b,2024-01-31 11:00 Europe/London\n1,a,2024-01-31 12:00 Asia/Tokyo\n")
+
+
+@pytest.mark.parametrize(
+    "name", ["Timestamp (UTC)", "ACTIVITY_TIMESTAMP", "Event Date Time", "dd-MM-yyyy:HH.mm"]
+)
+def test_a_time_column_by_another_name(read, name):
+    assert read(f"case,activity,case:timestamp,{name}\n1,b,1,9\n1,a,2,8\n").events == ["a", "b"]
+
+
+def test_an_activity_without_a_start_is_sorted_by_its_end(read):
+    text = "Case ID,Activity,Start Timestamp,Complete Timestamp\n1,c,5,6\n1,b,,4\n1,a,1,9\n"
+    assert read(text).events == ["a", "b", "c"]
+    assert read(text, time_column="Complete Timestamp").events == ["b", "c", "a"]
 
 
 def test_day_and_month_that_decide_the_order_must_be_named(read):

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from triage.arrays import Bools, Ints
-from triage.text import counted
 from triage.traces.coding import Coded
 from triage.traces.log import NONE, Log, Result, Unseen
 from triage.traces.ordering import in_order
@@ -31,7 +30,8 @@ def assemble(table: pa.Table, source: Source, reading: Reading) -> Log:
     # Before any row is left out, since it may carry the mark for its whole trace or object.
     unseen = _unseen(columns, source)
     if "lifecycle" in columns:
-        event = columns["event"] = _with_lifecycle(event, columns["lifecycle"].renamed(str.lower))
+        stage = columns["lifecycle"].renamed(lambda name: _as_it_looks(name).lower())
+        event = columns["event"] = _with_lifecycle(event, stage)
     kept = _complete(trace, event, columns.get("cut"), source) & _wanted(event, reading)
     if not kept.any() and not reading.include and not reading.exclude:
         raise source.error("holds no row with both a trace id and an event name")
@@ -79,7 +79,7 @@ def _complete(trace: Coded, event: Coded, cut: Coded | None, source: Source) -> 
         if count := int(np.count_nonzero(lacking)):
             first = int(lacking.argmax())
             other = trace.values[trace.codes[first]] if traced[first] else event.values[event.codes[first]]
-            source.note(f"left out {counted(count, 'row')} without {what}, such as that of '{other[:60]}'.")
+            source.left_out(count, "row", f"without {what}, such as that of '{other[:60]}'")
     complete: Bools = traced & named
     return complete
 

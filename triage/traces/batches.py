@@ -7,6 +7,7 @@ A format without trace ids gives `number`, the trace's place in the file, in pla
 A row with a `cut` and no event only marks its trace or object.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeAlias
@@ -22,12 +23,15 @@ _ROWS = 1 << 16
 def schema(columns: Iterable[str], **types: pa.DataType) -> pa.Schema:
     usual = {
         "number": pa.int32(),
-        "time": pa.string(),
-        "date": pa.string(),
-        "rank": pa.string(),
-        "message": pa.string(),
+        **dict.fromkeys(["time", "end", "date", "rank", "message"], pa.string()),
     } | types
     return pa.schema({name: usual.get(name, CODED) for name in columns})
+
+
+def distinct(name: str, uses: Counter[str]) -> str:
+    """The name of a new trace, with a number if an earlier one had it."""
+    uses[name] += 1
+    return name if uses[name] == 1 else f"{name} #{uses[name]}"
 
 
 def batched(rows: Iterable[Sequence[Any]], layout: pa.Schema) -> Batches:

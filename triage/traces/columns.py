@@ -1,5 +1,6 @@
 """Which column of a table, or field of a record, plays which part."""
 
+import re
 from collections.abc import Sequence
 
 from triage.traces import patterns
@@ -8,19 +9,21 @@ from triage.traces.reading import Reading
 from triage.traces.source import Source
 
 NO_COLUMN = "none"
+_ENDS = "completetimestamp completetime completiontime endtimestamp endtime enddate end"
 # Each part's usual names, as `key` spells them, the surest first.
 _USUAL = {
     "trace": "trace caseconceptname caseid case casekey traceid caseidentifier casenumber caseno casename "
     "processinstanceid processinstance processid instanceid sessionid session requestid reqid correlationid "
-    "runid run testid test transactionid fallid ticketid orderid",
+    "runid run testid test transactionid fallid ticketid incidentid orderid ordernumber",
     "event": "conceptname eventconceptname activity activityname activityen event eventname eventtype "
     "activityde aktivität eventtemplate action operation operationname task taskname step activityid method "
     "function name",
     "object": "object objectid",
     "time": "timetimestamp eventtimetimestamp timestamp eventtime starttimestamp starttime startdate start "
-    "datetime eventtimestamp time ts completetimestamp completetime endtimestamp endtime enddate end "
-    "eventdate createdat zeitstempel date",
-    "date": "date eventdate startdate",
+    f"datetime eventtimestamp activitytime time ts {_ENDS} eventdate activitydate "
+    "createdat zeitstempel zeit date datum",
+    "end": _ENDS,
+    "date": "date eventdate activitydate startdate datum",
     "rank": "sorting",
     "lifecycle": "lifecycletransition lifecycle",
     "message": "message content msg text log line",
@@ -33,6 +36,8 @@ _USUAL = {
 USUAL = {part: names.split() for part, names in _USUAL.items()}
 # In another tool's table these words mean something else: a factory's site, a diamond's cut.
 _OURS_ALONE = ("depth", "site", "result", "cut")
+# Failing a usual name: an event's moment by any name, or a column named after its date format.
+_ANY_TIME = re.compile(r"(?!case).*(?:timestamp|datestamp|datetime|yyyy)|(?:event)?time(?:utc|gmt)$")
 
 
 def named(reading: Reading) -> dict[str, str]:
@@ -65,28 +70,26 @@ def choose(names: Sequence[str], source: Source, reading: Reading) -> dict[str, 
             raise source.error(f"has no column '{name}'; its columns are {listed(names)}")
     skipped = {*chosen, *from_pattern, *([] if reading.patterns else ["message"])}
     ours = {"trace", "event"} <= {*keys}
+    skipped |= {"end"} if "time" in chosen else set()
     skipped |= set() if ours else {*_OURS_ALONE}
     for part, usual in USUAL.items():
         usual = [part] if ours and part == "event" else usual
+        usual = [*usual, *filter(_ANY_TIME.match, keys)] if part == "time" else usual
         free = (name for name in usual if name in keys and keys.index(name) not in columns.values())
         if part not in skipped and (found := next(free, None)):
             columns[part] = position(source, keys, found) if part in ("trace", "event") else keys.index(found)
     if "time" not in columns:
-        columns = {part: place for part, place in columns.items() if part not in ("date", "rank")}
+        columns = {part: place for part, place in columns.items() if part not in ("end", "date", "rank")}
     for part in ["trace", "event", *(["message"] if reading.patterns else [])]:
         if part not in {*columns, *chosen, *from_pattern}:
             raise source.error(
                 f"has no {part} column among {listed(names)}; name it with --{part}-column, "
                 "or read text with --pattern or --input-format plain"
             )
-    guesses = [
-        f"{part} = '{names[columns[part]]}'"
-        for part in ("trace", "event", "object", "time")
-        if part in columns
-    ]
-    if (
-        any(keys[columns[part]] != part for part in ("trace", "event") if part in columns)
-        or "time" in columns
+    if "time" in columns or any(
+        keys[columns[part]] != part for part in ("trace", "event") if part in columns
     ):
-        source.notes.append(f"Columns: {', '.join(guesses)}.")
+        shown = (part for part in ("trace", "event", "object", "time") if part in columns)
+        guesses = ", ".join(f"{part} = '{names[columns[part]]}'" for part in shown)
+        source.notes.append(f"Columns: {guesses}.")
     return columns

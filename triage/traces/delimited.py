@@ -77,9 +77,12 @@ def position(source: Source, names: Sequence[str], name: str) -> int:
 def find_header(source: Source, expected: Collection[str]) -> Header | None:
     """Of the first rows under each separator, the earliest with most `expected` keys, or else most cells."""
     best, best_score = None, (0, 0)
-    for separator in [each for each in SEPARATORS if each in source.head] or SEPARATORS[0]:
+    hint = re.match(r'"?sep=([ !#-~\t])"?\n', source.head)  # Excel's
+    for separator in hint[1] if hint else [each for each in SEPARATORS if each in source.head] or ",":
         rows = _rows(source.head, separator)
-        for line, row in islice(((line, row) for line, row in rows if any(row)), _TITLE_ROWS):
+        for line, row in islice(
+            ((line, row) for line, row in rows if any(row)), int(bool(hint)), _TITLE_ROWS
+        ):
             known = len({key(cell) for cell in row if len(cell) < 200} & {*expected})
             score = (known, sum(map(bool, row)) if not known or best is None or line == best.lines else 0)
             if score > best_score:

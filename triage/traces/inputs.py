@@ -20,7 +20,7 @@ from triage.traces.source import CHUNK, MAX_BYTES, STANDARD_INPUT
 Paths: TypeAlias = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 
 _NOT_TRACES = re.compile(
-    r"^(?:readme|licen[cs]e)\b|^labels\.csv$|\.(?:md|triage|triage-journal)$", re.IGNORECASE
+    r"^(?:readme|licen[cs]e)\b|^labels\.csv$|\.(?:md|decls|triage|triage-journal)$", re.IGNORECASE
 )
 
 

@@ -38,6 +38,7 @@ def _by_time(table: pa.Table, rows: Ints, trace: Coded, source: Source, reading:
     readings, timed = times.parse(written, source, reading.dates)
     unmoved = np.arange(len(rows))
     if not timed.any():
+        source.note("the time column is empty, so the file's order was kept.")
         return unmoved
     if not timed.all():
         source.note(f"{counted(int((~timed).sum()), 'row')} without a time stayed behind the row before.")

@@ -14,6 +14,7 @@ from triage.traces.source import Source
 
 PARTS = ("trace", "event", "object", "thread", "time")
 _SHOWN_MISSES = 3
+_REFERENCE = re.compile(r"\\k<(\w+)>")
 # An escape or a character class, which stay as they are, or the start of a group as Java names it.
 _JAVA = re.compile(r"\\k<(\w+)>|\\.|\[\^?\]?(?:\\.|[^]])*\]|\(\?<(\w+)(?:=>([^)]*)\)|\*?>(\))?)")
 
@@ -24,13 +25,20 @@ class _Pattern:
     groups: dict[str, str]
     """The group that gives each part."""
     constants: dict[str, str]
+    names_events: bool
+
+    def found(self, match: re.Match[str]) -> dict[str, str]:
+        values = {part: value for part, group in self.groups.items() if (value := match[group])}
+        for part, constant in self.constants.items():
+            values[part] = _REFERENCE.sub(lambda group: match.groupdict().get(group[1]) or "", constant)
+        return values
 
 
-def regex(text: str, option: str) -> re.Pattern[str]:
+def regex(text: str, option: str, typed: str = "") -> re.Pattern[str]:
     try:
         return re.compile(text)
     except (re.error, OverflowError, RecursionError) as error:
-        raise TriageError(f"{option} '{text}' is not a regular expression: {error}") from None
+        raise TriageError(f"{option} '{typed or text}' is not a regular expression: {error}") from None
 
 
 def _compiled(text: str, reading: Reading) -> _Pattern:
@@ -46,13 +54,13 @@ def _compiled(text: str, reading: Reading) -> _Pattern:
             return rf"\s*(?P<{name}>\S+)\s*" if empty else f"(?P<{name}>"
         return f"(?P={reference})" if reference else found[0]
 
-    compiled = regex(_JAVA.sub(respell, text), "--pattern")
+    compiled = regex(_JAVA.sub(respell, text), "--pattern", text)
     groups = {}
     for part in PARTS:
         spellings = [getattr(reading, f"{part}_column", None), part, *["TYPE", "ETYPE"] * (part == "event")]
         if spelled := next((name for name in spellings if name in compiled.groupindex), None):
             groups[part] = spelled
-    return _Pattern(compiled, groups, constants)
+    return _Pattern(compiled, groups, constants, bool({"event", "HIDE"} & {*groups, *constants}))
 
 
 def _all(reading: Reading) -> list[_Pattern]:
@@ -83,12 +91,9 @@ def search(
     for number, text in texts:
         values: dict[str, str] = {}
         for pattern in patterns:
-            if "event" in values and ("event" in pattern.groups or "event" in pattern.constants):
-                continue
-            if found := pattern.regex.search(text):
-                own = {part: value for part, group in pattern.groups.items() if (value := found[group])}
-                values = own | pattern.constants | values
-        if "HIDE" in values:
+            if not (pattern.names_events and "event" in values) and (match := pattern.regex.search(text)):
+                values = pattern.found(match) | values
+        if values.get("HIDE") == "true":
             continue
         if values and ("event" in values or "event" not in wanted):
             matched += 1
@@ -124,8 +129,6 @@ def search_column(batches: Batches, column: str, source: Source, reading: Readin
             matches = matches.append_column(name, rest[name].take(matches["row"]))
         if column == "event" and {"trace", "cut"} <= {*rest.column_names}:
             # Rows that only mark an unseen end have no text to match.
-            marks = rest.filter(rest["cut"].is_valid()).drop_columns(
-                [name for name in ["event"] if name not in given]
-            )
+            marks = rest.filter(rest["cut"].is_valid()).drop_columns([] if "event" in given else "event")
             matches = pa.concat_tables([matches, marks], promote_options="default")
         yield matches.drop_columns("row")

@@ -90,7 +90,7 @@ def _rows(source: Source, kind: str, reading: Reading) -> pa.Table:
     except UnicodeEncodeError:
         raise source.error("holds a \\u escape that is only half of a character") from None
     if not batches:
-        raise source.error("holds no events" if source.head.strip() else "is empty")
+        raise source.error("holds no events" if source.start.strip() else "is empty")
     return pa.concat_tables(batches)
 
 

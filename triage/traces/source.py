@@ -3,14 +3,16 @@
 import codecs
 import gzip
 import json
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from triage import progress
 from triage.errors import TriageError
+from triage.text import counted
 
 CHUNK = 1 << 22
 HEAD = 1 << 18
@@ -21,6 +23,7 @@ MAX_PACKING = 400
 PACKING_GRACE = 1 << 28
 
 STANDARD_INPUT = "standard input"
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _UNSUPPORTED = {
     b"PK\x03\x04": "an Excel workbook (.xlsx) or a zip archive; save it as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls); save it as CSV",
@@ -47,11 +50,27 @@ class Source:
     def note(self, text: str) -> None:
         self.notes.append(f"{self.name}: {text}")
 
+    def left_out(self, count: int, noun: str, which: str = "") -> None:
+        if count:
+            self.note(f"left out {counted(count, noun)} {which}".rstrip() + ".")
+
+    @cached_property
+    def start(self) -> bytes:
+        start = next(self.raw(HEAD), b"")
+        for magic, what in _UNSUPPORTED.items():
+            if start.startswith(magic):
+                raise self.error(f"is {what}")
+        return start
+
+    @property
+    def codec(self) -> str:
+        """The encoding that the user named, or else that of the byte-order mark."""
+        return self.encoding or json.detect_encoding(self.start)
+
     @cached_property
     def head(self) -> str:
         """The start of the text, by which its format is told. It may end within a line."""
-        start = next(self.chunks(HEAD), b"")
-        return _unix_lines(start).decode(errors="replace")
+        return _unix_lines(b"".join(self._as_utf8([self.start]))).decode()
 
     def raw(self, size: int = CHUNK) -> Iterator[bytes]:
         """The file's bytes, unpacked if gzipped."""
@@ -84,29 +103,26 @@ class Source:
 
     def chunks(self, size: int = CHUNK) -> Iterator[bytes]:
         """The text in UTF-8, cut between any two characters."""
-        raw = self.raw(size)
-        first = next(raw, b"")
-        for magic, what in _UNSUPPORTED.items():
-            if first.startswith(magic):
-                raise self.error(f"is {what}")
-        encoding = self.encoding or json.detect_encoding(first)  # by the byte-order mark
-        decoder = codecs.getincrementaldecoder(encoding)()
-        for chunk in chain([first], raw, [b""]):
+        return self._as_utf8(chain(self.raw(size), [b""]))
+
+    def _as_utf8(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        decoder = codecs.getincrementaldecoder(self.codec)()
+        for chunk in chunks:
             try:
                 text = decoder.decode(chunk, final=not chunk).encode()
             except UnicodeError as error:
-                raise self._undecodable(error, encoding) from None
+                raise self._undecodable(error) from None
             if b"\0" in text:
                 raise self.error("is a binary file, not text")
             if text:
                 yield text
 
-    def _undecodable(self, error: UnicodeError, encoding: str) -> TriageError:
+    def _undecodable(self, error: UnicodeError) -> TriageError:
         if not isinstance(error, UnicodeDecodeError) or b"\0" in error.object:
-            return self.error(f"is a binary file, not {encoding} text")
-        near = error.object[max(error.start - 20, 0) : error.end + 20].decode(encoding, "backslashreplace")
+            return self.error(f"is a binary file, not {self.codec} text")
+        near = error.object[max(error.start - 20, 0) : error.end + 20].decode(self.codec, "backslashreplace")
         return self.error(
-            f"is not {encoding} text near '{near}'; save it as UTF-8, or name its encoding: "
+            f"is not {self.codec} text near '{near}'; save it as UTF-8, or name its encoding: "
             "--encoding cp1252 for Western Windows"
         )
 
@@ -127,6 +143,11 @@ class Source:
 
     def lines(self) -> Iterator[str]:
         return chain.from_iterable(block.decode().removesuffix("\n").split("\n") for block in self.blocks())
+
+
+def as_shown(line: str) -> str:
+    """A line from a terminal or a web page, without its colours and no-break spaces."""
+    return (_COLOUR.sub("", line) if "\x1b" in line else line).replace("\xa0", " ")
 
 
 def _unix_lines(text: bytes) -> bytes:

@@ -19,17 +19,21 @@ DATELESS = "dateless"
 _MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none"]
 _TYPES = [pa.int64(), pa.float64(), pa.timestamp("ns", "UTC"), pa.timestamp("ns")]
 _AROUND_CLOCK = (
-    r"(?s)^(?:(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,:](?P<part>\d+))?)?)?"
+    r"(?s)^(?:(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,:](?P<part>\d+))?)?)?"
     r"(?P<after>.*)$"
 )
-_AFTER_CLOCK = re.compile(
-    r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>z\b|utc|[a-z]{1,3}t\b)?"
-    r"\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
-)
+_DOTTED_CLOCK = r"^(\d+[-./]\w+[-./]\d+)[ :-]+(\d\d?)[.h](\d\d)"
+_HALF = re.compile(r"\b([ap])\.? ?m\b")
+_OFFSET = re.compile(r"\0\W*?(?:utc|gmt|z)?\s*([+-])(\d\d?):?(\d\d)?(?:\s*[(\[].*| [a-z]+\b)?")
+_WORD = re.compile(r"[^\W\d_]+")
+_IDLE_WORD = re.compile(r"st|nd|rd|th|t|at|(?:mon|tue|wed|thu|fri|sat|sun).*")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-# Hours east of UTC. Other zone names count as one zone, which is right unless a file mixes them.
-_ZONES = {"cet": 1, "cest": 2, "eet": 2, "eest": 3, "bst": 1, "west": 1}
+# Hours east of UTC.
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
 _ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONES |= {"jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+# Syslog leaves out the year. This one is a leap year, and before any that is written.
+_NO_YEAR = 400
 _SECOND = 1_000_000
 
 
@@ -68,23 +72,26 @@ def _spelled(text: pa.ChunkedArray, source: Source, dates: str | None) -> dict[s
     def number(digits: pa.Array) -> NDArray[Any]:
         return np.asarray(pc.utf8_lpad(digits, 1, "0").cast(pa.int64()).to_numpy())
 
-    found = pc.extract_regex(text, _AROUND_CLOCK).combine_chunks()
+    found = pc.extract_regex(pc.replace_substring_regex(text, _DOTTED_CLOCK, r"\1 \2:\3"), _AROUND_CLOCK)
+    found = found.combine_chunks()
     hour, minute, second = (number(found.field(name)) for name in ("hour", "minute", "second"))
     part = number(pc.utf8_rpad(pc.utf8_slice_codeunits(found.field("part"), 0, 6), 6, "0"))
     around = pc.binary_join_element_wise(
         found.field("before"), found.field("after"), "\0"
     ).dictionary_encode()
     codes = around.indices.to_numpy()
-    days, halves, offsets = zip(*map(_around_clock, around.dictionary.to_pylist()), strict=True)
+    days, halves, offsets, unknown = zip(*map(_around_clock, around.dictionary.to_pylist()), strict=True)
     half = np.array(halves)[codes]
     valid = (hour <= 24) & (minute < 60) & (second <= 60)
+    # A word that is not understood, such as a zone's name, does no harm while every row has it.
+    valid &= np.array([words == unknown[0] for words in unknown])[codes]
     hour = np.where(half >= 0, hour % 12 + 12 * half, hour)
     clock = (hour * 3600 + minute * 60 + second - np.array(offsets)[codes]) * _SECOND + part
     if not any(days) and valid.all():
         return {DATELESS: clock}
     readings, faults = {}, []
     for order in [dates] if dates else DATE_ORDERS:
-        day = np.array([_day(written, order) for written in days])[codes]
+        day = _across_new_year(np.array([_day(written, order) for written in days]))[codes]
         if (bad := ~valid | (day == 0)).any():
             faults.append(int(bad.argmax()))
         else:
@@ -97,15 +104,25 @@ def _spelled(text: pa.ChunkedArray, source: Source, dates: str | None) -> dict[s
     return readings
 
 
-def _around_clock(text: str) -> tuple[str, int, int]:
-    """The date's text; 0 for AM, 1 for PM or else -1; and the seconds east of UTC."""
-    before, _, after = text.lower().partition("\0")
-    found = _AFTER_CLOCK.match(after)
-    assert found
-    offset = _ZONES.get(found["zone"], 0) * 3600
-    if found["sign"]:
-        offset = int(found["sign"] + "1") * (int(found["hours"]) * 3600 + int(found["minutes"] or 0) * 60)
-    return f"{before} {after[found.end() :]}".strip(), {"a": 0, "p": 1}.get(found["half"], -1), offset
+def _around_clock(text: str) -> tuple[str, int, int, list[str]]:
+    """The date's text; 0 for AM, 1 for PM or else -1; the seconds east of UTC; and any other words."""
+    text = text.lower()
+    half = "ap".index(found[1]) if (found := _HALF.search(text)) else -1
+    text = _HALF.sub("", text)
+    offset = sum(_ZONES.get(word, 0) for word in _WORD.findall(text)) * 3600
+    if found := _OFFSET.search(text):
+        offset = int(found[1] + "1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60)
+        text = _OFFSET.sub(" ", text)
+    words = [word for word in _WORD.findall(text) if word not in _ZONES]
+    unknown = [word for word in words if word[:3] not in _MONTHS and not _IDLE_WORD.fullmatch(word)]
+    return text if re.search(r"\d", text) or words != unknown else "", half, offset, unknown
+
+
+def _across_new_year(days: NDArray[Any]) -> NDArray[Any]:
+    """Dates without a year that leave out the summer run from one year into the next."""
+    since_july = days - date(_NO_YEAR, 7, 1).toordinal()
+    wraps = (abs(since_july) < 185).all() and (abs(since_july) > 90).all()
+    return np.where(wraps & (since_july < 0), days + 366, days)
 
 
 def _day(text: str, order: str) -> int:
@@ -115,8 +132,7 @@ def _day(text: str, order: str) -> int:
     if len(numbers) == 1 and len(numbers[0]) == 8:
         numbers = [numbers[0][:4], numbers[0][4:6], numbers[0][6:]]
     if named and len(numbers) in (1, 2):
-        # Syslog leaves out the year; a leap year has every day.
-        first, last = [*numbers, "2000"][:2]
+        first, last = [*numbers, str(_NO_YEAR)][:2]
         numbers = [first, named[0], last] if len(first) == 4 else [last, named[0], first]
     elif len(numbers) != 3:
         return 0

@@ -4,22 +4,34 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 from operator import itemgetter
 from typing import TypeAlias
 
-from triage.text import counted
 from triage.traces.batches import Batches, batched, schema
 from triage.traces.formats import jsonl
 from triage.traces.json_stream import records, text
 from triage.traces.reading import Reading
 from triage.traces.source import Source
 
-_Mark: TypeAlias = tuple[int, float, str, str]
+_Mark: TypeAlias = tuple[int, int, str, str]
 """Start and end in nanoseconds, phase and name."""
 
 
+@dataclass(slots=True)
+class _Slice:
+    """A start or an end is a time and a place among the B and E marks, which settles ties."""
+
+    name: str
+    start: tuple[float, float]
+    end: tuple[float, float]
+    reach: float
+    """Of slices that start together, the one that reaches furthest comes first."""
+
+
 def recognises(source: Source, reading: Reading) -> bool:
-    signs = r'"traceEvents"\s*:|"ph"\s*:\s*"[A-Za-z]"'
+    signs = r'"traceEvents"\s*:|"ph"\s*:\s*"[BEXMCIibe]"'
     return jsonl.recognises(source, reading) and bool(re.search(signs, source.head))
 
 
@@ -45,33 +57,37 @@ def _threads(source: Source) -> dict[str, list[_Mark]]:
             threads[thread].append((start, end, phase, names.setdefault(name, name)))
         elif phase and phase != "M":
             others[text(phase)[:1]] += 1
-    if others:
-        source.note(
-            f"left out {counted(others.total(), 'record')} of the phases {', '.join(sorted(others))}."
-        )
+    phases = f"of the phases {', '.join(sorted(others))}"
+    if others and not threads:
+        raise source.error(f"holds no calls (phases B and X), only records {phases}")
+    source.left_out(others.total(), "record", phases)
     return threads
 
 
 def _rows(thread: str, marks: list[_Mark]) -> Iterator[tuple[str, str | None, str | None, str | None]]:
-    marks.sort(key=itemgetter(0))
-    running: list[int] = []
-    for place, (start, _, phase, name) in enumerate(marks):
-        if phase == "B":
-            marks[place] = start, math.inf, phase, name
-            running.append(place)
-        elif phase == "E" and running:
-            begun = running.pop()
-            marks[begun] = marks[begun][0], start, *marks[begun][2:]
-        elif phase == "E":
+    slices: list[_Slice] = []
+    begun: list[_Slice] = []
+    running: list[_Slice] = []
+    for place, (start, end, phase, name) in enumerate(sorted(marks, key=itemgetter(0))):
+        if phase == "X":
+            slices.append(_Slice(name, (start, math.inf), (end, -1), end))
+        elif phase == "B":
+            begun.append(_Slice(name, (start, place), (math.inf, 0), math.inf))
+            running.append(begun[-1])
+        elif running:
+            ended = running.pop()
+            ended.end, ended.reach = (start, place), start
+        else:
             yield thread, None, None, "trace-start"
     if running:
         yield thread, None, None, "trace-end"
-    # Of slices that start together, the longer one encloses the other.
-    marks.sort(key=lambda mark: (mark[0], -mark[1]))
-    ends: list[float] = []
-    for start, end, phase, name in marks:
-        if phase != "E":
-            while ends and ends[-1] <= start:
-                ends.pop()
-            yield thread, name, str(len(ends)), None
-            ends.append(end)
+    # B marks keep their order, even where a call too short for the clock comes before a longer one.
+    for later, earlier in pairwise(reversed(begun)):
+        if earlier.start[0] == later.start[0]:
+            earlier.reach = max(earlier.reach, later.reach)
+    ends: list[tuple[float, float]] = []
+    for call in sorted(slices + begun, key=lambda call: (call.start[0], -call.reach)):
+        while ends and ends[-1] <= call.start:
+            ends.pop()
+        yield thread, call.name, str(len(ends)), None
+        ends.append(call.end)

@@ -11,10 +11,11 @@ from triage.traces.source import Source
 _DECLARATIONS = ("ppt ", "decl-version", "var-comparability", "input-language")
 _DECLARATIONS_1 = ("DECLARE", "VarComparability", "ListImplementors")
 _COMMENTS = ("//", "#")
+_FLAGS = {"0", "1", "2"}
 
 
 def recognises(source: Source, reading: Reading) -> bool:
-    signs = r"^(?:decl-version \d|(?:ppt |DECLARE\n).*:::|this_invocation_nonce$)"
+    signs = r"^(?:decl-version \d|(?:ppt |DECLARE\n).*:::|this_invocation_nonce$)|:::\w+\n.+\n.+\n[012]$"
     return ".dtrace" in source.path.suffixes or bool(re.search(signs, source.head[:20_000], re.MULTILINE))
 
 
@@ -35,7 +36,7 @@ def _rows(source: Source) -> Iterator[tuple[int, str, str | None]]:
                     record.pop()
                 # After the point and an optional nonce, each variable has a name, a value and a flag.
                 variables = record[3:] if record[1:2] == ["this_invocation_nonce"] else record[1:]
-                if ":::" not in point or len(variables) % 3:
+                if len(variables) % 3 or not (variables or ":::" in point) or {*variables[2::3]} - _FLAGS:
                     raise source.error(
                         f"the Daikon record '{point[:60]}' is cut off or damaged", number - len(record)
                     )

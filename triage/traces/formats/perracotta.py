@@ -1,7 +1,9 @@
 """Perracotta's format: `Enter: name` is an event, `Exit:` or `Error:` ends its call, and `----` a trace."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from triage.traces import patterns
@@ -11,41 +13,49 @@ from triage.traces.source import Source
 
 
 def recognises(source: Source, reading: Reading) -> bool:
-    return bool(re.match(r"(?:\s*(?:-{4,}|(?:Exit|Error):.*)\n)*+\s*Enter:", source.head))
+    return bool(re.match(r"(?:\s*(?:----|//|Exit:|Error:).*\n)*+\s*Enter:", source.head))
 
 
 def read(source: Source, reading: Reading) -> Batches:
     rows = (row for number, calls in enumerate(_traces(source, reading)) for row in _rows(number, calls))
-    return batched(rows, schema(["number", "event", "depth", "result"]))
+    return batched(rows, schema(["number", "event", "thread", "depth", "result"]))
 
 
 def _rows(number: int, calls: list[list[Any]]) -> Iterator[tuple[Any, ...]]:
     # A file of Enter lines alone says nothing of nesting.
-    nested = any(ending for _, _, ending in calls)
-    for name, depth, ending in calls:
-        yield number, name, str(depth) if nested else None, "throw" if ending == "Error" else None
+    nested = any(ending for *_, ending in calls)
+    for name, thread, depth, ending in calls:
+        yield number, name, thread, str(depth) if nested else None, "throw" if ending == "Error" else None
+
+
+def _parts(line: str) -> tuple[str, str, str]:
+    """The word, method and thread of a line such as `Enter: "a.f():Thread[main]"`."""
+    word, _, call = line.strip().partition(":")
+    name, _, thread = call.strip().strip('"').partition(":Thread")
+    return word, name, thread
 
 
 def _traces(source: Source, reading: Reading) -> Iterator[list[list[Any]]]:
-    """Each trace's calls: name, depth, and the word that ended it."""
-    separates = patterns.separator(reading, "-{2,}")
+    """Each trace's calls: name, thread, depth, and the word that ended it."""
+    separates = patterns.separator(reading, "--+|----.*")
+    parts = cache(_parts)
     calls: list[list[Any]] = []
-    running: list[list[Any]] = []
-    names: dict[str, str] = {}
+    stacks: dict[str, list[list[Any]]] = defaultdict(list)
     for number, line in enumerate(source.lines(), 1):
-        word, _, name = line.strip().partition(":")
-        name = names.setdefault(name, name.strip())
+        word, name, thread = parts(line)
+        running = stacks[thread]
         if word == "Enter" and name:
-            calls.append([name, len(running), None])
+            calls.append([name, thread, len(running), None])
             running.append(calls[-1])
         elif word in ("Exit", "Error"):
             for place in range(len(running) - 1, max(len(running) - 100, -1), -1):
                 if running[place][0] == name:
-                    running.pop(place)[2] = word
+                    running.pop(place)[-1] = word
                     break
         elif separates(line.strip()):
             yield calls
-            calls, running = [], []
-        elif word:
+            calls = []
+            stacks.clear()
+        elif word and not word.startswith("//"):
             raise source.error(f"'{line[:60]}' is not Perracotta's Enter:, Exit:, Error: or ----", number)
     yield calls

@@ -11,7 +11,7 @@ from triage.traces import patterns
 from triage.traces.batches import CODED, Batches, batched, schema
 from triage.traces.coding import Coded
 from triage.traces.reading import Reading
-from triage.traces.source import Source
+from triage.traces.source import Source, as_shown
 
 # Text that would be misread as one event a line, and what it is.
 _NOT_EVENTS = {
@@ -30,7 +30,7 @@ def read(source: Source, reading: Reading) -> Batches:
 
 
 def _whole_lines(source: Source, reading: Reading) -> Batches:
-    separates = patterns.separator(reading, "--")
+    separates = patterns.separator(reading, "--|----")
     for sign, what in _NOT_EVENTS.items():
         if not reading.format and re.search(sign, source.head[:5000], re.MULTILINE):
             raise source.error(f"is {what}")
@@ -49,6 +49,12 @@ def _whole_lines(source: Source, reading: Reading) -> Batches:
         rows = ~ends & (lines.codes >= 0)
         event = pa.DictionaryArray.from_arrays(lines.codes[rows], pa.array(lines.values, pa.string()))
         yield pa.table({"number": number[rows], "event": event})
+    _note_unused_separator(source, reading, ended)
+
+
+def _note_unused_separator(source: Source, reading: Reading, uses: int) -> None:
+    if reading.separator and not uses:
+        source.note("--separator, which must match a whole line, matched none.")
 
 
 def _searched(source: Source, reading: Reading) -> Batches:
@@ -60,11 +66,12 @@ def _searched(source: Source, reading: Reading) -> Batches:
 
     def lines() -> Iterator[tuple[int, str]]:
         nonlocal ended
-        for number, line in enumerate(source.lines(), 1):
+        for number, line in enumerate(map(as_shown, source.lines()), 1):
             if separates(line.strip()):
                 ended += 1
             else:
                 yield number, line
+        _note_unused_separator(source, reading, ended)
 
     found = (values for _, values in patterns.search(lines(), source, reading, "line"))
     if "trace" not in parts:

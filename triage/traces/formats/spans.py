@@ -1,29 +1,44 @@
-"""OpenTelemetry's OTLP JSON and Jaeger's JSON: a span is an event, below its parent."""
+"""OpenTelemetry's OTLP and console JSON, and Jaeger's JSON: a span is an event, below its parent."""
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from triage.text import counted
 from triage.traces.batches import Batches, batched, schema
+from triage.traces.coding import Coded
 from triage.traces.formats import jsonl
 from triage.traces.json_stream import Record, records, text
 from triage.traces.reading import Reading
 from triage.traces.source import Source
 
-_LISTS = ("data", "result", "batches", "spans", "resourceSpans", "scopeSpans", "instrumentationLibrarySpans")
-_LISTS_AS_IN_PROTO = ("resource_spans", "scope_spans")
-_SIGNS = re.compile(r'"(?:resource_?(?:[Ss]pans|Logs|Metrics)|spans)"\s*:\s*\[')
+# The keys above a span, from the servers' answers down.
+_LISTS = (
+    "data",
+    "result",
+    "trace",
+    "batches",
+    "resourceSpans",
+    "resource_spans",
+    "scopeSpans",
+    "scope_spans",
+)
+_LISTS_OF_SPANS = ("instrumentationLibrarySpans", "instrumentation_library_spans", "spans")
+_EXPORT = re.compile(r'"resource_?(?:spans|logs|metrics)"\s*:\s*\[', re.IGNORECASE)
+_LIST = re.compile(r'"spans"\s*:\s*\[')
+_SPAN = re.compile(r'"(?:operationName|startTimeUnixNano|start_time_unix_nano)"')
+_CONSOLE = re.compile(r'\s*\{\s*"name":.*?"context":\s*\{\s*"trace_id":.*?"start_time"', re.DOTALL)
 
 
 def recognises(source: Source, reading: Reading) -> bool:
-    if not jsonl.recognises(source, reading) or not _SIGNS.search(source.head):
-        return False
-    # Structured logs, too, can list the spans that they were written in.
-    return bool(re.search(r'"(?:resource_?(?:[Ss]pans|Logs|Metrics)|span_?[Ii][Dd])"', source.head))
+    head = source.head
+    # Structured logs, too, can list the spans that they were written in, but without their starts.
+    return jsonl.recognises(source, reading) and bool(
+        _EXPORT.search(head) or (_LIST.search(head) and _SPAN.search(head)) or _CONSOLE.match(head[:2000])
+    )
 
 
 def read(source: Source, reading: Reading) -> Batches:
@@ -34,26 +49,27 @@ def read(source: Source, reading: Reading) -> Batches:
 
 
 def _rows(source: Source) -> Iterator[tuple[Any, ...]]:
-    for record in records(source, _LISTS + _LISTS_AS_IN_PROTO):
-        span = record.get("spanId") or record.get("spanID") or record.get("span_id")
-        if not span and "name" not in record and "operationName" not in record:
+    for record in records(source, _LISTS + _LISTS_OF_SPANS):
+        name = _first(record, "name", "operationName")
+        ids = context if isinstance(context := record.get("context"), dict) else record
+        span = _first(ids, "spanId", "spanID", "span_id")
+        if not span and not name:
             continue  # Logs and metrics share a collector's file.
-        trace = _id(record.get("traceId") or record.get("traceID") or record.get("trace_id"))
+        trace = _id(_first(ids, "traceId", "traceID", "trace_id"))
         try:
-            name, start, parent = _jaeger(record) if "operationName" in record else _otlp(record)
-            if not 0 <= start < 1 << 63:
-                raise ValueError
-        except (ValueError, TypeError, AttributeError, OverflowError):
+            start, parent = _start(record), _parent(record, trace)
+        except (ValueError, TypeError, AttributeError, OverflowError, OSError):
             raise source.error(
                 f"the span '{text(span)[:40]}' has no valid start time or references"
             ) from None
-        yield (
-            trace,
-            text(name),
-            start,
-            f"{trace} {_id(span)}" if span else None,
-            f"{trace} {_id(parent)}" if parent else None,
-        )
+        yield trace, text(name), start, *(f"{trace} {_id(own)}" if own else None for own in (span, parent))
+
+
+def _first(record: Record, *spellings: str) -> Any:
+    for spelling in spellings:
+        if value := record.get(spelling):
+            return value
+    return None
 
 
 def _id(value: object) -> str:
@@ -62,15 +78,25 @@ def _id(value: object) -> str:
     return written if written.endswith("=") else written.lower()
 
 
-def _otlp(span: Record) -> tuple[object, int, object]:
-    start = int(span.get("startTimeUnixNano") or span.get("start_time_unix_nano") or 0)
-    return span.get("name"), start, span.get("parentSpanId") or span.get("parent_span_id")
+def _start(span: Record) -> int:
+    """In nanoseconds. Jaeger counts microseconds, or writes a date as the console exporter does."""
+    if not (written := _first(span, "startTime", "start_time")):
+        start = int(_first(span, "startTimeUnixNano", "start_time_unix_nano") or 0)
+    elif ":" in text(written):
+        start = round(datetime.fromisoformat(written).timestamp() * 1e6) * 1000
+    else:
+        start = int(written) * 1000
+    if not 0 <= start < 1 << 63:
+        raise ValueError
+    return start
 
 
-def _jaeger(span: Record) -> tuple[object, int, object]:
-    references = sorted(span.get("references") or [], key=lambda link: link.get("refType") != "CHILD_OF")
-    parent = references[0].get("spanID") if references else span.get("parentSpanID")
-    return span["operationName"], int(span.get("startTime", "")) * 1000, parent
+def _parent(span: Record, trace: str) -> object:
+    if not span.get("references"):
+        return _first(span, "parentSpanId", "parentSpanID", "parent_span_id", "parent_id")
+    links = [link for link in span["references"] if _id(_first(link, "traceID", "traceId")) in (trace, "")]
+    link: Record = min(links, key=lambda link: link.get("refType") == "FOLLOWS_FROM", default={})
+    return _first(link, "spanID", "spanId")
 
 
 def nested(table: pa.Table, source: Source) -> pa.Table:
@@ -85,9 +111,10 @@ def nested(table: pa.Table, source: Source) -> pa.Table:
         )
 
     own, above = row_of("span"), row_of("parent")
-    # A client's and a server's span can share an id, but not their start too.
+    # A client's and a server's span can share an id, but not their start and name too.
     time = table["time"].fill_null(0).to_numpy()
-    fresh = (own < 0) | (own == np.arange(len(own))) | (time != time[own])
+    name = Coded.of(table["event"]).codes
+    fresh = (own < 0) | (own == np.arange(len(own))) | (time != time[own]) | (name != name[own])
     depth = (above >= 0).astype(np.int64)
     # Each round doubles how far up a span looks.
     for _ in range(len(own).bit_length() + 1):
@@ -99,7 +126,5 @@ def nested(table: pa.Table, source: Source) -> pa.Table:
     depth[above >= 0] = 0  # Spans that are their own ancestors.
     table = table.drop_columns(["span", "parent"]).append_column("rank", pa.array(depth))
     table = table.append_column("depth", pa.array(depth).cast(pa.string()).dictionary_encode())
-    if fresh.all():
-        return table
-    source.note(f"left out {counted(int((~fresh).sum()), 'repeated span')}.")
-    return table.filter(fresh)
+    source.left_out(int((~fresh).sum()), "repeated span")
+    return table if fresh.all() else table.filter(fresh)

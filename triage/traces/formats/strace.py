@@ -1,13 +1,14 @@
 """The output of strace: a process is a trace, a system call an event, and a descriptor an object."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from triage.text import counted
-from triage.traces.batches import Batches, batched, schema
+from triage.traces.batches import Batches, batched, distinct, schema
 from triage.traces.formats.descriptors import Process, Row
 from triage.traces.reading import Reading
-from triage.traces.source import Source
+from triage.traces.source import Source, as_shown
 
 # The pid of -f, then any of the times (-t, -r), call numbers (-n) and addresses (-i).
 _LINE = re.compile(
@@ -23,7 +24,7 @@ _FORKS = ("clone", "clone3", "fork", "vfork")
 
 def recognises(source: Source, reading: Reading) -> bool:
     lines = [
-        line
+        as_shown(line)
         for line in source.head.split("\n", 100)[:100]
         if line.strip() and not line.startswith((" >", " |"))
     ]
@@ -40,15 +41,16 @@ class _Tracer:
         self.source = source
         self.alive: dict[str, Process] = {}
         self.children: set[str] = set()
-        self.uses: dict[str, int] = {}
+        self.uses: Counter[str] = Counter()
 
     def rows(self) -> Iterator[Row]:
         strays, example = 0, ""
         process = None
-        for number, line in enumerate(self.source.lines(), 1):
+        for number, line in enumerate(map(as_shown, self.source.lines()), 1):
             if "strace: " in line:
                 self.children.update(_ATTACHED.findall(line))
-            if not (found := _LINE.match(line)):
+            # The program's own output, without a line end, can stand before a call.
+            if not (found := _LINE.match(line) or _LINE.match(line, max(line.find("[pid "), 0))):
                 if process and process.pending and _RETURN.search(line):
                     # A message on the same stream split the call's line.
                     yield from self.finish(process, line)
@@ -85,9 +87,7 @@ class _Tracer:
         return shown
 
     def started(self, pid: str) -> Process:
-        self.uses[pid] = self.uses.get(pid, 0) + 1
-        name = f"pid {pid}" if pid else self.source.path.name
-        self.alive[pid] = Process(name if self.uses[pid] == 1 else f"{name} #{self.uses[pid]}")
+        self.alive[pid] = Process(distinct(f"pid {pid}" if pid else self.source.path.name, self.uses))
         return self.alive[pid]
 
     def finish(self, process: Process, rest: str) -> list[Row]:

@@ -36,18 +36,26 @@ def read(source: Source, reading: Reading) -> Batches:
 
 
 def completed(batches: Batches, source: Source, reading: Reading) -> Batches:
-    """With what the patterns find in the message, a date joined to its clock, and a trace for every row."""
+    """With what the patterns find in the message, one column of times, and a trace for every row."""
     for batch in patterns.search_column(batches, "message", source, reading) if reading.patterns else batches:
-        if "date" in batch.column_names:
-            import pyarrow.compute as pc
-
-            clock_alone = pc.match_substring_regex(batch["time"], r"^\s*(\d\d?:\d\d|\d{6}$)")
-            time = pc.if_else(
-                clock_alone, pc.binary_join_element_wise(batch["date"], batch["time"], " "), batch["time"]
-            )
-            batch = batch.drop_columns(["date", "time"]).append_column("time", time)
+        if {"end", "date"} & {*batch.column_names}:
+            batch = _one_time(batch)
         if "message" in batch.column_names:
             batch = batch.drop_columns("message")
         if "trace" not in batch.column_names:
             batch = batch.append_column("number", pa.array(np.zeros(len(batch), np.int32)))
         yield batch
+
+
+def _one_time(batch: pa.Table) -> pa.Table:
+    """An activity without a start happened at its end, and a clock alone belongs to its row's date."""
+    import pyarrow.compute as pc
+
+    time = batch["time"]
+    if "end" in batch.column_names:
+        time = pc.if_else(pc.equal(time, ""), batch["end"], time)
+    if "date" in batch.column_names:
+        clock_alone = pc.match_substring_regex(time, r"^\s*(\d\d?:\d\d|\d{6}$)")
+        time = pc.if_else(clock_alone, pc.binary_join_element_wise(batch["date"], time, " "), time)
+    others = [name for name in batch.column_names if name not in ("time", "end", "date")]
+    return batch.select(others).append_column("time", time)

@@ -1,43 +1,33 @@
 """XES (IEEE 1849): the <event>s of each <trace>, in the order of the file."""
 
-import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from xml.parsers import expat
 
-from triage.text import counted
-from triage.traces.batches import Batches, batched, schema
+from triage.traces.batches import Batches, batched, distinct, schema
 from triage.traces.columns import NO_COLUMN
+from triage.traces.delimited import listed
 from triage.traces.reading import Reading
 from triage.traces.source import MAX_LINE, Source
 
 MAX_DEPTH = 100
 _NAME = "concept:name"
+_LIFECYCLE = "lifecycle:transition"
 
 
 def recognises(source: Source, reading: Reading) -> bool:
-    _heed_declaration(source)
-    return bool(re.match(r"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?log[\s>])", source.head))
-
-
-def _heed_declaration(source: Source) -> None:
-    if declared := re.match(
-        rb"""<\?xml[^>]*encoding=["']((?i:iso|windows)[\w-]+)""", next(source.raw(200), b"")
-    ):
-        with suppress(LookupError):
-            source.encoding = source.encoding or codecs.lookup(declared[1].decode()).name
+    # XML can declare an encoding of its own, so it may not be text in the usual one.
+    start = source.start[:1000].decode(source.codec, "replace")
+    return bool(re.match(r"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?log[\s>])", start))
 
 
 def read(source: Source, reading: Reading) -> Batches:
-    _heed_declaration(source)
-    keys = {"event": reading.event_column or _NAME, "lifecycle": "lifecycle:transition"}
-    keys |= {
-        part: key for part, key in [("object", reading.object_column), ("time", reading.time_column)] if key
-    }
-    keys = {part: key for part, key in keys.items() if key != NO_COLUMN}
+    keys = {"event": reading.event_column or _NAME, "lifecycle": _LIFECYCLE}
+    for part, key in [("object", reading.object_column), ("time", reading.time_column)]:
+        if key and key != NO_COLUMN:
+            keys[part] = key
     document = _Document(source, reading.trace_column or _NAME, list(keys.values()))
     return batched(document.rows(), schema(["trace", *keys]))
 
@@ -53,15 +43,16 @@ class _Document:
         self.events: list[list[str | None]] = []
         self.ready: list[list[str | None]] = []
         self.uses: Counter[str] = Counter()
+        self.seen: set[str | None] = set()
         self.empty = self.loose = 0
-        self.parser = expat.ParserCreate("utf-8")
+        self.parser = expat.ParserCreate(source.encoding)
         self.parser.StartElementHandler = self.start
         self.parser.EndElementHandler = self.end
         self.parser.EntityDeclHandler = self.refuse_entity
 
     def rows(self) -> Iterator[list[str | None]]:
         fed = 0
-        for chunk in chain(self.source.chunks(), [b""]):
+        for chunk in chain(self.source.raw(), [b""]):
             try:
                 self.parser.Parse(chunk if fed else chunk.lstrip(), not chunk)
             except expat.ExpatError as error:
@@ -69,6 +60,8 @@ class _Document:
                     f"is not valid XML ({expat.ErrorString(error.code)})" if chunk else "the XML is cut off"
                 )
                 raise self.source.error(cause, error.lineno) from None
+            except (LookupError, ValueError):
+                raise self.source.error("is XML in an unsupported encoding; save it as UTF-8") from None
             fed += len(chunk)
             if fed - self.parser.CurrentByteIndex > MAX_LINE:
                 raise self.source.error(
@@ -76,10 +69,14 @@ class _Document:
                 )
             yield from self.ready
             self.ready = []
-        if self.empty:
-            self.source.note(f"left out {counted(self.empty, 'empty trace')}.")
-        if self.loose:
-            self.source.note(f"left out {counted(self.loose, 'event')} outside any <trace>.")
+        if self.loose and not self.seen:
+            raise self.source.error("has its events outside any <trace>, which is not supported")
+        for key in self.keys:
+            if self.seen and key not in {*self.seen, _LIFECYCLE}:
+                own = listed(sorted(filter(None, self.seen)))
+                raise self.source.error(f"no event has '{key}'; the column options can name any of {own}")
+        self.source.left_out(self.empty, "empty trace")
+        self.source.left_out(self.loose, "event", "outside any <trace>")
 
     def refuse_entity(self, *_: object) -> None:
         cause = "declares XML entities, which XES never needs and which can expand without end"
@@ -103,13 +100,12 @@ class _Document:
         if tag == "event":
             if self.open[1:] == ["trace"]:
                 self.events.append([*map(self.event.get, self.keys)])
+                self.seen.update(self.event)
             else:
                 self.loose += 1
             self.event = {}
         elif tag == "trace" and len(self.open) == 1:
-            name = self.trace_name or "trace"
-            self.uses[name] += 1
-            name += f" #{self.uses[name]}" if self.uses[name] > 1 else ""
+            name = distinct(self.trace_name or "trace", self.uses)
             self.ready += ([name, *event] for event in self.events)
             self.empty += not self.events
             self.trace_name, self.events = "", []
