@@ -17,7 +17,8 @@ from triage.ranking.rankers import scoring
 from triage.ranking.rankers.lists import best_first
 
 FOREST = "random-forest"
-MOST_FOLDS = 10
+FOLDS = (2, 3, 5, 7, 10)
+"""A spread over the paper's 2 to 10. All nine would take most of the experiment's time."""
 TOP_MEASURES = (5, 10, 15, 20, 25)
 
 
@@ -45,7 +46,7 @@ def plan(corpus: Corpus, rankers: Sequence[str], folds: int, *, variations: bool
     if variations and FOREST in rankers:
         trials.append(Trial(FOREST, folds, normalised=False))
         trials += [Trial(FOREST, folds, top=top) for top in TOP_MEASURES]
-        trials += [Trial(FOREST, k) for k in range(2, min(MOST_FOLDS, corpus.most_folds) + 1)]
+        trials += [Trial(FOREST, k) for k in FOLDS if k <= corpus.most_folds]
     return list(dict.fromkeys(trials))
 
 
