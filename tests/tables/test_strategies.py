@@ -96,3 +96,17 @@ def test_bad_settings_leave_no_session(settings, cause, table, tmp_path):
     with pytest.raises(TriageError, match=cause):
         triage.create(tmp_path / "a.triage", candidates=table, **settings)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("learner", "strategy"), [("default", "s-cal"), ("svm-undersample", "switch")])
+def test_rules_are_reviewed_by_the_same_methods(learner, strategy, saved):
+    calls = ["openFile", "read", "closeFile", "lock", "unlock"]
+    log = saved("log.csv", "trace,event\n" + "".join(f"{n},{call}\n" for n in range(5) for call in calls))
+    with triage.create(None, traces=[log], learner=learner, strategy=strategy, keywords=("close",)) as review:
+        assert "closeFile" in review.next().rule
+        while candidate := review.next():
+            review.answer(
+                candidate, "accept" if candidate.rule[1:] == ("openFile", "closeFile") else "reject"
+            )
+        assert {candidate.rule[1:] for candidate in review.accepted()} == {("openFile", "closeFile")}
+        assert review.progress().stop
