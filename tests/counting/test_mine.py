@@ -8,7 +8,6 @@ import pytest
 from click.testing import CliRunner
 
 from triage.cli.mine import command
-from triage.errors import TriageError
 from triage.mining.tally import tally
 from triage.ranking.prior import resolve
 from triage.spreadsheet import unguard
@@ -141,21 +140,17 @@ def test_a_ranker_or_a_prior_decides_the_order(log, tmp_path):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        (["--kinds", "response,answer"], "'answer' is not one of"),
-        (["--min-confidence", "90"], "not in the range"),
+        (["--kinds", "response,answer"], "not 'answer'"),
+        (["--min-confidence", "90"], "from 0 to 1"),
+        (["--min-confidence", "nan"], "from 0 to 1"),
         (["--prior", "flat", "--ranker", "M1"], "not both"),
         (["--measures", "--format", "table"], "--format csv"),
     ],
 )
-def test_bad_usage_is_explained(log, options, said):
-    result = mine(log, *options)
-    assert (result.exit_code, result.stdout) == (2, "")
+def test_bad_usage_is_explained(run, log, options, said):
+    result = run("mine", log, *options)
+    assert (result.returncode, result.stdout) == (2, "")
     assert said in result.stderr
-
-
-def test_a_confidence_that_is_no_number_is_refused(log):
-    with pytest.raises(TriageError, match="from 0 to 1"):
-        mine(log, "--min-confidence", "nan")
 
 
 def test_what_is_left_out_is_said(log, monkeypatch):

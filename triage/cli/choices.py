@@ -1,8 +1,8 @@
 """The options that shape a review, shared by the commands that start or simulate one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,20 +60,22 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def review_choices(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options, and hand them to the command as one `choices`."""
+def _choices(names: Sequence[str], command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the prior's options and those of these settings, and hand them to the command as one `choices`."""
 
     @wraps(command)
     def with_choices(*arguments: Any, prior: str | None, ranker: str | None, **options: Any) -> Any:
         if prior and ranker:
             raise click.UsageError("give --prior or --ranker, not both: a prior names its own ranker")
-        settings = {name: value for name in _SETTINGS if (value := options.pop(name)) is not None}
+        settings = {name: value for name in names if (value := options.pop(name)) is not None}
         return command(*arguments, choices=Choices(settings, prior, ranker), **options)
 
-    decorated: Callable[..., Any] = click.option("--ranker", hidden=True)(with_choices)
-    decorated = click.option("--prior", metavar="FILE", help="Start from this result of `triage train`.")(
-        decorated
-    )
-    for name, settings in reversed(_SETTINGS.items()):
-        decorated = click.option(f"--{name.replace('_', '-')}", **settings)(decorated)
+    prior = click.option("--prior", metavar="FILE", help="Start from this result of `triage train`.")
+    decorated: Callable[..., Any] = prior(click.option("--ranker", hidden=True)(with_choices))
+    for name in reversed(names):
+        decorated = click.option(f"--{name.replace('_', '-')}", **_SETTINGS[name])(decorated)
     return decorated
+
+
+review_choices = partial(_choices, tuple(_SETTINGS))
+mining_choices = partial(_choices, ("kinds", "min_confidence"))
