@@ -49,6 +49,12 @@ def test_bad_input_names_the_file_and_the_cause(read, content, cause):
         read(content)
 
 
+def test_the_defaults_of_a_dtd_are_not_expanded(read):
+    event = '<event><string key="concept:name"/></event><event><string key="concept:name" value="a"/></event>'
+    text = f'<!DOCTYPE log [<!ATTLIST string value CDATA "huge">]><log><trace>{event}</trace></log>'
+    assert read(text).events == ["a"]
+
+
 def test_a_gzip_bomb(read):
     with pytest.raises(TriageError, match="gzip bomb"):
         read(gzip.compress(b"a\n" * (1 << 22)) * 40)

@@ -134,6 +134,10 @@ def test_strace_among_colours_and_the_programs_own_output(read):
     assert found.traces == [["sync", "brk", "getpid"]]
 
 
+def test_strace_calls_known_only_by_number(read):
+    assert read("SYS_318(0x1) = 0\nsyscall_0x1c3(0) = 0\n").events == ["SYS_318", "syscall_0x1c3"]
+
+
 def test_perracotta_with_comments_quotes_and_threads(read):
     found = read(
         '// run 1\nEnter: "a.f():Thread[1]"\nEnter: a.g():Thread[2]\nEnter: a.g():Thread[1]\n'

@@ -129,6 +129,18 @@ def test_a_clock_needs_its_date(read):
         read("case,activity,time\n1,a,23:50\n1,b,00:10\n")
 
 
+def test_a_clock_beside_excels_serial_date(read):
+    assert read("case,activity,date,time\n1,b,45322,00:10\n1,a,45321,23:50\n").events == ["a", "b"]
+
+
+def test_a_small_number_beside_a_date_sorts_only_when_named(read):
+    text = "case,activity,date,time\n1,b,2024-01-02,3\n1,a,2024-01-01,5\n"
+    with pytest.raises(TriageError, match="--time-column"):
+        read(text)
+    assert read(text, time_column="date").events == ["a", "b"]
+    assert read(text, time_column="time").events == ["b", "a"]
+
+
 def test_ties_follow_the_sorting_column_and_rows_without_a_time_their_neighbour(read):
     assert read("case,activity,time,_SORTING\n1,b,5,10\n1,a,5,9\n").events == ["a", "b"]
     assert read("case,activity,time\n1,b,5\n1,c,\n1,a,4\n").events == ["a", "b", "c"]

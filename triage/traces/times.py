@@ -34,6 +34,7 @@ _ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "ps
 _ZONES |= {"jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
 # Syslog leaves out the year. This one is a leap year, and before any that is written.
 _NO_YEAR = 400
+_EXCELS_DAY_ZERO = date(1899, 12, 30).toordinal()
 _SECOND = 1_000_000
 
 
@@ -99,7 +100,7 @@ def _spelled(text: pa.ChunkedArray, source: Source, dates: str | None) -> dict[s
     if not readings:
         raise source.error(
             f"cannot read the time '{text[max(faults)].as_py()[:60]}' like the others; write times as "
-            "2024-01-31 13:45:00, or keep the file's order with --time-column none"
+            "2024-01-31 13:45:00, or give --time-column another column, or 'none' for the file's order"
         )
     return readings
 
@@ -129,6 +130,8 @@ def _day(text: str, order: str) -> int:
     """The day's ordinal, or 0 if the text is no date in that order."""
     numbers = re.findall(r"[0-9]+", text[:100])
     named = [str(_MONTHS.index(word[:3]) + 1) for word in re.findall("[a-z]+", text) if word[:3] in _MONTHS]
+    if len(numbers) == 1 and len(numbers[0]) == 5:
+        return _EXCELS_DAY_ZERO + int(numbers[0])
     if len(numbers) == 1 and len(numbers[0]) == 8:
         numbers = [numbers[0][:4], numbers[0][4:6], numbers[0][6:]]
     if named and len(numbers) in (1, 2):

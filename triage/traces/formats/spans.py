@@ -16,17 +16,8 @@ from triage.traces.reading import Reading
 from triage.traces.source import Source
 
 # The keys above a span, from the servers' answers down.
-_LISTS = (
-    "data",
-    "result",
-    "trace",
-    "batches",
-    "resourceSpans",
-    "resource_spans",
-    "scopeSpans",
-    "scope_spans",
-)
-_LISTS_OF_SPANS = ("instrumentationLibrarySpans", "instrumentation_library_spans", "spans")
+_LISTS = """data result trace batches resourceSpans resource_spans scopeSpans scope_spans
+instrumentationLibrarySpans instrumentation_library_spans spans"""
 _EXPORT = re.compile(r'"resource_?(?:spans|logs|metrics)"\s*:\s*\[', re.IGNORECASE)
 _LIST = re.compile(r'"spans"\s*:\s*\[')
 _SPAN = re.compile(r'"(?:operationName|startTimeUnixNano|start_time_unix_nano)"')
@@ -49,7 +40,7 @@ def read(source: Source, reading: Reading) -> Batches:
 
 
 def _rows(source: Source) -> Iterator[tuple[Any, ...]]:
-    for record in records(source, _LISTS + _LISTS_OF_SPANS):
+    for record in records(source, _LISTS.split()):
         name = _first(record, "name", "operationName")
         ids = context if isinstance(context := record.get("context"), dict) else record
         span = _first(ids, "spanId", "spanID", "span_id")
@@ -62,7 +53,8 @@ def _rows(source: Source) -> Iterator[tuple[Any, ...]]:
             raise source.error(
                 f"the span '{text(span)[:40]}' has no valid start time or references"
             ) from None
-        yield trace, text(name), start, *(f"{trace} {_id(own)}" if own else None for own in (span, parent))
+        own = f"{trace} {_id(span)}" if span else None
+        yield trace, text(name), start, own, f"{trace} {_id(parent)}" if parent else None
 
 
 def _first(record: Record, *spellings: str) -> Any:

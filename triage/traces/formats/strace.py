@@ -14,7 +14,7 @@ from triage.traces.source import Source, as_shown
 _LINE = re.compile(
     r"(?:\[pid +(?P<shown>\d+)(?:<.*?>)?\] |(?P<pid>\d{1,7})(?:<.*?>)? )?"
     r"(?: *+(?:\d[\d:.]*+|\(\+ *[\d.]+\)|\[[ \da-f?]+\]) )*+ *+"
-    r"(?:(?P<name>[a-z_][a-z\d_]*+)\(|<\.\.\. (?P<resumed>\w+) resumed> ?|(?P<notice>\+\+\+|---) )"
+    r"(?:(?P<name>(?:SYS)?[a-z_][a-z\d_]*+)\(|<\.\.\. (?P<resumed>\w+) resumed> ?|(?P<notice>\+\+\+|---) )"
     r"(?P<rest>.*)"
 )
 _RETURN = re.compile(r"\) += (?:-?\d|\?)|<unfinished \.\.\.>")

@@ -39,7 +39,7 @@ def completed(batches: Batches, source: Source, reading: Reading) -> Batches:
     """With what the patterns find in the message, one column of times, and a trace for every row."""
     for batch in patterns.search_column(batches, "message", source, reading) if reading.patterns else batches:
         if {"end", "date"} & {*batch.column_names}:
-            batch = _one_time(batch)
+            batch = _one_time(batch, guessed=not reading.time_column)
         if "message" in batch.column_names:
             batch = batch.drop_columns("message")
         if "trace" not in batch.column_names:
@@ -47,7 +47,7 @@ def completed(batches: Batches, source: Source, reading: Reading) -> Batches:
         yield batch
 
 
-def _one_time(batch: pa.Table) -> pa.Table:
+def _one_time(batch: pa.Table, guessed: bool) -> pa.Table:
     """An activity without a start happened at its end, and a clock alone belongs to its row's date."""
     import pyarrow.compute as pc
 
@@ -55,7 +55,9 @@ def _one_time(batch: pa.Table) -> pa.Table:
     if "end" in batch.column_names:
         time = pc.if_else(pc.equal(time, ""), batch["end"], time)
     if "date" in batch.column_names:
-        clock_alone = pc.match_substring_regex(time, r"^\s*(\d\d?:\d\d|\d{6}$)")
+        # A small number beside a date may be a clock or a duration; sorting by it alone would be a guess.
+        small = r"|\d{1,4}([.,]\d+)?$" if guessed else ""
+        clock_alone = pc.match_substring_regex(time, rf"^\s*(\d\d?:\d\d|\d{{6}}${small})")
         time = pc.if_else(clock_alone, pc.binary_join_element_wise(batch["date"], time, " "), time)
     others = [name for name in batch.column_names if name not in ("time", "end", "date")]
     return batch.select(others).append_column("time", time)

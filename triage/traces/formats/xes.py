@@ -48,6 +48,7 @@ class _Document:
         self.parser = expat.ParserCreate(source.encoding)
         self.parser.StartElementHandler = self.start
         self.parser.EndElementHandler = self.end
+        self.parser.specified_attributes = True  # A DTD's defaults can expand as entities do.
         self.parser.EntityDeclHandler = self.refuse_entity
 
     def rows(self) -> Iterator[list[str | None]]:
