@@ -28,7 +28,6 @@ GROUPS = {
     "how often it holds": "confidence|held|broke|triggered|lift",
     "order and distance": "ordered|reversed|equal|^adjacent|distance|turns|converse",
     "place in the trace": "presence|at_edge|alone|position",
-    "rivals": "rivals|serves",
     "roles of the names": "constructs|opens|closes|asks|reads|writes|role|guards|opposites|shared|method",
     "results": "void|boolean",
     "nesting": "nested|siblings|deeper",

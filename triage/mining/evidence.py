@@ -114,18 +114,16 @@ def _standing(tally: Tally, counts: Counts, ahead: Bools, pair: Ints, held: Floa
     # Row 0 of these arrays looks back, as a precedence does, and row 1 ahead.
     ways = counts.kinds["precedence"], counts.kinds["response"]
     holds = np.array([share(way.held, way.triggered) for way in ways])
-    best, rivals, serves = np.zeros((3, 2, len(tally.names)))
-    for way, (triggers, others) in enumerate([(tally.then, tally.first), (tally.first, tally.then)]):
+    best, rivals = np.zeros((2, 2, len(tally.names)))
+    for way, triggers in enumerate([tally.then, tally.first]):
         np.maximum.at(best[way], triggers, holds[way])
         top = holds[way] >= NEARLY * best[way][triggers]
         rivals[way] = np.bincount(triggers[top], minlength=len(tally.names))
-        serves[way] = np.bincount(others[top], minlength=len(tally.names))
     edge = np.array([share(counts.opens, counts.units), share(counts.closes, counts.units)])
     presence, position = share(counts.units, counts.total), share(counts.position, counts.occurrences)
     return {
         "converse": holds[1 - side, pair],
         "rivals": np.log1p(rivals[side, trigger]),
-        "other_serves": share(serves[side, other], int(np.count_nonzero(counts.units))),
         "lift": held - presence[other],
         "trigger_turns": share(counts.turns[pair], counts.occurrences[trigger]),
         "other_turns": share(counts.turns[pair], counts.occurrences[other]),

@@ -9,7 +9,7 @@ from triage.arrays import Arrays, Bools, Evidence, Floats
 from triage.ranking import trees
 
 COLUMNS = (
-    *("confidence", "held", "broke", "triggered", "converse", "lift", "rivals", "other_serves"),
+    *("confidence", "held", "broke", "triggered", "converse", "lift"),
     *("ordered", "reversed", "adjacent", "distance", "trigger_turns", "other_turns"),
     *("trigger_presence", "other_presence", "trigger_at_edge", "trigger_alone", "other_at_edge"),
     *("first_position", "then_position", "looks_ahead"),

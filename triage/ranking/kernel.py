@@ -34,7 +34,7 @@ PAIR_COLUMNS = {
     0.5: "confidence converse ordered reversed equal adjacent same_object same_owner nested siblings deeper "
     "first_void first_boolean first_writes first_reads first_opens first_position "
     "then_void then_boolean then_writes then_reads then_closes then_position",
-    0.15: "triggered distance rivals",
+    0.15: "triggered distance",
 }
 
 

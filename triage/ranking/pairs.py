@@ -31,8 +31,6 @@ SIGNS = {
     "then_asks": -1,
     "opposites": 1,
     "shared_words": 1,
-    # An event that goes as well with many others says little about any.
-    "rivals": -1,
 }
 PENALTY = 6.0
 BASE_RATE = 0.1
