@@ -81,7 +81,7 @@ def assemble(folder: Path, root: Path, output: Path) -> Recorded:
         replacing(output) as scratch,
         scratch.open("wb") as file,
         # Without a name or a time in its header, the same calls make the same file.
-        gzip.GzipFile("", "wb", 4, file, mtime=0) if output.suffix == ".gz" else file as log,
+        gzip.GzipFile("", "wb", 3, file, mtime=0) if output.suffix == ".gz" else file as log,
     ):
         log.write(HEADER.encode())
         for text in _texts(tapes.processes(folder), root, recorded):
@@ -104,9 +104,11 @@ def _texts(processes: list[tapes.Process], root: Path, recorded: Recorded) -> It
         events = _cells({number: spelled[event] for number, event in process.events.items()})
         sites = defaultdict(str, _cells(process.sites))
         whole = np.array([*process.whole])
-        for rows in process.chunks():
+        for chunk in process.chunks():
             progress.report("Writing the log", recorded.calls / total)
-            recorded.calls += len(rows)
+            recorded.calls += len(chunk)
+            # A long log is mostly loops, whose rows need spelling only once.
+            rows, index = _distinct(chunk)
             cuts = (
                 lives.cuts(rows) + TRACE_END * ~np.isin(rows["trace"], whole) + TRACE_START * process.forked
             )
@@ -122,7 +124,19 @@ def _texts(processes: list[tapes.Process], root: Path, recorded: Recorded) -> It
                 _spell(np.where(never_a_receiver, tape.VALUE, results), _result),
                 _spell(cuts, lambda bits: _CUTS[bits] + "\n"),
             )
-            yield "".join(map(",".join, zip(*columns, strict=True)))
+            lines = np.array([*map(",".join, zip(*columns, strict=True))], object)
+            yield "".join(lines[index].tolist())
+
+
+def _distinct(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """`np.unique(rows, return_inverse=True)` in some order, and many times faster."""
+    words = rows.view((np.int64, rows.itemsize // 8))
+    order = np.lexsort(words.T)
+    new = np.ones(len(rows), bool)
+    new[1:] = np.diff(words.T.take(order, axis=1)).any(axis=0)
+    index = np.empty_like(order)
+    index[order] = np.cumsum(new) - 1
+    return rows[order[new]], index
 
 
 def _result(code: int) -> str:

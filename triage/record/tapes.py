@@ -39,7 +39,7 @@ class Process:
         with self.calls.open("rb") as file:
             for _ in range(0, self.calls.stat().st_size, CHUNK_ROWS * ROW.itemsize):
                 rows = np.fromfile(file, ROW, CHUNK_ROWS)
-                yield rows[np.isin(rows["event"], [*self.events])]
+                yield rows.compress(np.isin(rows["event"], [*self.events]))
 
 
 def processes(folder: Path) -> list[Process]:

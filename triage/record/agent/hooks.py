@@ -7,7 +7,7 @@ from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
 from typing import Any
 
 from .bytecode import RETURN, YIELD
-from .recorder import Recorder
+from .recorder import Function, Recorder
 from .tape import THROW, UNKNOWN
 
 Rearm = Callable[[], bool]
@@ -96,10 +96,8 @@ def _profile(recorder: Recorder) -> Rearm:
             if code.co_code[frame.f_lasti] == YIELD:
                 thrown[id(frame)] = frame.f_lasti
 
-    def left(frame: FrameType, function: Any, value: object) -> None:
-        # A return, a yield and an exception all arrive as one event.
-        instruction = frame.f_code.co_code[frame.f_lasti]
-        unwinds = thrown and thrown.pop(id(frame), None) == frame.f_lasti and value is None
+    def left(frame: FrameType, function: Function, instruction: int, value: object) -> None:
+        unwinds = thrown.pop(id(frame), None) == frame.f_lasti and value is None
         if instruction == RETURN:
             recorder.finish(frame, function, value)
         elif instruction == YIELD and not unwinds:
@@ -118,8 +116,14 @@ def _profile(recorder: Recorder) -> Rearm:
                 elif function or id(code) not in functions:
                     entered(frame)
         elif event == "return":
-            if function := functions.get(id(frame.f_code)):
-                left(frame, function, value)
+            code = frame.f_code
+            if function := functions.get(id(code)):
+                # A return, a yield and an exception all arrive as this one event.
+                instruction = code.co_code[frame.f_lasti]
+                if instruction == RETURN and not thrown:
+                    recorder.finish(frame, function, value)
+                else:
+                    left(frame, function, instruction, value)
         elif c_calls:
             if event == "c_call":
                 recorder.start_c(frame, value, value.__self__)

@@ -8,19 +8,21 @@ from itertools import count
 from threading import local
 from types import FrameType, ModuleType
 from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
 
 from . import naming, tape
 from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body
 from .objects import Objects
 from .project import Project, is_standard
 from .sites import Sites
-from .tape import FIELDS, PAGE_ROWS, RESULT, ROW, Tape
+from .tape import ROW, Tape
 
 Call: TypeAlias = tuple[int, int, int, int, memoryview | None, int]
 """Its frame's address, the depth of calls within it, its event and receiver, and where its result goes."""
+NO_CALL: Call = (0, 0, 0, 0, None, 0)
 MUTED = -1
 """The depth within a call under which nothing is recorded."""
-WIDTH, ROW_BYTES, pack = len(FIELDS), ROW.size, ROW.pack_into
+pack = ROW.pack_into
 
 
 class Function:
@@ -59,7 +61,10 @@ class Recorder:
         self.objects = Objects()
         self.threads = count()
         self.thread = Thread(self.threads)
-        self.task: Callable[[], int] | None = None
+        self.running_loop: Callable[[], object] = type(None)
+        self.current_task: Callable[[], object] = type(None)
+        """Those of asyncio, once the program has loaded it."""
+        self.tasks: WeakKeyDictionary[object, int] = WeakKeyDictionary()
         self.trace = 0
         self.functions: dict[int, Function | None] = {}
         self.c_events: dict[tuple[object, ...], int] = {}
@@ -100,27 +105,28 @@ class Recorder:
         return function
 
     def start(self, frame: FrameType, function: Function) -> None:
+        # With `finish` and `_write`, this is the cost of a recorded call: each step in them counts.
         calls = self.thread.calls
-        depth = calls[-1][1] if calls else 0
-        thing = None
+        _, depth, outer_event, outer_receiver, _, _ = calls[-1] if calls else NO_CALL
+        thing, receiver, event = None, 0, function.event
         if name := function.receiver:
             thing = _argument(frame, name) if function.snapshot_lingers else frame.f_locals.get(name)
-        receiver = self.objects.numbers.get(id(thing)) or (0 if thing is None else self.objects.find(thing))
+            receiver = self.objects.find(thing)
         if function.standard and not depth and not receiver and self.sites.serves_runner(frame):
             return
-        if depth == MUTED or not function.event:
+        if depth == MUTED or not event:
             calls.append((id(frame), MUTED, 0, 0, None, 0))
             return
-        if receiver and calls and calls[-1][3] == receiver:
-            if calls[-1][2] == function.event:
+        if receiver and receiver == outer_receiver:
+            if event == outer_event:
                 # Through super() or recursion: to its caller this is all one call.
-                calls.append((id(frame), depth, function.event, receiver, None, 0))
+                calls.append((id(frame), depth, event, receiver, None, 0))
                 return
-        elif function.constructs and id(thing) not in self.objects.numbers:
+        elif function.constructs and id(thing) not in self.objects.watches:
             receiver = 0
-        if thing is not None and not receiver:
+        if not receiver and thing is not None:
             receiver = self.objects.add(thing)
-        self._write(calls, id(frame), depth, function.event, receiver, frame.f_back, function.flags)
+        self._write(calls, id(frame), depth, event, receiver, frame.f_back, function.flags)
 
     def resume(self, frame: FrameType, function: Function) -> None:
         calls = self.thread.calls
@@ -201,15 +207,17 @@ class Recorder:
     def _write(
         self, calls: list[Call], key: int, depth: int, event: int, receiver: int, caller: Any, flags: int
     ) -> None:
-        site = (caller and self.sites.known.get((id(caller.f_code), caller.f_lasti))) or self.sites.of(caller)
-        thread = (self.task and self.task()) or self.thread.number
-        row = next(self.tape.rows)
-        last, page = self.tape.last
-        if last != row // PAGE_ROWS or page is None:
-            page = self.tape.page(row // PAGE_ROWS)
-        row %= PAGE_ROWS
-        pack(page, row * ROW_BYTES, event, self.trace, receiver, thread, depth, site, 0, flags)
-        calls.append((key, depth + 1, event, receiver, page, row * WIDTH + RESULT))
+        site = (caller and self.sites.known.get(id(caller.f_code) + caller.f_lasti)) or self.sites.of(caller)
+        thread = self.thread.number if self.running_loop() is None else self._task()
+        page, offset, result = next(self.tape.free, None) or self.tape.grow()
+        pack(page, offset, event, self.trace, receiver, thread, depth, site, 0, flags)
+        calls.append((key, depth + 1, event, receiver, page, result))
+
+    def _task(self) -> int:
+        """A task counts as a thread, so that depths nest within each."""
+        if (task := self.current_task()) is None:
+            return self.thread.number
+        return self.tasks.get(task) or self.tasks.setdefault(task, next(self.threads))
 
     def _pop(self, address: int) -> Call | None:
         calls = self.thread.calls

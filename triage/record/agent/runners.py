@@ -6,7 +6,6 @@ import os
 import sys
 from functools import wraps
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from . import hooks
 from .project import Project
@@ -82,16 +81,8 @@ class Traces:
         module.TestCase.run = run
 
     def _follow_tasks(self, module: Any) -> None:
-        """A task counts as a thread, so that depths nest within each."""
-        numbers: WeakKeyDictionary[object, int] = WeakKeyDictionary()
-        running_loop, current_task = module.events._get_running_loop, module.current_task
-
-        def task() -> int:
-            if (loop := running_loop()) is None or (task := current_task(loop)) is None:
-                return 0
-            return numbers.get(task) or numbers.setdefault(task, next(self.recorder.threads))
-
-        self.recorder.task = task
+        self.recorder.current_task = module.current_task
+        self.recorder.running_loop = module.events._get_running_loop
 
 
 def _join_pytest(config: Any) -> None:

@@ -11,7 +11,8 @@ class Sites:
     def __init__(self, project: Project, number: Callable[[str, str], int]) -> None:
         self.project = project
         self.number = number
-        self.known: dict[tuple[int, int], int] = {}
+        self.known: dict[int, int] = {}
+        """By an instruction's address: a code object holds its instructions, so the sum is theirs alone."""
         self.codes: dict[int, CodeType] = {}
         """Held so that their addresses stay theirs."""
         self.blocks: dict[int, list[range]] = {}
@@ -20,7 +21,7 @@ class Sites:
         """The nearest caller that can be mended: past decorators, `with` methods and other libraries."""
         while frame is not None:
             code = frame.f_code
-            key = (id(code), frame.f_lasti)
+            key = id(code) + frame.f_lasti
             if site := self.known.get(key):
                 return site
             source = self.project.source(code.co_filename, frame.f_globals)

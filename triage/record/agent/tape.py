@@ -9,15 +9,18 @@ import os
 import struct
 import time
 from _thread import RLock
+from collections.abc import Iterator
 from io import FileIO
-from itertools import count
+from itertools import count, repeat
 from json import dumps
 from mmap import mmap
 
 FIELDS = ("event", "trace", "object", "thread", "depth", "site", "result", "flags")
 ROW = struct.Struct(f"{len(FIELDS)}i")
 RESULT = FIELDS.index("result")
-PAGE_ROWS = 1 << 13
+PAGE_BYTES = ROW.size << 13
+Slot = tuple[memoryview, int, int]
+"""A row's page, its offset there in bytes, and the index there of its result."""
 
 # A result is a returned object's number, or minus an index in this list.
 RESULTS = ("", "void", "value", "null", "true", "false", "throw")
@@ -33,8 +36,9 @@ NEEDS_CONSTRUCTOR = 4
 class Tape:
     def __init__(self, folder: str) -> None:
         self.path = os.path.join(folder, f"{time.time_ns():020}-{os.getpid()}")
-        self.rows = count()
-        self.last: tuple[int, memoryview | None] = (-1, None)
+        self.free: Iterator[Slot] = iter(())
+        """The unused rows of the last page. Taking one is a single step, so threads need no lock."""
+        self.pages = 0
         self.lock = RLock()
         self.failed = False
 
@@ -46,19 +50,18 @@ class Tape:
         except OSError:
             self.failed = True
 
-    def page(self, number: int) -> memoryview:
+    def grow(self) -> Slot:
         """A page stays mapped only while it is the last, or a call in it waits for its result."""
-        size = PAGE_ROWS * ROW.size
         with self.lock:
-            if self.last[0] == number and self.last[1] is not None:
-                return self.last[1]
-            try:
-                with FileIO(self.path + ".calls", "a+") as calls:
-                    # Real zeros, as a full disk under a sparse page would kill the program.
-                    calls.write(bytes(max(0, (number + 1) * size - calls.tell())))
-                    page = memoryview(mmap(calls.fileno(), size, offset=number * size)).cast("i")
-            except (OSError, ValueError):
-                self.failed = True
-                page = memoryview(bytearray(size)).cast("i")
-            self.last = (number, page)
-            return page
+            while (slot := next(self.free, None)) is None:
+                offset, self.pages = self.pages * PAGE_BYTES, self.pages + 1
+                try:
+                    with FileIO(self.path + ".calls", "a+") as calls:
+                        # Real zeros, as a full disk under a sparse page would kill the program.
+                        calls.write(bytes(max(0, offset + PAGE_BYTES - calls.tell())))
+                        page = memoryview(mmap(calls.fileno(), PAGE_BYTES, offset=offset)).cast("i")
+                except (OSError, ValueError):
+                    self.failed = True
+                    page = memoryview(bytearray(PAGE_BYTES)).cast("i")
+                self.free = zip(repeat(page), range(0, PAGE_BYTES, ROW.size), count(RESULT, len(FIELDS)))
+            return slot
