@@ -7,10 +7,11 @@ import os
 import runpy
 import sys
 from collections import defaultdict
-from collections.abc import Generator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager
 from copy import copy
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -49,6 +50,8 @@ class Gate:
     def __init__(self, rules: Path, folder: Path, root: Path) -> None:
         self.rules, self.folder, self.root = rules, folder, root
         self.reports: dict[str, pytest.TestReport] = {}
+        self.failures: dict[pytest.TestReport, pytest.TestReport] = {}
+        """For a report that the check overturned, the one that replaces it."""
         self.lines: list[str] = []
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -61,14 +64,33 @@ class Gate:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        outcome = yield
-        if self.reports and not hasattr(session.config, "workerinput"):
-            sys.modules["_triage_agent.runners"].traces.exit()
-            try:
-                self._check(session)
-            except TriageError as error:
-                raise pytest.UsageError(printable(str(error))) from None
+        with self._holding_junit(session.config):
+            outcome = yield
+            if self.reports and not hasattr(session.config, "workerinput"):
+                sys.modules["_triage_agent.runners"].traces.exit()
+                try:
+                    self._check(session)
+                except TriageError as error:
+                    raise pytest.UsageError(printable(str(error))) from None
         return outcome
+
+    @contextmanager
+    def _holding_junit(self, config: pytest.Config) -> Iterator[None]:
+        """JUnit XML takes no test back, so it hears of each only when its verdict is final."""
+        plugins, held = config.pluginmanager, []
+        junit: Any = next((each for each in plugins.get_plugins() if type(each).__name__ == "LogXML"), None)
+        if junit is None:
+            yield
+            return
+        write, name = junit.pytest_runtest_logreport, plugins.get_name(junit)
+        plugins.unregister(junit)
+        junit.pytest_runtest_logreport = lambda report: held.append(report)
+        plugins.register(junit, name)
+        try:
+            yield
+        finally:
+            for report in held[: len(held) - len(self.failures)]:
+                write(self.failures.get(report, report))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.lines:
@@ -91,17 +113,23 @@ class Gate:
         broken: defaultdict[str, list[str]] = defaultdict(list)
         for finding in result.findings:
             for test in dict.fromkeys(recorded.tests.get(trace, "") for trace in finding.tests):
-                (broken[test] if test in self.reports else self.lines).append(finding.text())
+                # A test that has failed already keeps its own reason, and fails once.
+                fails = test in self.reports and not self.reports[test].failed
+                (broken[test] if fails else self.lines).append(finding.text())
         if self.lines or not result.checked:
             session.testsfailed += 1
-        self.lines += filter(None, [result.summary(), printable(recorded.warning)])
+        self.lines = [
+            *filter(None, [*dict.fromkeys(self.lines), result.summary(), printable(recorded.warning)])
+        ]
         for test, texts in broken.items():
             self._fail(session.config, self.reports[test], "\n\n".join(texts))
 
     def _fail(self, config: pytest.Config, report: pytest.TestReport, text: str) -> None:
         terminal = config.pluginmanager.get_plugin("terminalreporter")
-        if terminal and report in terminal.stats.get("passed", ()):
-            terminal.stats["passed"].remove(report)
-        failure = copy(report)
+        for counted in terminal.stats.values() if terminal else ():
+            if report in counted:
+                counted.remove(report)
+        failure = self.failures[report] = copy(report)
         failure.outcome, failure.longrepr, failure.when = "failed", text, "call"
+        vars(failure).pop("wasxfail", None)
         config.hook.pytest_runtest_logreport(report=failure)

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
@@ -88,11 +89,37 @@ def gate(write, tmp_path):
 
 
 @pytest.mark.parametrize("options", [(), ("-p", "xdist", "-n", "2")])
-def test_the_test_that_broke_a_rule_fails(gate, options):
-    done = gate("--triage-rules", "rules.csv", *options)
+def test_the_test_that_broke_a_rule_fails(gate, tmp_path, options):
+    done = gate("--triage-rules", "rules.csv", "--junitxml=out.xml", *options)
     assert done.returncode == 1, done.stdout + done.stderr
     assert "FAILED test_db.py::test_leaks" in done.stdout and "test_db.py:14" in done.stdout
     assert "1 failed, 2 passed" in done.stdout
+    assert junit(tmp_path) == [("test_closes", []), ("test_leaks", ["failure"]), ("test_shares", [])]
+
+
+def junit(folder):
+    suite = ElementTree.parse(folder / "out.xml").find("testsuite")
+    assert int(suite.get("tests")) == len(suite)
+    return sorted((case.get("name"), [child.tag for child in case]) for case in suite)
+
+
+def test_a_test_fails_once_whatever_else_befell_it(gate, write, tmp_path):
+    write("rules.csv", "kind,first,then,scope\nnever,Connection.close,Connection.query,object\n")
+    suite = """\
+        import db, pytest
+        def misuse(): (c := db.Connection()).close(), c.query()
+        @pytest.mark.xfail
+        def test_expected(): misuse(), 1 / 0
+        def test_fails(): misuse(), 1 / 0
+        def test_skips(): misuse(), pytest.skip()
+        """
+    write("test_db.py", suite)
+    done = gate("--triage-rules", "rules.csv", "--junitxml=out.xml")
+    assert "= 3 failed in" in done.stdout and "ZeroDivisionError" in done.stdout
+    assert junit(tmp_path) == [(f"test_{each}", ["failure"]) for each in ("expected", "fails", "skips")]
+    assert gate("--triage-rules", "rules.csv", "-k", "expected").returncode == 1
+    gate("--triage-rules", "rules.csv", "--junitxml=out.xml", "-x")
+    assert junit(tmp_path) == [("test_expected", ["skipped"]), ("test_fails", ["failure"])]
 
 
 def test_the_gate_passes_only_what_it_checked(gate, write):
