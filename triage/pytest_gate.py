@@ -66,8 +66,9 @@ class Gate:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         with self._holding_junit(session.config):
             outcome = yield
-            if self.reports and not hasattr(session.config, "workerinput"):
+            if self.reports:
                 sys.modules["_triage_agent.runners"].traces.exit()
+            if self.reports and not hasattr(session.config, "workerinput"):
                 try:
                     self._check(session)
                 except TriageError as error:

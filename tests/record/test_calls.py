@@ -155,6 +155,20 @@ def test_tasks_nest_apart(script):
     assert rows[1:] == [*expected, "Connection.close 3 0 void"]
 
 
+def test_an_async_generators_result_is_not_its_first_await(script):
+    text = """\
+        import asyncio
+        async def rows(divisor):
+            await asyncio.sleep(0)
+            yield 1 / divisor > 0
+        async def _main():
+            for divisor in 1, 0:
+                async for _ in rows(divisor): pass
+        asyncio.run(_main())
+        """
+    assert script(text, "event result", code=1) == ["main.rows true", "main.rows throw"]
+
+
 def test_threads_lose_nothing_across_pages(script):
     rows = script(
         """\
@@ -192,6 +206,19 @@ def test_reused_addresses_are_new_objects(script):
     assert len({row for row in rows if ".use" in row}) == 40
 
 
+def test_a_generated_constructor_is_a_constructor(script):
+    text = """\
+        import dataclasses, pstats
+        eval("0")
+        @dataclasses.dataclass(slots=True)
+        class Slim:
+            def use(self): pass
+        for _ in range(2): Slim().use(), pstats.StatsProfile(0, {})
+        """
+    expected = [f"Slim.{call} {number} -" for number in (1, 2) for call in ("__init__", "use")]
+    assert script(text, "event object cut") == expected
+
+
 def test_lifetimes_are_unchanged(script, record):
     script(
         """\
@@ -201,7 +228,11 @@ def test_lifetimes_are_unchanged(script, record):
                 watch = weakref.ref(thing)
                 del thing
                 print(watch() is None, type(self).__name__)
-        for _ in range(2): Holder().drop(db.connect())
+            def starred(self, *things):
+                watch = weakref.ref(things[0])
+                del things
+                assert watch() is None
+        for _ in range(2): Holder().drop(db.connect()), Holder().starred(db.connect())
         watch = weakref.ref(db.connect())
         print(watch() is None)
         """
@@ -254,6 +285,19 @@ def test_a_leaked_c_object_is_not_taken_for_the_next(script):
             sqlite3.connect(":memory:").commit()
         """
     assert len({row for row in script(text, "event object", packages=["sqlite3"]) if "commit" in row}) == 10
+
+
+def test_a_closed_c_object_is_told_from_the_next_by_refusing_calls(script):
+    text = """\
+        import gc, sqlite3
+        for _ in range(3):
+            c = sqlite3.Connection(":memory:")
+            c.commit(), c.close()
+            try: c.commit()
+            except sqlite3.Error: del c
+            gc.collect()
+        """
+    assert script(text, "object", packages=["sqlite3"]) == [*"111222333"]
 
 
 def test_with_closes_a_file(script):

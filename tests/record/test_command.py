@@ -23,8 +23,8 @@ def wide():
 
 def test_shares(wide): wide.open()
 
-def test_closes(): db.connect().close()
-
+def test_closes(): db.connect().close(), KEPT.append(db.connect())
+KEPT = []
 def test_leaks():
     connection = db.Connection()
     connection.open()

@@ -57,6 +57,28 @@ def test_pytest_under_coverage(python, write, record, tmp_path):
     assert not [file for file in data.measured_files() if "agent" in file]
 
 
+def test_what_outlives_its_test_or_its_fixture_is_marked(python, write, record):
+    suite = """\
+        import db, pytest
+        KEPT = []
+        def test_global(): KEPT.append(db.Connection())
+        def test_leak():
+            c = db.Connection()
+            c.cycle = c
+        @pytest.fixture(scope="module")
+        def wide():
+            yield
+            db.Connection().fail()
+        def test_wide(wide): pass
+        """
+    write("test_it.py", suite)
+    assert traces(record(python, "-m", "pytest", code=1)) == {
+        "test_it.py::test_global": ["__init__ object-end"],
+        "test_it.py::test_leak": ["__init__"],
+        "(outside tests)": ["__init__ trace-end", "fail trace-end"],
+    }
+
+
 def test_xdist(write, record):
     write("tests/test_db.py", SUITE)
     found = traces(record(sys.executable, "-m", "pytest", "-p", "xdist", "-n", "2"))

@@ -52,6 +52,7 @@ class Lives:
         )
         self.first_trace = np.full(size, -1, np.int32)
         self.shared = np.zeros(size, bool)
+        self.survived = np.isin(np.arange(size), process.survivors)
         self.first_flags = np.zeros(size, np.int8)
         self.last_flags = np.zeros(size, np.int8)
         self.traces: dict[int, None] = {}
@@ -71,7 +72,7 @@ class Lives:
         # The calls outside tests are not one stretch of time: a shared object misses its middle there.
         began_elsewhere = self.shared[objects] & ((trace != self.first_trace[objects]) | (trace == OUTSIDE))
         start = began_elsewhere | (self.first_flags[objects] == tape.NEEDS_CONSTRUCTOR)
-        end = self.shared[objects] | (self.last_flags[objects] == tape.IN_WITH)
+        end = self.shared[objects] | self.survived[objects] | (self.last_flags[objects] == tape.IN_WITH)
         return np.where(objects > 0, start * OBJECT_START + end * OBJECT_END, 0)
 
 

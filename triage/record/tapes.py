@@ -29,6 +29,8 @@ class Process:
     sites: dict[int, str] = field(default_factory=dict)
     tests: dict[int, str] = field(default_factory=dict)
     package_folders: set[str] = field(default_factory=set)
+    survivors: list[int] = field(default_factory=list)
+    """The objects that outlived all tests, as a global does."""
     whole: set[int] = field(default_factory=set)
     """The traces that ran to their end."""
     unheard: set[int] = field(default_factory=set)
@@ -66,6 +68,8 @@ def _read(notes: Path) -> Process:
                 process.tests[number] = name
             case ["package", _, *folders]:
                 process.package_folders.update(folders)
+            case ["survivors", *numbers]:
+                process.survivors = numbers
             case ["end", number, whole, heard]:
                 if not heard:
                     process.unheard.add(number)

@@ -4,7 +4,7 @@ import dis
 from itertools import pairwise
 from types import CodeType
 
-OPTIMIZED, VARARGS, GENERATOR, COROUTINE, ASYNC_GENERATOR = 0x1, 0x4, 0x20, 0x80, 0x200
+OPTIMIZED, VARARGS, VARKEYWORDS, GENERATOR, COROUTINE, ASYNC_GENERATOR = 0x1, 0x4, 0x8, 0x20, 0x80, 0x200
 RETURN, YIELD, RESUME = (dis.opmap[name] for name in ("RETURN_VALUE", "YIELD_VALUE", "RESUME"))
 
 
@@ -37,7 +37,8 @@ class Body:
 
     def drops_argument(self) -> bool:
         code = self.code
-        held = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *code.co_freevars)
+        starred = (code.co_flags & (VARARGS | VARKEYWORDS)).bit_count()
+        held = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred], *code.co_freevars)
         writes = ("STORE_FAST", "DELETE_FAST", "STORE_DEREF", "DELETE_DEREF")
         return any(each.opname.startswith(writes) and each.argval in held for each in self.instructions)
 

@@ -7,6 +7,7 @@ from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
 from typing import Any
 
 from .bytecode import RETURN, YIELD
+from .project import is_generated
 from .recorder import Function, Recorder
 from .tape import THROW, UNKNOWN
 
@@ -87,7 +88,7 @@ def _profile(recorder: Recorder) -> Rearm:
         code = frame.f_code
         function = functions[id(code)] if id(code) in functions else recorder.learn(frame)
         if function is None:
-            if id(code) not in functions:
+            if id(code) not in functions and not is_generated(code.co_filename):
                 foreign.add(code.co_filename)
         elif frame.f_lasti <= function.start:
             recorder.start(frame, function)

@@ -38,16 +38,25 @@ def of_python(frame: FrameType, first: object, project: Project) -> tuple[Name, 
         return Name(module, owner, function), code.co_varnames[:1] == ("self",)
     member = type(vars(holder).get(function))
     is_property = hasattr(member, "__set__") or "propert" in member.__name__.lower()
-    if is_property or _is_guard(holder) or any(base.__name__ in NO_API for base in holder.__mro__):
+    if is_property or not _is_api(holder):
         return None
     if function in ENTERS | EXITS and not (function := _of_with(holder, function, Body(code))):
         return None
     if function != "__init__":
         # An override answers to the rules of the method that it replaces.
         for base in holder.__mro__[1:]:
-            if function in vars(base) and is_recorded(base, project):
-                module, owner = base.__module__, base.__qualname__.rpartition("<locals>.")[2]
+            if function in vars(base) and recorded_module(base, project):
+                module, owner = base.__module__, _short(base)
     return Name(module, owner, function), not issubclass(member, staticmethod | classmethod)
+
+
+def of_generated(frame: FrameType, first: object, project: Project) -> tuple[Name, bool] | None:
+    """As `of_python`, for a constructor that dataclasses or attrs wrote: it has no file or class name."""
+    for holder in type(first).__mro__:
+        if getattr(vars(holder).get("__init__"), "__code__", None) is frame.f_code:
+            module = recorded_module(holder, project)
+            return (Name(module, _short(holder), "__init__"), True) if module and _is_api(holder) else None
+    return None
 
 
 def may_be_event(frame: FrameType) -> bool:
@@ -56,10 +65,12 @@ def may_be_event(frame: FrameType) -> bool:
     return bool(frame.f_code.co_flags & OPTIMIZED) and (special or not name.startswith(("_", "<")))
 
 
-def is_recorded(kind: type, project: Project) -> bool:
+def recorded_module(kind: type, project: Project) -> str:
+    """The class's module, or "" if that is not recorded."""
     namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
     filename = namespace.get("__file__")
-    return isinstance(filename, str) and project.source(filename, namespace).recorded
+    source = project.source(filename, namespace) if isinstance(filename, str) else None
+    return source.module if source and source.recorded else ""
 
 
 def _home(module: str, function: str) -> str:
@@ -87,6 +98,14 @@ def _holder(frame: FrameType, first: Any) -> type | None:
 
 def _member(kind: type, name: str) -> Any:
     return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
+
+
+def _short(kind: type) -> str:
+    return kind.__qualname__.rpartition("<locals>.")[2]
+
+
+def _is_api(kind: type) -> bool:
+    return not _is_guard(kind) and NO_API.isdisjoint(base.__name__ for base in kind.__mro__)
 
 
 def _is_guard(kind: type) -> bool:

@@ -39,6 +39,19 @@ class Objects:
         self.watches[address] = watch
         return self.known.setdefault(address, (number, 0))[0]
 
+    def renumber(self, address: int) -> int:
+        """The number of whatever has taken a closed object's place, which only a watch would rule out."""
+        self.closed.discard(address)
+        if address in self.unwatched:
+            self.known[address] = (next(self.fresh), self.known[address][1])
+        return self.known.get(address, (0, 0))[0]
+
+    def survivors(self) -> list[int]:
+        """The numbers of those that something still holds."""
+        if self.watches:
+            gc.collect()
+        return [number for number, kind in [*self.known.values()] if not kind]
+
     def _died(self, watch: _Watch) -> None:
         self.known.pop(watch.address, None)
         self.watches.pop(watch.address, None)

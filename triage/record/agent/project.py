@@ -27,6 +27,10 @@ def is_test(parts: list[str]) -> bool:
     return named or not TEST_FOLDERS.isdisjoint(parts)
 
 
+def is_generated(filename: str) -> bool:
+    return filename.startswith("<") and not filename.startswith("<frozen")
+
+
 def is_standard(module: str) -> bool:
     return module.partition(".")[0] in sys.stdlib_module_names
 
@@ -55,7 +59,7 @@ class Project:
     def _source(self, filename: str, namespace: dict[str, Any]) -> Source:
         module = str(getattr(namespace.get("__spec__"), "name", None) or namespace.get("__name__"))
         top = module.partition(".")[0]
-        if filename.startswith("<") and not filename.startswith("<frozen"):
+        if is_generated(filename):
             return Source(module, "", False, False, top in RUNNERS)
         name = basename(str(namespace.get("__file__")) if filename.startswith("<") else filename)
         if module in ("__main__", "__mp_main__"):

@@ -32,6 +32,14 @@ def pytest_runtest_makereport(item: pytest.Item) -> Wrapper:
     )
 
 
+def pytest_runtest_logreport(report: pytest.TestReport | pytest.CollectReport) -> None:
+    # It may have been an import or a wider fixture that stopped half way.
+    traces.error_outside |= report.failed and report.when != "call"
+
+
+pytest_collectreport = pytest_runtest_logreport
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_fixture_setup(fixturedef: "pytest.FixtureDef[object]") -> Wrapper:
     """A wider fixture belongs to no test: which one comes first or last is chance."""

@@ -1,5 +1,6 @@
 """Turns the starts and ends of calls into rows on the tape."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -13,9 +14,9 @@ from weakref import WeakKeyDictionary
 from . import naming, tape
 from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body
 from .objects import Objects
-from .project import Project, is_standard
+from .project import Project, is_generated, is_standard
 from .sites import Sites
-from .tape import ROW, Tape
+from .tape import OBJECT, RESULT, ROW, Tape
 
 Call: TypeAlias = tuple[int, int, int, int, memoryview | None, int]
 """Its frame's address, the depth of calls within it, its event and receiver, and where its result goes."""
@@ -40,7 +41,7 @@ class Function:
         self.start = body.start()
         generator = code.co_flags & (GENERATOR | ASYNC_GENERATOR)
         self.none = tape.VALUE if generator else tape.VOID if body.is_void() else tape.NULL
-        self.coroutine = bool(code.co_flags & COROUTINE)
+        self.awaits = bool(code.co_flags & (COROUTINE | ASYNC_GENERATOR))
         self.snapshot_lingers = sys.version_info < (3, 13) and body.drops_argument()
 
 
@@ -49,6 +50,8 @@ class Thread(local):
         self.number = next(numbers)
         self.calls: list[Call] = []
         self.young: set[int] | None = None
+        self.closed = 0
+        """The address of the closed object that a C call is running on."""
 
 
 class Recorder:
@@ -89,16 +92,18 @@ class Recorder:
         """Look at a function that starts for the first time."""
         code, function = frame.f_code, None
         source = self.project.source(code.co_filename, frame.f_globals)
-        if not source.recorded:
+        generated = code.co_name == "__init__" and is_generated(code.co_filename)
+        if not source.recorded and not generated:
             return None
         if code.co_name == "__del__":
             # It runs when the collector likes, and what it closes was leaked all the same.
             function = Function(frame, 0, False, source.module, None)
         elif naming.may_be_event(frame):
             first = _argument(frame, code.co_varnames[0]) if code.co_argcount else None
-            if found := naming.of_python(frame, first, self.project):
-                function = Function(frame, self.number("event", *found[0]), found[1], source.module, first)
-                top = sys.modules.get(source.module.partition(".")[0])
+            if found := (naming.of_generated if generated else naming.of_python)(frame, first, self.project):
+                module = found[0].module if generated else source.module
+                function = Function(frame, self.number("event", *found[0]), found[1], module, first)
+                top = sys.modules.get(module.partition(".")[0])
                 self.number("package", *getattr(top, "__dict__", {}).get("__path__", ()))
         self.sites.codes[id(code)] = code
         self.functions[id(code)] = function
@@ -143,11 +148,12 @@ class Recorder:
 
     def pause(self, frame: FrameType, function: Function, value: object) -> None:
         """A coroutine's result is still to come; a generator's is the first thing that it yields."""
-        if function.coroutine:
-            if call := self._pop(id(frame)):
-                self.awaiting[id(frame)] = call
-        else:
+        if not function.awaits:
             self.finish(frame, function, value)
+        elif type(value).__name__ == "async_generator_wrapped_value":
+            self.finish(frame, function, gc.get_referents(value)[0])
+        elif call := self._pop(id(frame)):
+            self.awaiting[id(frame)] = call
 
     def finish(self, frame: FrameType, function: Function, value: object) -> None:
         calls = self.thread.calls
@@ -193,11 +199,17 @@ class Recorder:
                 self.objects.closed.add(id(thing))
             elif function.__name__ != "__exit__" and hasattr(type(thing), "__exit__"):
                 flags = tape.IN_WITH if self.sites.in_with(frame) else 0
+                self.thread.closed = id(thing) if id(thing) in self.objects.closed else 0
         self._write(calls, -id(frame), depth, event, receiver, frame, flags)
 
     def end_c(self, frame: FrameType, result: int) -> None:
         thread = self.thread
         if thread.calls and thread.calls[-1][0] == -id(frame):
+            *_, page, at = thread.calls[-1]
+            closed, thread.closed = thread.closed, 0
+            if closed and result != tape.THROW and page is not None:
+                # A closed object would have refused the call: this is a new one in its place.
+                page[at - RESULT + OBJECT] = self.objects.renumber(closed)
             self.end(-id(frame), result)
             if thread.young is not None:
                 # What a function such as `connect` made may lie where a known object used to.
@@ -228,8 +240,8 @@ class Recorder:
 
     def _returned(self, value: object, module: str) -> int:
         if module not in self.receiver_modules:
-            recorded = self.project.names(module) or naming.is_recorded(type(value), self.project)
-            self.receiver_modules[module] = recorded
+            recorded = self.project.names(module) or naming.recorded_module(type(value), self.project)
+            self.receiver_modules[module] = bool(recorded)
         return self.objects.add(value) if self.receiver_modules[module] else tape.VALUE
 
 

@@ -20,6 +20,7 @@ class Traces:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
         self.test = OUTSIDE
+        self.tested = self.error_outside = False
         self.test_name = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
         self.waiting = {"unittest.case": self._wrap_unittest, "_pytest.config": _join_pytest}
         self.waiting["asyncio.tasks"] = self._follow_tasks
@@ -32,6 +33,7 @@ class Traces:
         if self.test != OUTSIDE:
             return False
         self.rearm()
+        self.tested = True
         self.test = self.recorder.trace = next(self.recorder.fresh)
         self.recorder.tape.note("test", self.test, name)
         return True
@@ -48,7 +50,9 @@ class Traces:
         self.test = self.recorder.trace = OUTSIDE
 
     def exit(self) -> None:
-        self.finish(self.test == OUTSIDE and not hasattr(sys, "last_value"))
+        if self.tested:
+            self.recorder.tape.note("survivors", *self.recorder.objects.survivors())
+        self.finish(self.test == OUTSIDE and not self.error_outside and not hasattr(sys, "last_value"))
 
     def find_spec(self, *_: object) -> None:
         """As an import hook that finds nothing, meet each library soon after the program has loaded it."""

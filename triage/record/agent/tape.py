@@ -17,7 +17,7 @@ from mmap import mmap
 
 FIELDS = ("event", "trace", "object", "thread", "depth", "site", "result", "flags")
 ROW = struct.Struct(f"{len(FIELDS)}i")
-RESULT = FIELDS.index("result")
+OBJECT, RESULT = FIELDS.index("object"), FIELDS.index("result")
 PAGE_BYTES = ROW.size << 13
 Slot = tuple[memoryview, int, int]
 """A row's page, its offset there in bytes, and the index there of its result."""
