@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from pathlib import Path
 
 SUITE = """\
 import db, pytest
@@ -54,7 +55,7 @@ def test_pytest_under_coverage(python, write, record, tmp_path):
     data = coverage.CoverageData(tmp_path / ".coverage")
     data.read()
     assert 7 in data.lines(str(tmp_path / "db/__init__.py"))
-    assert not [file for file in data.measured_files() if "agent" in file]
+    assert not [file for file in data.measured_files() if not Path(file).is_relative_to(tmp_path.resolve())]
 
 
 def test_what_outlives_its_test_or_its_fixture_is_marked(python, write, record):

@@ -15,6 +15,9 @@ class Unmeasured(machinery.SourceFileLoader):
     def get_code(self, fullname: "str | None") -> CodeType:
         return compile(self.get_data(self.path), "<triage>", "exec")
 
+    # It runs again when pytest loads its hooks, by which time coverage may be measuring.
+    get_code.__code__ = get_code.__code__.replace(co_filename="<triage>")
+
 
 def start() -> None:
     if AGENT in sys.modules or "TRIAGE_RECORD" not in os.environ:
