@@ -30,7 +30,7 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
         cpu, peer = harness.triage("simulate", path).cpu, None
         if python := os.environ.get("ASREVIEW_PYTHON"):
             peer = harness.process(
-                [python, "-m", "asreview", "simulate", path, "--seed", 0, "--n-stop", answers]
+                [python, "-m", "asreview", "simulate", path, "--seed", 0, "--n-stop", answers], cwd=scratch
             ).cpu
         ours, theirs = ours + cpu, theirs + (peer or 0)
         yield Row(f"simulate {task.name}, {answers:,} answers", cpu, "CPU s", peer, "ASReview", 0.5)

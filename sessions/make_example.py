@@ -1,7 +1,7 @@
-"""Write example.triage beside this script, and the tests' fixture with --fixture.
+"""Write example.triage beside this script, and the tests' fixtures with --fixture.
 
-Both are answered from a sample's model-labelled rules. The fixture stands for sessions that users already
-have: write a new one for a new format version, and keep the old.
+All come from the samples' model-labelled rules. The fixtures stand for files that users already
+have: write new ones for a new format version, and keep the old.
 """
 
 import argparse
@@ -45,9 +45,19 @@ def fixture(path: Path) -> None:
     path.with_suffix(".json").write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
 
 
+def prior_fixture(path: Path, session: Path) -> None:
+    """A small prior, and beside it the probabilities that it must give to the session's candidates."""
+    prior = triage.train([ROOT / "sample_traces/ZipFile"])
+    prior.save(path)
+    with triage.open(session) as review:
+        probability = prior.probability(review.standing.contents.rules.evidence)
+    path.with_suffix(".json").write_text(json.dumps(probability.round(6).tolist()) + "\n", encoding="utf-8")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fixture", action="store_true")
     if parser.parse_args().fixture:
-        fixture(ROOT / "tests/review/version-1.triage")
+        fixture(session := ROOT / "tests/review/version-1.triage")
+        prior_fixture(ROOT / "tests/ranking/version-1.prior", session)
     half_finished(ROOT / "sessions/example.triage").close()

@@ -111,7 +111,7 @@ def test_the_range_covers_rules_that_stand_and_fall_together(mean):
     left = estimate(np.full(10_000, mean / 10_000))
     truths = random.poisson(mean * random.gamma(2, 1 / 2, 20_000))
     assert left.remaining == pytest.approx(mean)
-    assert 0.89 < np.mean((left.low <= truths) & (truths <= left.high)) < (0.92 if mean > 100 else 1)
+    assert 0.89 < np.mean((left.low <= truths) & (truths <= left.high)) < (0.93 if mean > 100 else 1)
 
 
 def test_the_range_never_passes_what_is_left():

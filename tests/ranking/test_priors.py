@@ -1,3 +1,5 @@
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +44,13 @@ def test_a_session_without_answers_trains_nothing(services, tmp_path):
     triage.create(tmp_path / "new.triage", traces=[services()[0]]).close()
     with pytest.raises(triage.TriageError, match="nothing to train on"):
         triage.train([tmp_path / "new.triage"])
+
+
+def test_a_prior_of_format_1_ranks_as_it_did(tmp_path):
+    stored = Path(__file__).with_name("version-1.prior")
+    with triage.open(shutil.copy(stored.parents[1] / "review/version-1.triage", tmp_path)) as review:
+        probability = resolve(stored).probability(review.standing.contents.rules.evidence)
+    np.testing.assert_allclose(probability, json.loads(stored.with_suffix(".json").read_text()), atol=1e-5)
 
 
 def changed(**arrays):

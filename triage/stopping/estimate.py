@@ -7,6 +7,8 @@ from triage.stopping.state import Estimate, State
 
 SHAPE = 2
 """Of the negative binomial. Rules stand and fall together, so their number varies more than a Poisson's."""
+QUANTILES = 0.03, 0.95
+"""One rejection can sink many rules at once, so the range reaches a little further down."""
 MARGIN = 2
 REJECTIONS = 4
 TRIES, PROBABLY_NONE = 15, 0.2
@@ -22,7 +24,7 @@ def estimate(probability: Floats) -> Estimate:
     count = np.arange(1, min(len(probability), int(10 * mean) + 10) + 1)
     steps = np.log((count - 1 + SHAPE) / count * mean / (mean + SHAPE))
     below = np.cumsum(np.exp(np.r_[0, np.cumsum(steps)]))
-    low, high = np.searchsorted(below, np.array([0.05, 0.95]) * below[-1]).tolist()
+    low, high = np.searchsorted(below, np.array(QUANTILES) * below[-1]).tolist()
     return Estimate(mean, min(low, int(mean)), max(high, round(mean)))
 
 

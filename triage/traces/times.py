@@ -22,6 +22,8 @@ _AROUND_CLOCK = (
     r"(?s)^(?:(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,:](?P<part>\d+))?)?)?"
     r"(?P<after>.*)$"
 )
+# Such as 31012024, which would sort wrongly as a number.
+_YEAR_LAST = r"^([0-3]\d)([0-3]\d)((?:19|20)\d\d)\b"
 _DOTTED_CLOCK = r"^(\d+[-./]\w+[-./]\d+)[ :-]+(\d\d?)[.h](\d\d)"
 _HALF = re.compile(r"\b([ap])\.? ?m\b")
 _OFFSET = re.compile(r"\0\W*?(?:utc|gmt|z)?\s*([+-])(\d\d?):?(\d\d)?(?:\s*[(\[].*| [a-z]+\b)?")
@@ -46,6 +48,8 @@ def parse(
     present = pc.invert(pc.is_in(pc.ascii_lower(text), pa.array(_MISSING)))
     text = text.filter(present)
     timed = present.to_numpy()
+    if all(pc.all(pc.match_substring_regex(part, _YEAR_LAST)).as_py() for part in (text[:50], text)):
+        text = pc.replace_substring_regex(text, _YEAR_LAST, r"\1/\2/\3")
     numbers = _cast(text)
     if numbers is None:
         # A decimal comma, or a date and a clock written as digits alone.
