@@ -67,7 +67,7 @@ def p95(values: Sequence[float]) -> float:
 
 
 def made_log(scratch: Path, events: int, names: int, traces: int, seed: int = 0) -> Path:
-    """A synthetic log of interleaved protocols. BENCHMARK_LOGS names a folder that keeps them between runs."""
+    """A synthetic log of interleaved protocols. BENCHMARK_LOGS names a folder to keep them in."""
     path = Path(os.environ.get("BENCHMARK_LOGS", scratch)) / f"log-{events}-{names}-{traces}-{seed}.csv"
     if not path.exists():
         command = [sys.executable, SHARED / "tools/make_log.py", events, names, traces, seed]
