@@ -54,7 +54,7 @@ class GaussianLearner:
         self._pool = np.append(self._stand_ins, order[:LIKELIEST])
         self._rows: Ints = np.empty(0, np.int64)
         self._accepted: Bools = np.empty(0, bool)
-        self._to_pool = np.zeros((0, len(self._pool)))
+        self._to_pool: Floats = np.zeros((0, len(self._pool)))
         self._processes = [
             _Process(assumed, kernel.variance, len(self._pool))
             for assumed in (prior, related * min(prior.sum() / related.sum(), 0.5))

@@ -21,11 +21,11 @@ class Posterior:
     """
 
     def __init__(self, capacity: int) -> None:
-        self.whiten = np.zeros((capacity, capacity))
-        self.surprise = np.zeros(capacity)
-        self.foreseen = np.zeros(capacity)
+        self.whiten: Floats = np.zeros((capacity, capacity))
+        self.surprise: Floats = np.zeros(capacity)
+        self.foreseen: Floats = np.zeros(capacity)
         """The probability that each answer's verdict had before it was given."""
-        self._noise = np.zeros(capacity)
+        self._noise: Floats = np.zeros(capacity)
 
     def grow(self, capacity: int) -> None:
         self.whiten, self.surprise, self.foreseen, self._noise = (
@@ -44,7 +44,7 @@ class Posterior:
             column = covariance[step] - whitened[:step, step] @ whitened[:step]
             factor = shrink(column[step])
             chance = sigmoid(mean[step] * factor)
-            root = factor * math.sqrt(max(chance * (1 - chance), 1e-6))
+            root = factor * math.sqrt(max(float(chance * (1 - chance)), 1e-6))
             whitened[step] = root * column
             whiten[step] = -root * whitened[:step, step] @ whiten[:step]
             whiten[step, step] = root
