@@ -8,6 +8,7 @@ import pytest
 import triage
 from triage.arrays import pack, unpack
 from triage.ranking.prior import resolve, shipped
+from triage.tasks import read_labels
 
 SAMPLES = Path(__file__).parents[2] / "sample_traces"
 
@@ -17,7 +18,8 @@ def test_a_trained_prior_ranks_another_api(run, tmp_path):
     assert done.returncode == 0, done.stderr
     traces = [SAMPLES / "ZipFile/traces.csv.gz"]
     with triage.create(None, traces=traces, prior=tmp_path / "own.prior") as review:
-        assert (review.next().kind, review.next().first) == ("precedence", "<init>")
+        best = [review.candidate(row).rule for row in review.search()[:5]]
+    assert set(best) <= set(read_labels(SAMPLES / "ZipFile/labels.csv"))
 
 
 def test_finished_sessions_teach_the_next_review(services, play, tmp_path):

@@ -77,14 +77,16 @@ def _ranked(
     resting = [
         row for row, skip in skips.items() if answers - skip.answers < SKIP_FOR * 2 ** (skip.times - 1)
     ]
-    # What another reviewer's screen shows as one question with theirs comes last.
+    # What another reviewer's screen shows as one question with theirs comes last, but for a conflict.
     later = {
         *resting,
         *(member for row, who in taken.items() for member in groups.members(standing, who, row)),
     }
     experts = verdicts.settings.experts
     duties = ("conflict",) if reviewer in experts else ("waiting",) if experts else ("conflict", "waiting")
-    yield from (row for row, state in verdicts.unsettled.items() if state in duties and row not in later)
+    for row, state in verdicts.unsettled.items():
+        if state in duties and row not in (resting if state == "conflict" else later):
+            yield row
     fresh = standing.belief.undecided.copy()
     fresh[[*barred, *later, *verdicts.unsettled]] = False
     if grouped and verdicts.answers:
