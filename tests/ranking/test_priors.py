@@ -17,7 +17,9 @@ def test_a_trained_prior_ranks_another_api(run, tmp_path):
     done = run("train", SAMPLES / "BufferedReader", SAMPLES / "FileOutputStream", "-o", "own.prior")
     assert done.returncode == 0, done.stderr
     traces = [SAMPLES / "ZipFile/traces.csv.gz"]
-    with triage.create(None, traces=traces, prior=tmp_path / "own.prior") as review:
+    with triage.create(
+        None, traces=traces, prior=tmp_path / "own.prior", kinds=("response", "precedence")
+    ) as review:
         best = [review.candidate(row).rule for row in review.search()[:5]]
     assert set(best) <= set(read_labels(SAMPLES / "ZipFile/labels.csv"))
 
