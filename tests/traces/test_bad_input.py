@@ -80,3 +80,15 @@ def test_a_line_without_end(read, start, monkeypatch):
 def test_options_that_do_not_fit(read, options, cause):
     with pytest.raises(TriageError, match=cause):
         read("a\nb\n", **options)
+
+
+def test_source_code_is_read_as_a_trace_only_on_request(read):
+    with pytest.raises(TriageError, match=r"log0\.py: is source code.*triage record"):
+        read("import os\nprint(os.name)\n", suffix=".py")
+    assert read("BEGIN\nCOMMIT\n", suffix=".sql", format="plain").events == ["BEGIN", "COMMIT"]
+
+
+@pytest.mark.parametrize("content", ["id,title,text\n1,a,b\n", "kind,first,then\nresponse,a,b\n"])
+def test_a_list_given_as_traces_is_pointed_to_its_option(read, content):
+    with pytest.raises(TriageError, match=r"no trace column.*--candidates"):
+        read(content, suffix=".csv")

@@ -1,7 +1,6 @@
 """Source files to inspect, from a folder."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,17 +8,11 @@ import numpy as np
 
 from triage import progress
 from triage.errors import TriageError
+from triage.files import is_source_code
 from triage.tables.table import Table
 from triage.text import counted
 
 MAX_BYTES = 1 << 20
-# Only source code: a session holds what it reads, and a folder's other files may be keys or data.
-_SOURCE = re.compile(
-    r"\.(asm|bash|c|cc|cjs|clj|cpp|cs|css|cu|cxx|dart|erl|exs?|f|f90|fs|go|groovy|h|hh|hpp|hs|html?|java|jl|"
-    r"js[px]?|kts?|lua|m|mjs|ml|mm|nim|php|pl|pm|proto|ps1|py[ix]?|r|rb|rs|s|scala|sh|sol|sql|sv|svelte|"
-    r"swift|tcl|tf|tsx?|v|vb|vhd|vue|zig)",
-    re.IGNORECASE,
-)
 _NOT_OURS = {"node_modules", "site-packages", "__pycache__"}
 
 
@@ -36,7 +29,8 @@ def read_folder(folder: Path) -> Table:
     texts = {}
     for number, path in enumerate(paths):
         progress.report("Reading source files", number / len(paths))
-        if _SOURCE.fullmatch(path.suffix) and not path.is_symlink() and (text := read_code(path)):
+        # A session holds what it reads, and a folder's other files may be keys or data.
+        if is_source_code(path) and not path.is_symlink() and (text := read_code(path)):
             texts[path] = text
     if not texts:
         raise TriageError(

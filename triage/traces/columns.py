@@ -82,9 +82,14 @@ def choose(names: Sequence[str], source: Source, reading: Reading) -> dict[str, 
         columns = {part: place for part, place in columns.items() if part not in ("end", "date", "rank")}
     for part in ["trace", "event", *(["message"] if reading.patterns else [])]:
         if part not in {*columns, *chosen, *from_pattern}:
+            is_list = "title" in keys or {"kind", "first", "then"} <= {*keys}
+            other = (
+                "review a list with --candidates"
+                if is_list
+                else "read text with --pattern or --input-format plain"
+            )
             raise source.error(
-                f"has no {part} column among {listed(names)}; name it with --{part}-column, "
-                "or read text with --pattern or --input-format plain"
+                f"has no {part} column among {listed(names)}; name it with --{part}-column, or {other}"
             )
     if "time" in columns or any(
         keys[columns[part]] != part for part in ("trace", "event") if part in columns

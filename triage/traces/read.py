@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from triage.errors import TriageError
+from triage.files import is_source_code
 from triage.traces import edit, formats
 from triage.traces.assemble import assemble
 from triage.traces.inputs import Paths, files
@@ -53,6 +54,12 @@ def require_events(summary: Summary, reading: Reading) -> None:
 def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summary]:
     """One of `parts`. Its log is empty if the filters leave nothing."""
     sources = [Source(path, reading.encoding) for path in group]
+    for source in sources:
+        if is_source_code(source.path) and not (reading.format or reading.patterns):
+            raise source.error(
+                "is source code, not a trace. `triage record` makes traces of a Python program, "
+                "`triage review --candidates FOLDER` reviews files, and --input-format plain reads it anyway"
+            )
     kinds = [formats.detect(source, reading) for source in sources]
     try:
         log = assemble(_joined(sources, kinds, reading), sources[0], reading)
