@@ -217,6 +217,17 @@ def test_the_rules_of_a_closing_call_are_one_question(review, id, title):
     assert question.title == f"{title}, on the same object"
 
 
+def test_a_write_and_a_read_before_a_commit_are_separate_questions(tmp_path):
+    rows = (f"{trace},Db.{call},1\n" for trace in range(5) for call in ("get", "put", "commit", "close"))
+    (log := tmp_path / "db.csv").write_text("trace,event,object\n" + "".join(rows))
+    with triage.create(tmp_path / "db.triage", traces=[log]) as review:
+        asked = (review.candidate(f"response|Db.put|Db.{then}") for then in ("commit", "close"))
+        assert [len(groups.question(review.standing, one, review.reviewer).members) for one in asked] == [
+            1,
+            3,
+        ]
+
+
 def test_a_rule_that_was_not_mined_can_be_added_for_good(session):
     rule = Rule("response", "File.close", "File.unseen|\\")
     with triage.open(session) as review:

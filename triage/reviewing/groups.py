@@ -12,6 +12,8 @@ _FACTS = {
     "response": "Each of these {count} calls is later followed by {then}",
     "never": "After {first} there is never any of these {count} calls",
 }
+_ENDS_A_TRANSACTION = {"commit", "rollback", "abort"}
+"""Only the calls that write need these, so each is a fact of its own."""
 
 
 def is_open(standing: Standing, reviewer: str, row: int) -> bool:
@@ -46,7 +48,8 @@ def _is_grouped(rule: Rule, scope: Scope) -> bool:
         # A call on the same object is the class's own, also where it is inherited or the name has no class.
         own = scope == "object" or (bool(first.owner) and first.owner == then.owner)
         return first.constructor and own and not then.constructor
-    return rule.kind == "never" or (rule.kind, scope, then.role) == ("response", "object", "closes")
+    closes = then.role == "closes" and then.verb not in _ENDS_A_TRANSACTION
+    return rule.kind == "never" or (closes and (rule.kind, scope) == ("response", "object"))
 
 
 def question(standing: Standing, candidate: Candidate, reviewer: str) -> Question:
