@@ -54,6 +54,19 @@ def test_bad_usage_is_one_line(run, arguments):
     assert "--help" in done.stderr and "\x1b" not in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        (["reveiw"], "Did you mean 'review'? See"),
+        (["review", "--sesion", "x"], "'--session'"),
+        (["explain", "calls.triage", "open"], "and then two events"),
+    ],
+)
+def test_a_slip_of_the_fingers_gets_a_hint(run, arguments, hint):
+    message = run(*arguments).stderr
+    assert hint.replace("'", "") in message.replace("'", "") and "?;" not in message
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
 def test_ctrl_c_is_not_taken_for_a_violation(tmp_path):
     os.mkfifo(tmp_path / "log.txt")

@@ -11,7 +11,7 @@ from triage.traces.reading import Reading
 
 
 @click.command("explain")
-@click.argument("inputs", nargs=-1, required=True, type=FILE, metavar="SESSION|TRACES...")
+@click.argument("inputs", nargs=-1, type=FILE, metavar="SESSION|TRACES...")
 @click.argument("first")
 @click.argument("then")
 @reading_options
@@ -22,6 +22,8 @@ def command(inputs: tuple[Path, ...], first: str, then: str, reading: Reading) -
     Example:
         triage explain sessions/calls.triage Lock.acquire Lock.release
     """
+    if not inputs:
+        raise click.UsageError("name a session or traces, and then two events")
     from triage import start
     from triage.reviewing.explanation import explain
     from triage.session.file import is_session

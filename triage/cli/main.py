@@ -27,6 +27,17 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _load(cmd_name) if cmd_name in self.list_commands(ctx) else None
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if near := get_close_matches(args[0], names, 1, 0.7):
+                ctx.fail(f"No such command '{args[0]}'. Did you mean '{near[0]}'?")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
             with formatter.section(title):
@@ -65,7 +76,8 @@ def main() -> None:
         sys.exit(2)
     except click.UsageError as error:
         where = error.ctx.command_path if error.ctx else "triage"
-        _fail(f"{' '.join(error.format_message().split()).rstrip('.')}; see `{where} --help`")
+        cause = " ".join(error.format_message().split()).rstrip(".")
+        _fail(f"{cause}{' See' if cause.endswith(('?', '?)')) else '; see'} `{where} --help`")
     except click.Abort:
         # Not click's 1, which means that `check` found violations.
         sys.exit(130)

@@ -33,7 +33,7 @@ _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full, so this was not saved; earlier answers are safe",
     sqlite3.SQLITE_IOERR: "the disk is full or failing, so this was not saved; earlier answers are safe",
     sqlite3.SQLITE_NOTADB: _DAMAGED,
-    sqlite3.SQLITE_READONLY: "the session is read-only, or was moved while open, so nothing was saved",
+    sqlite3.SQLITE_READONLY: "the session or its folder is read-only, or it was moved, so nothing was saved",
 }
 # Closing any descriptor of a file drops this process's locks on it, even those that another thread holds.
 _ONE_THREAD = threading.RLock()
