@@ -224,3 +224,23 @@ def test_long_work_shows_a_bar_on_a_terminal(monkeypatch):
             shown += os.read(screen, 4096)
     os.close(screen)
     assert rb"Reading [/x]\x07" in shown
+
+
+def test_an_export_says_that_a_conflict_keeps_a_rule_out(cli, run, session):
+    cli("answer", session, "accept", CLOSED, "--reviewer", "first")
+    assert "vote" not in run("export", session).stderr
+    cli("answer", session, "reject", CLOSED, "--reviewer", "second")
+    done = run("export", session)
+    assert "0 accepted rules" in done.stdout and "another vote: 1 rule" in done.stderr
+
+
+def test_the_advice_on_a_short_list_does_not_deny_its_own_estimate(cli, tmp_path):
+    (tmp_path / "list.csv").write_text("id,title\n1,red\n2,green\n3,blue\n")
+    assert "the next may take all 3 that are left" in cli("next", "--candidates", "list.csv")
+
+
+def test_call_sites_line_up_after_wide_names(cli, tmp_path):
+    rows = "trace,event,site\n1,閉じる,a.py:1\n1,open,a.py:2\n"
+    (tmp_path / "wide.csv").write_text(rows, encoding="utf-8")
+    shown = cli("explain", "wide.csv", "open", "閉じる")
+    assert "閉じる  a.py:1" in shown and "open    a.py:2" in shown

@@ -45,6 +45,9 @@ def command(session: Path, form: str | None, output: Path | None) -> None:
     with working(), start.open(session) as review:
         outcome = review.outcome()
         text, remarks = _render(outcome, form)
+        if waiting := review.progress().waiting:
+            left_out = counted(waiting, outcome.noun)
+            remarks.append(f"Not yet accepted, for want of another vote: {left_out}; see `triage status`.")
     filed = write(output, text)
     for remark in remarks:
         say(remark)

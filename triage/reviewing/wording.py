@@ -17,7 +17,9 @@ def recommendation(now: Progress, contents: Contents) -> str:
     if not unasked and not now.waiting:
         facts[1] = "every candidate has a verdict"
     elif unasked and now.next_cost > unasked:
-        facts.append(f"another is unlikely even in all {unasked:,} that are left")
+        facts.append(
+            f"the next may take all {unasked:,} that are left" if unasked > 1 else "1 is left to ask"
+        )
     elif unasked:
         cost = max(1, int(float(f"{round(now.next_cost):.2g}")))
         time = f" ({duration(cost * now.seconds_per_answer)})" if now.seconds_per_answer else ""

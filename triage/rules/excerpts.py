@@ -66,17 +66,20 @@ class Excerpt:
 
     def text(self) -> list[str]:
         """Plain, printable rows: `>` is the event in question, `*` any other of the rule's two."""
+        from rich.cells import cell_len
+
         shallowest = min(line.depth for line in self.lines)
         calls = [
             "  " * min(line.depth - shallowest, 6) + printable(line.name) + " (raised)" * line.raised
             for line in self.lines
         ]
-        width = min(max(map(len, calls)), 80)
+        width = min(max(map(cell_len, calls)), 80)
         rows = []
         for line, call in zip(self.lines, calls, strict=True):
             rows += _elided(line.gap)
             sign = ">" if line.focus else "*" if line.mark else " "
-            rows.append(f"{sign} {call.ljust(width)}  {printable(Site.parse(line.site).place)}".rstrip())
+            padding = " " * (width - cell_len(call))
+            rows.append(f"{sign} {call}{padding}  {printable(Site.parse(line.site).place)}".rstrip())
         return rows + _elided(self.gap_after)
 
 
