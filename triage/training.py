@@ -17,6 +17,8 @@ from triage.tasks import Task, read_task
 
 def train(sources: Iterable[str | PathLike[str] | Task], ranker: str = "default") -> Prior:
     """Task folders make a prior from nothing. Sessions alone are too few, and refine the shipped one."""
+    if isinstance(sources, str | PathLike):
+        sources = [sources]
     given = [source if isinstance(source, Task) else Path(source) for source in sources]
     examples = []
     for number, source in enumerate(given):

@@ -204,12 +204,33 @@ def test_the_demo_opens_on_a_protocol_and_reaches_the_stop_in_a_few_questions(ru
         assert len(real - {one.rule for one in review.accepted()}) <= 2
 
 
-def test_a_closed_output_pipe_is_no_error(run, session):
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (["status", "calls.triage"], 0),
+        (["mine", "calls.csv"], 0),
+        (["check", "false.csv", "calls.csv"], 1),
+        (["status", "none.triage"], 2),
+    ],
+)
+def test_a_closed_output_pipe_changes_no_exit_code(run, session, arguments, code):
+    session.with_name("false.csv").write_text("kind,first,then\nresponse,File.close,File.open\n")
     reader, writer = os.pipe()
     os.close(reader)
-    done = run("status", session, capture_output=False, stdout=writer, stderr=-1)
+    done = run(*arguments, capture_output=False, stdout=writer, stderr=writer)
     os.close(writer)
-    assert done.stderr == ""
+    assert done.returncode == code
+
+
+def test_a_report_is_not_written_over_the_rules(run, session):
+    run("export", session, "-o", rules := session.with_name("rules.json"))
+    assert run("report", session, "-o", rules).returncode == 2
+    assert json.loads(rules.read_text())["rules"] == []
+
+
+def test_one_source_to_train_on_needs_no_list():
+    task = ROOT / "sample_traces" / "ZipFile"
+    assert triage.train(str(task)).to_bytes() == triage.train([task]).to_bytes()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")

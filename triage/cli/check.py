@@ -1,7 +1,5 @@
 """`triage check`: hold traces against accepted rules."""
 
-import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,13 +65,9 @@ def command(
         result = check(book, log, strict=strict, origin=str(rules))
     for note in summary.notes:
         say(note)
-    try:
-        filed = [write(output, WRITERS[chosen](result)) for output, chosen in forms.items()]
-        if all(filed):
-            write(None, WRITERS["text"](result))
-    except BrokenPipeError:
-        # A reader that has seen enough must not turn a failed check into a pass.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    filed = [write(output, WRITERS[chosen](result)) for output, chosen in forms.items()]
+    if all(filed):
+        write(None, WRITERS["text"](result))
     if not result.checked:
         cause = "none of its rules was triggered in these traces" if result.verdicts else "it has no rules"
         raise TriageError(f"{rules}: nothing was checked, as {cause}")

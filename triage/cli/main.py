@@ -6,8 +6,8 @@ from importlib import import_module
 
 import click
 
+from triage.cli.terminal import say, while_read
 from triage.errors import TriageError
-from triage.text import printable
 
 # Each name is a module of this package that holds a click command called `command`.
 SECTIONS = {
@@ -37,6 +37,11 @@ class Commands(click.Group):
             if near := get_close_matches(args[0], names, 1, 0.7):
                 ctx.fail(f"No such command '{args[0]}'. Did you mean '{near[0]}'?")
         return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> None:
+        # Click would exit with 1, which means that `check` found violations.
+        with while_read(sys.stdout):
+            super().invoke(ctx)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
@@ -70,7 +75,8 @@ def main() -> None:
         try:
             sys.exit(triage(prog_name="triage", standalone_mode=False))
         finally:
-            sys.stdout.flush()
+            with while_read(sys.stdout):
+                sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
@@ -81,9 +87,6 @@ def main() -> None:
     except click.Abort:
         # Not click's 1, which means that `check` found violations.
         sys.exit(130)
-    except BrokenPipeError:
-        # Python flushes once more at exit, and would print a traceback then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (TriageError, click.ClickException) as error:
         _fail(str(error))
     except OSError as error:
@@ -91,5 +94,5 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    click.echo(f"triage: {printable(message)}", err=True)
+    say(f"triage: {message}")
     sys.exit(2)

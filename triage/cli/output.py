@@ -1,9 +1,12 @@
 """Where a command's result goes, and in which format."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 import click
+
+from triage.cli.terminal import while_read
 
 FILE = click.Path(path_type=Path, allow_dash=True)
 
@@ -23,7 +26,8 @@ def write(output: Path | None, text: str) -> bool:
 
     data = text.encode(errors="backslashreplace")
     if output is None or str(output) == "-":
-        click.echo(data, nl=False)
+        with while_read(sys.stdout):
+            click.echo(data, nl=False)
         return False
     save(output, data)
     return True

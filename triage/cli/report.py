@@ -25,6 +25,8 @@ def command(session: Path, output: Path | None) -> None:
     with working(), start.open(session) as review:
         output = output or session.with_suffix(".html")
         require_replaceable(output, [session])
+        if output.suffix.lower() not in ("", ".html", ".htm"):
+            raise click.UsageError("a report's name ends in .html; `triage export` writes the other formats")
         text = page(review.outcome())
     if write(output, text):
         say(f"Wrote {output}.")

@@ -1,9 +1,11 @@
 """Standard error: messages, and a bar for work that lasts."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 import click
 
@@ -14,8 +16,19 @@ QUIET_FOR = 0.4
 """Seconds of work that go by without a bar."""
 
 
+@contextmanager
+def while_read(stream: TextIO) -> Iterator[None]:
+    """A reader that has seen enough, such as `head`, ends the block and changes no exit code."""
+    try:
+        yield
+    except BrokenPipeError:
+        # Later writes, and Python's last flush, would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def say(text: str) -> None:
-    click.echo(printable(text), err=True)
+    with while_read(sys.stderr):
+        click.echo(printable(text), err=True)
 
 
 @contextmanager
