@@ -120,14 +120,17 @@ class Review:
 
     # Changing
 
-    def answer(self, candidates: Candidate | Sequence[Candidate], answer: Answer, note: str = "") -> None:
+    def answer(
+        self, candidates: Candidate | str | Sequence[Candidate | str], answer: Answer, note: str = ""
+    ) -> None:
         """Accept, reject or skip one candidate, or several as one step. It may change an earlier answer.
 
         A skip teaches nothing and comes back later.
         """
         if answer not in get_args(Answer):
             raise TriageError(f"an answer is accept, reject or skip, not {answer!r}")
-        if members := [candidates] if isinstance(candidates, Candidate) else list(candidates):
+        given = [candidates] if isinstance(candidates, Candidate | str) else candidates
+        if members := [self.candidate(one) if isinstance(one, str) else one for one in given]:
             self._record(answer, members, note, members[0].mode)
 
     def note(self, candidate: Candidate, text: str) -> None:

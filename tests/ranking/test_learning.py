@@ -99,7 +99,8 @@ def test_reasons_come_from_the_model():
     path = Path(__file__).parents[2] / "sample_traces/ZipFile/traces.csv.gz"
     with triage.create(None, traces=[path]) as review:
         assert "starts with a constructor" in review.reasons(review.next())
-        review.answer(review.candidate("response|entries|close"), "accept")
+        assert "close sounds like an end" in review.reasons(review.candidate("never|close|entries"))
+        review.answer("response|entries|close", "accept")
         assert "like 1 rule that you accepted" in review.reasons(review.candidate("response|getEntry|close"))
     with triage.create(None, traces=[path], prior="flat") as review:
         assert [phrase[:5] for phrase in review.reasons(review.next())] == ["holds"]
@@ -143,7 +144,7 @@ def test_a_call_inside_another_ranks_below_one_beside_it(tmp_path):
     with triage.create(None, traces=[tmp_path / "log.csv"], candidates=tmp_path / "list.csv") as review:
         nested, beside = review.standing.belief.probability
         assert nested < beside / 10
-        assert "against: one call is made inside the other" in review.reasons(review.candidate(0))
+        assert "against: beta is called inside alpha" in review.reasons(review.candidate(0))
 
 
 def test_one_of_several_constructors_is_no_sure_start(tmp_path):

@@ -135,3 +135,11 @@ def test_without_its_option_the_plugin_loads_nothing(gate, write):
     loaded = "sorted(name for name in sys.modules if 'triage' in name or name == 'numpy')"
     write("test_db.py", f"import sys\ndef test_it(): assert {loaded} == ['triage', 'triage.pytest_plugin']")
     assert gate().returncode == 0
+
+
+def test_a_command_that_the_recorder_cannot_reach_leaves_the_last_recording(run, tmp_path):
+    earlier = "trace,event,object,thread,depth,site,result,cut\nt,Pool.open,1,0,0,,void,\n"
+    (tmp_path / "calls.csv").write_text(earlier)
+    done = run("record", "-o", "calls.csv", "--", sys.executable, "-I", "-c", "pass")
+    assert (done.returncode, (tmp_path / "calls.csv").read_text()) == (2, earlier)
+    assert "started no Python" in done.stderr

@@ -41,12 +41,12 @@ def command(program: tuple[str, ...], output: Path, packages: tuple[str, ...]) -
     root = recording.project_root(Path.cwd())
     with recording.tape_folder(root, packages) as folder:
         code = recording.run(program, folder)
-        from triage.record.assemble import assemble, why_empty
+        from triage.record.assemble import assemble, reached_python, why_empty
 
         empty = why_empty(folder, packages)
-        if empty and code:
+        if empty and (code or not reached_python(folder)):
             say(f"triage: {output} was not written: {empty}")
-            raise SystemExit(code)
+            raise SystemExit(code or 2)
         with working():
             recorded = assemble(folder, root, output)
     cut = f" ({recorded.cut:,} cut short)" if recorded.cut else ""

@@ -49,8 +49,9 @@ OPPOSITES = [(verb, other) for verb, others in _UNDONE_BY.items() for other in o
 class Name:
     owner: str
     """The class or module as it is spelled, or empty."""
+    method: str
+    """The rest as it is spelled, without parameters."""
     words: tuple[str, ...]
-    """The rest, in lower case, without parameters."""
     constructor: bool
 
     @cached_property
@@ -79,4 +80,4 @@ def parse(name: str) -> Name:
     *owners, method = _QUALIFIER.split(bare)
     words = split(method)
     constructor = method in _CONSTRUCTORS or (bool(owners) and words == split(owners[-1]))
-    return Name(".".join(owners), ("new",) if constructor else words, constructor)
+    return Name(".".join(owners), method, ("new",) if constructor else words, constructor)

@@ -39,9 +39,9 @@ class Prior:
 
         return rankers.probability(self.ranker, self.arrays, evidence)
 
-    def reasons(self, evidence: Evidence, row: int) -> list[str]:
+    def reasons(self, evidence: Evidence, row: int, first: str, then: str) -> list[str]:
         """A few plain phrases for what moved this candidate most."""
-        return reasons(self.arrays, evidence, row) if self.ranker == "default" else []
+        return reasons(self.arrays, evidence, row, first, then) if self.ranker == "default" else []
 
     def to_bytes(self) -> bytes:
         return pack({"format": np.array(FORMAT), "ranker": np.array(self.ranker), **self.arrays})

@@ -12,23 +12,23 @@ _Fact = tuple[str, str, float, dict[str, float]]
 _FOR: list[_Fact] = [
     ("starts with a constructor", "first_constructs", 1, {"first_constructs": 0, "edge_role": 0}),
     ("one name undoes the other", "opposites", 1, {"opposites": 0}),
-    ("the earlier call sounds like a start", "first_opens", 1, {"first_opens": 0, "edge_role": 0}),
-    ("the later call sounds like an end", "then_closes", 1, {"then_closes": 0, "edge_role": 0}),
-    ("the earlier call tests for the later", "guards", 0.5, {"guards": 0, "first_asks": 0}),
+    ("{first} sounds like a start", "first_opens", 1, {"first_opens": 0, "edge_role": 0}),
+    ("{then} sounds like an end", "then_closes", 1, {"then_closes": 0, "edge_role": 0}),
+    ("{first} tests for {then}", "guards", 0.5, {"guards": 0, "first_asks": 0}),
     ("the names share words", "shared_words", 0.5, {"shared_words": 0}),
-    ("the earlier call sets state", "first_writes", 1, {"first_writes": 0, "first_void": 0}),
-    ("the later call reads state", "then_reads", 1, {"then_reads": 0}),
+    ("{first} sets state", "first_writes", 1, {"first_writes": 0, "first_void": 0}),
+    ("{then} reads state", "then_reads", 1, {"then_reads": 0}),
     ("one caller makes both calls", "siblings", 1, {"siblings": 0, "siblings_adjacent": 0}),
     ("one comes right after the other", "adjacent", 0.8, {"adjacent": 0.2, "distance": 2}),
     ("in this order whenever both occur", "ordered", 1, {"ordered": 0.6}),
     ("holds far more than chance", "lift", 0.4, {"lift": 0}),
     ("each needs the other", "converse", 0.95, {"converse": 0.3}),
-    ("the required event opens or ends most uses", "other_at_edge", 0.7, {"other_at_edge": 0}),
+    ("{required} {edge} most uses", "other_at_edge", 0.7, {"other_at_edge": 0}),
 ]
 _AGAINST: list[_Fact] = [
     ("ends with a constructor", "then_constructs", 1, {"then_constructs": 0}),
-    ("the earlier call only reads", "first_reads", 1, {"first_reads": 0}),
-    ("one call is made inside the other", "nested", 0.5, {"nested": 0}),
+    ("{first} only reads", "first_reads", 1, {"first_reads": 0}),
+    ("{then} is called inside {first}", "nested", 0.5, {"nested": 0}),
     ("often seen in the reverse order", "reversed", 0.3, {"reversed": 0}),
     ("many other events would fit as well", "rivals", 2, {"rivals": 1}),
 ]
@@ -37,9 +37,11 @@ NOTABLE = 0.15
 MOST = 3
 
 
-def reasons(arrays: Arrays, evidence: Evidence, row: int) -> list[str]:
+def reasons(arrays: Arrays, evidence: Evidence, row: int, first: str, then: str) -> list[str]:
+    """`first` and `then` name the events, in the order in which they are expected."""
+    required, edge = (then, "ends") if evidence["looks_ahead"][row] else (first, "starts")
     facts = [
-        (sign, prefix + phrase, without)
+        (sign, prefix + phrase.format(first=first, then=then, required=required, edge=edge), without)
         for sign, prefix, table in ((1, "", _FOR), (-1, "against: ", _AGAINST))
         for phrase, column, least, without in table
         if evidence[column][row] >= least

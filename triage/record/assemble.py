@@ -155,11 +155,15 @@ def _cells(texts: Mapping[int, str]) -> dict[int, str]:
     return {n: text if set(text).isdisjoint(',"\r\n') else quoted[n] for n, text in texts.items()}
 
 
+def reached_python(folder: Path) -> bool:
+    return any(folder.glob("*.notes"))
+
+
 def why_empty(folder: Path, packages: Sequence[str]) -> str:
     """Why no call was recorded, or "" if one was."""
     if any(folder.glob("*.calls")):
         return ""
-    if not any(folder.glob("*.notes")):
+    if not reached_python(folder):
         return "the command started no Python 3.11 or later that kept its PYTHONPATH (-I and -E drop it)"
     if packages:
         return (

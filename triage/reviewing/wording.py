@@ -1,5 +1,6 @@
 """The sentences that the screen and the commands share."""
 
+from triage.mining.words import parse
 from triage.reviewing.standing import Standing
 from triage.reviewing.views import Candidate, Progress, Step
 from triage.session.contents import Contents
@@ -56,7 +57,9 @@ def reasons(standing: Standing, candidate: Candidate, reviewer: str) -> list[str
         alone = all(reviewer in standing.verdicts.votes[other] for other in alike)
         phrases.append(f"like {noun} that {'you' if alone else 'the team'} accepted")
     if contents.rules is not None:
-        phrases += contents.prior.reasons(contents.rules.evidence, row)
+        rule = contents.rules.rule(row)
+        expected = (rule.then, rule.first) if rule.kind == "never" else (rule.first, rule.then)
+        phrases += contents.prior.reasons(contents.rules.evidence, row, *(parse(e).method for e in expected))
     return phrases
 
 
