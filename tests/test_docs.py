@@ -53,3 +53,12 @@ def test_every_command_and_page_is_documented():
     text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert [one for names in SECTIONS.values() for one in names if f"triage {one}" not in text] == []
     assert [name(page) for page in PAGES[2:] if name(page) not in PAGES[0].read_text(encoding="utf-8")] == []
+
+
+def test_the_python_example_runs(tmp_path):
+    page = ROOT / "docs/api.md"
+    shutil.copytree(ROOT / "sample_traces", tmp_path / "sample_traces")
+    shown = subprocess.check_output(
+        [sys.executable, "-c", blocks(page, "python")[0]], cwd=tmp_path, text=True
+    )
+    assert "precedence|" in shown
