@@ -10,7 +10,7 @@ from triage.errors import TriageError
 from triage.mining.rule_list import RuleList
 from triage.mining.wording import word_bags
 from triage.ranking import choose
-from triage.ranking.default import related
+from triage.ranking.default import plausible
 from triage.ranking.gaussian import GaussianLearner
 from triage.ranking.kernel import Kernel
 from triage.ranking.learner import Learner
@@ -77,7 +77,7 @@ class Believer:
         self.learner: Learner
         if rules is not None and prior is not None and settings.learner == "default":
             kernel = Kernel(rules.evidence, rules.kind, rules.first, rules.then, word_bags(rules.names))
-            self.learner = GaussianLearner(prior, related(rules.evidence), kernel)
+            self.learner = GaussianLearner(prior, plausible(rules.evidence), kernel)
             documents, enough = [] if self._plain else _documents(candidates), estimate.enough
         else:
             documents, enough = _documents(candidates), screening.enough

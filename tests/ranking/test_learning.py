@@ -153,3 +153,12 @@ def test_one_of_several_constructors_is_no_sure_start(tmp_path):
     (tmp_path / "log.csv").write_text("\n".join(["trace,event,object", *rows]))
     with triage.create(None, traces=[tmp_path / "log.csv"]) as review:
         assert review.candidate("precedence|Pool.<init>()|Pool.take()").probability < 0.5
+
+
+def test_rejecting_the_surest_rules_does_not_bring_up_ones_that_never_hold():
+    path = Path(__file__).parents[2] / "sample_traces/ZipOutputStream/traces.csv.gz"
+    with triage.create(None, traces=[path]) as review:
+        review.answer(review.question().members, "reject")
+        for _ in range(10):
+            assert review.next().satisfied > 0
+            review.answer(review.next(), "accept" if review.next().then == "close" else "reject")

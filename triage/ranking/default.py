@@ -76,6 +76,14 @@ def related(evidence: Evidence) -> Floats:
     return chance
 
 
+def plausible(evidence: Evidence) -> Floats:
+    """What stands if all training is wrong: a real rule is on related events, and mostly holds."""
+    weight: Floats = related(evidence) * np.maximum(
+        0.03 + evidence["confidence"] ** 4, evidence["about_pair"]
+    )
+    return weight
+
+
 def is_sound(arrays: Arrays) -> bool:
     """Whether arrays that came from a file are safe to hand to `probability`."""
     return (

@@ -20,6 +20,8 @@ STAND_INS = 200
 PRIOR_IS_WRONG, NONE_IS_REAL = 0.04, 0.1
 """The odds of each against a right prior, before any answer."""
 NEGLIGIBLE = 1e-4
+SLIP = 0.05
+"""No answer counts as less probable than this, so that a few slips cannot discredit the prior."""
 HOPELESS = 20
 BLOCK = 128
 
@@ -45,8 +47,8 @@ class _Process:
 
 
 class GaussianLearner:
-    def __init__(self, prior: Floats, related: Floats, kernel: Kernel) -> None:
-        """`related` is the chance that a rule's events belong together, which even a wrong prior knows."""
+    def __init__(self, prior: Floats, plausible: Floats, kernel: Kernel) -> None:
+        """`plausible` weighs the rules against each other in case the prior is wrong."""
         self._prior, self._kernel = prior, kernel
         order = np.argsort(-prior, kind="stable")
         self._rest = order[LIKELIEST:]
@@ -57,7 +59,7 @@ class GaussianLearner:
         self._to_pool: Floats = np.zeros((0, len(self._pool)))
         self._processes = [
             _Process(assumed, kernel.variance, len(self._pool))
-            for assumed in (prior, related * min(prior.sum() / related.sum(), 0.5))
+            for assumed in (prior, plausible * min(prior.sum() / plausible.sum(), 0.5))
         ]
 
     def learn(self, rows: Ints, accepted: Bools) -> Floats:
@@ -115,7 +117,7 @@ class GaussianLearner:
     def _fits(self, answers: int) -> Floats:
         """The log-likelihood of the first answers under each process; -inf once it fell far behind."""
         foreseen = np.array([each.posterior.foreseen[:answers] for each in self._processes])
-        running = np.log(np.maximum(foreseen, 1e-300)).cumsum(axis=1)
+        running = np.log(np.maximum(foreseen, SLIP)).cumsum(axis=1)
         fits: Floats = running[:, -1:].sum(axis=1)
         if len(decided := np.flatnonzero(np.abs(running[0] - running[1]) > HOPELESS)):
             fits[running[:, decided[0]].argmin()] = -np.inf
