@@ -1,7 +1,7 @@
 """Write example.triage beside this script, and the tests' fixtures with --fixture.
 
 All come from the samples' model-labelled rules. The fixtures stand for files that users already
-have: write new ones for a new format version, and keep the old.
+have: only a new format version gets new ones, and the old stay.
 """
 
 import argparse
@@ -9,7 +9,9 @@ import json
 from pathlib import Path
 
 import triage
+from triage.ranking.prior import FORMAT as PRIOR_FORMAT
 from triage.rules.rule import Rule
+from triage.session.file import FORMAT as SESSION_FORMAT
 from triage.tasks import read_labels
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -58,6 +60,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fixture", action="store_true")
     if parser.parse_args().fixture:
-        fixture(session := ROOT / "tests/review/version-1.triage")
-        prior_fixture(ROOT / "tests/ranking/version-1.prior", session)
+        if not (session := ROOT / f"tests/review/version-{SESSION_FORMAT}.triage").exists():
+            fixture(session)
+        if not (prior := ROOT / f"tests/ranking/version-{PRIOR_FORMAT}.prior").exists():
+            prior_fixture(prior, session)
     half_finished(ROOT / "sessions/example.triage").close()
