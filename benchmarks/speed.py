@@ -4,16 +4,12 @@ pm4py is run beside it when PM4PY_PYTHON names the Python of another environment
 """
 
 import os
-import pty
-import re
-import select
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Cost, Row, made_log, process, seconds, triage, yardstick
+from benchmarks.terminal import Terminal
 from triage.mining.tally import tally
 from triage.traces.reading import Reading
 
@@ -36,22 +32,12 @@ def mine(*arguments: object) -> Cost:
 
 def first_question(log: Path, session: Path) -> float:
     """Seconds from starting a review on a terminal until the screen shows a rule."""
-    reader, terminal = pty.openpty()
-    command = [sys.executable, "-m", "triage", "review", log, "--session", session]
-    screen = os.environ | {"TERM": "xterm", "COLUMNS": "120", "LINES": "40"}
-    start, shown = time.perf_counter(), b""
-    with subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal, env=screen) as review:
-        try:
-            while not re.search(rb"followed by|must come before|take turns|is never", shown):
-                if select.select([reader], [], [], 1)[0]:
-                    shown += os.read(reader, 1 << 16)
-                elif review.poll() is not None or time.perf_counter() - start > 300:
-                    raise RuntimeError(f"the review showed no rule: {shown[-2000:]!r}")
-            return time.perf_counter() - start
-        finally:
-            review.kill()
-            os.close(reader)
-            os.close(terminal)
+    start = time.perf_counter()
+    with Terminal(
+        "review", log.resolve(), "--session", session, cwd=session.parent, size=(120, 40)
+    ) as review:
+        review.press("", until="followed by|must come before|take turns|is never", patience=300)
+        return time.perf_counter() - start
 
 
 def measure(scratch: Path, quick: bool) -> Iterator[Row]:

@@ -44,3 +44,8 @@ def enlarged(values: Floats, *shape: int) -> Floats:
     larger = np.zeros(shape, values.dtype)
     larger[tuple(map(slice, values.shape))] = values
     return larger
+
+
+def are_moderate(arrays: Arrays) -> bool:
+    """Whether they hold only numbers, and none so large that sums of them could overflow."""
+    return all(one.dtype.kind in "if" and (np.abs(one) < np.float64(1e9)).all() for one in arrays.values())

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from triage import progress
 from triage.belief import Believer
 from triage.errors import TriageError
-from triage.mining.imported import read_rule_file, read_rules
+from triage.mining.imported import as_candidates, read_rule_file
 from triage.mining.rule_list import RuleList
 from triage.ranking.prior import Prior, resolve
 from triage.review import Review
@@ -110,12 +110,12 @@ def _read_list(path: Path) -> tuple[prepare.Listing | Table, list[str]]:
     """The candidates, and what the user should know of them."""
     if not path.exists():
         raise TriageError(f"{path}: no such file or folder")
-    if (rules := read_rules(path)) is None:
+    if (found := read_rule_file(path)) is None:
         from triage.tables.read import read_candidates
 
         table = read_candidates(path)
         return table, [f"Read {counted(len(table), 'row')}.", *table.notes]
-    left_out = found.left_out if (found := read_rule_file(path)) else []
+    rules, left_out = as_candidates(found, path), found.left_out
     return rules, [f"Left out the list's other templates: {', '.join(left_out)}."] if left_out else []
 
 

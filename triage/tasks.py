@@ -72,7 +72,4 @@ def labelled(name: str, log: Log, labels: Mapping[Rule, bool]) -> Task:
 
 def task_folders(folder: Path) -> list[Path]:
     """The labelled tasks in a folder, at any depth."""
-    found = sorted(labels.parent for labels in folder.rglob("labels.csv"))
-    if not found:
-        raise TriageError(f"{folder}: holds no labelled task, which is a folder with labels.csv and traces")
-    return found
+    return sorted(labels.parent for labels in folder.rglob("labels.csv"))

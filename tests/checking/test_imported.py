@@ -9,9 +9,14 @@ import pytest
 from tests.checking.logs import accepted
 from triage.errors import TriageError
 from triage.export.rules import FOR_CHECKING, WRITERS, Exported
-from triage.mining.imported import read_rule_file, read_rules
+from triage.mining.imported import as_candidates, read_rule_file
 from triage.rules.listed import Known
 from triage.rules.rule import Rule
+
+
+def read_rules(path):
+    found = read_rule_file(path)
+    return None if found is None else as_candidates(found, path)
 
 
 def saved(folder, name, text):

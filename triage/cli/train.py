@@ -32,7 +32,13 @@ def command(sources: tuple[Path, ...], output: Path, ranker: str) -> None:
             Prior.from_bytes(output.read_bytes(), output)
         except TriageError:
             raise TriageError(f"{output}: is no prior, so is not replaced; choose another name") from None
-    found = [one for source in sources for one in (task_folders(source) if source.is_dir() else [source])]
+    found: list[Path] = []
+    for source in sources:
+        if not (inside := task_folders(source) if source.is_dir() else [source]):
+            raise TriageError(
+                f"{source}: holds no labelled task, which is a folder with labels.csv and traces"
+            )
+        found += inside
     with working():
         train(found, ranker).save(output)
     say(f"Trained on {counted(len(found), 'source')}. Use it with: triage review TRACES --prior {output}")

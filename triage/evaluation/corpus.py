@@ -11,7 +11,7 @@ from triage.arrays import Floats, Ints
 from triage.belief import ranker_evidence
 from triage.errors import TriageError
 from triage.ranking.rankers.scoring import matrix
-from triage.tasks import Task, read_task
+from triage.tasks import Task, read_task, task_folders
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Corpus:
 
 def read_tasks(folder: Path) -> list[Task]:
     """Every labelled task in the folder, at any depth."""
-    places = sorted(path.parent for path in folder.rglob("labels.csv"))
+    places = task_folders(folder)
     tasks: list[Task] = []
     for place in places:
         progress.report(f"Reading {place.name}", len(tasks) / len(places))

@@ -16,8 +16,9 @@ STRICT = 0.9
 
 
 def mined(tally: Tally, kinds: Collection[Kind] = KINDS, min_confidence: float | None = None) -> RuleList:
-    pairs = np.arange(len(tally.first))
-    offered = [pairs[_offered(tally, kind, min_confidence) & (kind in kinds)] for kind in KINDS]
+    offered = [
+        np.flatnonzero(_offered(tally, kind, min_confidence) if kind in kinds else []) for kind in KINDS
+    ]
     kind = np.repeat(np.arange(len(KINDS), dtype=np.uint8), [len(pair) for pair in offered])
     pair = np.concatenate(offered)
     return _rule_list(tally, kind, pair, _scopes(tally, kind, pair), listed=False)
@@ -56,7 +57,7 @@ def _offered(tally: Tally, kind: Kind, min_confidence: float | None) -> Bools:
 
 
 def _scopes(tally: Tally, kind: Ints, pair: Ints) -> Ints:
-    """Per object where both events mostly have one and are seen in order on one, and else per trace."""
+    """Per object where both events mostly have one and share one somewhere, and else per trace."""
     traces, objects = tally.counts["trace"], tally.counts.get("object")
     if objects is None:
         return np.zeros(len(pair), np.uint8)

@@ -20,11 +20,8 @@ def heading(notation: str) -> str:
     return f"{notations.COMMENT}{notation}"
 
 
-def read_rules(path: Path) -> list[tuple[Rule, Scope | None]] | None:
-    """A file's rules as candidates, each once; None if the file is not a list of rules."""
-    found = read_rule_file(path)
-    if found is None:
-        return None
+def as_candidates(found: RuleFile, path: Path) -> list[tuple[Rule, Scope | None]]:
+    """A file's rules as candidates, each once."""
     if not found.listed:
         only = f", only {', '.join(found.left_out[:5])}" if found.left_out else ""
         raise TriageError(f"{path}: has no rule of the kinds {', '.join(KINDS)}{only}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from triage.arrays import Arrays, Bools, Evidence, Floats
+from triage.arrays import Arrays, Bools, Evidence, Floats, are_moderate
 from triage.ranking import forest, pairs, trees
 from triage.scaling import logit, sigmoid
 
@@ -87,7 +87,7 @@ def plausible(evidence: Evidence) -> Floats:
 def is_sound(arrays: Arrays) -> bool:
     """Whether arrays that came from a file are safe to hand to `probability`."""
     return (
-        all(values.dtype.kind in "if" and (np.abs(values) < 1e9).all() for values in arrays.values())
+        are_moderate(arrays)
         and np.shape(arrays.get("pairs", ())) == (2, len(pairs.SIGNS) + 1)
         and trees.is_sound(arrays, len(forest.COLUMNS))
     )

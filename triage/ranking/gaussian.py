@@ -1,6 +1,6 @@
 """The default learner for rules: a Gaussian process on the log-odds, with the prior as its mean.
 
-A second process assumes that the prior says nothing about this project. The two are mixed by how well
+A second process assumes that the prior is wrong for this project. The two are mixed by how well
 each foresaw the answers, so that a wrong prior costs a few questions and not the review.
 """
 
@@ -11,6 +11,7 @@ import numpy as np
 from triage.arrays import Bools, Floats, Ints, enlarged
 from triage.ranking.default import SHARPNESS
 from triage.ranking.kernel import Kernel
+from triage.ranking.learner import unchanged
 from triage.ranking.posterior import Posterior, shrink
 from triage.scaling import logit, sigmoid
 
@@ -63,9 +64,7 @@ class GaussianLearner:
         ]
 
     def learn(self, rows: Ints, accepted: Bools) -> Floats:
-        shared = min(len(rows), len(self._rows))
-        same = (rows[:shared] == self._rows[:shared]) & (accepted[:shared] == self._accepted[:shared])
-        kept = shared if same.all() else int(same.argmin())
+        kept = unchanged(rows, accepted, self._rows, self._accepted)
         for process in self._processes:
             process.move_to(min(kept, process.applied), self._to_pool)
         self._rows, self._accepted = np.array(rows, np.int64), np.array(accepted, bool)

@@ -13,6 +13,7 @@ from scipy import sparse
 from triage import progress
 from triage.arrays import Bools, Evidence, Floats, Ints
 from triage.ranking import features
+from triage.ranking.learner import unchanged
 from triage.ranking.posterior import Posterior, shrink
 from triage.scaling import logit, sigmoid
 
@@ -103,9 +104,7 @@ class TextLearner:
         self._forget()
 
     def learn(self, rows: Ints, accepted: Bools) -> Floats:
-        shared = min(len(rows), len(self._rows))
-        changed = (rows[:shared] != self._rows[:shared]) | (accepted[:shared] != self._accepted[:shared])
-        start = int(changed.argmax()) if changed.any() else shared
+        start = unchanged(rows, accepted, self._rows, self._accepted)
         if start < self._settled or (self._settled and len(rows) == self._settled):
             self._forget()
             start = 0

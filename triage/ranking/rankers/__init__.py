@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from triage import progress
-from triage.arrays import Arrays, Bools, Evidence, Floats, unpack
+from triage.arrays import Arrays, Bools, Evidence, Floats, are_moderate, unpack
 from triage.ranking.rankers import scoring
 from triage.ranking.rankers.lists import instructive
 from triage.ranking.rankers.names import NAMES, canonical
@@ -16,7 +16,6 @@ __all__ = ["EXAMPLES", "NAMES", "canonical", "fit", "is_sound", "probability", "
 
 EXAMPLES = Path(__file__).with_name("examples.npz")
 _FLATTEST = 0.05
-_LARGEST_NUMBER = 1e9
 
 
 def fit(name: str, tasks: Sequence[tuple[Evidence, Bools]]) -> Arrays:
@@ -43,9 +42,7 @@ def is_sound(name: str, arrays: Arrays) -> bool:
     """Whether arrays that came from a file are safe to hand to `probability`."""
     return (
         name in NAMES
-        and all(
-            a.dtype.kind in "if" and (np.abs(a) < np.float64(_LARGEST_NUMBER)).all() for a in arrays.values()
-        )
+        and are_moderate(arrays)
         and np.shape(arrays.get("calibration", ())) == (2,)
         and scoring.is_sound(name, arrays)
     )
