@@ -18,8 +18,8 @@ import numpy as np
 
 import triage
 from benchmarks.harness import Row
-from triage.tables.read import read_candidates
-from triage.tables.table import Table
+from triage.lists.read import read_candidates
+from triage.lists.table import Table
 
 MODULES = ("dicttoolz.py", "functoolz.py", "itertoolz.py")
 

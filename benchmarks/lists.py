@@ -15,10 +15,10 @@ import numpy as np
 import triage
 from benchmarks import harness
 from benchmarks.harness import Row, p95, seconds
-from triage.answering import answer_with
-from triage.export.tables import Verdict, render
+from triage.export.lists import Verdict, render
+from triage.lists.read import read_candidates
 from triage.ranking.text import EPOCH
-from triage.tables.read import read_candidates
+from triage.review.answering import answer_with
 
 WORDS = 120
 COLUMNS = 20
@@ -65,7 +65,7 @@ def _review(scratch: Path, rows: int) -> Iterator[Row]:
         yield Row(f"{rows:,} rows: to the first question", time.perf_counter() - start, "s")
         for number in range(300):
             if number == 150:  # The second half is timed where the learner holds the most answers.
-                false = np.flatnonzero(review.standing.belief.undecided & ~truth)[
+                false = np.flatnonzero(review._state.forecast.undecided & ~truth)[
                     : min(rows // 2, EPOCH - 300)
                 ]
                 review.answer([review.candidate(row) for row in false], "reject")

@@ -17,10 +17,10 @@ import triage
 from benchmarks.harness import SHARED, made_log
 from triage.arrays import Bools, Evidence, Floats
 from triage.evaluation.replay import Replay, replay
-from triage.mining.words import parse
+from triage.evaluation.tasks import Task, labelled, read_labels, read_task, task_folders
 from triage.ranking.prior import Prior
 from triage.rules.rule import Rule
-from triage.tasks import Task, labelled, read_labels, read_task, task_folders
+from triage.rules.words import parse
 
 SUITES = ("inspected", "jdk", "process", "automata")
 FOLDS = 5
@@ -148,8 +148,8 @@ def mined_projects() -> Iterator[str]:
     for folder, task in corpus().items():
         if task.listed:
             with triage.create(None, log=task.log, prior=held_out(folder)) as review:
-                rules, now = review.standing.contents.rules, review.progress()
-                order = np.argsort(-review.standing.belief.probability, kind="stable")
+                rules, now = review._state.contents.rules, review.progress()
+                order = np.argsort(-review._state.forecast.probability, kind="stable")
             assert rules is not None
             # Best first, with the constructors' rules set aside: the labels leave those out.
             order = [at for at in order if not parse(rules.rule(at).first).constructor]
@@ -173,7 +173,7 @@ def services() -> str:
     with tempfile.TemporaryDirectory() as scratch:
         review = triage.create(None, traces=[made_log(Path(scratch), 1_000_000, 200, 20_000, seed=7)])
     with review:
-        rules = review.standing.contents.rules
+        rules = review._state.contents.rules
         assert rules is not None
         run = replay(review, np.array([real(rules.rule(at)) for at in range(len(rules))]))
     at = run.stops["default"]

@@ -25,7 +25,7 @@ def simulate(log: Log, names: list[str], votes: int, seed: int) -> Counter[str]:
     chance, experts = random.Random(seed), [name for name in names if name == "expert"]
     kinds = ("response", "precedence")
     with triage.create(None, log=log, kinds=kinds, votes=votes, experts=experts) as review:
-        team = [triage.Review(review.standing, name) for name in names]
+        team = [triage.Review(review._state, name) for name in names]
         before = -1
         while before < (before := review.progress().answered):
             for member in team:

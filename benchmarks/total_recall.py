@@ -11,7 +11,7 @@ from statistics import mean
 import triage
 from benchmarks.harness import SHARED, Row
 from triage.evaluation.replay import Replay, replay
-from triage.tables.read import read_labelled
+from triage.lists.read import read_labelled
 
 # Each list's subject in the words of its study's title. Warnings have none, and start at random.
 KEYWORDS = {

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import SHARED, Row, seconds, triage
-from triage.tasks import task_folders
-from triage.training import train
+from triage.evaluation.tasks import task_folders
+from triage.evaluation.training import train
 
 SAMPLES = Path(__file__).resolve().parents[1] / "sample_traces"
 

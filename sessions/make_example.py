@@ -9,10 +9,10 @@ import json
 from pathlib import Path
 
 import triage
+from triage.evaluation.tasks import read_labels
 from triage.ranking.prior import FORMAT as PRIOR_FORMAT
 from triage.rules.rule import Rule
 from triage.session.file import FORMAT as SESSION_FORMAT
-from triage.tasks import read_labels
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = ROOT / "sample_traces/ZipOutputStream"
@@ -52,7 +52,7 @@ def prior_fixture(path: Path, session: Path) -> None:
     prior = triage.train([ROOT / "sample_traces/ZipFile"])
     prior.save(path)
     with triage.open(session) as review:
-        probability = prior.probability(review.standing.contents.rules.evidence)
+        probability = prior.probability(review._state.contents.rules.evidence)
     path.with_suffix(".json").write_text(json.dumps(probability.round(6).tolist()) + "\n", encoding="utf-8")
 
 

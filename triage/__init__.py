@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from triage.errors import TriageError
-    from triage.review import Candidate, Progress, Review
-    from triage.start import create, open
-    from triage.training import train
+    from triage.evaluation.training import train
+    from triage.review.loop import Candidate, Progress, Review
+    from triage.review.start import create, open
 
 __all__ = ["Candidate", "Progress", "Review", "TriageError", "create", "open", "train"]
 
 # Names load on first use, so that `--help` and a recorded program never pay for numpy.
 _HOMES = {
-    "Candidate": "review",
-    "Progress": "review",
-    "Review": "review",
+    "Candidate": "review.loop",
+    "Progress": "review.loop",
+    "Review": "review.loop",
     "TriageError": "errors",
-    "create": "start",
-    "open": "start",
-    "train": "training",
+    "create": "review.start",
+    "open": "review.start",
+    "train": "evaluation.training",
 }
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from triage.spreadsheet import as_csv
+from triage.io.spreadsheet import as_csv
 
 
 class _Lister:

@@ -9,7 +9,7 @@ from tests.checking.logs import AWKWARD, accepted, lettered, outcome_of, write_c
 from triage.checking.check import check
 from triage.checking.formats import WRITERS
 from triage.errors import TriageError
-from triage.export.known import baseline
+from triage.export.baseline import baseline
 from triage.rules.listed import Listed, RuleFile
 from triage.rules.rule import Rule
 from triage.text import printable

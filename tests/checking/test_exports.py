@@ -16,7 +16,7 @@ from triage.errors import TriageError
 from triage.export.graph import essential
 from triage.export.rules import FOR_CHECKING, WRITERS, Exported
 from triage.export.saving import require_replaceable
-from triage.mining.imported import read_rule_file
+from triage.rules.files import read_rule_file
 from triage.rules.listed import Known, Listed
 from triage.rules.rule import KINDS, SCOPES, Rule
 from triage.text import printable

@@ -9,7 +9,7 @@ import pytest
 from tests.checking.logs import accepted
 from triage.errors import TriageError
 from triage.export.rules import FOR_CHECKING, WRITERS, Exported
-from triage.mining.imported import as_candidates, read_rule_file
+from triage.rules.files import as_candidates, read_rule_file
 from triage.rules.listed import Known
 from triage.rules.rule import Rule
 

@@ -15,8 +15,8 @@ import pytest
 from tests.checking.logs import AWKWARD, accepted, lettered, outcome_of
 from triage.export.outcome import AcceptedRow, Point
 from triage.export.report import page
+from triage.lists.table import Table
 from triage.rules.rule import KINDS, Rule
-from triage.tables.table import Table
 from triage.text import printable
 
 

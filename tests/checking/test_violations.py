@@ -11,9 +11,10 @@ import pytest
 
 from tests.checking.logs import lettered, random_log
 from triage.mining.counts import count
-from triage.rules.excerpts import Site, TraceView, examples, excerpt
+from triage.rules.excerpts import TraceView, examples, excerpt
 from triage.rules.rule import KINDS, SCOPES, Rule
 from triage.rules.violations import triggers, violations
+from triage.source.site import Site
 from triage.traces.log import Result
 
 

@@ -13,7 +13,7 @@ from triage.rules.rule import KINDS, SCOPES
 def test_every_count_equals_its_definition(seed, monkeypatch):
     if seed & 8:
         monkeypatch.setattr(counting, "BLOCK", 25)
-        monkeypatch.setattr("triage.mining.meetings.BATCH", 20)
+        monkeypatch.setattr("triage.mining.cooccurrence.BATCH", 20)
     if seed & 16:
         monkeypatch.setattr("triage.mining.cells.TABLE", 0)
         monkeypatch.setattr("triage.mining.cells.BITS", 0)

@@ -8,9 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from triage.cli.mine import command
+from triage.io.spreadsheet import unguard
 from triage.mining.tally import tally
 from triage.ranking.prior import resolve
-from triage.spreadsheet import unguard
 from triage.traces.reading import Reading
 
 ORACLES = ["osx-login", "two-phase-commit", "alternating", "stackar", "reviewing"]

@@ -7,11 +7,11 @@ from click.testing import CliRunner
 
 from triage.cli import evaluate
 from triage.errors import TriageError
-from triage.evaluation import findings, protocol
 from triage.evaluation.corpus import read_corpus
 from triage.evaluation.metrics import METRICS, metrics, over_tasks
-from triage.evaluation.protocol import FOREST, Results, Trial
-from triage.ranking.rankers import ensembles, scoring
+from triage.papers import findings, protocol
+from triage.papers.protocol import FOREST, Results, Trial
+from triage.papers.rankers import ensembles, scoring
 
 
 @pytest.fixture(scope="module")

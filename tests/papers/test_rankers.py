@@ -6,10 +6,11 @@ import pytest
 
 from triage.arrays import pack, unpack
 from triage.errors import TriageError
-from triage.ranking import rankers, trees
-from triage.ranking.rankers import ensembles, fusions, scoring
-from triage.ranking.rankers.lists import Lists, average_precision, best_first
-from triage.ranking.rankers.names import COLUMNS, FUSIONS, LEARNERS, MEASURES
+from triage.papers import rankers
+from triage.papers.rankers import ensembles, fusions, scoring
+from triage.papers.rankers.lists import Lists, average_precision, best_first
+from triage.papers.rankers.names import COLUMNS, FUSIONS, LEARNERS, MEASURES
+from triage.ranking import trees
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

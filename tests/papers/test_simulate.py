@@ -5,16 +5,15 @@ import pytest
 from click.testing import CliRunner
 
 import triage
-from triage import training
 from triage.arrays import unpack
 from triage.cli import simulate
-from triage.evaluation import cases, summary
+from triage.evaluation import cases, summary, training
 from triage.evaluation.corpus import read_corpus
-from triage.evaluation.examples import examples
 from triage.evaluation.replay import Replay, replay
-from triage.ranking import rankers
-from triage.stopping.published import RULES
-from triage.tasks import read_labels
+from triage.evaluation.tasks import read_labels
+from triage.papers import rankers
+from triage.papers.examples import examples
+from triage.papers.stop_rules import RULES
 
 
 @pytest.fixture

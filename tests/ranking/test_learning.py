@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import triage
-from triage.belief import Believer
-from triage.mining.structure import callers
+from triage.evidence.structure import callers
 from triage.ranking import gaussian
+from triage.review.model import Model
 from triage.session.settings import Settings
 from triage.stopping.estimate import estimate
 
@@ -50,7 +50,7 @@ def test_spelling_does_not_change_the_ranking(services):
         ("app.db.pool_{}.{}".format, ("__init__", "get_item", "set_item", "shut_down")),
     ]:
         with triage.create(None, traces=[services(spell=spell, verbs=verbs)[0]]) as review:
-            ranked.append(np.sort(review.standing.belief.probability))
+            ranked.append(np.sort(review._state.forecast.probability))
     np.testing.assert_allclose(*ranked)
 
 
@@ -58,9 +58,9 @@ def test_spelling_does_not_change_the_ranking(services):
 def task(services):
     path, true = services(count=5)
     with triage.create(None, traces=[path], kinds=("response", "precedence")) as review:
-        rules = review.standing.contents.rules
+        rules = review._state.contents.rules
         truth = np.array([rules.rule(row) in true for row in range(len(rules))])
-        return rules, review.standing.contents.probability, truth
+        return rules, review._state.contents.probability, truth
 
 
 @pytest.mark.parametrize("pool", [4800, 60])
@@ -68,9 +68,9 @@ def test_the_learner_recovers_from_a_reversed_prior(task, pool, monkeypatch):
     monkeypatch.setattr(gaussian, "LIKELIEST", pool)
     rules, prior, truth = task
     reversed_prior = np.sort(prior)[::-1][np.argsort(np.argsort(prior))]
-    believer, rows = Believer(rules, reversed_prior, Settings()), np.empty(0, int)
-    while ((belief := believer.update(rows, truth[rows])).undecided & truth).any():
-        rows = np.append(rows, np.where(belief.undecided, belief.priority, -1).argmax())
+    model, rows = Model(rules, reversed_prior, Settings()), np.empty(0, int)
+    while ((forecast := model.update(rows, truth[rows])).undecided & truth).any():
+        rows = np.append(rows, np.where(forecast.undecided, forecast.priority, -1).argmax())
     assert len(rows) < len(rules) / 3
 
 
@@ -79,17 +79,17 @@ def test_the_state_depends_on_the_answers_alone(task, pool, monkeypatch):
     monkeypatch.setattr(gaussian, "LIKELIEST", pool)
     rules, prior, truth = task
     rows = np.random.default_rng(0).permutation(len(rules))[:300]
-    stepwise = Believer(rules, prior, Settings()).learner
+    stepwise = Model(rules, prior, Settings()).learner
     for count in range(0, 300, 7):
         stepwise.learn(rows[:count], truth[rows[:count]] ^ (np.arange(count) == count - 3))
-    at_once = Believer(rules, prior, Settings()).learner.learn(rows, truth[rows])
+    at_once = Model(rules, prior, Settings()).learner.learn(rows, truth[rows])
     np.testing.assert_allclose(stepwise.learn(rows, truth[rows]), at_once, rtol=1e-5)
 
 
 def test_leaving_out_the_last_answer_is_as_if_it_was_never_given(task):
     rules, prior, truth = task
     rows = np.argsort(-prior)[:50]
-    learner = Believer(rules, prior, Settings()).learner
+    learner = Model(rules, prior, Settings()).learner
     without = learner.learn(rows[:-1], truth[rows[:-1]])[rows[-1]]
     learner.learn(rows, truth[rows] ^ (rows == rows[-1]))
     assert learner.held_out()[-1] == pytest.approx(without, rel=0.05)
@@ -142,7 +142,7 @@ def test_a_call_inside_another_ranks_below_one_beside_it(tmp_path):
         "kind,first,then\nalternation,Job.alpha,Job.beta\nalternation,Job.alpha,Job.gamma"
     )
     with triage.create(None, traces=[tmp_path / "log.csv"], candidates=tmp_path / "list.csv") as review:
-        nested, beside = review.standing.belief.probability
+        nested, beside = review._state.forecast.probability
         assert nested < beside / 10
         assert "against: beta is called inside alpha" in review.reasons(review.candidate(0))
 

@@ -7,8 +7,8 @@ import pytest
 
 import triage
 from triage.arrays import pack, unpack
+from triage.evaluation.tasks import read_labels
 from triage.ranking.prior import resolve, shipped
-from triage.tasks import read_labels
 
 SAMPLES = Path(__file__).parents[2] / "sample_traces"
 
@@ -30,7 +30,7 @@ def test_finished_sessions_teach_the_next_review(services, play, tmp_path):
         log, true = services(count=8, seed=seed)
         wanted = {rule for rule in true if rule[0] == "precedence"}
         with triage.create(path, traces=[log], prior=prior) as review:
-            rules, probability = review.standing.contents.rules, review.standing.belief.probability
+            rules, probability = review._state.contents.rules, review._state.forecast.probability
             play(review, wanted)
         return np.mean([probability[row] for row in range(len(rules)) if rules.rule(row) in true - wanted])
 
@@ -53,7 +53,7 @@ def test_a_session_without_answers_trains_nothing(services, tmp_path):
 def test_a_prior_of_format_1_ranks_as_it_did(tmp_path):
     stored = Path(__file__).with_name("version-1.prior")
     with triage.open(shutil.copy(stored.parents[1] / "review/version-1.triage", tmp_path)) as review:
-        probability = resolve(stored).probability(review.standing.contents.rules.evidence)
+        probability = resolve(stored).probability(review._state.contents.rules.evidence)
     np.testing.assert_allclose(probability, json.loads(stored.with_suffix(".json").read_text()), atol=1e-5)
 
 

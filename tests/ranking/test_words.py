@@ -1,6 +1,6 @@
 import pytest
 
-from triage.mining.words import parse
+from triage.rules.words import parse
 
 
 @pytest.mark.parametrize(

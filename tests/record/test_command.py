@@ -82,7 +82,7 @@ def gate(write, tmp_path):
 
     def gate(*options):
         environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-        command = [sys.executable, "-m", "pytest", "-p", "triage.pytest_plugin", *options]
+        command = [sys.executable, "-m", "pytest", "-p", "triage.checking.pytest_plugin", *options]
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
 
     return gate
@@ -133,7 +133,8 @@ def test_the_gate_passes_only_what_it_checked(gate, write):
 
 def test_without_its_option_the_plugin_loads_nothing(gate, write):
     loaded = "sorted(name for name in sys.modules if 'triage' in name or name == 'numpy')"
-    write("test_db.py", f"import sys\ndef test_it(): assert {loaded} == ['triage', 'triage.pytest_plugin']")
+    expected = ["triage", "triage.checking", "triage.checking.pytest_plugin"]
+    write("test_db.py", f"import sys\ndef test_it(): assert {loaded} == {expected}")
     assert gate().returncode == 0
 
 

@@ -88,7 +88,9 @@ def test_xdist(write, record):
 
 def test_a_wrapper_that_replaces_the_path(write, record):
     write("tests/test_db.py", SUITE)
-    rows = record("env", "PYTHONPATH=.", sys.executable, "-m", "pytest", "-p", "triage.pytest_plugin")
+    rows = record(
+        "env", "PYTHONPATH=.", sys.executable, "-m", "pytest", "-p", "triage.checking.pytest_plugin"
+    )
     assert {name: calls for name, calls in traces(rows).items() if "outside" not in name} == TESTS
 
 

@@ -14,7 +14,7 @@ from triage import progress
 from triage.cli.demo import TRACES
 from triage.cli.main import triage as main
 from triage.cli.terminal import working
-from triage.tasks import read_labels
+from triage.evaluation.tasks import read_labels
 
 ROOT = Path(__file__).resolve().parents[2]
 CLOSED = "response|File.open|File.close"

@@ -218,7 +218,7 @@ def test_a_session_tells_neither_its_paths_nor_its_machine(tmp_path, write_log):
     logs = [write_log("one/calls.csv"), write_log("two/calls.csv", ["Queue"])]
     with triage.create(tmp_path / "calls.triage", traces=logs) as review:
         review.next()
-        texts = unpack(review.standing.file.part("log"))["texts"].tobytes()
+        texts = unpack(review._state.file.part("log"))["texts"].tobytes()
         stored = texts + review.path.read_bytes()
     assert tmp_path.name.encode() not in stored
     assert len(platform.node()) < 6 or platform.node().encode() not in stored
@@ -231,7 +231,7 @@ def test_a_session_of_format_version_1_opens_whole(tmp_path, calls):
         facts = {one.id: [one.verdict, one.scope, one.note, one.support, one.held] for one in every}
         assert facts == json.loads(fixture.with_suffix(".json").read_text())
         assert (review.settings.target, review.settings.experts) == (0.9, ("model",))
-        assert (len(review.log), review.standing.contents.prior.ranker) == (2891, "flat")
+        assert (len(review.log), review._state.contents.prior.ranker) == (2891, "flat")
         assert (review.round("recheck").size, review.round("audit").size, len(review.curve())) == (1, 3, 10)
         assert review.undo().action == "dismiss"
         assert review.reasons(review.next())

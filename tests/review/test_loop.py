@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import triage
-from triage.reviewing import groups
-from triage.reviewing.results import pace
-from triage.reviewing.wording import recommendation
+from triage.review import groups
+from triage.review.results import pace
+from triage.review.wording import recommendation
 from triage.rules.rule import Rule
 from triage.session.contents import parse_id
 
@@ -158,11 +158,11 @@ def test_a_dismissal_teaches_nothing_and_undoes_as_one(review):
     kept = review.candidate(review.search(event="log")[0])
     review.answer(kept, "accept")
     others = np.setdiff1d(review.search(), review.search(event="log"))
-    before, count = review.standing.belief.probability[others], review.dismissible("log")
+    before, count = review._state.forecast.probability[others], review.dismissible("log")
     review.dismiss("log")
     now = review.progress()
     assert (now.dismissed, now.answered, count) == (count, 1, len(review.search(event="log")) - 1)
-    assert np.array_equal(review.standing.belief.probability[others], before)
+    assert np.array_equal(review._state.forecast.probability[others], before)
     assert review.accepted() == [kept]
     assert not len(review.search(event="log", verdict="none"))
     review.undo()
@@ -188,17 +188,17 @@ def test_inherited_calls_join_a_constructors_question_but_not_those_that_the_tra
     (tmp_path / "log.csv").write_text(f"trace,event,object\n{rows}")
     with triage.create(None, traces=tmp_path / "log.csv") as review:
         own = review.candidate("precedence|Sub.__init__|Sub.own")
-        members = groups.question(review.standing, own, review.reviewer).members
+        members = groups.question(review._state, own, review.reviewer).members
         assert [one.then for one in members] == ["Sub.own", "Base.inherited"]
 
 
 def test_on_the_screen_constructors_wait_while_another_rule_is_likely(review, is_real):
-    waiting, asked = review.standing.contents.constructor_rules, []
+    waiting, asked = review._state.contents.constructor_rules, []
     while not review.progress().stop:
-        question, belief = review.question(), review.standing.belief
+        question, forecast = review.question(), review._state.forecast
         asked.append(waiting[question.candidate.row])
         if asked[1:] and asked[-1]:
-            assert belief.probability[belief.undecided & ~waiting].max() < 0.5
+            assert forecast.probability[forecast.undecided & ~waiting].max() < 0.5
         review.answer(question.members, "accept" if is_real(question.candidate) else "reject")
     assert not all(asked[:3])
     assert review.candidate(INIT_READ) in review.accepted()
@@ -213,7 +213,7 @@ def test_on_the_screen_constructors_wait_while_another_rule_is_likely(review, is
     ],
 )
 def test_the_rules_of_a_closing_call_are_one_question(review, id, title):
-    question = groups.question(review.standing, review.candidate(id), review.reviewer)
+    question = groups.question(review._state, review.candidate(id), review.reviewer)
     assert question.title == f"{title}, on the same object"
 
 
@@ -222,7 +222,7 @@ def test_a_write_and_a_read_before_a_commit_are_separate_questions(tmp_path):
     (log := tmp_path / "db.csv").write_text("trace,event,object\n" + "".join(rows))
     with triage.create(tmp_path / "db.triage", traces=[log]) as review:
         asked = (review.candidate(f"response|Db.put|Db.{then}") for then in ("commit", "close"))
-        assert [len(groups.question(review.standing, one, review.reviewer).members) for one in asked] == [
+        assert [len(groups.question(review._state, one, review.reviewer).members) for one in asked] == [
             1,
             3,
         ]
@@ -266,7 +266,7 @@ def test_the_recommendation_gives_minutes_without_breaks(review):
     assert pace([10**6 * at for at in seconds]) == 300
     numbers = {"accepted": 41, "remaining": 1.2, "low": 0, "high": 4, "next_cost": 6.2, "stop": True}
     now = triage.Progress(**vars(review.progress()) | numbers | {"seconds_per_answer": 300})
-    assert recommendation(now, review.standing.contents) == (
+    assert recommendation(now, review._state.contents) == (
         "You can stop: 41 found; probably 1 more (0 to 4); the next would take about 6 answers (30 minutes)."
         " The estimate covers the mined candidates only."
     )

@@ -123,7 +123,7 @@ def test_one_person_can_correct_a_program(session):
 def test_experts_get_the_doubtful_cases(calls, play):
     doubt = {"ada": [], "eve": []}
     with triage.create(None, traces=[calls], experts=["eve"]) as review:
-        members = [triage.Review(review.standing, name) for name in doubt]
+        members = [triage.Review(review._state, name) for name in doubt]
         while not review.progress().stop:
             for member in members:
                 doubt[member.reviewer].append(abs(member.next().probability - 0.5) < 0.2)

@@ -3,7 +3,8 @@ import gzip
 import pytest
 
 from triage.errors import TriageError
-from triage.traces import json_stream, source
+from triage.io import input_file as source
+from triage.io import json_stream
 
 BAD = [
     ("", "is empty"),

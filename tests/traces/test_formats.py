@@ -6,7 +6,8 @@ from contextlib import suppress
 import pytest
 
 from triage.errors import TriageError
-from triage.traces import json_stream, source
+from triage.io import input_file as source
+from triage.io import json_stream
 from triage.traces.log import NONE, Result, Unseen
 
 

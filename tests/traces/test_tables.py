@@ -4,8 +4,8 @@ import random
 import pytest
 
 from triage.errors import TriageError
-from triage.traces import source
-from triage.traces.delimited import read_table
+from triage.io import input_file as source
+from triage.io.delimited import read_table
 from triage.traces.log import NONE, Result, Unseen
 
 CLEAN = "trace,event\n007,öffnen\n7,NA\n007,null\n"

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from textual import events
 
-from triage import start
-from triage.belief import Believer
-from triage.review import Review
+from triage.review import start
+from triage.review.loop import Review
+from triage.review.model import Model
 from triage.stopping.state import Estimate
 from triage.tui.app import ReviewApp
 
@@ -109,20 +109,20 @@ def project(tmp_path):
 @pytest.fixture
 def steady(monkeypatch):
     """Asks in the list's order and stops after two rejections, whatever the prior and the learner say."""
-    update = Believer.update
+    update = Model.update
 
     def fixed(self, *arguments, **options):
-        belief = update(self, *arguments, **options)
-        probability = 0.94 * 0.7 ** np.arange(len(belief.probability))
-        left = probability[belief.undecided].sum()
+        forecast = update(self, *arguments, **options)
+        probability = 0.94 * 0.7 ** np.arange(len(forecast.probability))
+        left = probability[forecast.undecided].sum()
         estimate = Estimate(left, int(left / 2), int(2 * left) + 1)
-        state = replace(belief.state, probability=probability, estimate=estimate)
+        state = replace(forecast.state, probability=probability, estimate=estimate)
         stop = (~state.accepted).sum() >= 2
-        return replace(belief, state=state, priority=probability, stop=stop)
+        return replace(forecast, state=state, priority=probability, stop=stop)
 
-    monkeypatch.setattr(Believer, "update", fixed)
+    monkeypatch.setattr(Model, "update", fixed)
     monkeypatch.setattr(Review, "reasons", lambda _, one: [] if one.blind else ["one reason", "another"])
-    monkeypatch.setattr("triage.reviewing.results.pace", lambda times: None)
+    monkeypatch.setattr("triage.review.results.pace", lambda times: None)
 
 
 @pytest.fixture

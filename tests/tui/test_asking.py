@@ -3,9 +3,9 @@ import random
 
 from textual.events import Key
 
-from triage import start
 from triage.errors import TriageError
-from triage.review import Review
+from triage.review import start
+from triage.review.loop import Review
 from triage.rules.rule import Rule
 from triage.tui.widgets import Drawing
 

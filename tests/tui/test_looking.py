@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from tests.tui.conftest import write_csv
-from triage import start
 from triage.export.outcome import Point
+from triage.review import start
 from triage.rules.rule import Rule
 from triage.tui.curve import recall_curve
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from triage.review import Review
+from triage.review.loop import Review
 from triage.tui.app import ReviewApp
 
 

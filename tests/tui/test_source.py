@@ -4,9 +4,9 @@ import random
 import pytest
 
 from triage.errors import TriageError
-from triage.tui.definitions import java_definitions, python_definitions
+from triage.source.definitions import java_definitions, python_definitions
+from triage.source.tree import Place, SourceTree
 from triage.tui.editor import editor_command
-from triage.tui.source import Place, Source
 
 PYTHON = '''\
 raise SystemExit("never run")
@@ -41,7 +41,7 @@ public class Foo<K> {
 
 
 def scanned(root):
-    source = Source(root)
+    source = SourceTree(root)
     list(source.scan())
     return source
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from triage import start
+from triage.review import start
 
 pytest.importorskip("termios")
 from benchmarks.terminal import Terminal

@@ -8,18 +8,19 @@ import numpy as np
 from triage import progress
 from triage.arrays import Ints
 from triage.checking.findings import Breach, Finding, gather, some
-from triage.export.known import blamed, keys
-from triage.mining.words import parse
-from triage.rules.excerpts import Site, by_site
+from triage.checking.known import blamed, keys
+from triage.rules.excerpts import by_site
 from triage.rules.listed import Known, Listed, RuleFile
 from triage.rules.rule import Rule, Scope
 from triage.rules.violations import occurrences, trace_of, triggers, units
+from triage.rules.words import parse
+from triage.source.site import Site
 from triage.text import counted
 from triage.traces.log import NONE, Log
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RuleResult:
     """How one rule fared."""
 
     rule: Rule
@@ -45,7 +46,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Result:
-    verdicts: Sequence[Verdict]
+    verdicts: Sequence[RuleResult]
     findings: Sequence[Finding]
     """The new violations."""
     traces: int
@@ -90,20 +91,20 @@ def check(rules: RuleFile, log: Log, *, strict: bool = False, origin: str = "") 
     return Result(verdicts, gather(log, breaches), log.traces, len(log), rules.left_out, origin)
 
 
-def _judge(log: Log, listed: Listed, scope: Scope) -> tuple[Verdict, list[Breach]]:
+def _judge(log: Log, listed: Listed, scope: Scope) -> tuple[RuleResult, list[Breach]]:
     rule = listed.rule
     absent = tuple(name for name in dict.fromkeys(rule[1:]) if not len(occurrences(log, name)))
     if listed.conditional:
-        return Verdict(rule, scope, 0, 0, 0, absent, "it has conditions on data"), []
+        return RuleResult(rule, scope, 0, 0, 0, absent, "it has conditions on data"), []
     found = triggers(log, rule, scope)
     if not len(found.positions):
         no_objects = "the traces name no objects" if scope == "object" and log.object is None else ""
         cause = _absence(absent) or no_objects
-        return Verdict(rule, scope, 0, 0, 0, absent, "never triggered" + (cause and f": {cause}")), []
+        return RuleResult(rule, scope, 0, 0, 0, absent, "never triggered" + (cause and f": {cause}")), []
     broken = blamed(log, rule, scope, found)
     breaches = list(_new_breaches(log, listed, scope, broken))
     new = sum(len(breach.positions) for breach in breaches)
-    return Verdict(rule, scope, len(found.positions), new, len(broken) - new, absent, ""), breaches
+    return RuleResult(rule, scope, len(found.positions), new, len(broken) - new, absent, ""), breaches
 
 
 def _absence(names: Sequence[str]) -> str:

@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from triage.arrays import Ints
-from triage.rules.excerpts import Excerpt, Site, excerpt
+from triage.rules.excerpts import Excerpt, excerpt
 from triage.rules.rule import Rule, Scope
 from triage.rules.violations import occurrences, trace_of, units
+from triage.source.site import Site
 from triage.text import counted, printable
 from triage.traces.log import Log
 

@@ -10,11 +10,11 @@ from typing import Any
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-from triage.checking.check import Result, Verdict
+from triage.checking.check import Result, RuleResult
 from triage.checking.findings import Breach, Finding
-from triage.rules.excerpts import Site
+from triage.io.spreadsheet import as_json
 from triage.rules.rule import Rule, Scope
-from triage.spreadsheet import as_json
+from triage.source.site import Site
 from triage.text import counted, printable
 
 TOOL = "rule-triage"
@@ -99,7 +99,7 @@ def junit(result: Result) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
 
 
-def _test_case(suite: ElementTree.Element, verdict: Verdict, entries: list[str]) -> None:
+def _test_case(suite: ElementTree.Element, verdict: RuleResult, entries: list[str]) -> None:
     name = printable(verdict.rule.english(verdict.scope))
     case = ElementTree.SubElement(suite, "testcase", classname=f"{TOOL}.{verdict.rule.kind}", name=name)
     if verdict.unchecked:

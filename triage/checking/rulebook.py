@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from triage.errors import TriageError
-from triage.mining.imported import read_rule_file
+from triage.rules.files import read_rule_file
 from triage.rules.listed import RuleFile
 
 

@@ -29,7 +29,7 @@ def command(
     Example:
         triage add sessions/calls.triage --replace calls.csv.gz
     """
-    from triage import start
+    from triage.review import start
     from triage.upkeep.adding import add
 
     with working(), start.open(session) as review:

@@ -14,7 +14,7 @@ from triage.rules.rule import SCOPES, Scope
 from triage.text import printable
 
 if TYPE_CHECKING:
-    from triage.review import Candidate, Review
+    from triage.review.loop import Candidate, Review
 
 ACTIONS = ("accept", "reject", "skip", "undo", "dismiss")
 
@@ -43,7 +43,7 @@ def command(
         raise click.UsageError(f"ACTION is one of {', '.join(ACTIONS)}")
     if {"undo": 0, "dismiss": 1}.get(action, len(ids)) != len(ids):
         raise click.UsageError("undo takes no id, and dismiss takes one event's name")
-    from triage import start
+    from triage.review import start
 
     with working(), start.open(session, reviewer=reviewer) as review:
         if action == "undo":

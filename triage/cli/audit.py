@@ -24,7 +24,7 @@ def command(session: Path, size: int | None, plan: bool, reviewer: str | None, s
     Example:
         triage audit sessions/calls.triage
     """
-    from triage import start
+    from triage.review import start
 
     with start.open(session, reviewer=reviewer) as review:
         with working():

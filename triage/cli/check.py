@@ -77,13 +77,13 @@ def command(
 
 def _rulebook(path: Path) -> "RuleFile":
     from triage.checking.rulebook import read_rulebook
-    from triage.export.known import baseline
+    from triage.export.baseline import baseline
     from triage.rules.listed import RuleFile
     from triage.session.file import is_session
 
     if not is_session(path):
         return read_rulebook(path)
-    from triage import start
+    from triage.review import start
 
     with start.open(path) as review:
         outcome = review.outcome()

@@ -10,7 +10,7 @@ from triage.cli.reviewing import Request, begin, show
 from triage.traces.reading import Reading
 
 if TYPE_CHECKING:
-    from triage.review import Review
+    from triage.review.loop import Review
 
 TRACES = Path(__file__).resolve().parents[1] / "demo.csv.gz"
 SESSION = Path("sessions/demo.triage")
@@ -36,5 +36,5 @@ def command() -> None:
 
 def _open_on_a_protocol(review: "Review") -> None:
     """That a constructor comes first is the likeliest rule and the dullest, so it waits its turn."""
-    contents = review.standing.contents
+    contents = review._state.contents
     review.next(without=[contents.id(row) for row in contents.constructor_rules.nonzero()[0].tolist()])

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from triage.cli.terminal import say, working
-from triage.files import replacing
+from triage.io.files import replacing
 from triage.text import counted
 
 _EXTRA = "pip install 'rule-triage[papers]'"
@@ -46,8 +46,8 @@ def command(
     Example:
         triage evaluate corpus/jdk -o results
     """
-    from triage.evaluation import findings, protocol
     from triage.evaluation.corpus import read_corpus
+    from triage.papers import findings, protocol
 
     names = _chosen(rankers)
     output = output or Path(f"evaluation-{corpus.resolve().name}")
@@ -65,7 +65,7 @@ def command(
         with replacing(output / f"{name}.csv") as scratch:
             scratch.write_text(sheet.csv(), encoding="utf-8")
     if find_spec("matplotlib"):
-        from triage.evaluation.plots import plot
+        from triage.papers.plots import plot
 
         for name, sheet in sheets.items():
             plot(sheet, output / f"{name}.png")
@@ -84,7 +84,7 @@ def command(
 
 
 def _chosen(rankers: str | None) -> list[str]:
-    from triage.ranking.rankers import NAMES, canonical
+    from triage.papers.rankers import NAMES, canonical
 
     if rankers:
         return [name if name == "default" else canonical(name) for name in map(str.strip, rankers.split(","))]

@@ -24,12 +24,12 @@ def command(inputs: tuple[Path, ...], first: str, then: str, reading: Reading) -
     """
     if not inputs:
         raise click.UsageError("name a session or traces, and then two events")
-    from triage import start
-    from triage.reviewing.explanation import explain
+    from triage.review import start
+    from triage.review.explanation import explain
     from triage.session.file import is_session
 
     with working():
         saved = len(inputs) == 1 and is_session(inputs[0])
         with start.open(inputs[0]) if saved else start.create(None, traces=inputs, reading=reading) as review:
-            text = "".join(f"{line}\n" for line in explain(review.standing, first, then, review.reviewer))
+            text = "".join(f"{line}\n" for line in explain(review._state, first, then, review.reviewer))
     write(None, text)

@@ -37,8 +37,8 @@ def command(session: Path, form: str | None, output: Path | None) -> None:
         triage export sessions/calls.triage -o rules.json
     """
     form = form or format_of(output, _SUFFIXES)
-    from triage import start
     from triage.export.saving import require_replaceable
+    from triage.review import start
 
     if output:
         require_replaceable(output, [session])

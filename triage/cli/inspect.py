@@ -6,7 +6,7 @@ import click
 
 from triage.cli.reading import reading_options
 from triage.cli.terminal import working
-from triage.spreadsheet import as_json
+from triage.io.spreadsheet import as_json
 from triage.text import counted, printable
 from triage.traces.reading import Reading
 

@@ -25,8 +25,8 @@ def command(session: Path, copies: tuple[Path, ...], output: Path | None) -> Non
     Example:
         triage merge sessions/calls.triage from-ada.triage
     """
-    from triage import start
     from triage.cli.status import lines
+    from triage.review import start
     from triage.upkeep.merging import merge
 
     output = None if output and output.resolve() == session.resolve() else output

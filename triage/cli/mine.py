@@ -40,11 +40,11 @@ def command(
     measures = measures or normalised
     if measures and form == "table":
         raise click.UsageError("a table has no room for the measures: use --format csv")
-    from triage.belief import prior_probability
     from triage.mining import listing
     from triage.mining.candidates import mined
     from triage.mining.tally import tally
     from triage.ranking.prior import resolve
+    from triage.review.model import prior_probability
     from triage.session.settings import Settings
 
     settings = Settings(**choices.settings)
@@ -55,7 +55,7 @@ def command(
         probability = prior_probability(chosen, rules, found.sample)
         columns = {}
         if measures:
-            from triage.mining.measures import measures as measure
+            from triage.papers.measures import measures as measure
 
             columns = dict(
                 measure(found.sample, rules.kind, rules.first, rules.then, rules.scope, normalised=normalised)

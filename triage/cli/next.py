@@ -7,11 +7,11 @@ import click
 
 from triage.cli.output import write
 from triage.cli.reviewing import Request, begin, request_options
-from triage.spreadsheet import as_json
+from triage.io.spreadsheet import as_json
 from triage.text import printable
 
 if TYPE_CHECKING:
-    from triage.review import Question, Review
+    from triage.review.loop import Question, Review
 
 _RULE = ("kind", "first", "then", "scope", "support", "satisfied", "triggered", "held")
 

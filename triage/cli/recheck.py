@@ -29,7 +29,7 @@ def command(session: Path, share: float, method: str, reviewer: str | None, sour
     Example:
         triage recheck sessions/calls.triage
     """
-    from triage import start
+    from triage.review import start
 
     with start.open(session, reviewer=reviewer) as review:
         require_terminal(review, "recheck")

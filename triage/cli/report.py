@@ -18,9 +18,9 @@ def command(session: Path, output: Path | None) -> None:
     Example:
         triage report sessions/calls.triage -o report.html
     """
-    from triage import start
     from triage.export.report import page
     from triage.export.saving import require_replaceable
+    from triage.review import start
 
     with working(), start.open(session) as review:
         output = output or session.with_suffix(".html")

@@ -37,7 +37,7 @@ def command(
 
 
 def _let_answer(request: Request, program: str, timeout: float | None) -> None:
-    from triage import answering
+    from triage.review import answering
     from triage.session.verdicts import PROGRAM
 
     answering.parse(program)

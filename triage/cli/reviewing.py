@@ -21,7 +21,7 @@ from triage.text import counted, printable
 from triage.traces.reading import Reading
 
 if TYPE_CHECKING:
-    from triage.review import Review
+    from triage.review.loop import Review
     from triage.session.ledger import Mode
 
 LISTS = (".sarif", ".ris")
@@ -75,7 +75,7 @@ def request_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def begin(request: Request) -> "Review":
     """Resume the review that the request names, or start it."""
-    from triage import start
+    from triage.review import start
     from triage.session.file import SessionExists
     from triage.upkeep import resuming
 

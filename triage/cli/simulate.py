@@ -56,7 +56,7 @@ def command(
     """
     from triage.evaluation import cases, summary
     from triage.evaluation.replay import replay
-    from triage.spreadsheet import as_json
+    from triage.io.spreadsheet import as_json
 
     if labels is None and reading != Reading():
         raise click.UsageError("the options for reading traces go with TRACES... --labels FILE")

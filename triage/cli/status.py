@@ -10,11 +10,11 @@ import click
 from triage.cli.choices import REVIEWER, SESSION
 from triage.cli.output import write
 from triage.cli.terminal import working
-from triage.spreadsheet import as_json
+from triage.io.spreadsheet import as_json
 from triage.text import counted, printable
 
 if TYPE_CHECKING:
-    from triage.review import Review
+    from triage.review.loop import Review
 
 
 @click.command("status")
@@ -28,7 +28,7 @@ def command(session: Path, json: bool, reviewer: str | None) -> None:
     Example:
         triage status sessions/calls.triage
     """
-    from triage import start
+    from triage.review import start
 
     with working(), start.open(session, reviewer=reviewer) as review:
         text = as_json(_fields(review), 2) if json else "\n".join(map(printable, lines(review)))
@@ -53,7 +53,7 @@ def _fields(review: "Review") -> dict[str, Any]:
 
 
 def lines(review: "Review") -> Iterator[str]:
-    from triage.reviewing.wording import position
+    from triage.review.wording import position
 
     now, settings = review.progress(), review.settings
     counts = {"rejected": now.rejected, "skipped": now.skipped, "dismissed": now.dismissed}
@@ -80,4 +80,4 @@ def lines(review: "Review") -> Iterator[str]:
         if len(rows := review.search(verdict=verdict)):
             yield from ("", f"{title}:")
         for candidate in map(review.candidate, rows):
-            yield from (f"  {candidate.title}", f"    {position(review.standing, candidate)}")
+            yield from (f"  {candidate.title}", f"    {position(review._state, candidate)}")

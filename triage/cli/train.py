@@ -23,9 +23,9 @@ def command(sources: tuple[Path, ...], output: Path, ranker: str) -> None:
     Example:
         triage train sessions/*.triage -o team.prior
     """
+    from triage.evaluation.tasks import task_folders
+    from triage.evaluation.training import train
     from triage.ranking.prior import Prior
-    from triage.tasks import task_folders
-    from triage.training import train
 
     if output.is_file() and output.stat().st_size:
         try:

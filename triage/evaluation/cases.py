@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from triage import start, training
 from triage.arrays import Bools
 from triage.errors import TriageError
+from triage.evaluation import training
 from triage.evaluation.corpus import read_tasks
+from triage.evaluation.tasks import Task, labelled, read_labels, read_task
+from triage.lists.table import Table
 from triage.ranking.prior import Prior
-from triage.review import Review
+from triage.review import start
+from triage.review.loop import Review
 from triage.rules.rule import KINDS, Rule
-from triage.tables.table import Table
-from triage.tasks import Task, labelled, read_labels, read_task
 from triage.traces.read import read_log
 from triage.traces.reading import Reading
 
@@ -39,7 +40,7 @@ class RuleCase:
             return start.create(None, candidates=task.rules, log=task.log, **choices), task.labels
         choices.setdefault("kinds", [KINDS[kind] for kind in np.unique(task.rules.kind)])
         review = start.create(None, log=task.log, **choices)
-        rules = review.standing.contents.rules
+        rules = review._state.contents.rules
         assert rules is not None
         return review, np.array([self.labels.get(rules.rule(row), False) for row in range(len(rules))])
 
@@ -90,7 +91,7 @@ def priors_without(corpus: Path, ranker: str) -> Callable[[str], Prior]:
 
 
 def _table_case(name: str, path: Path) -> TableCase:
-    from triage.tables.read import read_labelled
+    from triage.lists.read import read_labelled
 
     try:
         return TableCase(name, *read_labelled(path))

@@ -8,10 +8,10 @@ import numpy as np
 
 from triage import progress
 from triage.arrays import Floats, Ints
-from triage.belief import ranker_evidence
 from triage.errors import TriageError
-from triage.ranking.rankers.scoring import matrix
-from triage.tasks import Task, read_task, task_folders
+from triage.evaluation.tasks import Task, read_task, task_folders
+from triage.papers.rankers.scoring import matrix
+from triage.review.model import ranker_evidence
 
 
 @dataclass(frozen=True)

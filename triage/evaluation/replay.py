@@ -10,8 +10,9 @@ from triage import progress
 from triage.arrays import Bools
 from triage.errors import TriageError
 from triage.evaluation.metrics import needed
-from triage.review import Review
-from triage.stopping import published, recheck
+from triage.papers import stop_rules
+from triage.review.loop import Review
+from triage.stopping import recheck
 
 HIGH_RECALL = 0.95
 
@@ -58,15 +59,15 @@ def replay(review: Review, truth: Bools, *, flip: float = 0, compare_stops: bool
     settings, true = review.settings, int(truth.sum())
     # Seeded apart, so that the slips are unrelated to a random start, and to those of other tasks.
     verdicts = truth ^ (np.random.default_rng([settings.seed, len(truth)]).random(len(truth)) < flip)
-    rules = {settings.stop_rule: lambda _: review.standing.belief.stop} | {
-        name: rule for name, rule in published.RULES.items() if compare_stops and name != settings.stop_rule
+    rules = {settings.stop_rule: lambda _: review._state.forecast.stop} | {
+        name: rule for name, rule in stop_rules.RULES.items() if compare_stops and name != settings.stop_rule
     }
     goal = needed(true, max(settings.target, HIGH_RECALL))
     found: list[int] = []
     stops: dict[str, int] = {}
     rechecks: dict[str, Caught] = {}
     while True:
-        candidate, state = review.next(), review.standing.belief.state
+        candidate, state = review.next(), review._state.forecast.state
         found.append(int((truth & ~state.undecided).sum()))
         for name, rule in rules.items():
             if name not in stops and (candidate is None or rule(state)):
@@ -82,9 +83,9 @@ def replay(review: Review, truth: Bools, *, flip: float = 0, compare_stops: bool
 
 
 def _rechecks(review: Review, truth: Bools) -> dict[str, Caught]:
-    state = review.standing.belief.state
+    state = review._state.forecast.state
     accepted, wrong = state.accepted, state.accepted != truth[state.rows]
-    held_out = review.standing.believer.learner.held_out() if len(accepted) else np.empty(0)
+    held_out = review._state.model.learner.held_out() if len(accepted) else np.empty(0)
     picks = {
         "default": recheck.doubted(accepted, held_out),
         "knee": recheck.knee(accepted),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import mean
 
 from triage.evaluation.replay import HIGH_RECALL, Replay
-from triage.evaluation.sheet import Cell, Sheet
+from triage.papers.sheet import Cell, Sheet
 
 _WIDTH, _HEIGHT = 64, 10
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from triage.lists.table import Table
 from triage.rules.rule import Rule, Scope
 from triage.stopping.state import Estimate
-from triage.tables.table import Table
 from triage.text import counted
 from triage.traces.log import Log
 

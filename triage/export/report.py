@@ -9,8 +9,9 @@ from triage.export import figures
 from triage.export.graph import LABELS, essential
 from triage.export.markup import Html, tag
 from triage.export.outcome import Accepted, AcceptedRule, Outcome
-from triage.rules.excerpts import Group, Site, examples, excerpt
+from triage.rules.excerpts import Group, examples, excerpt
 from triage.rules.rule import ENGLISH, KINDS, WHERE, Rule
+from triage.source.site import Site
 from triage.text import counted
 from triage.traces.log import Log
 

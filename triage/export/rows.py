@@ -1,11 +1,11 @@
 """A reviewed table: its accepted rows for people, or all its rows with their verdicts for other tools."""
 
 from triage.errors import TriageError
-from triage.export import tables
+from triage.export import lists
 from triage.export.markup import markdown_table, markdown_text
 from triage.export.outcome import Outcome
-from triage.spreadsheet import as_json
-from triage.tables.table import Table, Verdict
+from triage.io.spreadsheet import as_json
+from triage.lists.table import Decision, Table
 from triage.text import counted, printable
 
 _COLUMNS = ("id", "title", "place", "reviewer", "note")
@@ -13,10 +13,10 @@ _OWN_FORMATS = ("text", "json", "markdown")
 
 
 def render(outcome: Outcome, table: Table, form: str) -> str:
-    if form in tables.FORMATS:
-        verdicts = {row: Verdict(False, note) for row, note in outcome.rejected.items()}
-        verdicts |= {one.row: Verdict(True, one.note) for one in outcome.rows}
-        return tables.render(table, verdicts, form)
+    if form in lists.FORMATS:
+        verdicts = {row: Decision(False, note) for row, note in outcome.rejected.items()}
+        verdicts |= {one.row: Decision(True, one.note) for one in outcome.rows}
+        return lists.render(table, verdicts, form)
     if form not in _OWN_FORMATS:
         raise TriageError(
             f"{outcome.name}: a table cannot be written as {form}; use csv, {', '.join(_OWN_FORMATS)}"

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 from triage.errors import TriageError
 from triage.export import graph
-from triage.export.known import baseline
+from triage.export.baseline import baseline
 from triage.export.markup import markdown_code, markdown_table, markdown_text
 from triage.export.outcome import AcceptedRule, Outcome
-from triage.mining.imported import FORMAT, VERSION, heading
+from triage.io.spreadsheet import as_csv, as_json
+from triage.rules.files import FORMAT, VERSION, heading
 from triage.rules.listed import Known
 from triage.rules.notations import COMMENT, constraints, declare_name
 from triage.rules.rule import ENGLISH, LTL
-from triage.spreadsheet import as_csv, as_json
 from triage.text import counted, printable
 
 COLUMNS = (

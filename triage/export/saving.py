@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from triage.errors import TriageError
-from triage.files import replacing
+from triage.io.files import replacing
+from triage.io.input_file import InputFile
 from triage.traces import formats
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 _OURS = re.compile(
     r"(# |%% |// |<!-- )?rule-triage( check)?(:| decl| ltl|\n| -->)|kind,first,then\b|<!doctype html>"
@@ -33,7 +33,7 @@ def require_replaceable(path: Path, inputs: Iterable[Path]) -> None:
 
 
 def _is_result(path: Path) -> bool:
-    source = Source(path)
+    source = InputFile(path)
     try:
         if _OURS.match(source.head):
             return True

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from triage.arrays import Bools, Ints, share
-from triage.mining.evidence import evidence, of_kind, reverses
+from triage.evidence.counts import evidence, of_kind, reverses
+from triage.evidence.names import constructors
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
-from triage.mining.wording import constructors
 from triage.rules.rule import KINDS, NEVER, SCOPES, Kind, Rule, Scope
 
 STRICT = 0.9

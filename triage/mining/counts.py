@@ -10,7 +10,7 @@ import numpy as np
 from triage import progress
 from triage.arrays import Floats, Ints, ranges
 from triage.mining.cells import Cells
-from triage.mining.meetings import GRAIN, meetings
+from triage.mining.cooccurrence import GRAIN, pair_sums
 from triage.mining.units import Units, units
 from triage.rules.rule import Kind, Scope
 from triage.traces.log import Log, Unseen
@@ -90,7 +90,7 @@ def count_units(units: Units, first: Ints, then: Ints) -> Counts:
 
 def _count(cells: Cells, first: Ints, then: Ints, report: Callable[[float], None]) -> Counts:
     units, names = cells.units, cells.units.names
-    shared = meetings(cells, first, then, report)
+    shared = pair_sums(cells, first, then, report)
     start, size = cells.start, cells.size
 
     def plain(kind: str, end: Unseen, trigger: Ints) -> KindCounts:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from triage.arrays import Evidence, Floats, Ints
+from triage.io.spreadsheet import guard
 from triage.mining.rule_list import RuleList
 from triage.rules.rule import KINDS, SCOPES
-from triage.spreadsheet import guard
 from triage.text import printable
 
 PIECE = 5000

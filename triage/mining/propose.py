@@ -14,7 +14,7 @@ from triage.arrays import Floats, Ints
 from triage.errors import TriageError
 from triage.mining.cells import Cells
 from triage.mining.probes import Probes
-from triage.mining.screens import Found, affordable_quota, promising, reaching
+from triage.mining.pruning import Found, affordable_quota, promising, reaching
 from triage.mining.shortlist import Shortlist
 from triage.mining.units import Units, runs, scopes, units
 from triage.traces.log import Log
@@ -114,12 +114,12 @@ def _windows(traces: Units) -> list[Units]:
 def _gathered(
     names: Sequence[str],
     occurrences: Ints,
-    screens: Iterable[Iterable[Found]],
+    searches: Iterable[Iterable[Found]],
     min_confidence: float | None,
     whole: bool = True,
 ) -> Proposal:
     shortlist = Shortlist(len(names), PAIRS if min_confidence is None else MOST_PAIRS)
-    for found in chain.from_iterable(screens):
+    for found in chain.from_iterable(searches):
         shortlist.add(*found)
         if shortlist.overflowed and min_confidence is not None:
             break

@@ -9,10 +9,10 @@ from triage import progress
 from triage.arrays import Ints
 from triage.mining import workers
 from triage.mining.counts import Counts, count
+from triage.mining.file_groups import FileGroup, count_group, file_groups, survey
 from triage.mining.plan import Pairs, Plan
 from triage.mining.propose import combined, propose
 from triage.mining.sample import sample
-from triage.mining.shares import Share, count_share, shares, survey
 from triage.mining.units import scopes
 from triage.rules.rule import Scope
 from triage.traces import edit
@@ -66,20 +66,20 @@ def tally(
     scheduler: str | None = None,
 ) -> Tally:
     """As `tally_log`, for files. `scheduler` is the address of a Dask cluster that can read them."""
-    groups = parts(paths, reading)
-    split = shares(groups, reading)
+    separate = parts(paths, reading)
+    split = file_groups(separate, reading)
     if len(split) == 1 and not scheduler:
-        log, summary = read_log([path for group in groups for path in group], reading)
+        log, summary = read_log([path for part in separate for path in part], reading)
         return replace(tally_log(log, pairs=pairs, min_confidence=min_confidence), summary=summary)
-    useful = min(len(split), sum(share.size for share in split) // WORTH_A_PROCESS + 1)
+    useful = min(len(split), sum(group.size for group in split) // WORTH_A_PROCESS + 1)
     with workers.cluster(scheduler) if scheduler else workers.processes(useful) as mapper:
-        return _tally_shares(mapper, split, pairs, min_confidence)
+        return _tally_groups(mapper, split, pairs, min_confidence)
 
 
-def _tally_shares(
-    mapper: workers.Mapper, split: Sequence[Share], pairs: Pairs | None, min_confidence: float | None
+def _tally_groups(
+    mapper: workers.Mapper, split: Sequence[FileGroup], pairs: Pairs | None, min_confidence: float | None
 ) -> Tally:
-    """Read each share twice: to propose pairs, and to count the pairs that any share proposed."""
+    """Read each group twice: to propose pairs, and to count the pairs that any group proposed."""
 
     def watched(step: str, results: Iterator[Result]) -> Iterator[Result]:
         progress.report(step, 0)
@@ -99,7 +99,7 @@ def _tally_shares(
     plan = Plan.proposed(proposal, min_confidence) if proposal else Plan.given(summary.names, pairs or ())
 
     second_reading = partial(
-        count_share,
+        count_group,
         plan=plan,
         scopes=list(found),
         sampled=SAMPLE / summary.events,

@@ -1,4 +1,4 @@
-"""Where shares of the input are worked on: here, in processes of this machine, or on a Dask cluster."""
+"""Where groups of files are worked on: here, in processes of this machine, or on a Dask cluster."""
 
 import signal
 import threading

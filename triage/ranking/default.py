@@ -6,7 +6,7 @@ import numpy as np
 
 from triage.arrays import Arrays, Bools, Evidence, Floats, are_moderate
 from triage.ranking import forest, pairs, trees
-from triage.scaling import logit, sigmoid
+from triage.ranking.scaling import logit, sigmoid
 
 SHARPNESS = 1.2
 """Averaging, over trees or over a posterior, makes log-odds too timid by this factor on held-out tasks."""

@@ -13,7 +13,7 @@ from triage.ranking.default import SHARPNESS
 from triage.ranking.kernel import Kernel
 from triage.ranking.learner import unchanged
 from triage.ranking.posterior import Posterior, shrink
-from triage.scaling import logit, sigmoid
+from triage.ranking.scaling import logit, sigmoid
 
 LIKELIEST = 4800
 STAND_INS = 200

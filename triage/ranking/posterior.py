@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from triage.arrays import Bools, Floats, enlarged
-from triage.scaling import sigmoid
+from triage.ranking.scaling import sigmoid
 
 
 def shrink(variance: Floats) -> Floats:

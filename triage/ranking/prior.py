@@ -11,7 +11,7 @@ import numpy as np
 
 from triage.arrays import Arrays, Evidence, Floats, pack, unpack
 from triage.errors import TriageError
-from triage.files import replacing
+from triage.io.files import replacing
 from triage.ranking import default
 from triage.ranking.reasons import reasons
 
@@ -35,7 +35,7 @@ class Prior:
             return np.full(len(next(iter(evidence.values()))), FLAT)
         if self.ranker == "default":
             return default.probability(self.arrays, evidence)
-        from triage.ranking import rankers
+        from triage.papers import rankers
 
         return rankers.probability(self.ranker, self.arrays, evidence)
 
@@ -67,14 +67,14 @@ class Prior:
 def _is_sound(ranker: str, arrays: Arrays) -> bool:
     if ranker in ("default", "flat"):
         return ranker == "flat" or default.is_sound(arrays)
-    from triage.ranking import rankers
+    from triage.papers import rankers
 
     return rankers.is_sound(ranker, arrays)
 
 
 def named(ranker: str) -> Prior:
     """One of the ranking paper's rankers, ready to use."""
-    from triage.ranking import rankers
+    from triage.papers import rankers
 
     return Prior(rankers.canonical(ranker), rankers.ready(ranker))
 

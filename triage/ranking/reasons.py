@@ -4,7 +4,7 @@ import numpy as np
 
 from triage.arrays import Arrays, Evidence
 from triage.ranking import default
-from triage.scaling import logit
+from triage.ranking.scaling import logit
 
 _Fact = tuple[str, str, float, dict[str, float]]
 """A phrase; the column that shows it, and from what value up; the evidence as it would be without it."""

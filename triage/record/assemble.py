@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage import progress
-from triage.files import replacing
+from triage.io.files import replacing
 from triage.record import tapes
 from triage.record.agent import tape
 from triage.record.agent.runners import OUTSIDE

@@ -3,7 +3,6 @@
 Names and sites are as the log has them: pass them through `text.printable` before a terminal sees them.
 """
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -12,26 +11,9 @@ import numpy as np
 from triage.arrays import Ints
 from triage.rules.rule import Rule, Scope
 from triage.rules.violations import neighbour, trace_of, triggers, units, violations
+from triage.source.site import Site
 from triage.text import counted, printable
 from triage.traces.log import NONE, Log, Result
-
-_SITE = re.compile(r"(.*?):(\d+)(?: (.*))?", re.DOTALL)
-
-
-class Site(NamedTuple):
-    path: str
-    line: int | None
-    function: str
-
-    @classmethod
-    def parse(cls, text: str) -> "Site":
-        """From `path`, `path:line` or `path:line function`."""
-        found = _SITE.fullmatch(text)
-        return cls(found[1], int(found[2]), found[3] or "") if found else cls(text, None, "")
-
-    @property
-    def place(self) -> str:
-        return self.path if self.line is None else f"{self.path}:{self.line}"
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,16 @@ import numpy as np
 
 from triage.arrays import Bools, Ints
 from triage.errors import TriageError
+from triage.lists import table as tables
+from triage.lists.table import Table
 from triage.mining.rule_list import RuleList
-from triage.mining.words import parse
 from triage.ranking.prior import Prior, resolve
 from triage.rules.rule import KINDS, Kind, Rule
+from triage.rules.words import parse
 from triage.session.file import SessionFile
 from triage.session.inputs import Input
 from triage.session.ranked import Ranked
 from triage.session.settings import Settings
-from triage.tables import table as tables
-from triage.tables.table import Table
 from triage.traces import edit
 from triage.traces.log import Log
 from triage.traces.reading import Reading

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from triage.arrays import Bools, Floats, Ints
-from triage.stopping.published import knee_of
 
 SHARE = 0.1
 REJECTIONS_SHARE = 0.4
@@ -22,6 +21,13 @@ def doubted(accepted: Bools, held_out: Floats, count: int | None = None) -> Ints
     rejected = ~accepted[order]
     reserved = rejected & (np.cumsum(rejected) <= REJECTIONS_SHARE * count)
     return order[np.sort(np.argsort(~reserved, kind="stable")[:count])]
+
+
+def knee_of(accepted: Bools) -> int:
+    """The number of answers at which the curve of finds stands farthest above its chord."""
+    found = np.cumsum(accepted)
+    height = found * len(found) - found[-1] * np.arange(1, len(found) + 1)
+    return len(found) - int(height[::-1].argmax())
 
 
 def knee(accepted: Bools) -> Ints:

@@ -10,18 +10,18 @@ import numpy as np
 import pyarrow as pa
 
 from triage.arrays import Bools, Ints
+from triage.io.input_file import InputFile
 from triage.traces.coding import Coded
 from triage.traces.log import NONE, Log, Result, Unseen
 from triage.traces.ordering import in_order
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 _RESULTS = {result.name.lower(): result for result in Result if result is not Result.OBJECT}
 _CUTS = {"trace-start": 1, "trace-end": 2, "object-start": 4, "object-end": 8}
 _MAX_DEPTH = 1_000_000
 
 
-def assemble(table: pa.Table, source: Source, reading: Reading) -> Log:
+def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
     columns = {
         name: Coded.of(table[name]) for name in table.column_names if pa.types.is_dictionary(table[name].type)
     }
@@ -71,7 +71,7 @@ def _with_lifecycle(event: Coded, lifecycle: Coded) -> Coded:
     return Coded(codes, names).onto(sorted({*names} - {""}))
 
 
-def _complete(trace: Coded, event: Coded, cut: Coded | None, source: Source) -> Bools:
+def _complete(trace: Coded, event: Coded, cut: Coded | None, source: InputFile) -> Bools:
     """The rows with both a trace and an event. Those with neither are spacing, and get no note."""
     traced, named = trace.codes != NONE, event.codes != NONE
     unmarked = cut.codes == NONE if cut else True
@@ -95,7 +95,7 @@ def _wanted(event: Coded, reading: Reading) -> Bools | bool:
     return event.mapped(wanted, np.int8) > 0 if reading.include or reading.exclude else True
 
 
-def _details(columns: dict[str, Coded], source: Source) -> dict[str, Any]:
+def _details(columns: dict[str, Coded], source: InputFile) -> dict[str, Any]:
     """The log's optional columns."""
 
     def depth(text: str) -> int:
@@ -113,9 +113,15 @@ def _details(columns: dict[str, Coded], source: Source) -> dict[str, Any]:
         details["depth"] = depths.mapped(depth)
     if sites := columns.get("site"):
         details |= {"site": sites.codes, "sites": sites.values}
+    if objects and (classes := columns.get("class")):
+        details |= {"lineage": classes.codes, "lineages": classes.values}
+    numbers = {name: number for number, name in enumerate(objects.values if objects else [])}
+    if objects and (owners := columns.get("owner")):
+        details["owner"] = owners.mapped(
+            lambda text: numbers.setdefault(text, len(numbers)) if text else NONE
+        )
     if results := columns.get("result"):
         details["result"] = results.mapped(_result, np.int8)
-        numbers = {name: number for number, name in enumerate(objects.values if objects else [])}
         details["returned"] = results.mapped(
             lambda text: numbers.setdefault(text[1:], len(numbers)) if text.startswith("@") else NONE
         )
@@ -128,7 +134,7 @@ def _result(text: str) -> int:
     return _RESULTS.get(text.lower(), Result.VALUE if text else Result.UNKNOWN)
 
 
-def _unseen(columns: dict[str, Coded], source: Source) -> Ints | None:
+def _unseen(columns: dict[str, Coded], source: InputFile) -> Ints | None:
     def marks(text: str) -> int:
         words = set(text.lower().split())
         if not words <= _CUTS.keys():

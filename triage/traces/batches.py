@@ -1,7 +1,8 @@
 """The one interface of the readers: each yields Arrow tables with a row an event.
 
 The columns are those of a CSV log (`trace`, `event`, and any of `object`, `thread`, `depth`, `site`,
-`result`, `cut`), and `time` where the rows need sorting: numbers, or text for `times` to parse.
+`result`, `cut`, `class`, `owner`),
+and `time` where the rows need sorting: numbers, or text for `times` to parse.
 `rank` breaks ties in time, and `lifecycle` joins the names of the events that have several.
 A format without trace ids gives `number`, the trace's place in the file, in place of `trace`.
 A row with a `cut` and no event only marks its trace or object.

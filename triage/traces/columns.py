@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from triage.io.delimited import key, listed, position
+from triage.io.input_file import InputFile
 from triage.traces import patterns
-from triage.traces.delimited import key, listed, position
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 NO_COLUMN = "none"
 _ENDS = "completetimestamp completetime completiontime endtimestamp endtime enddate end"
@@ -32,10 +32,12 @@ _USUAL = {
     "site": "site",
     "result": "result",
     "cut": "cut",
+    "class": "class",
+    "owner": "owner",
 }
 USUAL = {part: names.split() for part, names in _USUAL.items()}
 # In another tool's table these words mean something else: a factory's site, a diamond's cut.
-_OURS_ALONE = ("depth", "site", "result", "cut")
+_OURS_ALONE = ("depth", "site", "result", "cut", "class", "owner")
 # Failing a usual name: an event's moment by any name, or a column named after its date format.
 _ANY_TIME = re.compile(r"(?!case).*(?:timestamp|datestamp|datetime|yyyy)|(?:event)?time(?:utc|gmt)$")
 
@@ -54,7 +56,7 @@ def expected(reading: Reading) -> set[str]:
     return {*USUAL["trace"], *USUAL["event"], *USUAL["time"], *map(key, named(reading).values())}
 
 
-def choose(names: Sequence[str], source: Source, reading: Reading) -> dict[str, int]:
+def choose(names: Sequence[str], source: InputFile, reading: Reading) -> dict[str, int]:
     """Each part's position in `names`."""
     keys = [key(name) for name in names]
     chosen, from_pattern = named(reading), patterns.parts(reading)

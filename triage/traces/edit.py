@@ -21,9 +21,12 @@ COLUMNS = {
     "result": int(Result.UNKNOWN),
     "returned": NONE,
     "unseen": 0,
+    "owner": NONE,
+    "lineage": NONE,
 }
 _IN_FILE = " (in file "
-_TEXTS = ("names", "trace_names", "sites")
+_TEXTS = ("names", "trace_names", "sites", "lineages")
+_CODED = {"site": "sites", "lineage": "lineages"}
 
 
 def _columns(log: Log) -> dict[str, Any]:
@@ -35,17 +38,14 @@ def join(logs: Sequence[Log]) -> Log:
     if len(logs) == 1:
         return logs[0]
     names = {name: code for code, name in enumerate(sorted({name for log in logs for name in log.names}))}
-    sites = {site: code for code, site in enumerate(dict.fromkeys(s for log in logs for s in log.sites))}
-    pieces = [
-        _columns(
-            replace(
-                log,
-                event=_recoded(log.event, log.names, names),
-                site=None if log.site is None else _recoded(log.site, log.sites, sites),
-            )
-        )
-        for log in logs
-    ]
+    pieces = [_columns(log) | {"event": _recoded(log.event, log.names, names)} for log in logs]
+    texts: dict[str, Any] = {}
+    for column, field in _CODED.items():
+        texts[field] = list(dict.fromkeys(text for log in logs for text in getattr(log, field)))
+        codes = {text: code for code, text in enumerate(texts[field])}
+        for log, piece in zip(logs, pieces, strict=True):
+            if column in piece:
+                piece[column] = _recoded(piece[column], getattr(log, field), codes)
     columns: dict[str, Any] = {
         name: np.concatenate(
             [
@@ -58,10 +58,10 @@ def join(logs: Sequence[Log]) -> Log:
     }
     return Log(
         names=list(names),
-        sites=list(sites),
         trace_names=[name for log in logs for name in log.trace_names],
         starts=np.concatenate([[0], *(np.diff(log.starts) for log in logs)]).cumsum(),
         **columns,
+        **texts,
     )
 
 

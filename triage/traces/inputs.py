@@ -14,8 +14,8 @@ from typing import TypeAlias
 
 from triage import progress
 from triage.errors import TriageError
-from triage.traces.json_stream import MAX_VALUE
-from triage.traces.source import CHUNK, MAX_BYTES, STANDARD_INPUT
+from triage.io.input_file import CHUNK, MAX_BYTES, STANDARD_INPUT
+from triage.io.json_stream import MAX_VALUE
 
 Paths: TypeAlias = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 

@@ -53,6 +53,12 @@ class Log:
     """The object that the call returned, numbered as in `object`, or NONE."""
     unseen: Ints | None = None
     """`Unseen` bits, set on every event of a cut trace or object."""
+    owner: Ints | None = None
+    """The owner of the event's object, numbered as in `object`, or NONE. One event of the object will do."""
+    lineage: Ints | None = None
+    """An index in `lineages`, or NONE. One event of the object will do."""
+    lineages: Sequence[str] = field(default_factory=list)
+    """Each an object's qualified class and then its base classes, with spaces between them."""
 
     def __len__(self) -> int:
         return len(self.event)

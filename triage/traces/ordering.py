@@ -7,13 +7,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from triage.arrays import Bools, Ints
+from triage.io.input_file import InputFile
 from triage.text import counted
 from triage.traces.coding import Coded
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 
-def in_order(table: pa.Table, trace: Coded, kept: Bools, source: Source, reading: Reading) -> Ints | None:
+def in_order(table: pa.Table, trace: Coded, kept: Bools, source: InputFile, reading: Reading) -> Ints | None:
     """The kept rows in order, or None if that is every row as it stands."""
     timed = "time" in table.column_names and kept.any()
     if not timed and kept.all() and (trace.codes[1:] >= trace.codes[:-1]).all():
@@ -26,7 +26,7 @@ def in_order(table: pa.Table, trace: Coded, kept: Bools, source: Source, reading
     return rows[_by_time(table, rows, trace.take(rows), source, reading)] if timed else rows
 
 
-def _by_time(table: pa.Table, rows: Ints, trace: Coded, source: Source, reading: Reading) -> Ints:
+def _by_time(table: pa.Table, rows: Ints, trace: Coded, source: InputFile, reading: Reading) -> Ints:
     from triage.traces import times
 
     ranks = []

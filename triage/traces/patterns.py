@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from triage.errors import TriageError
+from triage.io.input_file import InputFile
 from triage.text import counted
 from triage.traces.batches import Batches, batched, schema
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 PARTS = ("trace", "event", "object", "thread", "time")
 _SHOWN_MISSES = 3
@@ -83,7 +83,7 @@ def separator(reading: Reading, default: str) -> Callable[[str], object]:
 
 
 def search(
-    texts: Iterable[tuple[int, str]], source: Source, reading: Reading, unit: str
+    texts: Iterable[tuple[int, str]], source: InputFile, reading: Reading, unit: str
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """For each numbered text that matches, its number and parts, each from the first pattern that has it."""
     patterns, wanted = _all(reading), parts(reading)
@@ -108,7 +108,7 @@ def search(
         source.note(f"{counted(missed, unit)} matched nothing, such as {'; '.join(examples)}")
 
 
-def search_column(batches: Batches, column: str, source: Source, reading: Reading) -> Batches:
+def search_column(batches: Batches, column: str, source: InputFile, reading: Reading) -> Batches:
     """The rows whose text in that column matches, with the parts found there in place of their own."""
     given = parts(reading)
     replaced = {*given, *["number"] * ("trace" in given)}

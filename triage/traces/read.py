@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from triage.errors import TriageError
-from triage.files import is_source_code
+from triage.io.files import is_source_code
+from triage.io.input_file import InputFile
 from triage.traces import edit, formats
 from triage.traces.assemble import assemble
 from triage.traces.inputs import Paths, files
 from triage.traces.log import Log
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 from triage.traces.summary import REPEATED_IDS, Summary, ends
 
 DEFAULTS = Reading()
@@ -28,7 +28,7 @@ def parts(paths: Paths, reading: Reading = DEFAULTS) -> list[list[Path]]:
     found = files(paths)
     if reading.join or len(found) == 1:
         return [found]
-    spans = [path for path in found if formats.has_global_ids(Source(path, reading.encoding), reading)]
+    spans = [path for path in found if formats.has_global_ids(InputFile(path, reading.encoding), reading)]
     together = set(spans)
     return [[path] for path in found if path not in together] + ([spans] if spans else [])
 
@@ -53,7 +53,7 @@ def require_events(summary: Summary, reading: Reading) -> None:
 
 def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summary]:
     """One of `parts`. Its log is empty if the filters leave nothing."""
-    sources = [Source(path, reading.encoding) for path in group]
+    sources = [InputFile(path, reading.encoding) for path in group]
     for source in sources:
         if is_source_code(source.path) and not (reading.format or reading.patterns):
             raise source.error(
@@ -74,7 +74,7 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
     return log, Summary(len(group), log.traces, len(log), list(log.names), sorted({*kinds}), notes, ids)
 
 
-def _joined(sources: list[Source], kinds: list[str], reading: Reading) -> pa.Table:
+def _joined(sources: list[InputFile], kinds: list[str], reading: Reading) -> pa.Table:
     if len({*kinds}) > 1:
         raise TriageError(f"--join needs files of one format, and these are {' and '.join(sorted({*kinds}))}")
     # Files without ids or separators continue one trace, as rotated logs do.
@@ -83,7 +83,7 @@ def _joined(sources: list[Source], kinds: list[str], reading: Reading) -> pa.Tab
     return formats.spans.nested(table, sources[0]) if kinds[0] == "spans" else table
 
 
-def _rows(source: Source, kind: str, reading: Reading) -> pa.Table:
+def _rows(source: InputFile, kind: str, reading: Reading) -> pa.Table:
     batches, names, events = [], set[str](), 0
     try:
         for batch in filter(len, formats.read(kind, source, reading)):
@@ -101,7 +101,7 @@ def _rows(source: Source, kind: str, reading: Reading) -> pa.Table:
     return pa.concat_tables(batches)
 
 
-def _numbered(table: pa.Table, source: Source, first: Source) -> pa.Table:
+def _numbered(table: pa.Table, source: InputFile, first: InputFile) -> pa.Table:
     """Traces that have only a place in their file get names."""
     if "number" not in table.column_names:
         return table
@@ -115,7 +115,7 @@ def _numbered(table: pa.Table, source: Source, first: Source) -> pa.Table:
     return table.drop_columns("number").append_column("trace", pa.DictionaryArray.from_arrays(codes, names))
 
 
-def _ids_in_names(source: Source, names: Sequence[str], events: int) -> TriageError:
+def _ids_in_names(source: InputFile, names: Sequence[str], events: int) -> TriageError:
     return source.error(
         f"{events:,} events have {len(names):,} different names, such as '{names[len(names) // 2][:80]}', "
         "so the names probably hold ids or times; pick out the part that repeats with "

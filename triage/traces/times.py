@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from triage.arrays import Bools
+from triage.io.input_file import InputFile
 from triage.traces.reading import DATE_ORDERS
-from triage.traces.source import Source
 
 DATELESS = "dateless"
 
@@ -41,7 +41,7 @@ _SECOND = 1_000_000
 
 
 def parse(
-    column: pa.ChunkedArray, source: Source, dates: str | None
+    column: pa.ChunkedArray, source: InputFile, dates: str | None
 ) -> tuple[dict[str, NDArray[Any]], Bools]:
     """The times under each order of day and month that fits them all, and which rows have a time."""
     text = pc.utf8_trim_whitespace(column.fill_null(""))
@@ -71,7 +71,7 @@ def _cast(text: pa.ChunkedArray) -> NDArray[Any] | None:
     return None
 
 
-def _spelled(text: pa.ChunkedArray, source: Source, dates: str | None) -> dict[str, NDArray[Any]]:
+def _spelled(text: pa.ChunkedArray, source: InputFile, dates: str | None) -> dict[str, NDArray[Any]]:
     """Clocks are read for all rows at once; what stands around them repeats, and is read once for each."""
 
     def number(digits: pa.Array) -> NDArray[Any]:

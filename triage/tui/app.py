@@ -17,9 +17,10 @@ from textual.dom import DOMNode
 from textual.widgets import Input
 
 from triage.errors import TriageError
-from triage.review import Review
-from triage.reviewing.views import Mode
+from triage.review.loop import Review
+from triage.review.views import Mode
 from triage.rules.violations import occurrences
+from triage.source.tree import Place, SourceTree
 from triage.tui import code, theme
 from triage.tui.asking import AskingPage
 from triage.tui.dialogs import Failure
@@ -27,7 +28,6 @@ from triage.tui.editor import editor_command
 from triage.tui.help import HelpPage
 from triage.tui.layout import BLANK, hint, line
 from triage.tui.page import Page
-from triage.tui.source import Place, Source
 
 _WATCH_SECONDS = 2
 _AWAY_SECONDS = 30 * 60
@@ -42,7 +42,7 @@ class ReviewApp(App[None]):
     def __init__(self, review: Review, source: Path | None = None, mode: Mode = "review") -> None:
         # With the terminal's own colours as the base, NO_COLOR gives none at all rather than greys.
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
-        self.review, self.source = review, Source(source or Path.cwd())
+        self.review, self.source = review, SourceTree(source or Path.cwd())
         self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_COLOURS, theme.LIGHT_COLOURS
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)

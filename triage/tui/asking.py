@@ -7,8 +7,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from triage.review import Candidate, Review, Step
-from triage.reviewing.views import Mode
+from triage.review.loop import Candidate, Review, Step
+from triage.review.views import Mode
 from triage.rules.rule import KINDS, Rule
 from triage.text import counted
 from triage.tui import card, overview

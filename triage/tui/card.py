@@ -4,8 +4,8 @@ from string import Formatter
 
 from rich.text import Text
 
-from triage.review import Candidate, Question, Review
-from triage.reviewing.views import Verdict
+from triage.review.loop import Candidate, Question, Review
+from triage.review.views import Verdict
 from triage.rules.rule import ENGLISH, LTL, WHERE, Kind, Rule
 from triage.text import counted, printable
 from triage.tui.layout import BLANK, Lines, Part, clip, hint, hints, line, tail, wrap

@@ -9,9 +9,9 @@ from rich.style import Style
 from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.text import Text
 
+from triage.source.tree import Place, SourceTree
 from triage.text import printable
 from triage.tui.layout import Lines, clip, heading, line, paragraphs, tail, wrap
-from triage.tui.source import Place, Source
 from triage.tui.theme import KEY, QUIET, SELECTED
 
 _THEME = ANSISyntaxTheme(
@@ -29,16 +29,16 @@ _LONGEST_LINE = 400
 MISSING = "This code was not found. Name its folder with --source."
 
 
-def where(source: Source, place: Place) -> str:
+def where(source: SourceTree, place: Place) -> str:
     return f"{place.path.relative_to(source.root).as_posix()}:{place.line}"
 
 
-def first_line(source: Source, place: Place, height: int) -> int:
+def first_line(source: SourceTree, place: Place, height: int) -> int:
     """Where a snippet of this height starts, to have the place in its middle."""
     return max(min(place.line - (height - 1) // 2, len(source.lines(place.path)) - height + 2), 1)
 
 
-def call_site(source: Source, place: Place, width: int, height: int, start: int | None = None) -> Lines:
+def call_site(source: SourceTree, place: Place, width: int, height: int, start: int | None = None) -> Lines:
     """A heading, and the numbered lines around a place or from `start` on, with the place's own marked."""
     start, whole = start or first_line(source, place, height), source.lines(place.path)
     raw = whole[start - 1 : start + height - 2]
@@ -66,7 +66,7 @@ def _left_open(before: list[str], path: Path) -> str:
     return "/*" * (text.rfind("/**") > text.rfind("*/"))
 
 
-def method(source: Source, event: str, style: str, width: int) -> tuple[Place, Lines] | None:
+def method(source: SourceTree, event: str, style: str, width: int) -> tuple[Place, Lines] | None:
     """An event's signature and documentation, if its method is in the source."""
     if not (found := source.definition(event)):
         return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from triage.export.outcome import Point
-from triage.review import Progress
+from triage.review.loop import Progress
 from triage.text import counted
 from triage.tui.layout import Lines, line
 from triage.tui.theme import GOOD, QUIET, RULED, WARN

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from triage.errors import TriageError
-from triage.tui.source import Place
+from triage.source.tree import Place
 
 _GOTO = {"code", "code-insiders", "codium", "cursor"}
 _COLON = {"hx", "subl", "zed"}

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 from rich.text import Text
 
-from triage.rules.excerpts import Excerpt, Group, Line, Site, examples, excerpt
+from triage.rules.excerpts import Excerpt, Group, Line, examples, excerpt
 from triage.rules.rule import Rule, Scope
+from triage.source.site import Site
+from triage.source.tree import SourceTree
 from triage.text import counted
 from triage.traces.log import Log
 from triage.tui import code
 from triage.tui.layout import BLANK, GUTTER, Lines, beside, clickable, clip, heading, line, spread, tail
-from triage.tui.source import Source
 from triage.tui.theme import BAD, GOOD, KEY, MARKS, QUIET, WARN
 
 _TWO_COLUMNS = 116
@@ -52,7 +53,7 @@ class Side:
 
 
 class Evidence:
-    def __init__(self, log: Log, source: Source, rule: Rule, scope: Scope) -> None:
+    def __init__(self, log: Log, source: SourceTree, rule: Rule, scope: Scope) -> None:
         self.log, self.source, self.rule, self.scope = log, source, rule, scope
         found = examples(log, rule, scope)
         both = Side("✓ Holds", GOOD, found.holding), Side("✗ Breaks", BAD, found.breaking)

@@ -6,8 +6,8 @@ from typing import ClassVar
 from rich.text import Text
 
 from triage.errors import TriageError
-from triage.review import Candidate, Step
-from triage.reviewing.views import Answer
+from triage.review.loop import Candidate, Step
+from triage.review.views import Answer
 from triage.text import counted
 from triage.tui import card
 from triage.tui.dialogs import Confirm, EventPicker, Failure, Prompt

@@ -8,8 +8,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from triage.arrays import Ints
-from triage.review import Candidate, Step
-from triage.reviewing.browse import FILTERS
+from triage.review.browse import FILTERS
+from triage.review.loop import Candidate, Step
 from triage.tui import card
 from triage.tui.dialogs import EventPicker, field
 from triage.tui.judging import ANSWER_KEYS, Judging

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from rich.text import Text
 
-from triage.review import Candidate, Progress, Review
+from triage.review.loop import Candidate, Progress, Review
 from triage.text import counted
 from triage.tui import card
 from triage.tui.curve import recall_curve

@@ -9,9 +9,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from triage.review import Review
+from triage.review.loop import Review
+from triage.source.tree import SourceTree
 from triage.tui.layout import BLANK, Lines, clip, hint, hints, line, spread
-from triage.tui.source import Source
 from triage.tui.theme import RULED
 from triage.tui.widgets import Drawing, Rows, attempt
 
@@ -54,7 +54,7 @@ class Page(Screen[None], inherit_bindings=False):
         return self.host.review
 
     @property
-    def source(self) -> Source:
+    def source(self) -> SourceTree:
         return self.host.source
 
     @property

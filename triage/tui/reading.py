@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from triage.review import Candidate
+from triage.review.loop import Candidate
+from triage.source.tree import Place
 from triage.tui import code
 from triage.tui.layout import BLANK, Lines, paragraphs
 from triage.tui.page import Keys, TextPage, key
-from triage.tui.source import Place
 from triage.tui.theme import MARKS
 
 _AROUND_A_CALL = 12

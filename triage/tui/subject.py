@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 
-from triage.review import Candidate, Question
-from triage.rules.excerpts import Site
+from triage.review.loop import Candidate, Question
+from triage.source.site import Site
 from triage.tui import card, code
 from triage.tui.evidence import Evidence
 from triage.tui.judging import ANSWER_KEYS, Judging

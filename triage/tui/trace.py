@@ -7,12 +7,13 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from triage.arrays import Ints
-from triage.rules.excerpts import Line, Site, TraceView
+from triage.rules.excerpts import Line, TraceView
+from triage.source.site import Site
+from triage.source.tree import Place
 from triage.tui import card, code
 from triage.tui.evidence import Evidence, event_row
 from triage.tui.layout import BLANK, Lines, line, spread, tail
 from triage.tui.page import Keys, ListPage, key, titled
-from triage.tui.source import Place
 from triage.tui.theme import QUIET
 from triage.tui.widgets import Drawing
 

@@ -9,8 +9,8 @@ import numpy as np
 from triage import progress
 from triage.errors import TriageError
 from triage.mining.rule_list import RuleList
-from triage.review import Candidate, Review
-from triage.reviewing import prepare, revise
+from triage.review import prepare, revise
+from triage.review.loop import Candidate, Review
 from triage.rules.rule import SCOPES
 from triage.rules.violations import triggers
 from triage.session import claims, inputs
@@ -43,7 +43,7 @@ def add(
     scheduler: str | None = None,
 ) -> Added:
     """Mine again with these traces too or, with `swap`, instead. They are read like the first by default."""
-    standing, session = review.standing, review.path
+    standing, session = review._state, review.path
     accepted, file, old = review.accepted(), standing.file, standing.contents
     if old.rules is None or session is None:
         raise TriageError(f"{session}: a review of a list has no traces to add to")

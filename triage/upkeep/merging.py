@@ -7,7 +7,7 @@ from pathlib import Path
 
 from triage import progress
 from triage.errors import TriageError
-from triage.reviewing import revise
+from triage.review import revise
 from triage.session import claims
 from triage.session.contents import About, Contents
 from triage.session.file import SessionFile

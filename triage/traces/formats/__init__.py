@@ -2,17 +2,17 @@
 
 from typing import Protocol
 
+from triage.io.input_file import InputFile
 from triage.traces import columns, patterns
 from triage.traces.batches import Batches
 from triage.traces.formats import chrome, daikon, jsonl, perracotta, plain, spans, strace, table, xes
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 
 class Format(Protocol):
-    def recognises(self, source: Source, reading: Reading) -> bool: ...
+    def recognises(self, source: InputFile, reading: Reading) -> bool: ...
 
-    def read(self, source: Source, reading: Reading) -> Batches: ...
+    def read(self, source: InputFile, reading: Reading) -> Batches: ...
 
 
 # The first that recognises a file reads it, so the surest signs come first.
@@ -29,7 +29,7 @@ READERS: dict[str, Format] = {
 }
 
 
-def detect(source: Source, reading: Reading) -> str:
+def detect(source: InputFile, reading: Reading) -> str:
     if reading.format:
         return reading.format
     if not reading.patterns:
@@ -39,14 +39,14 @@ def detect(source: Source, reading: Reading) -> str:
     return next(name for name in candidates if READERS[name].recognises(source, reading))
 
 
-def has_global_ids(source: Source, reading: Reading) -> bool:
+def has_global_ids(source: InputFile, reading: Reading) -> bool:
     """Whether `detect` would say "spans", without the cost of trying the formats after it."""
     if reading.format:
         return reading.format == "spans"
     return not xes.recognises(source, reading) and spans.recognises(source, reading)
 
 
-def read(name: str, source: Source, reading: Reading) -> Batches:
+def read(name: str, source: InputFile, reading: Reading) -> Batches:
     """In a format that has neither free lines nor a message column, patterns search the event names."""
     batches = READERS[name].read(source, reading)
     if reading.patterns and name not in ("plain", "table", "jsonl"):

@@ -9,11 +9,11 @@ from itertools import pairwise
 from operator import itemgetter
 from typing import TypeAlias
 
+from triage.io.input_file import InputFile
+from triage.io.json_stream import records, text
 from triage.traces.batches import Batches, batched, schema
 from triage.traces.formats import jsonl
-from triage.traces.json_stream import records, text
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 _Mark: TypeAlias = tuple[int, int, str, str]
 """Start and end in nanoseconds, phase and name."""
@@ -30,17 +30,17 @@ class _Slice:
     """Of slices that start together, the one that reaches furthest comes first."""
 
 
-def recognises(source: Source, reading: Reading) -> bool:
+def recognises(source: InputFile, reading: Reading) -> bool:
     signs = r'"traceEvents"\s*:|"ph"\s*:\s*"[BEXMCIibe]"'
     return jsonl.recognises(source, reading) and bool(re.search(signs, source.head))
 
 
-def read(source: Source, reading: Reading) -> Batches:
+def read(source: InputFile, reading: Reading) -> Batches:
     rows = (row for thread, marks in _threads(source).items() for row in _rows(thread, marks))
     return batched(rows, schema(["trace", "event", "depth", "cut"]))
 
 
-def _threads(source: Source) -> dict[str, list[_Mark]]:
+def _threads(source: InputFile) -> dict[str, list[_Mark]]:
     threads: dict[str, list[_Mark]] = defaultdict(list)
     names: dict[str, str] = {}
     others: Counter[str] = Counter()

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from triage.io.input_file import InputFile
 from triage.traces.batches import Batches, batched, schema
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 _DECLARATIONS = ("ppt ", "decl-version", "var-comparability", "input-language")
 _DECLARATIONS_1 = ("DECLARE", "VarComparability", "ListImplementors")
@@ -14,16 +14,16 @@ _COMMENTS = ("//", "#")
 _FLAGS = {"0", "1", "2"}
 
 
-def recognises(source: Source, reading: Reading) -> bool:
+def recognises(source: InputFile, reading: Reading) -> bool:
     signs = r"^(?:decl-version \d|(?:ppt |DECLARE\n).*:::|this_invocation_nonce$)|:::\w+\n.+\n.+\n[012]$"
     return ".dtrace" in source.path.suffixes or bool(re.search(signs, source.head[:20_000], re.MULTILINE))
 
 
-def read(source: Source, reading: Reading) -> Batches:
+def read(source: InputFile, reading: Reading) -> Batches:
     return batched(_rows(source), schema(["number", "event", "object"]))
 
 
-def _rows(source: Source) -> Iterator[tuple[int, str, str | None]]:
+def _rows(source: InputFile) -> Iterator[tuple[int, str, str | None]]:
     record: list[str] = []
     for number, line in enumerate(chain(source.lines(), [""]), 1):
         if line := line.strip():

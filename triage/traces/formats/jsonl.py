@@ -4,22 +4,22 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from triage.io.input_file import InputFile
+from triage.io.json_stream import Record, records, text
 from triage.traces import columns
 from triage.traces.batches import Batches, batched, schema
 from triage.traces.formats.table import completed
-from triage.traces.json_stream import Record, records, text
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 _SAMPLE = 10_000
 _NESTING = 4
 
 
-def recognises(source: Source, reading: Reading) -> bool:
+def recognises(source: InputFile, reading: Reading) -> bool:
     return bool(re.match(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:\{|\[\s*[\[{]|\]?\s*$))', source.head))
 
 
-def read(source: Source, reading: Reading) -> Batches:
+def read(source: InputFile, reading: Reading) -> Batches:
     stream = records(source)
     first = list(islice(stream, _SAMPLE))
     paths = list(dict.fromkeys(path for record in first for path in _paths(record, ())))

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from triage.io.input_file import InputFile
 from triage.traces import patterns
 from triage.traces.batches import Batches, batched, schema
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 
-def recognises(source: Source, reading: Reading) -> bool:
+def recognises(source: InputFile, reading: Reading) -> bool:
     return bool(re.match(r"(?:\s*(?:----|//|Exit:|Error:).*\n)*+\s*Enter:", source.head))
 
 
-def read(source: Source, reading: Reading) -> Batches:
+def read(source: InputFile, reading: Reading) -> Batches:
     rows = (row for number, calls in enumerate(_traces(source, reading)) for row in _rows(number, calls))
     return batched(rows, schema(["number", "event", "thread", "depth", "result"]))
 
@@ -35,7 +35,7 @@ def _parts(line: str) -> tuple[str, str, str]:
     return word, name, thread
 
 
-def _traces(source: Source, reading: Reading) -> Iterator[list[list[Any]]]:
+def _traces(source: InputFile, reading: Reading) -> Iterator[list[list[Any]]]:
     """Each trace's calls: name, thread, depth, and the word that ended it."""
     separates = patterns.separator(reading, "--+|----.*")
     parts = cache(_parts)

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from triage.errors import TriageError
+from triage.io.input_file import InputFile, as_shown
 from triage.traces import patterns
 from triage.traces.batches import CODED, Batches, batched, schema
 from triage.traces.coding import Coded
 from triage.traces.reading import Reading
-from triage.traces.source import Source, as_shown
 
 # Text that would be misread as one event a line, and what it is.
 _NOT_EVENTS = {
@@ -21,15 +21,15 @@ _NOT_EVENTS = {
 }
 
 
-def recognises(source: Source, reading: Reading) -> bool:
+def recognises(source: InputFile, reading: Reading) -> bool:
     return True
 
 
-def read(source: Source, reading: Reading) -> Batches:
+def read(source: InputFile, reading: Reading) -> Batches:
     return _searched(source, reading) if reading.patterns else _whole_lines(source, reading)
 
 
-def _whole_lines(source: Source, reading: Reading) -> Batches:
+def _whole_lines(source: InputFile, reading: Reading) -> Batches:
     separates = patterns.separator(reading, "--|----")
     for sign, what in _NOT_EVENTS.items():
         if not reading.format and re.search(sign, source.head[:5000], re.MULTILINE):
@@ -52,12 +52,12 @@ def _whole_lines(source: Source, reading: Reading) -> Batches:
     _note_unused_separator(source, reading, ended)
 
 
-def _note_unused_separator(source: Source, reading: Reading, uses: int) -> None:
+def _note_unused_separator(source: InputFile, reading: Reading, uses: int) -> None:
     if reading.separator and not uses:
         source.note("--separator, which must match a whole line, matched none.")
 
 
-def _searched(source: Source, reading: Reading) -> Batches:
+def _searched(source: InputFile, reading: Reading) -> Batches:
     parts = patterns.parts(reading)
     if "event" not in parts:
         raise TriageError("--pattern needs a group (?P<event>...), or --event-column for a table")

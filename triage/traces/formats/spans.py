@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from triage.io.input_file import InputFile
+from triage.io.json_stream import Record, records, text
 from triage.traces.batches import Batches, batched, schema
 from triage.traces.coding import Coded
 from triage.traces.formats import jsonl
-from triage.traces.json_stream import Record, records, text
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 # The keys above a span, from the servers' answers down.
 _LISTS = """data result trace batches resourceSpans resource_spans scopeSpans scope_spans
@@ -24,7 +24,7 @@ _SPAN = re.compile(r'"(?:operationName|startTimeUnixNano|start_time_unix_nano)"'
 _CONSOLE = re.compile(r'\s*\{\s*"name":.*?"context":\s*\{\s*"trace_id":.*?"start_time"', re.DOTALL)
 
 
-def recognises(source: Source, reading: Reading) -> bool:
+def recognises(source: InputFile, reading: Reading) -> bool:
     head = source.head
     # Structured logs, too, can list the spans that they were written in, but without their starts.
     return jsonl.recognises(source, reading) and bool(
@@ -32,14 +32,14 @@ def recognises(source: Source, reading: Reading) -> bool:
     )
 
 
-def read(source: Source, reading: Reading) -> Batches:
+def read(source: InputFile, reading: Reading) -> Batches:
     layout = schema(
         ["trace", "event", "time", "span", "parent"], time=pa.int64(), span=pa.string(), parent=pa.string()
     )
     return batched(_rows(source), layout)
 
 
-def _rows(source: Source) -> Iterator[tuple[Any, ...]]:
+def _rows(source: InputFile) -> Iterator[tuple[Any, ...]]:
     for record in records(source, _LISTS.split()):
         name = _first(record, "name", "operationName")
         ids = context if isinstance(context := record.get("context"), dict) else record
@@ -91,7 +91,7 @@ def _parent(span: Record, trace: str) -> object:
     return _first(link, "spanID", "spanId")
 
 
-def nested(table: pa.Table, source: Source) -> pa.Table:
+def nested(table: pa.Table, source: InputFile) -> pa.Table:
     """Each span once, with its depth. This waits for all files, since a parent can be in another."""
     import pyarrow.compute as pc
 

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from triage.io.input_file import InputFile, as_shown
 from triage.text import counted
 from triage.traces.batches import Batches, batched, distinct, schema
 from triage.traces.formats.descriptors import Process, Row
 from triage.traces.reading import Reading
-from triage.traces.source import Source, as_shown
 
 # The pid of -f, then any of the times (-t, -r), call numbers (-n) and addresses (-i).
 _LINE = re.compile(
@@ -22,7 +22,7 @@ _ATTACHED = re.compile(r"strace: Process (\d+) attached")
 _FORKS = ("clone", "clone3", "fork", "vfork")
 
 
-def recognises(source: Source, reading: Reading) -> bool:
+def recognises(source: InputFile, reading: Reading) -> bool:
     lines = [
         as_shown(line)
         for line in source.head.split("\n", 100)[:100]
@@ -32,12 +32,12 @@ def recognises(source: Source, reading: Reading) -> bool:
     return 3 * calls > len(lines)
 
 
-def read(source: Source, reading: Reading) -> Batches:
+def read(source: InputFile, reading: Reading) -> Batches:
     return batched(_Tracer(source).rows(), schema(["trace", "event", "object", "result", "cut"]))
 
 
 class _Tracer:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self.source = source
         self.alive: dict[str, Process] = {}
         self.children: set[str] = set()

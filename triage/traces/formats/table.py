@@ -5,13 +5,14 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from triage.traces import columns, delimited, patterns
+from triage.io import delimited
+from triage.io.input_file import InputFile
+from triage.traces import columns, patterns
 from triage.traces.batches import Batches, schema
 from triage.traces.reading import Reading
-from triage.traces.source import Source
 
 
-def recognises(source: Source, reading: Reading) -> bool:
+def recognises(source: InputFile, reading: Reading) -> bool:
     if columns.named(reading):
         return True
     if reading.separator or re.search(r"^--\s*$", source.head, re.MULTILINE):
@@ -29,13 +30,13 @@ def recognises(source: Source, reading: Reading) -> bool:
     return len(lines) > 2 and len(widths) == 1 and 0 not in widths
 
 
-def read(source: Source, reading: Reading) -> Batches:
+def read(source: InputFile, reading: Reading) -> Batches:
     if header := delimited.find_header(source, columns.expected(reading)):
         chosen = columns.choose(header.names, source, reading)
         yield from completed(delimited.batches(source, header, chosen, schema(chosen)), source, reading)
 
 
-def completed(batches: Batches, source: Source, reading: Reading) -> Batches:
+def completed(batches: Batches, source: InputFile, reading: Reading) -> Batches:
     """With what the patterns find in the message, one column of times, and a trace for every row."""
     for batch in patterns.search_column(batches, "message", source, reading) if reading.patterns else batches:
         if {"end", "date"} & {*batch.column_names}:

@@ -6,24 +6,24 @@ from collections.abc import Iterator
 from itertools import chain
 from xml.parsers import expat
 
+from triage.io.delimited import listed
+from triage.io.input_file import MAX_LINE, InputFile
 from triage.traces.batches import Batches, batched, distinct, schema
 from triage.traces.columns import NO_COLUMN
-from triage.traces.delimited import listed
 from triage.traces.reading import Reading
-from triage.traces.source import MAX_LINE, Source
 
 MAX_DEPTH = 100
 _NAME = "concept:name"
 _LIFECYCLE = "lifecycle:transition"
 
 
-def recognises(source: Source, reading: Reading) -> bool:
+def recognises(source: InputFile, reading: Reading) -> bool:
     # XML can declare an encoding of its own, so it may not be text in the usual one.
     start = source.start[:1000].decode(source.codec, "replace")
     return bool(re.match(r"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?log[\s>])", start))
 
 
-def read(source: Source, reading: Reading) -> Batches:
+def read(source: InputFile, reading: Reading) -> Batches:
     keys = {"event": reading.event_column or _NAME, "lifecycle": _LIFECYCLE}
     for part, key in [("object", reading.object_column), ("time", reading.time_column)]:
         if key and key != NO_COLUMN:
@@ -35,7 +35,7 @@ def read(source: Source, reading: Reading) -> Batches:
 class _Document:
     """Only an element's own attributes count: those nested in another attribute describe that one."""
 
-    def __init__(self, source: Source, trace_key: str, keys: list[str]) -> None:
+    def __init__(self, source: InputFile, trace_key: str, keys: list[str]) -> None:
         self.source, self.trace_key, self.keys = source, trace_key, keys
         self.open: list[str] = []
         self.trace_name = ""

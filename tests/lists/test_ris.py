@@ -1,0 +1,69 @@
+import pytest
+
+from triage.errors import TriageError
+from triage.export.lists import Decision, render
+from triage.lists.read import read_candidates
+
+RIS = """TY  - JOUR
+TI  - Mining rules
+AU  - Doe, J.
+AB  - One line
+and another.
+KW  - traces
+KW  - logs
+PY  - 2018/05/01/
+N1  - <p>ASReview_irrelevant</p>
+N1  - Cited by 3
+ER  -
+
+TY  - CONF
+T1  - Total recall
+N2  - Short.
+N1  - ASReview_not_seen
+ER  -
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.ris", RIS),
+        ("a.txt", "\ufeff" + RIS.replace("\n", "\r\n")),
+        ("a.ris", RIS.encode("utf-16")),
+        (
+            "a.txt",
+            "Provider: A library\nContent: text/plain\n\n"
+            + RIS.replace("TY  - CONF", "2.\n\ufeffTY  - CONF"),
+        ),
+        ("a.ris", RIS.replace("  -", " -").rstrip()),
+    ],
+)
+def test_records_read_the_same_however_they_were_saved(saved, name, content):
+    table = read_candidates(saved(name, content))
+    assert table.titles == ["Mining rules", "Total recall"]
+    assert table.texts == ["One line and another.\n\ntraces; logs", "Short."]
+    assert (table.ids, table.decided, table.evidence["year"][0]) == (["1", "2"], {0: False}, 2018)
+
+
+def test_verdicts_replace_the_labels_and_nothing_else(saved):
+    table = read_candidates(saved("a.ris", RIS))
+    text = render(table, {0: Decision(True, "see\nER  - ")}, "ris")
+    assert text.count("ASReview_") == 2
+    assert {line for line in RIS.splitlines() if "ASReview" not in line} <= set(
+        map(str.rstrip, text.splitlines())
+    )
+    again = read_candidates(saved("b.ris", text))
+    assert (again.texts, again.decided) == (table.texts, {0: True})
+
+
+@pytest.mark.parametrize(
+    ("cut", "line"), [(RIS.removesuffix("ER  -\n"), 13), (RIS.replace("ER  -\n", "", 1), 1)]
+)
+def test_a_record_without_its_end_is_not_dropped_silently(saved, cut, line):
+    with pytest.raises(TriageError, match=f"line {line}: this record has no closing"):
+        read_candidates(saved("a.ris", cut))
+
+
+def test_only_ris_is_written_as_ris(saved):
+    with pytest.raises(TriageError, match="read from RIS"):
+        render(read_candidates(saved("a.csv", "title\nA\n")), {}, "ris")

@@ -1,0 +1,112 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+
+import triage
+from triage.errors import TriageError
+from triage.export.lists import Decision, render
+from triage.lists.read import read_candidates, read_labelled
+from triage.lists.table import from_bytes, to_bytes
+
+
+def test_a_sheet_keeps_its_ids_as_text_and_survives_a_session(saved):
+    table = read_candidates(saved("a.csv", 'id,title,text,size\n007,Öl,"two\nlines",3\n7,b,,\n'))
+    again = from_bytes(to_bytes(table))
+    assert (again.ids, again.titles, again.texts) == (["007", "7"], ["Öl", "b"], ["two\nlines", ""])
+    np.testing.assert_equal(again.evidence, {"size": [3, np.nan]})
+    assert render(again, {}, "csv") == render(table, {}, "csv")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,title,text,size\na,A,x,1234.5\nb,B,y,-2\nc,C,z,\n",
+        "My list\n\nID;Title;Text;size\r\na;A;x;1.234,5\r\n;;;\r\nb;B;y;-2\r\nc;C;z;N/A\r\n",
+        'record_id,primary_title,Abstract,size\na,A,x,"1,234.50"\nb,B,y,\u22122\nc,C,z,NA\n',
+        "id\ttitle\ttext\tsize\na\tA\tx\t1\u00a0234,5\nb\tB\ty\t-2\nc\tC\tz\t-\n",
+    ],
+)
+def test_a_sheet_reads_the_same_however_it_was_saved(saved, content):
+    table = read_candidates(saved("a.csv", content))
+    assert (table.ids, table.titles, table.texts) == (["a", "b", "c"], ["A", "B", "C"], ["x", "y", "z"])
+    np.testing.assert_equal(table.evidence, {"size": [1234.5, -2, np.nan]})
+
+
+@pytest.mark.parametrize(
+    "column", ["label", "Label", "label_abstract_screening", "asreview_ranking", "include"]
+)
+def test_a_label_is_neither_evidence_nor_an_answer(saved, column):
+    table = read_candidates(saved("a.csv", f"id,title,text,{column}\na,A,x,1\nb,B,y,0\n"))
+    assert (table.evidence, table.decided, table.documents) == ({}, {}, ["A\nx", "B\ny"])
+
+
+def test_a_simulation_gets_the_labels_as_truth_only(saved):
+    table, truth = read_labelled(saved("a.csv", "title,label_included\nA,0\nB,1\n"))
+    assert (truth.tolist(), table.decided, table.evidence) == ([False, True], {}, {})
+    with pytest.raises(TriageError, match="no label on 1 row of 2"):
+        read_labelled(saved("b.csv", "title,label\nA,\nB,1\n"))
+
+
+@pytest.mark.parametrize("column", ["asreview_label", "included", "label_included"])
+def test_asreviews_decisions_become_answers(saved, column):
+    path = saved("a.csv", f"title,abstract,{column}\nA,x,1\nB,y,0.0\nC,z,\nD,z,-1\n")
+    with triage.create(None, candidates=path) as review:
+        assert [candidate.title for candidate in review.accepted()] == ["A"]
+        assert review.progress().answered == 2
+        assert review.next().title in "CD"
+
+
+def test_earlier_decisions_keep_the_order_of_their_times(saved):
+    rows = "".join(f"t{row},1,2025-01-0{day} 10:00:00\n" for row, day in enumerate([3, 1, 4, 2]))
+    assert list(read_candidates(saved("a.csv", f"title,asreview_label,asreview_time\n{rows}")).decided) == [
+        1,
+        3,
+        0,
+        2,
+    ]
+
+
+def test_decisions_sorted_by_label_do_not_fake_the_end_of_the_finds(saved):
+    labels = ["1"] * 40 + ["0"] * 360 + [""] * 300
+    path = saved("a.csv", "title,included\n" + "".join(f"paper,{label}\n" for label in labels))
+    with triage.create(None, candidates=path) as review:
+        assert not review.progress().stop
+        assert review.progress().high >= 30
+
+
+def test_an_export_has_every_row_and_column_and_reads_back(saved):
+    path = saved("a.csv", 'title,abstract,doi,delta,included\n=1+1,"a\nb",10.1/x,-2.5,0\nB,y,,1,\nC,z,,2,\n')
+    text = render(read_candidates(path), {0: Decision(False), 2: Decision(True, "good")}, "csv")
+    rows = list(csv.DictReader(io.StringIO(text)))
+    assert [(row["id"], row["asreview_label"], row["asreview_note"]) for row in rows] == [
+        ("3", "1", "good"),
+        ("1", "0", ""),
+        ("2", "", ""),
+    ]
+    assert (rows[1]["title"], rows[1]["doi"], rows[1]["delta"]) == ("'=1+1", "10.1/x", "-2.5")
+    again = read_candidates(saved("b.csv", text))
+    assert (again.titles[1], again.texts[1], again.decided) == ("=1+1", "a\nb", {0: True, 1: False})
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("id,title\n", "holds nothing to review"),
+        ("name,size\na,1\n", "needs a column 'title' or 'text'.*name, size"),
+        ("id,title\na,A\na,B\n", "2 rows have the id 'a'"),
+        ("id,title\na,A\n,B\n", "row 2 below the header has no id"),
+        ("id,title,included\na,A,maybe\n", "'included' of row 'a' is 'maybe'"),
+    ],
+)
+def test_a_bad_sheet_names_its_cause(saved, content, cause):
+    with pytest.raises(TriageError, match=f"a.csv: .*{cause}"):
+        read_candidates(saved("a.csv", content))
+
+
+@pytest.mark.parametrize(("share", "count"), [("0,5", "1.200"), ("0.5", "1,200"), ("\uff10.5", "1200")])
+def test_other_columns_tell_what_a_mark_in_a_number_means(saved, share, count):
+    table = read_candidates(saved("a.csv", f"title;share;count;who\nA;{share};{count};me\nB;#DIV/0!;7;1\n"))
+    np.testing.assert_equal(table.evidence, {"share": [0.5, np.nan], "count": [1200, 7]})
+    assert table.notes[0].endswith("numbers: who.")

@@ -1,0 +1,64 @@
+"""Training a prior from labelled tasks and finished sessions."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from triage import progress
+from triage.arrays import Bools, Evidence
+from triage.errors import TriageError
+from triage.evaluation.tasks import Task, read_task
+from triage.ranking import default
+from triage.ranking.prior import Prior, shipped
+from triage.review import start
+from triage.review.model import ranker_evidence
+
+
+def train(sources: Iterable[str | PathLike[str] | Task], ranker: str = "default") -> Prior:
+    """Task folders make a prior from nothing. Sessions alone are too few, and refine the shipped one."""
+    if isinstance(sources, str | PathLike):
+        sources = [sources]
+    given = [source if isinstance(source, Task) else Path(source) for source in sources]
+    examples = []
+    for number, source in enumerate(given):
+        progress.report("Reading the answers", number / len(given))
+        examples.append(_examples(source, ranker != "default"))
+    verdicts = {bool(verdict) for _, labels in examples for verdict in np.unique(labels)}
+    if len(verdicts) < 2:
+        raise TriageError("nothing to train on: the sources must hold both accepted and rejected rules")
+    progress.report("Training")
+    if ranker == "default":
+        refining = all(map(_is_session, given))
+        return Prior(ranker, default.fit(examples, shipped().arrays if refining else None))
+    from triage.papers import rankers
+
+    return Prior(rankers.canonical(ranker), rankers.fit(ranker, examples))
+
+
+def _is_session(source: Path | Task) -> bool:
+    return isinstance(source, Path) and not source.is_dir()
+
+
+def _examples(source: Path | Task, needs_measures: bool) -> tuple[Evidence, Bools]:
+    if isinstance(source, Path) and _is_session(source):
+        return _answers(source, needs_measures)
+    task = source if isinstance(source, Task) else read_task(source)
+    return ranker_evidence(needs_measures, task.rules, task.log), task.labels
+
+
+def _answers(path: Path, needs_measures: bool) -> tuple[Evidence, Bools]:
+    with start.open(path) as review:
+        standing = review._state
+        rules, log = standing.contents.rules, standing.contents.log
+        if rules is None or log is None:
+            raise TriageError(f"{path}: a review of a table, and a prior ranks rules")
+        rows, accepted = standing.labels()
+        labels, known = np.zeros((2, len(rules)), bool)
+        labels[rows], known[rows] = accepted, True
+        if standing.forecast.stop:
+            # A finished review has found nearly all, so the improbable rest count as false.
+            known |= standing.forecast.undecided & (standing.forecast.probability < 0.1)
+        evidence = ranker_evidence(needs_measures, rules, log)
+        return {name: values[known] for name, values in evidence.items()}, labels[known]

@@ -1,0 +1,1 @@
+"""The numbers that describe a rule, one file for each source of them."""

@@ -1,0 +1,1 @@
+"""Opening, streaming and safe writing."""

@@ -1,0 +1,173 @@
+"""CSV and its kin as people save them: any usual separator, a title above the header, empty rows."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from triage.io.input_file import MAX_LINE, InputFile
+
+SEPARATORS = ",;\t|"
+MAX_COLUMNS = 10_000
+_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Header:
+    names: Sequence[str]
+    separator: str
+    lines: int
+    """How many lines come before the first row."""
+    known: int
+    """How many of the names were expected."""
+
+
+def key(name: str) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold()) or name
+
+
+def read_table(
+    path: Path, expected: Collection[str], required: Collection[str] = (), encoding: str | None = None
+) -> pa.Table:
+    """Every cell as trimmed text, never null, without the empty rows.
+
+    The header is the row with most of the `expected` names. Those columns get the expected spelling; the
+    others keep their own, and those without a name are left out.
+    """
+    import pyarrow.compute as pc
+
+    source = InputFile(Path(path), encoding)
+    spelling = {key(name): name for name in [*expected, *required]}
+    header = find_header(source, spelling)
+    if header is None:
+        raise source.error("is empty")
+    names = [spelling.get(key(name), name) for name in header.names]
+    for name in required:
+        if name not in names:
+            raise source.error(f"has no column '{name}'; its columns are {listed(header.names)}")
+    columns = {name: position(source, names, name) for name in names if name}
+    schema = pa.schema(dict.fromkeys(columns, pa.string()))
+    table = pa.concat_tables([schema.empty_table(), *batches(source, header, columns, schema)])
+    table = pa.table({name: pc.utf8_trim_whitespace(table[name]) for name in columns})
+    filled = pa.repeat(False, len(table))
+    for column in table.columns:
+        filled = pc.or_(filled, pc.not_equal(column, ""))
+    return table.filter(filled)
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ", ".join(name[:40] for name in names[:20] if name)
+    return f"{shown}, ..." if len(names) > 20 else shown
+
+
+def position(source: InputFile, names: Sequence[str], name: str) -> int:
+    if names.count(name) > 1:
+        raise source.error(f"has two columns called '{name}'; rename one")
+    return names.index(name)
+
+
+def find_header(source: InputFile, expected: Collection[str]) -> Header | None:
+    """Of the first rows under each separator, the earliest with most `expected` keys, or else most cells."""
+    best, best_score = None, (0, 0)
+    hint = re.match(r'"?sep=([ !#-~\t])"?\n', source.head)  # Excel's
+    for separator in hint[1] if hint else [each for each in SEPARATORS if each in source.head] or ",":
+        rows = _rows(source.head, separator)
+        for line, row in islice(
+            ((line, row) for line, row in rows if any(row)), int(bool(hint)), _TITLE_ROWS
+        ):
+            known = len({key(cell) for cell in row if len(cell) < 200} & {*expected})
+            score = (known, sum(map(bool, row)) if not known or best is None or line == best.lines else 0)
+            if score > best_score:
+                best, best_score = Header(row, separator, line, known), (known, sum(map(bool, row)))
+    if best and len(best.names) > MAX_COLUMNS:
+        raise source.error(f"has over {MAX_COLUMNS:,} columns", best.lines)
+    return best
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's last line and trimmed cells."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE))
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+
+
+def batches(
+    source: InputFile, header: Header, columns: dict[str, int], schema: pa.Schema
+) -> Iterator[pa.Table]:
+    """The cells at the given positions, under the schema's names and types, untrimmed."""
+    numbers = [str(number) for number in columns.values()]
+    if len({*numbers}) < len(numbers):
+        raise source.error("one column cannot play two parts; name a different one for each")
+    parse = pa.csv.ParseOptions(delimiter=header.separator, newlines_in_values=True)
+    convert = pa.csv.ConvertOptions(
+        include_columns=numbers, column_types=dict(zip(numbers, schema.types, strict=True)), check_utf8=False
+    )
+    names = [str(number) for number in range(len(header.names))]
+    spaced_quote = f'{header.separator} "'.encode()
+    for line, block in _whole_rows(source, header):
+        read = pa.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names)
+        try:
+            # Arrow is many times faster, but takes only rows as wide as the header, quoted by the book.
+            if b'"' not in block or spaced_quote not in block:
+                yield pa.csv.read_csv(pa.BufferReader(block), read, parse, convert).rename_columns([*columns])
+                continue
+        except pa.ArrowInvalid:
+            pass
+        rows = list(_padded_rows(source, header, line, block))
+        yield pa.table([[row[number] for row in rows] for number in columns.values()], schema=schema)
+
+
+def _padded_rows(source: InputFile, header: Header, line: int, block: bytes) -> Iterator[list[str]]:
+    width = len(header.names)
+    unended = 0 if block.endswith(b"\n") else block.count(b"\n") + 1
+    ragged = False
+    for offset, row in _rows(block.decode(), header.separator):
+        if not any(row):
+            continue
+        if any(row[width:]):
+            cause = f"has {len(row)} cells, but the header has {width}"
+            raise source.error(f"{cause}; quote any cell that holds a {header.separator!r}", line + offset)
+        if len(row) < width and offset == unended and not ragged:
+            raise source.error(f"is cut off after {len(row)} of {width} cells", line + offset)
+        ragged |= len(row) < width
+        yield row + [""] * (width - len(row))
+
+
+def _whole_rows(source: InputFile, header: Header) -> Iterator[tuple[int, bytes]]:
+    """The text below the header, never cut within quotes, each piece with the number of lines before it."""
+    starts = b"(?:^|(?<=[\n%s]))" % re.escape(header.separator).encode()
+    closed = re.compile(b'(?:[^"]++|%s"(?:[^"]++|"")*+"|(?!%s)")*+' % (starts, starts))
+    line, rest, repeated = 0, b"", b""
+    for block in source.blocks():
+        block = rest + block
+        while line < header.lines and block:
+            last, _, block = block.partition(b"\n")
+            repeated = b"\n%s\n" % last if len(header.names) > 1 else b"\0"
+            line += 1
+        # Files that were joined with cat repeat their header.
+        block = block.replace(repeated, b"\n\n")
+        rest = b""
+        if b'"' in block and block.count(b'"') % 2 and (quote := _end(closed, block)) < len(block):
+            if len(block) - quote > MAX_LINE:
+                rest = block
+                break
+            block, rest = b"", block
+        if block:
+            yield line, block
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+    if rest:
+        line += rest.count(b"\n", 0, _end(closed, rest)) + 1
+        raise source.error("a quote opens here and never closes; the file may be cut off", line)
+
+
+def _end(pattern: re.Pattern[bytes], text: bytes) -> int:
+    found = pattern.match(text)
+    return found.end() if found else 0

@@ -1,0 +1,154 @@
+"""One input file as UTF-8 text, in pieces, within the limits that every format shares."""
+
+import codecs
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+from triage import progress
+from triage.errors import TriageError
+from triage.text import counted
+
+CHUNK = 1 << 22
+HEAD = 1 << 18
+MAX_LINE = 1 << 24
+MAX_BYTES = 1 << 34
+# Gzip cannot pack tighter than 1032 to 1; one short line repeated for ever gets above 500.
+MAX_PACKING = 400
+PACKING_GRACE = 1 << 28
+
+STANDARD_INPUT = "standard input"
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_UNSUPPORTED = {
+    b"PK\x03\x04": "an Excel workbook (.xlsx) or a zip archive; save it as CSV, or unpack it",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls); save it as CSV",
+    b"PAR1\x15": "a Parquet file; save it as CSV",
+    b"SQLite format 3\0": "an SQLite database, such as a session",
+    b"BZh91AY": "packed with bzip2; unpack it, or use gzip",
+    b"\xfd7zXZ": "packed with xz; unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip",
+}
+
+
+class InputFile:
+    """Each way of reading starts at the top of the file again."""
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path = path
+        self.encoding = encoding
+        self.name = STANDARD_INPUT if path.name == STANDARD_INPUT else str(path)
+        self.notes: list[str] = []
+
+    def error(self, cause: str, line: int | None = None) -> TriageError:
+        return TriageError(f"{self.name}{'' if line is None else f', line {line}'}: {cause}")
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.name}: {text}")
+
+    def left_out(self, count: int, noun: str, which: str = "") -> None:
+        if count:
+            self.note(f"left out {counted(count, noun)} {which}".rstrip() + ".")
+
+    @cached_property
+    def start(self) -> bytes:
+        start = next(self.raw(HEAD), b"")
+        for magic, what in _UNSUPPORTED.items():
+            if start.startswith(magic):
+                raise self.error(f"is {what}")
+        return start
+
+    @property
+    def codec(self) -> str:
+        """The encoding that the user named, or else that of the byte-order mark."""
+        return self.encoding or json.detect_encoding(self.start)
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the text, by which its format is told. It may end within a line."""
+        return _unix_lines(b"".join(self._as_utf8([self.start]))).decode()
+
+    def raw(self, size: int = CHUNK) -> Iterator[bytes]:
+        """The file's bytes, unpacked if gzipped."""
+        try:
+            with self.path.open("rb") as file:
+                stored = max(self.path.stat().st_size, 1)
+                stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+                while chunk := stream.read(size):
+                    if stream.tell() > max(CHUNK, MAX_PACKING * file.tell()) and self._unpacks_far:
+                        raise self.error(
+                            f"unpacks to over {MAX_PACKING} times its size, like a gzip bomb; "
+                            "if you trust it, unpack it first"
+                        )
+                    if max(stored, stream.tell()) > MAX_BYTES:
+                        raise self.error(f"is over {MAX_BYTES >> 30} GB; split it into several files")
+                    progress.report(f"Reading {self.path.name}", min(file.tell() / stored, 1))
+                    yield chunk
+        except EOFError:
+            raise self.error("the gzip file is cut off; copy or write it again") from None
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise self.error(f"the gzip file is damaged ({error})") from None
+        except OSError as error:
+            raise self.error(error.strerror or str(error)) from None
+
+    @cached_property
+    def _unpacks_far(self) -> bool:
+        """Skipping ahead tells a bomb at once, long before parsing would."""
+        with gzip.open(self.path) as stream:
+            return stream.seek(PACKING_GRACE) == PACKING_GRACE
+
+    def chunks(self, size: int = CHUNK) -> Iterator[bytes]:
+        """The text in UTF-8, cut between any two characters."""
+        return self._as_utf8(chain(self.raw(size), [b""]))
+
+    def _as_utf8(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        decoder = codecs.getincrementaldecoder(self.codec)()
+        for chunk in chunks:
+            try:
+                text = decoder.decode(chunk, final=not chunk).encode()
+            except UnicodeError as error:
+                raise self._undecodable(error) from None
+            if b"\0" in text:
+                raise self.error("is a binary file, not text")
+            if text:
+                yield text
+
+    def _undecodable(self, error: UnicodeError) -> TriageError:
+        if not isinstance(error, UnicodeDecodeError) or b"\0" in error.object:
+            return self.error(f"is a binary file, not {self.codec} text")
+        near = error.object[max(error.start - 20, 0) : error.end + 20].decode(self.codec, "backslashreplace")
+        return self.error(
+            f"is not {self.codec} text near '{near}'; save it as UTF-8, or name its encoding: "
+            "--encoding cp1252 for Western Windows"
+        )
+
+    def blocks(self) -> Iterator[bytes]:
+        """Whole lines, many at a time, with Unix line ends. Only the file's last line can lack one."""
+        rest = b""
+        for chunk in self.chunks():
+            # A carriage return at the very end may be half of a line end.
+            end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
+            if end:
+                yield _unix_lines(b"".join([rest, memoryview(chunk)[:end]]))
+                rest = chunk[end:]
+            elif len(rest := rest + chunk) > MAX_LINE:
+                start = rest[:30].decode(errors="ignore")
+                raise self.error(f"the line that starts '{start}' is over {MAX_LINE >> 20} MB long")
+        if rest:
+            yield _unix_lines(rest)
+
+    def lines(self) -> Iterator[str]:
+        return chain.from_iterable(block.decode().removesuffix("\n").split("\n") for block in self.blocks())
+
+
+def as_shown(line: str) -> str:
+    """A line from a terminal or a web page, without its colours and no-break spaces."""
+    return (_COLOUR.sub("", line) if "\x1b" in line else line).replace("\xa0", " ")
+
+
+def _unix_lines(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text

@@ -1,0 +1,1 @@
+"""Candidates that are no rules: warnings, papers, files and tests."""

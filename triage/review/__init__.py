@@ -1,0 +1,1 @@
+"""The review loop and its parts."""

@@ -1,0 +1,112 @@
+"""Finding candidates, on whole columns at a time."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from triage.arrays import Bools, Ints
+from triage.errors import TriageError
+from triage.mining.rule_list import RuleList
+from triage.review.state import ReviewState
+from triage.review.views import Candidate
+from triage.rules.rule import KINDS
+
+FILTERS = (
+    "none",
+    "accept",
+    "implied",
+    "reject",
+    "skip",
+    "dismissed",
+    "waiting",
+    "disputed",
+    "contradicted",
+    "flagged",
+    "noted",
+)
+
+
+def search(state: ReviewState, text: str, event: str | None, verdict: str | None) -> Ints:
+    candidates = state.contents.candidates
+    keep = np.ones(len(candidates), bool) if verdict is None else _with_verdict(state, verdict)
+    words = text.casefold().split()
+    if isinstance(candidates, RuleList):
+        if event is not None:
+            code = state.contents.codes.get(event, -1)
+            keep &= (candidates.first == code) | (candidates.then == code)
+        for word in words:
+            named = np.array([word in name.casefold() for name in candidates.names], bool)
+            kind = np.array([word == kind for kind in KINDS])
+            keep &= named[candidates.first] | named[candidates.then] | kind[candidates.kind]
+    elif words:
+        for row in np.flatnonzero(keep).tolist():
+            whole = state.contents.searchable[row]
+            keep[row] = all(word in whole for word in words)
+    return _likeliest_first(state, np.flatnonzero(keep))
+
+
+def _likeliest_first(state: ReviewState, rows: Ints) -> Ints:
+    # One sort of packed keys is stable, and several times faster than a stable argsort.
+    rank = ((1 - state.forecast.probability[rows].astype(float)) * 2**30).astype(np.int64)
+    ordered: Ints = np.sort(rank << 32 | rows) & (2**32 - 1)
+    return ordered
+
+
+def _with_verdict(state: ReviewState, verdict: str) -> Bools:
+    verdicts, forecast = state.verdicts, state.forecast
+    rows: Iterable[int]
+    match verdict:
+        case "none":
+            return forecast.undecided.copy()
+        case "dismissed":
+            return state.dismissed.copy()
+        case "accept" | "reject":
+            rows = state.settled(verdict == "accept")
+        case "implied":
+            rows = state.implied
+        case "skip":
+            rows = skipped(state)
+        case "waiting":
+            rows = verdicts.unsettled
+        case "disputed":
+            rows = verdicts.disputed
+        case "contradicted":
+            rows = forecast.contradicted
+        case "flagged":
+            known = map(state.contents.find, state.contents.flagged)
+            rows = [row for row in known if row is not None and state.candidate(row).flagged]
+        case "noted":
+            rows = [row for row in verdicts.notes if verdicts.note(row)]
+        case _:
+            raise TriageError(f"the filters are {', '.join(FILTERS)}, not {verdict!r}")
+    keep = np.zeros(len(state.contents), bool)
+    keep[list(rows)] = True
+    return keep
+
+
+def skipped(state: ReviewState) -> set[int]:
+    return {row for skips in state.verdicts.skips.values() for row in skips if state.verdict(row) == "skip"}
+
+
+def dismissible(state: ReviewState, event: str) -> Ints:
+    if event not in state.contents.codes:
+        raise TriageError(f"this review has no event called {event!r}")
+    return np.flatnonzero(state.unanswered_on({event}) & ~state.dismissed)
+
+
+def related(state: ReviewState, candidate: Candidate, limit: int) -> list[tuple[str, Candidate]]:
+    rules, rule = state.contents.rules, candidate.rule
+    if rules is None or rule is None:
+        return [("similar", state.candidate(row)) for row in state.model.alike(candidate.row)[:limit]]
+    first, then = (state.contents.codes.get(name, -1) for name in rule[1:])
+    near = np.flatnonzero(
+        (rules.first == first) | (rules.then == then) | (rules.first == then) | (rules.then == first)
+    )
+    rows = _likeliest_first(state, near[near != candidate.row])
+    a, b = rules.first[rows], rules.then[rows]
+    relation = np.select([(a == first) & (b == then), (a == then) & (b == first)], [0, 1], 2)
+    # Among the many rules on one event, those with a verdict say most.
+    unknown = state.forecast.undecided[rows] | state.dismissed[rows]
+    order = np.lexsort((unknown, relation))[:limit]
+    names = ("other kind", "reverse", "same event")
+    return [(names[relation[at]], state.candidate(int(rows[at]))) for at in order]

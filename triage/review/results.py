@@ -1,0 +1,136 @@
+"""A review in numbers: progress, pace, agreement, the recall curve, and what exports are written from."""
+
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+from triage.export.outcome import AcceptedRow, AcceptedRule, Outcome, Point
+from triage.review import browse, rounds, wording
+from triage.review.state import ReviewState
+from triage.review.views import Candidate, Progress
+from triage.session.inputs import find_again
+from triage.stopping.state import Estimate
+from triage.traces.log import Log
+from triage.traces.read import parts, read_part
+
+PACE_FROM = 5
+"""Gaps between answers that it takes to know a pace."""
+PACE_OVER = 50
+BREAK = 30 * 60
+"""Seconds. A gap of ten times the usual one is a break too."""
+
+
+class Agreement(NamedTuple):
+    pairs: int
+    """How often two reviewers judged the same candidate."""
+    share: float
+    kappa: float | None
+    """The agreement beyond chance, by Fleiss's measure; None if all those votes were alike."""
+
+
+def progress(state: ReviewState, reviewer: str) -> Progress:
+    verdicts, forecast = state.verdicts, state.forecast
+    sides = [verdicts.leaning[row] for row in verdicts.unsettled if row in verdicts.leaning]
+    answered_yes = int(forecast.state.accepted.sum())
+    accepted = answered_yes - sum(sides) + len(state.implied)
+    # The model counts a first vote as a find. Until it is confirmed, it is among the remaining.
+    unconfirmed = forecast.state.found - accepted
+    return Progress(
+        candidates=len(state.contents),
+        answered=len(verdicts.answers),
+        accepted=accepted,
+        implied=len(state.implied),
+        rejected=len(verdicts.leaning) - answered_yes - sides.count(False),
+        dismissed=int(state.dismissed.sum()) if verdicts.dismissed else 0,
+        skipped=len(browse.skipped(state)),
+        waiting=len(verdicts.unsettled),
+        conflicts=len(verdicts.disputed),
+        contradictions=len(forecast.contradicted),
+        remaining=float(forecast.estimate.remaining) + unconfirmed,
+        low=int(forecast.estimate.low),
+        high=int(forecast.estimate.high) + unconfirmed,
+        target=verdicts.settings.target,
+        stop=bool(forecast.stop) and not verdicts.unsettled,
+        enough=bool(forecast.stop),
+        next_cost=float(forecast.next_cost),
+        seconds_per_answer=pace(verdicts.times[reviewer]),
+    )
+
+
+def pace(times: Sequence[int]) -> float | None:
+    gaps = [(later - earlier) / 1e6 for earlier, later in pairwise(times[-PACE_OVER - 1 :])]
+    gaps = [gap for gap in gaps if gap < BREAK]
+    if len(gaps) < PACE_FROM:
+        return None
+    usual = statistics.median(gaps)
+    return statistics.fmean(gap for gap in gaps if gap <= 10 * usual)
+
+
+def answers_by(state: ReviewState) -> dict[str, int]:
+    return dict(sorted(Counter(entry.reviewer for entry in state.verdicts.answers.values()).items()))
+
+
+def agreement(state: ReviewState) -> Agreement | None:
+    verdicts = state.verdicts
+    pairs = [pair for row in verdicts.votes for pair in combinations(verdicts.ballots(row).values(), 2)]
+    if not pairs:
+        return None
+    share, yes = statistics.fmean(a == b for a, b in pairs), statistics.fmean((a + b) / 2 for a, b in pairs)
+    chance = yes**2 + (1 - yes) ** 2
+    return Agreement(len(pairs), share, (share - chance) / (1 - chance) if chance < 1 else None)
+
+
+def seen(state: ReviewState) -> tuple[int, int, int]:
+    forecast = state.forecast
+    return forecast.state.found, int(forecast.estimate.low), int(forecast.estimate.high)
+
+
+def curve(state: ReviewState) -> list[Point]:
+    states = [*(entry.seen for entry in state.verdicts.answers.values()), seen(state)]
+    return [Point(n, at[0], at[0] + at[1], at[0] + at[2]) for n, at in enumerate(states) if at]
+
+
+def outcome(state: ReviewState, now: Progress) -> Outcome:
+    contents, path, accepted = state.contents, state.file.path, state.accepted()
+    grounds = wording.recommendation(now, contents)
+    if "audit" in state.verdicts.rounds:
+        grounds += f" {rounds.report(state, 'audit').text}"
+    rejected = state.settled(False) if contents.table is not None else []
+    return Outcome(
+        name=path.name if path else "",
+        candidates=now.candidates,
+        answered=now.answered,
+        target=now.target,
+        estimate=Estimate(now.remaining, now.low, now.high),
+        stop=now.stop,
+        grounds=grounds,
+        answers_by=answers_by(state),
+        curve=lambda: curve(state),
+        rules=[
+            AcceptedRule(
+                *(one.rule, one.scope, one.support, one.satisfied, one.triggered, one.held, one.premises),
+                reviewers=_for(one),
+                note=one.note,
+            )
+            for one in accepted
+            if one.rule and one.scope
+        ],
+        log=contents.log,
+        reread=(lambda: _reread(state)) if contents.about.sampled else None,
+        table=contents.table,
+        rows=[AcceptedRow(one.row, reviewers=_for(one), note=one.note) for one in accepted if not one.rule],
+        rejected={row: state.verdicts.note(row) for row in rejected},
+    )
+
+
+def _for(candidate: Candidate) -> tuple[str, ...]:
+    return tuple(sorted(who for who, accept in candidate.votes.items() if accept))
+
+
+def _reread(state: ReviewState) -> Iterator[Log]:
+    about, session = state.contents.about, state.file.path
+    assert session is not None
+    for part in parts(find_again(about.inputs, session), about.reading):
+        yield read_part(part, about.reading)[0]

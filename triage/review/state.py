@@ -1,0 +1,202 @@
+"""Where a review stands: its candidates, the ledger's verdicts, and what the model makes of them."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from triage.arrays import Bools, Ints
+from triage.errors import TriageError
+from triage.mining.rule_list import RuleList
+from triage.review import revise
+from triage.review.model import Forecast, Model
+from triage.review.views import Candidate, Mode, Verdict
+from triage.rules.rule import SCOPES, Rule, Scope
+from triage.session.contents import Contents
+from triage.session.file import SessionFile
+from triage.session.ledger import Entry
+from triage.session.verdicts import Verdicts
+
+_COUNTS = ("support", "satisfied", "triggered", "held")
+_LEARNT = ("forecast", "dismissed", "implied", "scope")
+
+
+class ReviewState:
+    """A cache of the file and nothing more: `catch_up` is the only way in which it changes."""
+
+    def __init__(self, file: SessionFile, made: tuple[Contents, Model] | None = None) -> None:
+        """`made` spares a new session from reading back what it has just written."""
+        self.file = file
+        self._version: object = None
+        self._checksums: dict[str, int] | None = None
+        self._entries: list[Entry] | None = None
+        self._model: tuple[object, Model] | None = None
+        if made:
+            self.contents, self._checksums = made[0], file.checksums()
+            self._model = made[0].about.settings, made[1]
+        self.catch_up()
+
+    def catch_up(self) -> bool:
+        if self.file.closed or self.file.version() == self._version:
+            return False
+        with self.file.transaction(writing=False):
+            version, checksums = self.file.version(), self.file.checksums()
+            if checksums != self._checksums:
+                self.contents, self._checksums = Contents.read(self.file), checksums
+                self._entries = self._model = None
+            new = self.file.entries(len(self._entries or ()))
+        changed = bool(new) or self._entries is None
+        if changed:
+            self._fold(new)
+        self._version = version
+        return changed
+
+    def read_anew(self) -> None:
+        """After a failed write, since what was folded may never have reached the file."""
+        self._entries = self._version = None
+        with suppress(TriageError):
+            self.catch_up()
+
+    def _fold(self, new: list[Entry]) -> None:
+        known, self._entries = self._entries, None
+        stale = known is None
+        for entry in new:
+            stale = stale or not self.verdicts.follows(entry)
+            if not stale:
+                self.verdicts.apply(entry)
+        entries = (known or []) + new
+        if stale:
+            self.verdicts: Verdicts = Verdicts(entries, self.contents.row, self.contents.about.settings)
+        for name in _LEARNT:
+            vars(self).pop(name, None)
+        self._entries = entries
+
+    @property
+    def model(self) -> Model:
+        settings = self.verdicts.settings
+        if self._model is None or self._model[0] != settings:
+            self._model = settings, Model(self.contents.candidates, self.contents.probability, settings)
+        return self._model[1]
+
+    def learn(self) -> Forecast:
+        """The first forecast is slow to make, so a change calls this before it locks the file."""
+        self.catch_up()
+        return self.forecast
+
+    def teaching(self) -> tuple[Ints, Bools]:
+        leaning = self.verdicts.leaning
+        return np.fromiter(leaning, np.int64, len(leaning)), np.fromiter(leaning.values(), bool, len(leaning))
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        return self.model.update(*self.teaching(), np.flatnonzero(self.dismissed), self.scope)
+
+    @cached_property
+    def dismissed(self) -> Bools:
+        """The rules on dismissed events, but for those that somebody has answered."""
+        if not self.verdicts.dismissed:
+            return np.zeros(len(self.contents), bool)
+        return self.unanswered_on(self.verdicts.dismissed)
+
+    def unanswered_on(self, events: set[str]) -> Bools:
+        assert self.contents.rules is not None
+        named = np.zeros(len(self.contents.names), bool)
+        named[[self.contents.codes[name] for name in events & self.contents.codes.keys()]] = True
+        mask: Bools = named[self.contents.rules.first] | named[self.contents.rules.then]
+        mask[list(self.verdicts.votes)] = False
+        return mask
+
+    @cached_property
+    def scope(self) -> Ints | None:
+        if self.contents.rules is None:
+            return None
+        scope = self.contents.rules.scope.copy()
+        scope[list(self.verdicts.scopes)] = [SCOPES.index(one) for one in self.verdicts.scopes.values()]
+        return scope
+
+    @cached_property
+    def implied(self) -> Mapping[int, tuple[int, ...]]:
+        """What follows from settled verdicts alone."""
+        implied, unsettled = self.forecast.implied, self.verdicts.unsettled.keys()
+        if not unsettled:
+            return implied
+        return {row: chain for row, chain in implied.items() if unsettled.isdisjoint((row, *chain))}
+
+    def settled(self, accepted: bool) -> list[int]:
+        verdicts = self.verdicts
+        return [
+            row
+            for row, side in verdicts.leaning.items()
+            if side == accepted and row not in verdicts.unsettled
+        ]
+
+    def labels(self) -> tuple[Ints, Bools]:
+        """The settled and the implied verdicts, to train a prior on."""
+        accepted, rejected = [*self.settled(True), *self.implied], self.settled(False)
+        return np.array(accepted + rejected, np.int64), np.arange(len(accepted + rejected)) < len(accepted)
+
+    def accepted(self) -> list[Candidate]:
+        return [self.candidate(row) for row in (*self.settled(True), *sorted(self.implied))]
+
+    def verdict(self, row: int) -> Verdict:
+        verdicts = self.verdicts
+        if row in verdicts.unsettled:
+            return verdicts.unsettled[row]
+        if row in verdicts.leaning:
+            return "accept" if verdicts.leaning[row] else "reject"
+        if row in self.forecast.implied:
+            return "implied" if row in self.implied else "waiting"
+        if self.dismissed[row]:
+            return "dismissed"
+        return "skip" if any(row in skips for skips in verdicts.skips.values()) else "none"
+
+    def candidate(self, row: int, mode: Mode = "review") -> Candidate:
+        if not 0 <= row < len(self.contents):
+            raise TriageError(f"this review has no row {row}")
+        fields = self._described(row, self.verdicts.scopes.get(row))
+        if mode != "review":
+            return Candidate(row=row, probability=math.nan, mode=mode, **fields)
+        forecast, rules, verdict = self.forecast, self.contents.rules, self.verdict(row)
+        premises = self.implied.get(row) or forecast.contradicted.get(row, ())
+        return Candidate(
+            row=row,
+            probability=float(forecast.probability[row]),
+            verdict=verdict,
+            votes=self.verdicts.ballots(row),
+            note=self.verdicts.note(row),
+            premises=tuple(map(rules.rule, premises)) if rules is not None else (),
+            flagged=verdict in ("accept", "implied") and fields["id"] in self.contents.flagged,
+            **fields,
+        )
+
+    def preview(self, rule: Rule, scope: Scope | None) -> Candidate:
+        row = self.contents.find(rule.id)
+        if row is not None and scope in (None, self.candidate(row).scope):
+            return self.candidate(row)
+        revise.require_sensible(self.contents, rule, scope)
+        if row is not None:
+            return replace(self.candidate(row), **self._described(row, scope))
+        ranked = revise.assess(self.contents, {rule: scope})
+        return Candidate(row=-1, probability=float(ranked.probability[0]), **_rule_fields(ranked.rules, 0))
+
+    def _described(self, row: int, scope: Scope | None) -> dict[str, Any]:
+        table = self.contents.candidates
+        if not isinstance(table, RuleList):
+            cells = {"id": table.ids, "title": table.titles, "text": table.texts, "place": table.places}
+            return {name: column[row] for name, column in cells.items()}
+        fields = _rule_fields(table, row)
+        if scope and scope != fields["scope"]:
+            rule = table.rule(row)
+            counts = zip(_COUNTS, revise.recount(self.contents, rule, scope), strict=True)
+            fields.update(counts, scope=scope, title=rule.english(scope))
+        return fields
+
+
+def _rule_fields(rules: RuleList, row: int) -> dict[str, Any]:
+    rule, scope = rules.rule(row), SCOPES[rules.scope[row]]
+    counts = {name: int(getattr(rules, name)[row]) for name in _COUNTS}
+    return {"id": rule.id, "title": rule.english(scope), "rule": rule, "scope": scope, **counts}

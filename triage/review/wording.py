@@ -1,0 +1,99 @@
+"""The sentences that the screen and the commands share."""
+
+from triage.review.state import ReviewState
+from triage.review.views import Candidate, Progress, Step
+from triage.rules.words import parse
+from triage.session.contents import Contents
+from triage.session.ledger import Entry
+from triage.text import counted
+
+_DONE = {"accept": "Accepted", "reject": "Rejected", "skip": "Skipped", "note": "Noted", "scope": "Rescoped"}
+
+
+def recommendation(now: Progress, contents: Contents) -> str:
+    more = min(max(round(now.remaining), now.low), now.high)
+    rest = f"probably {more:,} more" if more else "probably no more" if now.accepted else "probably none"
+    facts = [f"{now.accepted:,} found", f"{rest} ({now.low:,} to {now.high:,})"]
+    unasked = now.candidates - now.accepted - now.rejected - now.dismissed - now.waiting
+    if not unasked and not now.waiting:
+        facts[1] = "every candidate has a verdict"
+    elif unasked and now.next_cost > unasked:
+        facts.append(
+            f"the next may take all {unasked:,} that are left" if unasked > 1 else "1 is left to ask"
+        )
+    elif unasked:
+        cost = max(1, int(float(f"{round(now.next_cost):.2g}")))
+        time = f" ({duration(cost * now.seconds_per_answer)})" if now.seconds_per_answer else ""
+        facts.append(f"the next would take about {counted(cost, 'answer')}{time}")
+    if now.waiting:
+        facts.append(f"{now.waiting:,} still {'needs' if now.waiting == 1 else 'need'} another vote")
+    covered = "listed" if contents.about.listing else "mined"
+    advice = "You can stop" if now.stop else "Only votes are missing" if now.enough else "Keep going"
+    return f"{advice}: {'; '.join(facts)}. The estimate covers the {covered} candidates only."
+
+
+def duration(seconds: float) -> str:
+    if seconds < 45:
+        return "under a minute"
+    return (
+        counted(round(seconds / 60), "minute") if seconds < 7200 else counted(round(seconds / 3600), "hour")
+    )
+
+
+def reasons(state: ReviewState, candidate: Candidate, reviewer: str) -> list[str]:
+    contents, phrases = state.contents, []
+    if candidate.rule and candidate.scope:
+        units = counted(candidate.triggered, candidate.scope)
+        where = "on" if candidate.scope == "object" else "in"
+        phrases.append(
+            f"holds {where} {candidate.held:,} of {units}" if candidate.triggered else "never triggered"
+        )
+    if candidate.premises:
+        phrases.append(f"follows from {counted(len(candidate.premises), 'accepted rule')}")
+    if (row := contents.find(candidate.id)) is None:
+        return phrases
+    if alike := state.model.alike(row):
+        noun = counted(len(alike), "rule" if candidate.rule else "row")
+        alone = all(reviewer in state.verdicts.votes[other] for other in alike)
+        phrases.append(f"like {noun} that {'you' if alone else 'the team'} accepted")
+    if contents.rules is not None:
+        rule = contents.rules.rule(row)
+        expected = (rule.then, rule.first) if rule.kind == "never" else (rule.first, rule.then)
+        phrases += contents.prior.reasons(contents.rules.evidence, row, *(parse(e).method for e in expected))
+    return phrases
+
+
+def step(state: ReviewState, entry: Entry) -> Step:
+    if entry.action == "dismiss":
+        rules = counted(int(state.unanswered_on({entry.text}).sum()), "rule")
+        return Step("dismiss", (), f"Dismissed: {entry.text}, with {rules}")
+    candidates = tuple(state.candidate(row, entry.mode) for row in state.verdicts.rows(entry))
+    several = (
+        f" {counted(len(candidates), 'rule' if candidates[0].rule else 'row')}" if candidates[1:] else ""
+    )
+    return Step(entry.action, candidates, f"{_DONE[entry.action]}{several}: {candidates[0].title}")
+
+
+def position(state: ReviewState, candidate: Candidate) -> str:
+    """Where a candidate stands in the review."""
+    premises = " and ".join(f"{rule.kind}({rule.first}, {rule.then})" for rule in candidate.premises)
+    note = f" Note: {candidate.note}" if candidate.note else ""
+    if candidate.votes:
+        said = {"accept": "Accepted", "reject": "Rejected"}.get(candidate.verdict, "Needs another vote")
+        return (
+            f"{said} ({votes(candidate)}){f', though it follows from {premises}' if premises else ''}.{note}"
+        )
+    if candidate.verdict == "implied":
+        return f"Implied by {premises}.{note}"
+    if candidate.verdict == "dismissed":
+        return f"Dismissed with one of its events.{note}"
+    forecast = state.forecast
+    ahead = int((forecast.undecided & (forecast.priority > forecast.priority[candidate.row])).sum())
+    said = "Skipped" if candidate.verdict == "skip" else "Not answered yet"
+    return (
+        f"{said}: {candidate.probability:.0%} likely, with {counted(ahead, 'candidate')} ahead of it.{note}"
+    )
+
+
+def votes(candidate: Candidate) -> str:
+    return ", ".join(f"{who}: {'yes' if yes else 'no'}" for who, yes in sorted(candidate.votes.items()))

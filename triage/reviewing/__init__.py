@@ -1,1 +1,0 @@
-"""The parts of a review: what is asked next, and what the reviewer is shown."""

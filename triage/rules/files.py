@@ -1,0 +1,86 @@
+"""Lists of rules that a person, another miner or `triage export` wrote."""
+
+from pathlib import Path
+from typing import Any
+
+from triage.errors import TriageError
+from triage.io.delimited import find_header, read_table
+from triage.io.input_file import InputFile
+from triage.io.spreadsheet import unguard
+from triage.rules import notations
+from triage.rules.listed import RuleFile, from_fields, parse_json
+from triage.rules.rule import KINDS, Rule, Scope
+
+FORMAT, VERSION = "rule-triage rules", 1
+_NOTATIONS = {"decl": notations.read_declare, "ltl": notations.read_ltl}
+
+
+def heading(notation: str) -> str:
+    """The first line of an export, which tells its notation whatever the file is called."""
+    return f"{notations.COMMENT}{notation}"
+
+
+def as_candidates(found: RuleFile, path: Path) -> list[tuple[Rule, Scope | None]]:
+    """A file's rules as candidates, each once."""
+    if not found.listed:
+        only = f", only {', '.join(found.left_out[:5])}" if found.left_out else ""
+        raise TriageError(f"{path}: has no rule of the kinds {', '.join(KINDS)}{only}")
+    return list({listed.rule: listed.scope for listed in found.listed}.items())
+
+
+def read_rule_file(path: Path) -> RuleFile | None:
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix in (".ris", ".sarif"):
+        return None
+    source = InputFile(path, None)
+    for notation, read in _NOTATIONS.items():
+        if suffix == f".{notation}" or source.head.startswith(heading(notation)):
+            return read(_text(source), str(path))
+    if suffix == ".json" or "".join(source.head[:200].split()).startswith(("{", "[{")):
+        return _json(parse_json(_text(source), str(path)), path)
+    header = find_header(source, Rule._fields)
+    return _csv(path) if header and header.known == len(Rule._fields) else None
+
+
+def _text(source: InputFile) -> str:
+    return b"".join(source.blocks()).decode()
+
+
+def _csv(path: Path) -> RuleFile:
+    listed = []
+    for number, row in enumerate(read_table(path, ("scope", "known"), Rule._fields).to_pylist(), 1):
+        where = f"{path}, rule {number}"
+        fields = {column: unguard(cell) for column, cell in row.items()}
+        listed.append(from_fields(fields | {"known": parse_json(fields.get("known") or "[]", where)}, where))
+    return RuleFile(listed, [])
+
+
+def _json(document: Any, path: Path) -> RuleFile | None:
+    if isinstance(document, dict) and document.get("format") == FORMAT:
+        if document.get("version") != VERSION:
+            raise TriageError(f"{path}: its format version is not {VERSION}; upgrade rule-triage to read it")
+        rules = document.get("rules")
+        if not isinstance(rules, list) or not all(isinstance(rule, dict) for rule in rules):
+            raise TriageError(f"{path}: `rules` is not a list of rules")
+        return RuleFile([from_fields(rule, f"{path}, rule {n}") for n, rule in enumerate(rules, 1)], [])
+    if isinstance(document, list) and any(isinstance(one, dict) and "prop-type" in one for one in document):
+        try:
+            return _texada(document, str(path))
+        except (TypeError, KeyError):
+            raise TriageError(f"{path}: not as Texada's --output-json writes it") from None
+    return None
+
+
+def _texada(document: list[Any], where: str) -> RuleFile:
+    found = RuleFile([], [])
+    for entry in document:
+        formula = entry["prop-type"]["str"]
+        if not (template := notations.from_formula(formula, where)):
+            found.left_out.append(formula)
+            continue
+        for instance in entry["prop-instances"]:
+            # What the formula names and the instance does not bind is a fixed event (Texada's -e).
+            bound = {name: name for name in template[1:]} | instance["vars"]
+            fields = {"kind": template.kind, "first": bound[template.first], "then": bound[template.then]}
+            found.listed.append(from_fields(fields, where))
+    return found

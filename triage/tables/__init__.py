@@ -1,1 +1,0 @@
-"""Candidates that are not rules: warnings, papers, files, tests."""
