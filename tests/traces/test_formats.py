@@ -98,8 +98,8 @@ def test_each_format_is_told_by_its_content(read, name, pack):
 
 @pytest.mark.parametrize("name", ["jsonl", "spans", "chrome", "xes", "daikon", "strace"])
 def test_a_file_reads_the_same_in_small_pieces(read, name, monkeypatch):
-    chunks = source.Source.chunks
-    monkeypatch.setattr(source.Source, "chunks", lambda self, size=0: chunks(self, size or 7))
+    chunks = source.InputFile.chunks
+    monkeypatch.setattr(source.InputFile, "chunks", lambda self, size=0: chunks(self, size or 7))
     monkeypatch.setattr(json_stream, "_AHEAD", 8)
     assert read(SAMPLES[name][0]).traces == SAMPLES[name][1]
 

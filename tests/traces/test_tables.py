@@ -148,8 +148,8 @@ def test_ties_follow_the_sorting_column_and_rows_without_a_time_their_neighbour(
 
 
 def test_grouping_and_sorting_are_stable_across_blocks(read, monkeypatch):
-    chunks = source.Source.chunks
-    monkeypatch.setattr(source.Source, "chunks", lambda self, size=0: chunks(self, size or 64))
+    chunks = source.InputFile.chunks
+    monkeypatch.setattr(source.InputFile, "chunks", lambda self, size=0: chunks(self, size or 64))
     draw = random.Random(0)
     names = ["a", "b,\n,b", 'c"', "é"]
     rows = [(draw.randrange(9), draw.choice(names), draw.randrange(20)) for _ in range(300)]
