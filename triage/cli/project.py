@@ -14,6 +14,7 @@ SETTINGS = (
     *("target", "kinds", "min-confidence", "prior", "votes", "source", "package", "strict"),
     *("include", "exclude", "trace-column", "event-column", "object-column", "time-column"),
     *("pattern", "message-column", "separator", "join", "dates", "encoding", "input-format"),
+    *("sheet", "time-format"),
 )
 
 

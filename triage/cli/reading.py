@@ -50,6 +50,7 @@ _OPTIONS: list[tuple[str, str, str, dict[str, Any]]] = [
         "If not Unicode; such as cp1252.",
         {"metavar": "NAME", "callback": _known_encoding},
     ),
+    ("sheet", "--sheet", "The sheet of a workbook.", {"metavar": "NAME"}),
     (
         "format",
         "--input-format",

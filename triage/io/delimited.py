@@ -1,4 +1,4 @@
-"""CSV and its kin as people save them: any usual separator, a title above the header, empty rows."""
+"""CSV and workbooks as people save them: any usual separator, a title above the header, empty rows."""
 
 import csv
 import io
@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from triage.io import workbook
 from triage.io.input_file import MAX_LINE, InputFile
 
 SEPARATORS = ",;\t|"
@@ -27,6 +28,8 @@ class Header:
     """How many lines come before the first row."""
     known: int
     """How many of the names were expected."""
+    source: InputFile
+    """The text that it heads: the file, or a workbook's sheet."""
 
 
 def key(name: str) -> str:
@@ -35,7 +38,11 @@ def key(name: str) -> str:
 
 
 def read_table(
-    path: Path, expected: Collection[str], required: Collection[str] = (), encoding: str | None = None
+    path: Path,
+    expected: Collection[str],
+    required: Collection[str] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> pa.Table:
     """Every cell as trimmed text, never null, without the empty rows.
 
@@ -44,7 +51,7 @@ def read_table(
     """
     import pyarrow.compute as pc
 
-    source = InputFile(Path(path), encoding)
+    source = InputFile(Path(path), encoding, sheet)
     spelling = {key(name): name for name in [*expected, *required]}
     header = find_header(source, spelling)
     if header is None:
@@ -76,6 +83,8 @@ def position(source: InputFile, names: Sequence[str], name: str) -> int:
 
 def find_header(source: InputFile, expected: Collection[str]) -> Header | None:
     """Of the first rows under each separator, the earliest with most `expected` keys, or else most cells."""
+    if source.is_workbook:
+        return _header_of_workbook(source, expected)
     best, best_score = None, (0, 0)
     hint = re.match(r'"?sep=([ !#-~\t])"?\n', source.head)  # Excel's
     for separator in hint[1] if hint else [each for each in SEPARATORS if each in source.head] or ",":
@@ -86,10 +95,21 @@ def find_header(source: InputFile, expected: Collection[str]) -> Header | None:
             known = len({key(cell) for cell in row if len(cell) < 200} & {*expected})
             score = (known, sum(map(bool, row)) if not known or best is None or line == best.lines else 0)
             if score > best_score:
-                best, best_score = Header(row, separator, line, known), (known, sum(map(bool, row)))
+                best, best_score = Header(row, separator, line, known, source), (known, sum(map(bool, row)))
     if best and len(best.names) > MAX_COLUMNS:
         raise source.error(f"has over {MAX_COLUMNS:,} columns", best.lines)
     return best
+
+
+def _header_of_workbook(source: InputFile, expected: Collection[str]) -> Header | None:
+    """That of the sheet with most `expected` keys."""
+    found = {sheet.title: find_header(sheet, expected) for sheet in workbook.sheets(source)}
+    headers = {title: header for title, header in found.items() if header}
+    most = max((header.known for header in headers.values()), default=0)
+    best = [title for title, header in headers.items() if header.known == most]
+    if most and len(best) > 1:
+        raise source.error(f"the sheets {listed(best)} could each be the table; name one with --sheet")
+    return headers[best[0]] if best else None
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -103,6 +123,7 @@ def batches(
     source: InputFile, header: Header, columns: dict[str, int], schema: pa.Schema
 ) -> Iterator[pa.Table]:
     """The cells at the given positions, under the schema's names and types, untrimmed."""
+    source = header.source
     numbers = [str(number) for number in columns.values()]
     if len({*numbers}) < len(numbers):
         raise source.error("one column cannot play two parts; name a different one for each")

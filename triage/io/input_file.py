@@ -24,9 +24,8 @@ PACKING_GRACE = 1 << 28
 
 STANDARD_INPUT = "standard input"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UNSUPPORTED = {
-    b"PK\x03\x04": "an Excel workbook (.xlsx) or a zip archive; save it as CSV, or unpack it",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls); save it as CSV",
     b"PAR1\x15": "a Parquet file; save it as CSV",
     b"SQLite format 3\0": "an SQLite database, such as a session",
     b"BZh91AY": "packed with bzip2; unpack it, or use gzip",
@@ -38,9 +37,10 @@ _UNSUPPORTED = {
 class InputFile:
     """Each way of reading starts at the top of the file again."""
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
+    def __init__(self, path: Path, encoding: str | None = None, sheet: str | None = None) -> None:
         self.path = path
         self.encoding = encoding
+        self.sheet = sheet
         self.name = STANDARD_INPUT if path.name == STANDARD_INPUT else str(path)
         self.notes: list[str] = []
 
@@ -63,6 +63,10 @@ class InputFile:
         return start
 
     @property
+    def is_workbook(self) -> bool:
+        return self.start.startswith(_WORKBOOKS)
+
+    @property
     def codec(self) -> str:
         """The encoding that the user named, or else that of the byte-order mark."""
         return self.encoding or json.detect_encoding(self.start)
@@ -70,7 +74,7 @@ class InputFile:
     @cached_property
     def head(self) -> str:
         """The start of the text, by which its format is told. It may end within a line."""
-        return _unix_lines(b"".join(self._as_utf8([self.start]))).decode()
+        return "" if self.is_workbook else _unix_lines(b"".join(self._as_utf8([self.start]))).decode()
 
     def raw(self, size: int = CHUNK) -> Iterator[bytes]:
         """The file's bytes, unpacked if gzipped."""

@@ -53,7 +53,7 @@ def require_events(summary: Summary, reading: Reading) -> None:
 
 def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summary]:
     """One of `parts`. Its log is empty if the filters leave nothing."""
-    sources = [InputFile(path, reading.encoding) for path in group]
+    sources = [InputFile(path, reading.encoding, reading.sheet) for path in group]
     for source in sources:
         if is_source_code(source.path) and not (reading.format or reading.patterns):
             raise source.error(

@@ -30,6 +30,7 @@ class Reading:
     dates: str | None = None
     """One of DATE_ORDERS, where the file does not tell."""
     encoding: str | None = None
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("patterns", "include", "exclude"):

@@ -32,6 +32,8 @@ READERS: dict[str, Format] = {
 def detect(source: InputFile, reading: Reading) -> str:
     if reading.format:
         return reading.format
+    if source.is_workbook:
+        return "table"
     if not reading.patterns:
         return next(name for name, reader in READERS.items() if reader.recognises(source, reading))
     # Patterns take over any format that is made of lines.

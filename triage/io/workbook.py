@@ -1,0 +1,86 @@
+"""A workbook's sheets as CSV text, so that they are read exactly as saved tables are."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+from triage import progress
+from triage.io.input_file import CHUNK, InputFile
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
+MAX_UNPACKED = 1 << 31
+_ROWS = 1 << 13
+
+
+class Sheet(InputFile):
+    def __init__(self, book: InputFile, cells: "CalamineSheet") -> None:
+        super().__init__(book.path, "utf-8")
+        self.title, self.cells = cells.name, cells
+        self.name, self.notes = f"{book.name}, sheet '{cells.name}'", book.notes
+
+    def raw(self, size: int = CHUNK) -> Iterator[bytes]:
+        rows, done = chain([["sep=,"]], self._rows()), 0
+        while some := list(islice(rows, _ROWS)):
+            text = io.StringIO()
+            csv.writer(text, lineterminator="\n").writerows(some)
+            done += len(some)
+            progress.report(f"Reading {self.path.name}", min(done / self.cells.total_height, 1))
+            yield text.getvalue().encode()
+
+    def _rows(self) -> Iterator[list[str]]:
+        above: list[str] = []
+        for number, cells in enumerate(self.cells.iter_rows()):
+            row = [cell if type(cell) is str else as_text(cell) for cell in cells]
+            for column in self._merged_upwards.get(number, ()):
+                row[column] = above[column]
+            yield (above := row)
+
+    @cached_property
+    def _merged_upwards(self) -> dict[int, list[int]]:
+        """For each row, the cells that show the value above them, as a case's id does beside its events."""
+        (_, left), (last, right) = self.cells.start or (0, 0), self.cells.end or (0, 0)
+        merged: dict[int, list[int]] = {}
+        for (top, column), (bottom, _) in self.cells.merged_cell_ranges or ():
+            for row in range(top + 1, min(bottom, last) + 1) if left <= column <= right else ():
+                merged.setdefault(row, []).append(column - left)
+        return merged
+
+
+def as_text(cell: object) -> str:
+    """A workbook holds 7 as 7.0."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def sheets(source: InputFile) -> list[Sheet]:
+    """The one that `source.sheet` names, or else all that are visible and hold anything."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    data = io.BytesIO(b"".join(source.raw()))
+    try:
+        if zipfile.is_zipfile(data) and _unpacked_size(data) > MAX_UNPACKED:
+            raise source.error(f"unpacks to over {MAX_UNPACKED >> 30} GB; save it as CSV")
+        data.seek(0)
+        book = CalamineWorkbook.from_filelike(data)
+        names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        if source.sheet:
+            names = [name for name in book.sheet_names if name.casefold() == source.sheet.casefold()]
+            if not names:
+                raise source.error(f"has no sheet '{source.sheet}', only {', '.join(book.sheet_names)}")
+        # OpenDocument's merged cells are not known to the library.
+        merges = b"opendocument" not in source.start[:100]
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in names)
+        return [Sheet(source, cells) for cells in loaded if cells.height]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise source.error(
+            f"cannot be read as an Excel workbook ({error}); if it is another kind of archive, unpack it"
+        ) from None
+
+
+def _unpacked_size(data: io.BytesIO) -> int:
+    return sum(entry.file_size for entry in zipfile.ZipFile(data).infolist())
