@@ -15,7 +15,7 @@ import numpy as np
 import triage
 from benchmarks import harness
 from benchmarks.harness import Row, p95, seconds
-from triage.export.lists import Verdict, render
+from triage.export.lists import Decision, render
 from triage.lists.read import read_candidates
 from triage.ranking.text import EPOCH
 from triage.review.answering import answer_with
@@ -33,7 +33,7 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
             write(path, _texts(rows)[0])
             yield Row(f"read {rows:,} rows of {form}", seconds(partial(read_candidates, path)), "s")
             if form != "files":
-                verdicts = dict.fromkeys(range(rows), Verdict(False))
+                verdicts = dict.fromkeys(range(rows), Decision(False))
                 export = partial(render, read_candidates(path), verdicts, form)
                 yield Row(f"write {rows:,} rows of {form}", seconds(export), "s")
     yield _program(scratch)

@@ -32,3 +32,11 @@ def test_a_folder_without_source_files_is_refused(saved, tmp_path):
     saved("notes.txt", "text")
     with pytest.raises(TriageError, match="holds no source files"):
         read_candidates(tmp_path)
+
+
+def test_several_folders_of_code_stay_code_beside_a_bibliography(saved, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("app/src/a.py", "app/src/refs.bib", "app/src/data.csv", "app/lib/a.py"):
+        saved(name, "x = 1\n")
+    table = read_candidates([tmp_path / "app/src", tmp_path / "app/lib"])
+    assert (table.ids, table.places) == (["lib/a.py", "src/a.py"], ["app/lib/a.py", "app/src/a.py"])

@@ -15,8 +15,15 @@ ROUNDS = 150
 TEXTS = {
     "a.csv": 'id,title,text,n,included\n1,A,"x, y",1.5,1\n2,B,z,"2,000",\n',
     "a.ris": "TY  - JOUR\nTI  - A\nAB  - x\ny\nN1  - ASReview_relevant\nER  - \n" * 2,
+    "a.nbib": "PMID- 1\nTI  - A\n      b\nLID - 10.1/a [doi]\nDP  - 2019 Jan\n",
+    "a.ciw": "FN x\nVR 1.0\nPT J\nAU A\n   B\nTI T\nER\nEF",
+    "a.enw": "%0 Book\n%T A\n%K a\nb\n",
+    "a.xml": "<xml><records><record><title><style>A</style></title></record></records></xml>",
+    "a.bib": '@string{j = "J"}\n@article{a, title = {\\"{o} {B} \\frac}, journal = j, author = {A and B}}\n'
+    * 2,
 }
 PIECES = ["", "\n", '"', ",", "-", "e999", "\u0663", "ER  - \n", "TY  - ", '\'"\\ud800"', "\r", "\ufeff", "."]
+PIECES += ["{", "}", "\\", "@", "<", "\t"]
 VALUES = [
     None,
     0,
@@ -44,7 +51,7 @@ def survives(path):
         return False
     assert len(set(table.ids)) == len(table.titles) == len(table.texts)
     assert all(isinstance(text, str) for text in (*table.ids, *table.titles, *table.texts, *table.places))
-    for form in {"csv", table.source}:
+    for form in {"csv", table.source.replace("references", "ris")}:
         verdicts = {row: Decision(row % 2 == 0, "note") for row in range(len(table))}
         assert render(table, verdicts, form).encode()
     return True

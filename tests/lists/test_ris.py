@@ -64,6 +64,33 @@ def test_a_record_without_its_end_is_not_dropped_silently(saved, cut, line):
         read_candidates(saved("a.ris", cut))
 
 
+@pytest.mark.parametrize(
+    ("note", "rest"),
+    [
+        ("ASReview_relevant\nAsk for table 2\nIn the blue folder", "Ask for table 2\nIn the blue folder"),
+        ("ASReview_relevant. Checked twice", "Checked twice"),
+        ("Cited by 12\nASReview_relevant", "Cited by 12"),
+        ("<p>Seen in May. ASReview_relevant. Good</p>", "<p>Seen in May. Good</p>"),
+    ],
+)
+def test_a_label_counts_anywhere_in_a_note_and_the_rest_of_the_note_is_kept(saved, note, rest):
+    earlier = 'N1  - asreview_note: "not ASReview_irrelevant"\n'
+    table = read_candidates(saved("a.ris", f"TY  - JOUR\nTI  - A\n{earlier}N1  - {note}\nER  - \n"))
+    assert table.decided == {0: True}
+    assert render(table, {0: Decision(False, "new")}, "ris") == (
+        f"TY  - JOUR\nTI  - A\n{earlier}N1  - {rest}\n"
+        'N1  - ASReview_irrelevant\nN1  - asreview_note: "new"\nER  - \n'
+    )
+    assert render(table, {0: Decision(False, "new")}, "csv").endswith(",0,not ASReview_irrelevant; new\n")
+
+
+def test_what_ovid_writes_after_a_record_belongs_to_it(saved):
+    record = "{0}.\nTY  - JOUR\nT1  - T{0}\nER  - \nNL  - J{0}\n\n"
+    record += "Link to the Ovid Full Text or citation:\nu{0}\n\n"
+    table = read_candidates(saved("a.txt", record.format(1) + record.format(2)))
+    assert render(table, {}, "csv").splitlines()[1:] == ["1,T1,,JOUR,J1,u1,,", "2,T2,,JOUR,J2,u2,,"]
+
+
 def test_only_ris_is_written_as_ris(saved):
     with pytest.raises(TriageError, match="read from RIS"):
         render(read_candidates(saved("a.csv", "title\nA\n")), {}, "ris")

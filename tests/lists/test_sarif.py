@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -104,3 +105,75 @@ def test_a_report_cannot_pull_other_files_into_the_session(saved, tmp_path, monk
 def test_a_bad_report_names_its_cause(saved, content, cause):
     with pytest.raises(TriageError, match=cause):
         read_candidates(saved("a.sarif", content))
+
+
+def described(saved, result, **run):
+    table = read_candidates(saved("a.sarif", report(warning() | result, **run)))
+    return table.titles[0], table.texts[0], table.evidence["level"][0], table.evidence["rank"][0]
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        {"rule": {"index": 0, "toolComponent": {"index": 0}}},
+        {"ruleIndex": 0, "rule": {"id": "R1", "toolComponent": {"name": "pack"}}},
+        {"rule": {"guid": "r", "toolComponent": {"guid": "g"}}},
+        {},
+        {"ruleId": "R1/md5"},
+    ],
+)
+def test_a_rule_may_be_in_an_extension(saved, reference):
+    rule = {"id": "R1", "guid": "r", "name": "inject", "defaultConfiguration": {"level": "error", "rank": 80}}
+    pack = {"name": "pack", "guid": "g", "rules": [rule], "globalMessageStrings": {"m": {"text": "Found"}}}
+    tool = {"driver": {"name": "QL", "rules": [{"id": "other"}]}, "extensions": [pack]}
+    title, *rest = described(saved, reference | {"message": {"id": "m"}}, tool=tool)
+    assert (title.split()[1], *rest) == ("Found", "QL error inject a.py:1", 3, 80)
+
+
+@pytest.mark.parametrize(
+    ("result", "level"),
+    [({}, 1), ({"level": "warning", "rank": -1}, 2), ({"kind": "informational"}, 0), ({"ruleId": "R2"}, 2)],
+)
+def test_the_level_comes_from_the_result_its_kind_the_invocation_or_the_rule(saved, result, level):
+    tool = {"driver": {"rules": [{"id": "R1", "defaultConfiguration": {"level": "error"}}]}}
+    overrides = [{"descriptor": {"index": 0}, "configuration": {"level": "note"}}]
+    *_, found, rank = described(
+        saved, result, tool=tool, invocations=[{"ruleConfigurationOverrides": overrides}]
+    )
+    assert found == level
+    assert math.isnan(rank)
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ({"text": r"{{0}} not {0}, {{}} and a\[0\]", "arguments": ["{1}"]}, "{0} not {1}, {} and a[0]"),
+        ({"text": "Use {{}}"}, "Use {}"),
+        ({"text": "Use {'a': {'b': 1}}"}, "Use {'a': {'b': 1}}"),
+        ({"text": r"From [input\[0\]](1) to calls[4](0)"}, "From input[0] to calls[4](0)"),
+    ],
+)
+def test_a_message_is_shown_without_its_markup(saved, message, shown):
+    assert described(saved, {"message": message})[0] == f"R1 {shown}"
+
+
+@pytest.mark.parametrize("root", ["file:///another/machine/", "HERE", None])
+def test_a_base_may_have_a_base(saved, tmp_path, monkeypatch, root):
+    monkeypatch.chdir(tmp_path)
+    saved("src/lib/a.py", "x = 1\n")
+    result = warning()
+    result["locations"][0]["physicalLocation"]["artifactLocation"]["uriBaseId"] = "LIB"
+    bases = {
+        "LIB": {"uri": "lib/", "uriBaseId": "SRC"},
+        "SRC": {"uri": "src", "uriBaseId": "ROOT"},
+        "ROOT": {"uri": root.replace("HERE", tmp_path.as_uri())} if root else {},
+    }
+    table = read_candidates(saved("a.sarif", report(result, originalUriBaseIds=bases)))
+    assert (table.places, table.texts[0][-5:]) == (["src/lib/a.py:1"], "x = 1")
+
+
+def test_several_reports_are_reviewed_and_written_as_one(saved):
+    table = read_candidates([saved("a.sarif", report(warning())), saved("b.sarif", report(warning()))])
+    runs = json.loads(render(table, {1: Decision(False)}, "sarif"))["runs"]
+    assert table.ids == ["R1@a.py:1", "R1@a.py:1#2"]
+    assert [len(run["results"][0]["suppressions"]) for run in runs] == [0, 1]

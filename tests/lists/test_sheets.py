@@ -1,5 +1,6 @@
 import csv
 import io
+import random
 
 import numpy as np
 import pytest
@@ -7,7 +8,9 @@ import pytest
 import triage
 from triage.errors import TriageError
 from triage.export.lists import Decision, render
+from triage.io.spreadsheet import as_csv, guard, unguard
 from triage.lists.read import read_candidates, read_labelled
+from triage.lists.sheet import Options
 from triage.lists.table import from_bytes, to_bytes
 
 
@@ -34,9 +37,7 @@ def test_a_sheet_reads_the_same_however_it_was_saved(saved, content):
     np.testing.assert_equal(table.evidence, {"size": [1234.5, -2, np.nan]})
 
 
-@pytest.mark.parametrize(
-    "column", ["label", "Label", "label_abstract_screening", "asreview_ranking", "include"]
-)
+@pytest.mark.parametrize("column", ["label", "Label", "label_abstract_screening", "asreview_ranking"])
 def test_a_label_is_neither_evidence_nor_an_answer(saved, column):
     table = read_candidates(saved("a.csv", f"id,title,text,{column}\na,A,x,1\nb,B,y,0\n"))
     assert (table.evidence, table.decided, table.documents) == ({}, {}, ["A\nx", "B\ny"])
@@ -49,7 +50,9 @@ def test_a_simulation_gets_the_labels_as_truth_only(saved):
         read_labelled(saved("b.csv", "title,label\nA,\nB,1\n"))
 
 
-@pytest.mark.parametrize("column", ["asreview_label", "included", "label_included"])
+@pytest.mark.parametrize(
+    "column", ["asreview_label", "included", "label_included", "Include", "included_flag"]
+)
 def test_asreviews_decisions_become_answers(saved, column):
     path = saved("a.csv", f"title,abstract,{column}\nA,x,1\nB,y,0.0\nC,z,\nD,z,-1\n")
     with triage.create(None, candidates=path) as review:
@@ -95,13 +98,12 @@ def test_an_export_has_every_row_and_column_and_reads_back(saved):
     [
         ("id,title\n", "holds nothing to review"),
         ("name,size\na,1\n", "needs a column 'title' or 'text'.*name, size"),
-        ("id,title\na,A\na,B\n", "2 rows have the id 'a'"),
-        ("id,title\na,A\n,B\n", "row 2 below the header has no id"),
-        ("id,title,included\na,A,maybe\n", "'included' of row 'a' is 'maybe'"),
+        ('title,text\n"Just a nap,x\n"B",y\nC,12" rule\n', "a cell opens with a quote and does not end"),
+        ("id,title,included\na,A,maybe\n", "'included' of row 1 below the header is 'maybe'"),
     ],
 )
 def test_a_bad_sheet_names_its_cause(saved, content, cause):
-    with pytest.raises(TriageError, match=f"a.csv: .*{cause}"):
+    with pytest.raises(TriageError, match=f"a.csv.*{cause}"):
         read_candidates(saved("a.csv", content))
 
 
@@ -110,3 +112,111 @@ def test_other_columns_tell_what_a_mark_in_a_number_means(saved, share, count):
     table = read_candidates(saved("a.csv", f"title;share;count;who\nA;{share};{count};me\nB;#DIV/0!;7;1\n"))
     np.testing.assert_equal(table.evidence, {"share": [0.5, np.nan], "count": [1200, 7]})
     assert table.notes[0].endswith("numbers: who.")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Publication Type,Article Title,Source Title,Abstract\nJ,A,S,x\nJ,B,S,y\n",
+        '"Document Title",Authors,"Publication Title","Abstract"\n"A","D","S","x"\n"B","D","S","y"\n',
+        "\ufeffPT\tTI\tID\tAB\nJ\tA\tSLEEP\tx\t\nJ\tB\tSOIL\ty\t\n".encode("utf-16-le"),
+        "title,abstract,primary_title,notes_abstract\nA,x,,\n,,B,y\n",
+        '"SEARCH QUERY","sleep:ti"\n-----\n\n"Title","Original Title","Abstract"\nA,,x\nB,,y\n',
+    ],
+)
+def test_the_columns_of_databases_are_known(saved, content):
+    table = read_candidates(saved("a.txt", content))
+    assert (table.ids, table.titles, table.texts) == (["1", "2"], ["A", "B"], ["x", "y"])
+
+
+def test_other_columns_and_encodings_can_be_named(saved):
+    path = saved("a.csv", "Titel;Kurz-Fassung;title\nCafé;süß;Dr\n".encode("cp1252"))
+    table = read_candidates(path, Options("cp1252", title_column="titel", text_column="Kurz-Fassung"))
+    assert (table.titles, table.texts) == (["Café"], ["süß"])
+    assert render(table, {}, "csv").splitlines()[1] == "1,Café,süß,Dr,,"
+    with pytest.raises(TriageError, match="has no column 'Text2'"):
+        read_candidates(path, Options("cp1252", text_column="Text2"))
+
+
+def test_a_workbook_is_a_list(tmp_path):
+    with pytest.importorskip("xlsxwriter").Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["My search"], ["ID", "Article Title", "Year"], [7, 'A "b"', 2019]]):
+            sheet.write_row(number, 0, row)
+    table = read_candidates(tmp_path / "a.xlsx")
+    assert (table.ids, table.titles, table.evidence["Year"].tolist()) == (["7"], ['A "b"'], [2019])
+
+
+@pytest.mark.parametrize("ids", [("7", "8", "7"), ("7", "", "9")])
+def test_rows_without_ids_of_their_own_are_numbered_and_keep_them(saved, ids):
+    table = read_candidates(saved("a.csv", "id,title\n" + "".join(f"{one},T\n" for one in ids)))
+    assert table.ids == ["1", "2", "3"]
+    assert table.notes[0].startswith("Numbered the rows")
+    assert tuple(row["listed_id"] for row in csv.DictReader(io.StringIO(render(table, {}, "csv")))) == ids
+
+
+def test_an_include_column_of_other_things_is_named_and_blank_rows_are_counted(saved):
+    table = read_candidates(saved("a.csv", "title,include\nA,1\n,stdio.h\n"))
+    assert table.decided == {}
+    assert "'stdio.h'" in table.notes[0]
+    assert "no title and no text in 1 row" in table.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        (
+            'title\ttext\n"Just a nap\tx\nB\ty\nThe 12" rule\tz\n',
+            [('"Just a nap', "x"), ("B", "y"), ('The 12" rule', "z")],
+        ),
+        ('title\ttext\n"Nap\tx\nB\t12"\n', [('"Nap', "x"), ("B", '12"')]),
+        ('title\ttext\n"Nap\tx\nB\ty\n', [('"Nap', "x"), ("B", "y")]),
+        ('title\ttext\n"Nap": a study\t"a ""b"""\n', [('"Nap": a study', 'a "b"')]),
+        ('title\ttext\nA\t"x\ty\nz"\n', [("A", "x\ty\nz")]),
+        (
+            'title,text\n"A","They said "no rest" to us"\n"B","y\n""z"""',
+            [("A", 'They said "no rest" to us'), ("B", 'y\n"z"')],
+        ),
+        ('title,text\n""Nap": a study","x, "y""\n', [('"Nap": a study', 'x, "y"')]),
+        ('title,text\nA, "x, y"\n12" rule,z\n', [("A", "x, y"), ('12" rule', "z")]),
+    ],
+)
+def test_stray_quotes_lose_no_row_and_no_character(saved, content, rows):
+    table = read_candidates(saved("a.csv", content))
+    assert list(zip(table.titles, table.texts, strict=True)) == rows
+
+
+def test_the_export_writes_any_cell_as_the_other_csv_files_do(saved):
+    chance = random.Random(0)
+    letters = [
+        "a",
+        "é",
+        " ",
+        "\xa0",
+        '"',
+        "'",
+        ",",
+        "=",
+        "-",
+        "@",
+        "\n",
+        "\t",
+        "\x1b",
+        "\x85",
+        "\u202e",
+        "\u2066",
+    ]
+    titles = ["".join(chance.choices(letters, k=chance.randrange(5))) for _ in range(500)]
+    rows = [
+        ["id", "title", "asreview_label", "asreview_note"],
+        *([f"r{n}", title, "", ""] for n, title in enumerate(titles)),
+    ]
+    table = read_candidates(saved("a.csv", as_csv(rows)))
+    assert table.titles == titles
+    written = list(csv.reader(io.StringIO(render(table, {}, "csv"))))
+    assert [unguard(row[1]) for row in written[1:]] == titles
+    assert all(
+        row[1] == guard(title)
+        for row, title in zip(written[1:], titles, strict=True)
+        if title.strip("-,") or not title
+    )

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from triage.io import workbook
+from triage.io import quoting, workbook
 from triage.io.input_file import MAX_LINE, InputFile
 
 SEPARATORS = ",;\t|"
@@ -132,12 +132,11 @@ def batches(
         include_columns=numbers, column_types=dict(zip(numbers, schema.types, strict=True)), check_utf8=False
     )
     names = [str(number) for number in range(len(header.names))]
-    spaced_quote = f'{header.separator} "'.encode()
     for line, block in _whole_rows(source, header):
         read = pa.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names)
         try:
             # Arrow is many times faster, but takes only rows as wide as the header, quoted by the book.
-            if b'"' not in block or spaced_quote not in block:
+            if quoting.by_the_book(block, header.separator):
                 yield pa.csv.read_csv(pa.BufferReader(block), read, parse, convert).rename_columns([*columns])
                 continue
         except pa.ArrowInvalid:
@@ -150,7 +149,14 @@ def _padded_rows(source: InputFile, header: Header, line: int, block: bytes) -> 
     width = len(header.names)
     unended = 0 if block.endswith(b"\n") else block.count(b"\n") + 1
     ragged = False
-    for offset, row in _rows(block.decode(), header.separator):
+    text, plain = block.decode(), quoting.is_plain_tsv(block, header.separator, width)
+    usual = quoting.by_the_book(block, header.separator)
+    for offset, row in (
+        _rows(text, header.separator) if usual else quoting.rows(text, header.separator, plain=plain)
+    ):
+        if row is None:
+            cause = 'a cell opens with a quote and does not end with one; write a quote within a cell as ""'
+            raise source.error(cause, line + offset)
         if not any(row):
             continue
         if any(row[width:]):
@@ -176,7 +182,12 @@ def _whole_rows(source: InputFile, header: Header) -> Iterator[tuple[int, bytes]
         # Files that were joined with cat repeat their header.
         block = block.replace(repeated, b"\n\n")
         rest = b""
-        if b'"' in block and block.count(b'"') % 2 and (quote := _end(closed, block)) < len(block):
+        odd = b'"' in block and block.count(b'"') % 2
+        if (
+            odd
+            and not quoting.is_plain_tsv(block, header.separator, len(header.names))
+            and (quote := _end(closed, block)) < len(block)
+        ):
             if len(block) - quote > MAX_LINE:
                 rest = block
                 break

@@ -1,19 +1,43 @@
-"""Source files to inspect, from a folder."""
+"""What a folder holds: source files to inspect, or lists."""
 
+import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from triage import progress
 from triage.errors import TriageError
+from triage.io import bibliography
 from triage.io.files import is_source_code
 from triage.lists.table import Table
 from triage.text import counted
 
 MAX_BYTES = 1 << 20
 _NOT_OURS = {"node_modules", "site-packages", "__pycache__"}
+_LIST = re.compile(rf"({'|'.join(map(re.escape, bibliography.SUFFIXES))}|\.sarif)(\.gz)?$")
+_SHEET = re.compile(r"^(?!~\$).*\.(csv|tsv|xls[xmb]?|ods)(\.gz)?$")  # Excel's lock files start with ~$.
+
+
+def lists_in(folder: Path) -> list[Path]:
+    """None if it is a tree of source code, which may well have some data or a bibliography too."""
+    paths = sorted(filter(Path.is_file, files(folder))) if folder.is_dir() else []
+    lists = {path for path in paths if _LIST.search(path.name.lower()) or _holds_papers(path)}
+    if sum(map(is_source_code, paths)) >= max(len(lists), 1):
+        return []
+    return [path for path in paths if path in lists or _SHEET.match(path.name.lower())]
+
+
+def _holds_papers(path: Path) -> bool:
+    """Databases call many formats .txt. Only ASCII matters here, so any encoding will do but UTF-16."""
+    if path.suffix.lower() not in (".txt", ".xml"):
+        return False
+    with path.open("rb") as file:
+        start = file.read(1 << 14)
+    head = start.decode(json.detect_encoding(start), "replace").replace("\r", "\n")
+    return bool(bibliography.format_of(head)) or head.startswith("PT\t")
 
 
 def read_code(path: Path) -> str | None:
@@ -24,8 +48,12 @@ def read_code(path: Path) -> str | None:
     return None if "\0" in text else text
 
 
-def read_folder(folder: Path) -> Table:
-    paths = sorted(_files(folder))
+def read_folders(folders: Sequence[Path]) -> Table:
+    """A file's id is its path below its folder or, if there are several, below their common one."""
+    top = folders[0] if len(folders) == 1 else Path(os.path.commonpath([one.resolve() for one in folders]))
+    roots = folders if len(folders) == 1 else [one.resolve() for one in folders]
+    shown = top if len(folders) == 1 else Path(os.path.relpath(top))
+    paths = sorted({path for root in roots for path in files(root)})
     texts = {}
     for number, path in enumerate(paths):
         progress.report("Reading source files", number / len(paths))
@@ -34,11 +62,9 @@ def read_folder(folder: Path) -> Table:
             texts[path] = text
     if not texts:
         raise TriageError(
-            f"{folder}: holds no source files, such as .py, .java or .c; list other things in a CSV file"
+            f"{folders[0]}: holds no source files, such as .py, .java or .c; list other things in a CSV file"
         )
-    ids = [
-        os.fsencode(path.relative_to(folder).as_posix()).decode(errors="backslashreplace") for path in texts
-    ]
+    ids = [os.fsencode(path.relative_to(top).as_posix()).decode(errors="backslashreplace") for path in texts]
     left_out = counted(len(paths) - len(texts), "file")
     note = f"Left out {left_out}: not source code, empty, a link, or over {MAX_BYTES >> 20} MB."
     return Table(
@@ -46,13 +72,13 @@ def read_folder(folder: Path) -> Table:
         ids,
         ids,
         list(texts.values()),
-        [(folder / name).as_posix() for name in ids],
+        [(shown / name).as_posix() for name in ids],
         {"lines": np.array([text.count("\n") for text in texts.values()], float)},
         notes=[note] if len(texts) < len(paths) else [],
     )
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def files(folder: Path) -> Iterator[Path]:
     """Without what is hidden or installed."""
 
     def fail(error: OSError) -> None:

@@ -2,105 +2,127 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TypeAlias
 
-import numpy as np
+from triage.lists.table import Decision
 
-from triage.io.input_file import InputFile
-from triage.lists.labels import in_order
-from triage.lists.table import Decision, Table
+Record: TypeAlias = list[tuple[str, str]]
+"""Tags and their values, which may have several lines. A field that RIS lacks has a longer tag."""
 
 _TAGGED = re.compile(r"([A-Z][A-Z0-9])\s{1,2}[-\u2013](?:\s|$)(.*)")
+_OVID_LINK = "Link to the Ovid Full Text or citation:"
 _LABELS = {True: "ASReview_relevant", False: "ASReview_irrelevant", None: "ASReview_not_seen"}
-_TIME = "asreview_time:"
-_NOTE = "asreview_note:"
+_LABEL = re.compile(rf"({'|'.join(_LABELS.values())})\b[.,;]?\s*")
+_ASREVIEW_FIELD = re.compile(r"(?:<p>)?(asreview_\w+): (.*?)(?:</p>)?", re.DOTALL)
+# Under ASReview's names, each with the tags that may hold it, the best first.
+_COLUMNS = {
+    "id": ("ID",),
+    "title": ("TI", "T1", "BT", "CT"),
+    "abstract": ("AB", "N2"),
+    "authors": ("AU", "A1"),
+    "keywords": ("KW",),
+    "journal": ("JF", "JO", "T2"),
+    "doi": ("DO",),
+    "url": ("UR",),
+    "notes": ("N1",),
+}
 
 
-@dataclass
-class _Record:
-    line: int
-    fields: list[tuple[str, list[str]]] = field(default_factory=list)
-    """Each tag with its lines."""
-
-    def all(self, tag: str) -> list[str]:
-        return [" ".join(lines).strip() for name, lines in self.fields if name == tag]
-
-    def first(self, *tags: str) -> str:
-        """The values of the first of these tags that has any."""
-        return next(filter(None, (" ".join(self.all(tag)).strip() for tag in tags)), "")
+class Unclosed(Exception):
+    """A record without its end. The argument is its first line's number."""
 
 
-def is_ris(head: str) -> bool:
-    """Databases put a few lines of their own above the first record."""
-    return any(line.startswith(("TY  - ", "TY - ")) for line in head.lstrip().split("\n", 10)[:10])
+def records(lines: Iterable[str]) -> list[Record]:
+    """A record runs from TY to ER, and a line without a tag continues the one above."""
+    found: list[Record] = []
+    for start, fields, closed in _stretches(lines):
+        record = [(tag, "\n".join(value)) for tag, value in fields]
+        if closed:
+            found.append(record)
+        elif not found or {"TY", "TI", "T1"} & {tag for tag, _ in record}:
+            raise Unclosed(start)
+        else:
+            # Ovid writes some fields after the end, and then the next record's number.
+            found[-1] += [(tag, re.sub(r"\n\d+\.$", "", value).strip()) for tag, value in record]
+    return found
 
 
-def read_ris(source: InputFile) -> Table:
-    lines = list(source.lines())
-    records = list(_records(lines))
-    if not records:
-        raise source.error("has no RIS record; each starts with a line such as 'TY  - JOUR'")
-    for record in records:
-        if record.fields[-1][0] != "ER":
-            raise source.error("this record has no closing 'ER  - '; the file may be cut off", record.line)
-    ids = [record.first("ID") for record in records]
-    if not all(ids) or len(set(ids)) < len(ids):
-        ids = [str(row + 1) for row in range(len(records))]
-    notes = [record.all("N1") for record in records]
-    labels = {row: _label(found) for row, found in enumerate(notes)}
-    times = {row: note for row, found in enumerate(notes) for note in found if note.startswith(_TIME)}
-    years = [re.search("[0-9]{4}", record.first("PY", "Y1", "DA")) for record in records]
-    return Table(
-        "ris",
-        ids,
-        [record.first("TI", "T1", "BT", "CT") for record in records],
-        [f"{record.first('AB', 'N2')}\n\n{'; '.join(record.all('KW'))}".strip() for record in records],
-        [""] * len(records),
-        {"year": np.array([float(year[0]) if year else np.nan for year in years])},
-        "\n".join(lines).encode(),
-        in_order({row: label for row, label in labels.items() if label is not None}, times),
-    )
+def _stretches(lines: Iterable[str]) -> Iterator[tuple[int, list[tuple[str, list[str]]], bool]]:
+    """Fields up to an ER or a TY, with their first line's number, and whether an ER ended them."""
+    start = 0
+    fields: list[tuple[str, list[str]]] = []
+    for number, line in enumerate(lines, 1):
+        # Files that were joined have a byte-order mark at each seam.
+        tagged = _TAGGED.match(line.lstrip("\ufeff").replace(_OVID_LINK, "L2  -"))
+        if tagged and tagged[1] in ("TY", "ER") and fields:
+            yield start, fields, tagged[1] == "ER"
+            fields = []
+        if tagged and tagged[1] != "ER":
+            start = start if fields else number
+            fields.append((tagged[1], [tagged[2].strip()]))
+        elif fields and line.strip():
+            fields[-1][1].append(line.rstrip())
+    if fields:
+        yield start, fields, False
 
 
-def write_ris(table: Table, verdicts: Mapping[int, Decision]) -> str:
-    """Every record as it was read, with its label and note in place of earlier ones."""
+def as_row(record: Record) -> dict[str, str]:
+    """Every field as one cell, with repeated tags joined."""
+    values = defaultdict(list)
+    for tag, value in _unlabelled(record):
+        if tag == "N1" and (field := _ASREVIEW_FIELD.fullmatch(value)):
+            tag, value = field[1], field[2]
+            with suppress(ValueError, RecursionError):
+                value = str(json.loads(value)).encode(errors="replace").decode()
+        if value.strip():
+            values[tag].append(" ".join(map(str.strip, value.split("\n"))).strip())
+    cells = {tag: (" " if tag in ("TI", "AB", "N2") else "; ").join(found) for tag, found in values.items()}
+    row = {
+        name: cells.pop(next((tag for tag in tags if tag in cells), ""), "")
+        for name, tags in _COLUMNS.items()
+    }
+    year = re.search("[0-9]{4}", " ".join(cells.get(tag, "") for tag in ("PY", "Y1", "DA")))
+    row["year"] = year[0] if year else ""
+    if cells.get("PY") == row["year"]:
+        del cells["PY"]
+    return row | cells | {"asreview_label": _label(record)}
+
+
+def as_text(listed: Sequence[Record], verdicts: Sequence[Decision | None]) -> str:
+    """Every record as it was read, with its label in place of an earlier one."""
     written = []
-    for row, record in enumerate(_records(table.original.decode().split("\n"))):
-        verdict = verdicts.get(row)
-        ours = [_LABELS[verdict.accepted if verdict else None]]
-        ours += [f"{_NOTE} {json.dumps(verdict.note)}"] if verdict and verdict.note else []
-        replaced = (*_LABELS.values(), *([_NOTE] if ours[1:] else []))
-        for tag, lines in record.fields[:-1]:
-            if tag != "N1" or not lines[0].removeprefix("<p>").startswith(replaced):
-                written += [f"{tag}  - {lines[0]}", *lines[1:]]
-        written += [*(f"N1  - {note}" for note in ours), "ER  - ", ""]
+    for record, verdict in zip(listed, verdicts, strict=True):
+        fields = [(tag, value) for tag, value in _unlabelled(record) if len(tag) == 2]
+        if foreign := [f"{name}: {value}" for name, value in record if len(name) > 2]:
+            fields.append(("N1", "\n".join(foreign)))
+        fields.append(("N1", _LABELS[verdict.accepted if verdict else None]))
+        if (
+            verdict
+            and verdict.note
+            and (note := ("N1", f"asreview_note: {json.dumps(verdict.note)}")) not in fields
+        ):
+            fields.append(note)
+        written += [*(f"{tag}  - {value}" for tag, value in fields), "ER  - ", ""]
     return "\n".join(written)
 
 
-def _records(lines: Iterable[str]) -> Iterator[_Record]:
-    """A record runs from TY to ER, and a line without a tag continues the one above."""
-    record = None
-    for number, line in enumerate(lines, 1):
-        # Files that were joined have a byte-order mark at each seam.
-        tagged = _TAGGED.match(line.lstrip("\ufeff"))
-        if tagged and (tagged[1] == "TY" or record is None):
-            if record:
-                yield record
-            record = _Record(number)
-        if record and tagged:
-            record.fields.append((tagged[1], [tagged[2].strip()]))
-            if tagged[1] == "ER":
-                if len(record.fields) > 1:
-                    yield record
-                record = None
-        elif record and line.strip():
-            record.fields[-1][1].append(line.rstrip())
-    if record and len(record.fields) > 1:
-        yield record
+def _may_hold_label(tag: str, value: str) -> bool:
+    return tag == "N1" and "ASReview_" in value and not _ASREVIEW_FIELD.fullmatch(value)
 
 
-def _label(notes: list[str]) -> bool | None:
-    # Zotero wraps each note in <p>.
-    starts = [note.removeprefix("<p>") for note in notes]
-    return next((label for note in starts for label, word in _LABELS.items() if note.startswith(word)), None)
+def _label(record: Record) -> str:
+    """The first label anywhere in a note counts, as in ASReview."""
+    found = _LABEL.search("\n".join(value for tag, value in record if _may_hold_label(tag, value)))
+    return {_LABELS[True]: "1", _LABELS[False]: "0"}.get(found[1], "") if found else ""
+
+
+def _unlabelled(record: Record) -> Iterator[tuple[str, str]]:
+    """Without the labels, but with whatever else their notes say."""
+    for tag, value in record:
+        if not _may_hold_label(tag, value):
+            yield tag, value
+        elif (rest := _LABEL.sub("", value).strip()) not in ("", "<p></p>"):  # Zotero wraps notes in <p>.
+            yield tag, rest

@@ -1,13 +1,12 @@
 """Static-analysis warnings in SARIF 2.1.0, and verdicts on them as suppressions."""
 
 import json
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 from urllib.request import url2pathname
 
@@ -18,10 +17,9 @@ from triage.io.input_file import InputFile
 from triage.io.spreadsheet import as_json
 from triage.lists.folder import read_code
 from triage.lists.labels import in_order
+from triage.lists.sarif_tool import Description, Json, Tool
 from triage.lists.table import Decision, Table
 from triage.rules.listed import parse_json
-
-Json: TypeAlias = Any
 
 VERDICT = "triage/verdict"
 """The property of a result that holds our verdict, since SARIF has no word for a confirmed warning."""
@@ -41,25 +39,17 @@ class _Warning(NamedTuple):
     decided: bool | None
 
 
-def read_sarif(source: InputFile) -> Table:
-    original = b"".join(source.blocks())
-    document = parse_json(original.decode(), source.name)
-    if not isinstance(document, dict) or not str(document.get("version")).startswith("2.1"):
-        raise source.error('is not SARIF 2.1.0, which has "version": "2.1.0" and a list of "runs"')
-    lines_of = lru_cache(64)(partial(_lines, [Path.cwd().resolve(), source.path.resolve().parent]))
+def read_sarif(sources: Sequence[InputFile]) -> Table:
+    """Several reports become one, with the runs of all."""
+    documents = [_document(source) for source in sources]
     warnings: list[_Warning] = []
     seen: Counter[str] = Counter()
-    try:
-        for run, result in _results(document):
-            progress.report("Reading warnings")
-            warning = _warning(run, result, lines_of)
+    for source, document in zip(sources, documents, strict=True):
+        for warning in _warnings(source, document):
             seen[warning.id] += 1
             count = seen[warning.id]
             warnings.append(warning if count == 1 else warning._replace(id=f"{warning.id}#{count}"))
-    except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
-        raise source.error(
-            f"result {len(warnings) + 1}, or its run, is not shaped as SARIF 2.1.0 says"
-        ) from None
+    runs = [run for document in documents for run in document["runs"]]
     return Table(
         "sarif",
         [warning.id for warning in warnings],
@@ -70,9 +60,33 @@ def read_sarif(source: InputFile) -> Table:
             name: np.array([getattr(warning, name) for warning in warnings], float)
             for name in ("level", "rank")
         },
-        original,
+        json.dumps(documents[0] | {"runs": runs}).encode(),
         in_order({row: one.decided for row, one in enumerate(warnings) if one.decided is not None}, {}),
     )
+
+
+def _document(source: InputFile) -> Json:
+    document = parse_json(b"".join(source.blocks()).decode(), source.name)
+    if not isinstance(document, dict) or not str(document.get("version")).startswith("2.1"):
+        raise source.error('is not SARIF 2.1.0, which has "version": "2.1.0" and a list of "runs"')
+    return document
+
+
+def _warnings(source: InputFile, document: Json) -> list[_Warning]:
+    roots = [Path.cwd().resolve(), source.path.resolve().parent]
+    lines_of = lru_cache(64)(partial(_lines, roots))
+    warnings = []
+    try:
+        for run in document["runs"]:
+            tool = Tool(run)
+            for result in _problems(run):
+                progress.report("Reading warnings")
+                warnings.append(_warning(run, result, tool.describe(result), lines_of))
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
+        raise source.error(
+            f"result {len(warnings) + 1}, or its run, is not shaped as SARIF 2.1.0 says"
+        ) from None
+    return warnings
 
 
 def write_sarif(table: Table, verdicts: Mapping[int, Decision]) -> str:
@@ -82,7 +96,7 @@ def write_sarif(table: Table, verdicts: Mapping[int, Decision]) -> str:
         # If one result of a run has the list, all must.
         for result in run.get("results") or []:
             result["suppressions"] = result.get("suppressions") or []
-    for row, (_, result) in enumerate(_results(document)):
+    for row, result in enumerate(one for run in document["runs"] for one in _problems(run)):
         if verdict := verdicts.get(row):
             _mark(result, verdict)
     first = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json"}
@@ -103,15 +117,11 @@ def _mark(result: Json, verdict: Decision) -> None:
         properties["triage/note"] = verdict.note
 
 
-def _results(document: Json) -> Iterator[tuple[Json, Json]]:
-    """Each result that reports a present problem, with its run."""
-    for run in document["runs"]:
-        for result in run.get("results") or []:
-            if (
-                result.get("kind") not in ("pass", "notApplicable")
-                and result.get("baselineState") != "absent"
-            ):
-                yield run, result
+def _problems(run: Json) -> Iterator[Json]:
+    """The results that report something that is still there."""
+    for result in run.get("results") or []:
+        if result.get("kind") not in ("pass", "notApplicable") and result.get("baselineState") != "absent":
+            yield result
 
 
 def _decided(result: Json) -> bool | None:
@@ -121,46 +131,24 @@ def _decided(result: Json) -> bool | None:
     return False if states == {"accepted"} else None
 
 
-def _warning(run: Json, result: Json, lines_of: Callable[[Path], list[str]]) -> _Warning:
-    driver = run.get("tool", {}).get("driver", {})
-    name, rule = _rule(driver, result)
-    message = result["message"]
-    template = message["text"] if "text" in message else _template(driver, rule, message["id"])
-    arguments = {str(number): text for number, text in enumerate(message.get("arguments", []))}
-    headline, _, rest = re.sub(r"\{(\d+)\}", lambda at: arguments.get(at[1], at[0]), template).partition("\n")
-    level = result.get("level") or rule.get("defaultConfiguration", {}).get("level", "warning")
+def _warning(run: Json, result: Json, said: Description, lines_of: Callable[[Path], list[str]]) -> _Warning:
+    headline, _, rest = said.message.partition("\n")
     location = (result.get("locations") or [{}])[0].get("physicalLocation", {})
     path, region = _path(run, location.get("artifactLocation", {})), location.get("region", {})
     line = int(region.get("startLine", 0))
     place = "" if path is None else f"{path.as_posix()}:{line}" if line else path.as_posix()
-    about = " ".join(filter(None, [driver.get("name"), level, rule.get("name"), place]))
+    about = " ".join(filter(None, [said.tool, said.level, said.rule_name, place]))
     code = _code(location, lines_of(path) if path and line else [])
     column = f":{int(region['startColumn'])}" if "startColumn" in region else ""
     return _Warning(
-        f"{name}@{place}{column}".encode(errors="replace").decode(),
-        f"{name} {headline}".strip(),
+        f"{said.rule}@{place}{column}".encode(errors="replace").decode(),
+        f"{said.rule} {headline}".strip(),
         "\n\n".join(filter(None, [rest.strip(), about, code])),
         place,
-        _LEVELS.get(level, np.nan),
-        float(result.get("rank", np.nan)),
+        _LEVELS.get(said.level, np.nan),
+        said.rank,
         _decided(result),
     )
-
-
-def _rule(driver: Json, result: Json) -> tuple[str, Json]:
-    reference, rules = result.get("rule", {}), driver.get("rules") or []
-    name, index = (
-        result.get("ruleId") or reference.get("id"),
-        result.get("ruleIndex", reference.get("index", -1)),
-    )
-    if 0 <= index < len(rules) and "toolComponent" not in reference:
-        return name or rules[index]["id"], rules[index]
-    return name or "", next((rule for rule in rules if rule.get("id") == name), {})
-
-
-def _template(driver: Json, rule: Json, key: str) -> str:
-    strings = driver.get("globalMessageStrings", {}) | rule.get("messageStrings", {})
-    return str(strings.get(key, {}).get("text", key))
 
 
 def _path(run: Json, artifact: Json) -> Path | None:
@@ -169,12 +157,28 @@ def _path(run: Json, artifact: Json) -> Path | None:
         artifact = run["artifacts"][artifact["index"]].get("location", {})
     if not artifact.get("uri"):
         return None
-    base = run.get("originalUriBaseIds", {}).get(artifact.get("uriBaseId"), {}).get("uri", "")
-    path = Path(url2pathname(urlsplit(urljoin(base, artifact["uri"])).path))
+    relative, base, bases = artifact["uri"], "", run.get("originalUriBaseIds") or {}
+    # A base may itself be relative to another, up to one that is absolute or left open.
+    for _ in bases:
+        artifact = bases.get(artifact.get("uriBaseId"), {})
+        uri = artifact.get("uri", "")
+        folder = uri if uri.endswith("/") or not uri else f"{uri}/"
+        if _is_absolute(relative) or _is_absolute(base := folder):
+            break
+        relative, base = folder + relative, ""
+    path = _local(urljoin(base, relative))
     if path.is_relative_to(Path.cwd()):
         return path.relative_to(Path.cwd())
     # The base may be a folder of the machine that ran the tool.
-    return Path(url2pathname(artifact["uri"])) if base and not urlsplit(artifact["uri"]).scheme else path
+    return _local(relative)
+
+
+def _is_absolute(uri: str) -> bool:
+    return uri.startswith("/") or bool(urlsplit(uri).scheme)
+
+
+def _local(uri: str) -> Path:
+    return Path(url2pathname(urlsplit(uri).path if urlsplit(uri).scheme else uri))
 
 
 def _lines(roots: list[Path], path: Path) -> list[str]:

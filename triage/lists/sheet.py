@@ -1,150 +1,164 @@
-"""Candidates from a CSV file, ASReview's included."""
+"""Candidates from the rows of CSV files, workbooks and lists of papers, by what their columns are called."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from triage.arrays import Floats
 from triage.io.delimited import key, listed, read_table
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import unguard
+from triage.lists import duplicates, ris
 from triage.lists.labels import in_order
+from triage.lists.numbers import MISSING, numeric_columns
 from triage.lists.table import Table
+from triage.text import counted
 
+# As ASReview, Zotero, Web of Science, Ovid, IEEE Xplore, Springer, Scopus and Embase call them.
 ROLES = {
     "id": ("id", "record_id"),
-    "title": ("title", "primary_title"),
-    "text": ("text", "abstract", "notes_abstract", "abstract note"),
+    "title": ("title", "primary_title", "Article Title", "Document Title", "Item Title", "TI"),
+    "text": ("text", "abstract", "notes_abstract", "abstract note", "AB"),
     "place": ("place",),
 }
-DECISIONS = (
-    "asreview_label",
-    "included",
-    "label_included",
-    "final_included",
-    "included_label",
-    "included_final",
-)
+_OF_PAPERS = {
+    "keywords": ("keywords", "Author Keywords", "DE"),
+    "doi": ("doi", "Item DOI", "DI", "DO"),
+    "authors": ("authors", "author", "Author Names", "AU"),
+    "year": ("year", "Publication Year", "PY", "YR"),
+}
+LABEL = "asreview_label"
+DECISIONS = (LABEL, "included", "label_included", "final_included", "included_label", "included_final")
 """ASReview's columns. A plain `label` is not one: it is a benchmark's answer key, for simulations alone."""
+_PERHAPS_DECISIONS = ("included_flag", "include")
 _TIME = "asreview_time"
 _VERDICTS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "true", "yes"), True),
-    **dict.fromkeys(("0", "0.0", "0,0", "false", "no"), False),
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "include", "included"), "1"),
+    **dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", "exclude", "excluded"), "0"),
+    **dict.fromkeys((*MISSING, "-1", "-1.0"), ""),
 }
-_MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!")
 # Columns that tell the answer, or where a row stood in another tool's queue.
-_NO_EVIDENCE = re.compile(r"label|^asreview|^(final)?include|^(record)?id$")
-_NUMBER = (
-    r"(?i)^[+-]?((([1-9]\d{0,2}(%(thousands)s\d{3})+|\d+)(%(point)s\d*)?|%(point)s\d+)(e[+-]?\d+)?|inf)$"
-)
-_OTHER_MARK = {".": ",", ",": "."}
+_NO_EVIDENCE = re.compile(r"label|^asreview|^(final)?include|^(record|listed)?id$")
 
 
-def read_sheet(source: InputFile, decisions: Sequence[str]) -> Table:
-    known = [name for names in ROLES.values() for name in names]
-    sheet = read_table(source.path, [*known, "label", *DECISIONS, _TIME])
-    role = {role: _first(sheet, names) for role, names in ROLES.items()}
-    if not role["title"] and not role["text"]:
-        wanted = "a column 'title' or 'text', or for rules 'kind', 'first' and 'then'"
-        raise source.error(f"needs {wanted}; its columns are {listed(sheet.column_names)}")
-    ids = (
-        _ids(source, _cells(sheet, role["id"])) if role["id"] else [str(row + 1) for row in range(len(sheet))]
-    )
-    others = [name for name in sheet.column_names if name not in role.values()]
-    usable = [name for name in others if not _NO_EVIDENCE.search(key(name))]
-    evidence = _evidence(sheet.select(usable))
-    unused = [name for name in usable if name not in evidence]
+class Options(NamedTuple):
+    encoding: str | None = None
+    sheet: str | None = None
+    title_column: str | None = None
+    text_column: str | None = None
+
+    def names(self, role: str) -> tuple[str, ...]:
+        chosen = {"title": self.title_column, "text": self.text_column}.get(role)
+        return (chosen, *ROLES[role]) if chosen else ROLES[role]
+
+
+def read_sheet(source: InputFile, options: Options, decisions: Sequence[str]) -> pa.Table:
+    """With its earlier decisions as 1, 0 or nothing in the column LABEL."""
+    known = [name for role in ROLES for name in options.names(role)]
+    expected = [*known, "label", *DECISIONS, *_PERHAPS_DECISIONS, _TIME, "asreview_note"]
+    sheet = read_table(source.path, expected, (), options.encoding, options.sheet)
+    if not present(sheet, [*options.names("title"), *options.names("text")]):
+        raise source.error(
+            "needs a column 'title' or 'text', or for rules 'kind', 'first' and 'then'; name the ones to read"
+            f" with --title-column and --text-column. Its columns are {listed(sheet.column_names)}"
+        )
+    if {"PT", "TI", "id"} <= {*sheet.column_names}:  # Web of Science's ID holds keywords.
+        sheet = sheet.rename_columns({"id": "Keywords Plus"})
+    for name in present(sheet, [*decisions, *_PERHAPS_DECISIONS]):
+        written = cells(sheet, [name])
+        labels = [_VERDICTS.get(cell.lower()) for cell in written]
+        if None not in labels:
+            return sheet.drop_columns(present(sheet, [LABEL])).append_column(
+                LABEL, pa.array(labels, pa.string())
+            )
+        row = labels.index(None)
+        cause = f"'{name}' of row {row + 1} below the header is '{written[row][:40]}'"
+        if name in decisions:
+            raise source.error(f"{cause}; write 1, 0 or nothing")
+        source.note(f"took no earlier decisions from it, since {cause}, and not 1, 0 or nothing.")
+    return sheet
+
+
+def of_records(records: Sequence[ris.Record]) -> pa.Table:
+    """A column for each field that any record fills."""
+    rows = [ris.as_row(record) for record in records]
+    columns = {name: [row.get(name, "") for row in rows] for name in {n: None for row in rows for n in row}}
+    kept = {name: column for name, column in columns.items() if any(column) or name in ("title", "abstract")}
+    return pa.table(kept, pa.schema(dict.fromkeys(kept, pa.string())))
+
+
+def joined(sheets: Sequence[pa.Table]) -> pa.Table:
+    whole = pa.concat_tables(sheets, promote_options="default")
+    return pa.table({name: whole[name].fill_null("") for name in whole.column_names})
+
+
+def as_table(sheet: pa.Table, measured: Sequence[str], options: Options, *, fold: bool) -> Table:
+    """`measured` are the columns that may be learned from. With `fold`, each paper becomes one row."""
+    column = {role: cells(sheet, options.names(role)) for role in ROLES}
+    labels, texts = cells(sheet, [LABEL]), column["text"]
+    listed_as = list(range(len(sheet)))
+    # Warnings or tests may be alike in every word, and still be different things.
+    if present(sheet, [*ROLES["text"][1:], *ROLES["title"][1:], *_OF_PAPERS["doi"]]):
+        more = {role: cells(sheet, names) for role, names in _OF_PAPERS.items()}
+        if fold:
+            papers = map(
+                duplicates.Paper, more["doi"], column["title"], texts, more["authors"], more["year"], labels
+            )
+            listed_as = duplicates.candidates_of(papers)
+        texts = [
+            f"{text}\n\n{words}".strip() if words else text
+            for text, words in zip(texts, more["keywords"], strict=True)
+        ]
+    firsts = np.unique(listed_as, return_index=True)[1].tolist()
+    fullest = {
+        listed_as[row]: texts[row] for row in sorted(range(len(texts)), key=lambda row: len(texts[row]))
+    }
+
+    ids, notes = [column["id"][row] for row in firsts], []
+    if "" in ids or len({*ids}) < len(ids):
+        notes += ["Numbered the rows from 1, since some have no id or share one."] if any(ids) else []
+        ids = [str(row + 1) for row in firsts]
+    if copies := len(sheet) - len(ids):
+        notes.append(
+            f"Found {counted(copies, 'duplicate')}. A paper is asked once; the export has every row."
+        )
+    if blank := sum(not column["title"][row] and not fullest[at] for at, row in enumerate(firsts)):
+        notes.append(f"Found no title and no text in {counted(blank, 'row')}; see --title-column.")
+    roles = present(sheet, [name for role in ROLES for name in options.names(role)])
+    usable = [name for name in measured if name not in roles and not _NO_EVIDENCE.search(key(name))]
+    evidence = numeric_columns(sheet.select(usable))
+    if unused := [name for name in usable if name not in evidence]:
+        notes.append(f"Not learning from columns that hold other things than numbers: {listed(unused)}.")
+
+    times = cells(sheet, [_TIME])
+    decided = [row for row, label in enumerate(labels) if label]
     return Table(
         "csv",
         ids,
-        _cells(sheet, role["title"]),
-        _cells(sheet, role["text"]),
-        _cells(sheet, role["place"]),
-        evidence,
-        _frame(sheet, role["title"], role["text"]),
-        _decided(source, sheet, _first(sheet, decisions), ids),
-        [f"Not learning from columns that hold other things than numbers: {listed(unused)}."]
-        if unused
-        else [],
+        [column["title"][row] for row in firsts],
+        [fullest[at] for at in range(len(ids))],
+        [column["place"][row] for row in firsts],
+        {name: values[firsts] for name, values in evidence.items()},
+        decided=in_order(
+            {listed_as[row]: labels[row] == "1" for row in decided},
+            {listed_as[row]: times[row] for row in decided},
+        ),
+        notes=notes,
+        listed_as=listed_as if copies else (),
     )
 
 
-def columns(table: Table) -> dict[str, Sequence[str]]:
-    """The columns of the file that a table was read from, with `id` first if that had none."""
-    sheet = pa.ipc.open_stream(table.original).read_all()
-    found: dict[str, Sequence[str]] = {} if _first(sheet, ROLES["id"]) else {"id": table.ids}
-    for name in sheet.column_names:
-        if sheet[name].type != pa.null():
-            found[name] = _cells(sheet, name)
-        else:
-            found[name] = table.titles if name in ROLES["title"] else table.texts
-    return found
+def present(sheet: pa.Table, names: Sequence[str]) -> list[str]:
+    """The sheet's columns of these names, in the names' order."""
+    return [own for name in names for own in sheet.column_names if key(own) == key(name)]
 
 
-def _frame(sheet: pa.Table, *held_elsewhere: str | None) -> bytes:
-    """The sheet as bytes, without a second copy of its long columns."""
-    frame = pa.table(
-        {n: pa.nulls(len(sheet)) if n in held_elsewhere else sheet[n] for n in sheet.column_names}
-    )
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, frame.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
-        writer.write_table(frame)
-    return bytes(sink.getvalue())
-
-
-def _first(sheet: pa.Table, names: Sequence[str]) -> str | None:
-    return next((name for name in names if name in sheet.column_names), None)
-
-
-def _cells(sheet: pa.Table, name: str | None) -> list[str]:
-    return list(map(unguard, sheet[name].to_pylist())) if name else [""] * len(sheet)
-
-
-def _ids(source: InputFile, ids: list[str]) -> list[str]:
-    if "" in ids:
-        raise source.error(f"row {ids.index('') + 1} below the header has no id; give it one")
-    for repeated, count in Counter(ids).most_common(1):
-        if count > 1:
-            raise source.error(f"{count} rows have the id '{repeated[:80]}'; give each its own")
-    return ids
-
-
-def _evidence(sheet: pa.Table) -> dict[str, Floats]:
-    """The columns that hold numbers only, with NaN where a cell is empty."""
-    coded = {name: sheet[name].combine_chunks().dictionary_encode() for name in sheet.column_names}
-    bare = {name: _bare(column.dictionary) for name, column in coded.items()}
-    points = {name: [point for point in ".," if _fits(cells, point)] for name, cells in bare.items()}
-    # "1,200" can be read in two ways; then the sheet's other columns tell which.
-    usual = "," if [","] in points.values() and ["."] not in points.values() else "."
-    evidence = {}
-    for name, fitting in points.items():
-        if fitting:
-            point = usual if usual in fitting else fitting[0]
-            plain = pc.replace_substring(pc.replace_substring(bare[name], _OTHER_MARK[point], ""), point, ".")
-            evidence[name] = plain.cast(pa.float64()).take(coded[name].indices).to_numpy(zero_copy_only=False)
-    return evidence
-
-
-def _bare(cells: pa.Array) -> pa.Array:
-    """Without spaces and units, and null where missing."""
-    bare = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "[ '\u2019%$€£]", "")
-    bare = pc.replace_substring(bare, "\u2212", "-")
-    return pc.if_else(pc.is_in(pc.utf8_lower(bare), pa.array(_MISSING)), None, bare)
-
-
-def _fits(cells: pa.Array, point: str) -> bool:
-    pattern = _NUMBER % {"point": f"[{point}]", "thousands": f"[{_OTHER_MARK[point]}]"}
-    return bool(pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py())
-
-
-def _decided(source: InputFile, sheet: pa.Table, name: str | None, ids: Sequence[str]) -> dict[int, bool]:
-    decided = {}
-    for row, cell in enumerate(_cells(sheet, name)):
-        if cell.lower() in _VERDICTS:
-            decided[row] = _VERDICTS[cell.lower()]
-        elif cell.lower() not in (*_MISSING, "-1", "-1.0"):
-            raise source.error(f"'{name}' of row '{ids[row][:80]}' is '{cell[:40]}'; write 1, 0 or nothing")
-    return in_order(decided, dict(enumerate(_cells(sheet, _first(sheet, [_TIME])))))
+def cells(sheet: pa.Table, names: Sequence[str]) -> list[str]:
+    """Of each row, the first of these cells that is not empty."""
+    filled = [pc.if_else(pc.equal(sheet[name], ""), None, sheet[name]) for name in present(sheet, names)]
+    found = pc.coalesce(*filled, "").to_pylist() if filled else [""] * len(sheet)
+    # An escape may spell half a character, which Arrow cannot hold.
+    return [unguard(cell).encode(errors="replace").decode() if cell[:1] == "'" else cell for cell in found]

@@ -1,13 +1,19 @@
 """A list of candidates that are not rules."""
 
+import io
 import json
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from itertools import islice
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from triage.arrays import Evidence, pack, unpack
+from triage.arrays import Evidence, Floats, unpack
+
+_TEXTS_A_LINE = 1000
+_NUMBER = np.dtype("<f8")
 
 
 class Decision(NamedTuple):
@@ -19,7 +25,7 @@ class Decision(NamedTuple):
 class Table:
     """One row a candidate."""
 
-    source: Literal["csv", "ris", "sarif", "files"]
+    source: Literal["csv", "ris", "references", "sarif", "files"]
     ids: Sequence[str]
     titles: Sequence[str]
     texts: Sequence[str]
@@ -32,6 +38,8 @@ class Table:
     """By row, oldest first, whether an earlier review accepted it. A new review starts with these answers."""
     notes: Sequence[str] = ()
     """What the reader left out or took for granted, as sentences for the user."""
+    listed_as: Sequence[int] = ()
+    """If a paper is listed twice: for each row of the input, its row here."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -43,20 +51,40 @@ class Table:
 
 
 def to_bytes(table: Table) -> bytes:
-    words = {name: list(getattr(table, name)) for name in ("ids", "titles", "texts", "places", "notes")}
+    """One zstd stream: a line of JSON with the short fields, lines of texts, the numbers, and the original.
+
+    Texts are most of a list, and in this way they load fast and with no second copy.
+    """
+    import pyarrow as pa
+
+    words = {name: list(getattr(table, name)) for name in ("ids", "titles", "places", "notes", "listed_as")}
     rest = {"source": table.source, "evidence": list(table.evidence), "decided": list(table.decided.items())}
-    return pack(
-        {
-            "fields": np.frombuffer(json.dumps(words | rest).encode(), np.uint8),
-            "numbers": np.array(list(table.evidence.values())),
-            "original": np.frombuffer(table.original, np.uint8),
-        }
-    )
+    sink = pa.BufferOutputStream()
+    with pa.CompressedOutputStream(sink, "zstd") as stream:
+        stream.write(f"{json.dumps(words | rest)}\n".encode())
+        for start in range(0, len(table), _TEXTS_A_LINE):
+            stream.write(f"{json.dumps(table.texts[start : start + _TEXTS_A_LINE])}\n".encode())
+        stream.write(np.array(list(table.evidence.values()), _NUMBER).tobytes())
+        stream.write(table.original)
+    return bytes(sink.getvalue())
 
 
 def from_bytes(data: bytes) -> Table:
-    arrays = unpack(data)
-    fields = json.loads(arrays["fields"].tobytes())
-    fields["evidence"] = dict(zip(fields["evidence"], arrays["numbers"], strict=True))
+    import pyarrow as pa
+
+    if data.startswith(b"PK"):  # Format 1
+        arrays = unpack(data)
+        return _table(json.loads(arrays["fields"].tobytes()), arrays["numbers"], arrays["original"].tobytes())
+    with io.BufferedReader(pa.CompressedInputStream(pa.BufferReader(data), "zstd"), 1 << 20) as stream:
+        fields = json.loads(stream.readline())
+        rows = len(fields["ids"])
+        lines = islice(stream, math.ceil(rows / _TEXTS_A_LINE))
+        fields["texts"] = [text for line in lines for text in json.loads(line)]
+        numbers = [np.frombuffer(stream.read(rows * _NUMBER.itemsize), _NUMBER) for _ in fields["evidence"]]
+        return _table(fields, numbers, stream.read())
+
+
+def _table(fields: dict[str, Any], numbers: Iterable[Floats], original: bytes) -> Table:
+    fields["evidence"] = dict(zip(fields["evidence"], numbers, strict=True))
     fields["decided"] = dict(fields["decided"])
-    return Table(**fields, original=arrays["original"].tobytes())
+    return Table(**fields, original=original)

@@ -1,0 +1,185 @@
+"""What literature databases and reference managers export, as RIS records with every field."""
+
+import logging
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from triage import progress
+from triage.io.input_file import InputFile, as_shown
+from triage.lists import ris
+from triage.lists.ris import Record
+
+
+class _Layout(NamedTuple):
+    """Of a format with one field to a line, where a line without a tag continues the one above."""
+
+    start: str
+    field: str
+    end: str = ""
+
+
+_LAYOUTS = {
+    "PubMed": _Layout("PMID-", r"([A-Z][A-Z0-9]{1,3}) {0,2}[-\u2013](?: |$)(.*)"),
+    "Ovid": _Layout(r"<\d+\.? ?>", r"([A-Z][A-Z0-9])  [-\u2013](?: |$)(.*)"),
+    "Web of Science": _Layout("PT ", r"([A-Z][A-Z0-9]) (.*)", "ER"),
+    "EndNote": _Layout("%0 ", r"%(\S)(?: |$)(.*)"),
+}
+# Each pair is a format's own name for a field and its RIS tag.
+_TAGS = {
+    "PubMed": "PMID=ID TI=TI BTI=BT AB=AB OAB=N2 FAU=AU OT=KW MH=KW DP=DA JT=T2 VI=VL IP=IS PG=SP IS=SN"
+    " PT=TY",
+    "Ovid": "UI=ID TI=TI AB=AB AU=AU KW=KW MH=KW YR=PY SO=T2 DO=DO IS=SN PT=TY",
+    "Web of Science": "UT=ID TI=TI AB=AB AU=AU DE=KW ID=KW PY=PY SO=T2 VL=VL IS=IS BP=SP EP=EP DI=DO"
+    " SN=SN PT=TY",
+    "EndNote": "T=TI X=AB A=AU K=KW D=PY J=T2 B=T2 V=VL N=IS P=SP R=DO U=UR I=PB @=SN Z=N1 0=TY",
+    "EndNote XML": "title=TI abstract=AB authors=AU keyword=KW year=PY secondary-title=T2 volume=VL number=IS"
+    " pages=SP electronic-resource-num=DO url=UR publisher=PB isbn=SN notes=N1 ref-type=TY",
+    "BibTeX": "@key=ID title=TI abstract=AB author=AU keywords=KW author_keywords=KW year=PY date=DA"
+    " journal=T2 journaltitle=T2 booktitle=T2"
+    " volume=VL number=IS pages=SP doi=DO url=UR publisher=PB issn=SN isbn=SN note=N1 annote=N1 @type=TY",
+}
+_TYPES = {
+    "JOUR": "j|(journal )?article",
+    "BOOK": "b|(edited )?book",
+    "CHAP": "book section|in(book|collection)",
+    "CONF": "c|conference.*|(in)?proceedings",
+    "THES": ".*thesis",
+    "RPRT": "(tech)?report",
+}
+_ONE_VALUE_A_LINE = {"Web of Science": ("AU", "AF", "C1", "CR"), "EndNote": ("A", "K", "U")}
+# An accent with its letter, any other command, or a brace.
+_LATEX = re.compile(
+    r"""\\(?:[`'^"~=.]|[cdHkruv]\b) ?(?:\{\\?\w\}|\\?\w)|\\[A-Za-z]+(?:\{\})?(\{)?|\\.|[{}]"""
+)
+
+
+def read(source: InputFile, form: str) -> list[Record]:
+    """`form` is a name that `io.bibliography` gives."""
+    if form == "RIS":
+        try:
+            found = ris.records(map(as_shown, source.lines()))
+        except ris.Unclosed as error:
+            raise source.error(
+                "this record has no closing 'ER  - '; the file may be cut off", *error.args
+            ) from None
+    else:
+        own = (
+            _bibtex(source)
+            if form == "BibTeX"
+            else _xml(source)
+            if form == "EndNote XML"
+            else _tagged(source, form)
+        )
+        tags = dict(pair.split("=") for pair in _TAGS[form].split())
+        found = [_translated(record, form, tags) for record in own]
+    if not found:
+        raise source.error(f"has no {form} record")
+    return found
+
+
+def _translated(own: Record, form: str, tags: dict[str, str]) -> Record:
+    progress.report("Reading records")
+    kind, record = "GEN", []
+    for name, text in own:
+        tag, value = tags.get(name), " ".join(text.split())
+        if tag == "TY" and kind == "GEN":
+            kind = next(
+                (ours for ours, theirs in _TYPES.items() if re.fullmatch(theirs, value.lower())), kind
+            )
+        if value.endswith(" [doi]"):  # PubMed gives it twice, among other identifiers.
+            tag, value = "DO", value.removesuffix(" [doi]")
+        if tag == "DA":
+            record += [("PY", year) for year in re.findall("[0-9]{4}", value)[:1]]
+        if value and not (tag == "DO" and (tag, value) in record):
+            record.append((tag if tag and tag != "TY" else f"{form} {name}", value))
+    return [("TY", kind), *record]
+
+
+def _tagged(source: InputFile, form: str) -> Iterator[Record]:
+    layout, listed = _LAYOUTS[form], _ONE_VALUE_A_LINE.get(form, ())
+    text = "\n".join(as_shown(line).lstrip("\ufeff") for line in source.lines())
+    top, *stretches = re.split(rf"(?m)^(?={layout.start})", text)
+    number, field = top.count("\n") + 1, re.compile(layout.field)
+    for stretch in stretches:
+        lines = [line.rstrip() for line in stretch.split("\n")]
+        if layout.end and layout.end not in lines:
+            raise source.error(f"this record has no closing '{layout.end}'; the file may be cut off", number)
+        fields: list[list[str]] = []
+        for line in lines[: lines.index(layout.end) if layout.end else None]:
+            if tagged := field.match(line):
+                fields.append([*tagged.groups()])
+            elif fields and fields[-1][0] in listed:
+                fields.append([fields[-1][0], line])
+            elif fields:
+                fields[-1].append(line)
+        yield [(name, " ".join(value)) for name, *value in fields]
+        number += len(lines) - 1
+
+
+def _xml(source: InputFile) -> Iterator[Record]:
+    parser: ElementTree.XMLPullParser[ElementTree.Element] = ElementTree.XMLPullParser()
+    try:
+        for chunk in source.chunks():
+            parser.feed(chunk.decode())
+            for _, element in parser.read_events():  # type: ignore[misc]
+                if isinstance(element, ElementTree.Element) and element.tag == "record":
+                    yield [_leaf(parent, one) for parent in element.iter() for one in parent if _is_leaf(one)]
+                    element.clear()
+        parser.close()
+    except ElementTree.ParseError as error:
+        raise source.error(f"is not valid XML, and may be cut off: {error}") from None
+
+
+def _is_leaf(element: ElementTree.Element) -> bool:
+    return element.tag != "style" and all(child.tag == "style" for child in element)
+
+
+def _leaf(parent: ElementTree.Element, element: ElementTree.Element) -> tuple[str, str]:
+    """Authors and editors differ only in the element around them. A type's text is a number."""
+    text = element.get("name", "") if element.tag == "ref-type" else ""
+    return parent.tag if element.tag == "author" else element.tag, text or "".join(element.itertext())
+
+
+def _bibtex(source: InputFile) -> Iterator[Record]:
+    from bibtexparser import entrypoint, library, middlewares, model
+
+    logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)
+    for block in entrypoint.parse_string("\n".join(map(as_shown, source.lines()))).blocks:
+        if isinstance(block, model.ParsingFailedBlock):
+            if block.ignore_error_block is None:
+                cause = "this entry is not valid BibTeX; a brace may be open, or the file cut off"
+                raise source.error(cause, (block.start_line or 0) + 1)
+            # A repeated key or field is no reason to lose a paper.
+            alone = library.Library([block.ignore_error_block])
+            block = middlewares.RemoveEnclosingMiddleware().transform(alone).blocks[0]
+        if isinstance(block, model.Entry):
+            record = [("@key", block.key), ("@type", block.entry_type)]
+            for field in block.fields:
+                name, value = field.key.lower(), str(field.value)
+                values = (
+                    middlewares.names.split_multiple_persons_names(value) if name == "author" else [value]
+                )
+                record += [
+                    (name, one if name in ("url", "file") else _LATEX.sub(_plain, one)) for one in values
+                ]
+            yield record
+
+
+def _plain(command: re.Match[str]) -> str:
+    """Command by command, since databases write % and & bare, which LaTeX would take for markup."""
+    if command[1] or command[0] in ("{", "}"):
+        return ""
+    return _spelled(command[0]) or command[0]
+
+
+@cache
+def _spelled(command: str) -> str:
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    try:
+        return str(LatexNodes2Text().latex_to_text(command + "{}{}"))
+    except (AttributeError, LookupError, TypeError, ValueError):  # It wanted other arguments.
+        return ""
