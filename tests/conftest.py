@@ -1,8 +1,10 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -26,3 +28,20 @@ def run(tmp_path):
         return subprocess.run(command, **options)
 
     return run
+
+
+class Picture(SingleFileSnapshotExtension):
+    file_extension = "svg"
+    _write_mode = WriteMode.TEXT
+
+
+@pytest.fixture
+def snap_compare(snapshot):
+    """Whether a screen looks like its stored picture."""
+    from textual._doc import take_svg_screenshot
+
+    def compare(app, **options):
+        picture = re.sub(r"\bterminal-\d+-", "terminal-", take_svg_screenshot(app, **options))
+        return picture == snapshot.use_extension(Picture)
+
+    return compare

@@ -60,9 +60,14 @@ def find_python(version):
     return None
 
 
-@pytest.fixture(params=["3.11", "3.13"])
+@cache
+def has_pytest(python):
+    return subprocess.run([python, "-c", "import pytest, coverage"], capture_output=True).returncode == 0
+
+
+@pytest.fixture(params=["3.11", "3.13", *filter(find_python, ["3.14", "3.15"])])
 def python(request):
-    """One Python for each kind of hook."""
+    """One Python for each kind of hook, and any newer one that is on the PATH."""
     return find_python(request.param) or pytest.skip(f"needs Python {request.param}")
 
 
@@ -86,14 +91,18 @@ def record(tmp_path, write):
         with recording.tape_folder(tmp_path.resolve(), packages) as folder:
             environment = os.environ | recording.environment(folder)
             # pytest and its plugins are pure Python, so the other Python can borrow them.
-            if command[0] != sys.executable and {"pytest", "coverage"} & set(command):
+            if (
+                command[0] != sys.executable
+                and {"pytest", "coverage"} & set(command)
+                and not has_pytest(command[0])
+            ):
                 environment["PYTHONPATH"] += os.pathsep + str(Path(pytest.__file__).parents[1])
             environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
             record.done = subprocess.run(
                 command, cwd=tmp_path, env=environment, capture_output=True, text=True
             )
             assert record.done.returncode == code, record.done.stdout + record.done.stderr
-            record.summary = assemble.assemble(folder, tmp_path.resolve(), tmp_path / "calls.csv.gz")
+            record.summary = assemble.assemble(folder, tmp_path / "calls.csv.gz")
         with gzip.open(tmp_path / "calls.csv.gz", "rt", encoding="utf-8", newline="") as file:
             return list(csv.DictReader(file))
 

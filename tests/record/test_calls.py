@@ -72,12 +72,12 @@ def test_names_follow_the_api(script, write):
         "event object site",
     )
     assert rows[1:] == [
-        "Lock.acquire 1 main.py:3 <module>",
-        "Lock.make - main.py:3 <module>",
+        "Fair.acquire 1 main.py:3 <module>",
+        "Fair.make - main.py:3 <module>",
         "Lock.helper - main.py:3 <module>",
-        "Lock.release 1 main.py:2 <module>",
+        "Fair.release 1 main.py:2 <module>",
         "Lock.acquire 2 main.py:4 <module>",
-        "db.Connection.__init__ 3 main.py:5 <module>",
+        "Connection.__init__ 3 main.py:5 <module>",
     ]
 
 

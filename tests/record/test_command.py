@@ -14,7 +14,7 @@ from triage.record import recording
 
 RULES = "kind,first,then,scope\nresponse,Connection.open,Connection.close,object\n"
 SUITE = """\
-import db, pytest
+import atexit, db, pytest
 
 @pytest.fixture(scope="session")
 def wide():
@@ -24,7 +24,7 @@ def wide():
 def test_shares(wide): wide.open()
 
 def test_closes(): db.connect().close(), KEPT.append(db.connect())
-KEPT = []
+KEPT = []; atexit.register(lambda: [each.close() for each in KEPT])
 def test_leaks():
     connection = db.Connection()
     connection.open()
@@ -50,7 +50,7 @@ def test_ctrl_c_keeps_the_calls(write, tmp_path):
         running.stdout.readline()
         os.killpg(running.pid, signal.SIGINT)
     assert running.returncode == 130
-    assert gzip.decompress((tmp_path / "calls.csv.gz").read_bytes()).endswith(b"void,trace-end\n")
+    assert gzip.decompress((tmp_path / "calls.csv.gz").read_bytes()).count(b",void,trace-end,") == 1
 
 
 @pytest.mark.parametrize(
@@ -144,3 +144,31 @@ def test_a_command_that_the_recorder_cannot_reach_leaves_the_last_recording(run,
     done = run("record", "-o", "calls.csv", "--", sys.executable, "-I", "-c", "pass")
     assert (done.returncode, (tmp_path / "calls.csv").read_text()) == (2, earlier)
     assert "started no Python" in done.stderr
+
+
+def test_the_plugin_follows_the_projects_settings(gate, write):
+    write("rules.csv", "kind,first,then,scope\nresponse,Connection.execute,Connection.close,object\n")
+    write("test_db.py", "import sqlite3\ndef test_it(): sqlite3.connect(':memory:').execute('select 1')")
+    write("pyproject.toml", "[tool.triage]\npackage = ['sqlite3']")
+    assert "FAILED test_db.py::test_it" in gate("--triage-rules", "rules.csv").stdout
+    write("pyproject.toml", "[tool.triage]\nstrict = 'yes'")
+    assert "strict in [tool.triage] must be true or false" in gate("--triage-rules", "rules.csv").stderr
+
+
+def test_subtests_and_reruns(gate, write, tmp_path):
+    suite = """\
+        import db, pytest, unittest
+        TRIES = []
+        @pytest.mark.flaky(reruns=1)
+        def test_again():
+            TRIES.append(db.connect() and None)
+            assert len(TRIES) == 2
+        class Case(unittest.TestCase):
+            def test_parts(self):
+                with self.subTest(1): db.connect().close()
+        """
+    write("test_db.py", suite)
+    done = gate("--triage-rules", "rules.csv", "--junitxml=out.xml", "-p", "rerunfailures")
+    assert done.returncode == 1 and "FAILED test_db.py::test_again" in done.stdout, done.stdout + done.stderr
+    assert "1 failed, 1 passed" in done.stdout
+    assert ElementTree.parse(tmp_path / "out.xml").find("testsuite").get("failures") == "1"

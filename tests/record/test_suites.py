@@ -31,7 +31,7 @@ def test_skips():
 """
 TESTS = {
     "tests/test_db.py::test_narrow": ["__init__", "open", "query", "close"],
-    "tests/test_db.py::test_wide[./tests/test_db.py]": ["query object-start object-end"] * 2,
+    "tests/test_db.py::test_wide[1]": ["query object-start object-end"] * 2,
     "tests/test_db.py::test_skips": ["__init__ trace-end", "open trace-end"],
 }
 
@@ -160,3 +160,28 @@ def test_an_installed_copy_is_named_like_its_source(python, write, record, tmp_p
     assert [(row["event"], row["site"]) for row in record(*command, packages=["other"])] == [
         ("other.use", site)
     ]
+
+
+def test_a_wide_fixtures_constructor_is_its_objects_start(python, write, record):
+    write("tests/test_db.py", SUITE)
+    rows = record(python, "-m", "pytest")
+    assert {row["cut"] for row in rows if row["event"].endswith("__init__")} == {
+        "",
+        "object-end",
+        "trace-end",
+    }
+
+
+def test_a_child_is_named_after_its_own_test_and_no_parameter(python, write, record):
+    write("db/work.py", "import db\ndef _work(): db.Connection()")
+    suite = """\
+        import multiprocessing, pytest
+        from db.work import _work
+        @pytest.mark.parametrize("password", ["s3cret", "hunter2"])
+        def test_it(password):
+            child = multiprocessing.get_context("forkserver").Process(target=_work)
+            child.start(), child.join()
+        """
+    write("test_it.py", suite)
+    rows = record(python, "-m", "pytest")
+    assert [row["trace"].partition(" > ")[0] for row in rows] == [f"test_it.py::test_it[{n}]" for n in (1, 2)]

@@ -15,6 +15,7 @@ from typing import Any
 
 import pytest
 
+from triage.checking.settings import project_settings
 from triage.errors import TriageError
 from triage.record import recording
 from triage.text import printable
@@ -29,29 +30,57 @@ def attach(config: pytest.Config) -> None:
 
 def start(config: pytest.Config) -> None:
     options = config.known_args_namespace
-    rules = Path(options.triage_rules).absolute()
-    root = recording.project_root(Path.cwd())
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)
-    # An xdist worker, or a run under `triage record`, is being recorded already.
-    if recording.VARIABLE not in os.environ:
-        try:
-            folder = cleanup.enter_context(recording.tape_folder(root, options.triage_package))
-        except TriageError as error:
-            raise pytest.UsageError(printable(str(error))) from None
-        patch = cleanup.enter_context(pytest.MonkeyPatch.context())
-        for name, value in recording.environment(folder).items():
-            patch.setenv(name, value)
+    with _usage_errors():
+        settings = _settings()
+        settings["package"] = options.triage_package or settings["package"]
+        settings["strict"] |= options.triage_strict
+        root = recording.project_root(Path.cwd())
+        # An xdist worker, or a run under `triage record`, is being recorded already.
+        if recording.VARIABLE not in os.environ:
+            folder = cleanup.enter_context(recording.tape_folder(root, settings["package"]))
+            patch = cleanup.enter_context(pytest.MonkeyPatch.context())
+            for name, value in recording.environment(folder).items():
+                patch.setenv(name, value)
     attach(config)
-    config.pluginmanager.register(Gate(rules, Path(os.environ[recording.VARIABLE]), root))
+    cleanup.callback(_traces().watch_exit_handlers())
+    gate = Gate(Path(options.triage_rules).absolute(), Path(os.environ[recording.VARIABLE]), root, settings)
+    config.pluginmanager.register(gate)
+
+
+def _traces() -> Any:
+    return sys.modules["_triage_agent.runners"].traces
+
+
+def _settings() -> dict[str, Any]:
+    given, path = project_settings()
+    settings: dict[str, Any] = {}
+    for key in ("package", "include", "exclude"):
+        words = given.get(key, [])
+        settings[key] = [*map(str, words if isinstance(words, list) else [words])]
+    for key in ("strict",):
+        settings[key] = given.get(key, False)
+        if not isinstance(settings[key], bool):
+            raise TriageError(f"{path}: {key} in [tool.triage] must be true or false")
+    return settings
+
+
+@contextmanager
+def _usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except TriageError as error:
+        raise pytest.UsageError(printable(str(error))) from None
 
 
 class Gate:
-    def __init__(self, rules: Path, folder: Path, root: Path) -> None:
-        self.rules, self.folder, self.root = rules, folder, root
+    def __init__(self, rules: Path, folder: Path, root: Path, settings: dict[str, Any]) -> None:
+        self.rules, self.folder, self.root, self.settings = rules, folder, root, settings
         self.reports: dict[str, pytest.TestReport] = {}
-        self.failures: dict[pytest.TestReport, pytest.TestReport] = {}
-        """For a report that the check overturned, the one that replaces it."""
+        """By the name of the test's trace."""
+        self.failures: dict[int, pytest.TestReport] = {}
+        """By the id of a report that the check overturned, the one that replaces it."""
         self.lines: list[str] = []
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -59,20 +88,25 @@ class Gate:
             raise pytest.UsageError(printable(f"{self.rules}: no such file of rules"))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call" or report.nodeid not in self.reports:
-            self.reports[report.nodeid] = report
+        test = getattr(report, "triage_trace", report.nodeid)
+        if report.when == "call" or test not in self.reports:
+            self.reports[test] = report
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         with self._holding_junit(session.config):
             outcome = yield
             if self.reports:
-                sys.modules["_triage_agent.runners"].traces.exit()
+                hooks = session.config.hook
+                last = (
+                    *hooks.pytest_sessionfinish.get_hookimpls(),
+                    *hooks.pytest_unconfigure.get_hookimpls(),
+                )
+                _traces().exit_handlers |= any(hook.plugin_name.endswith("conftest.py") for hook in last)
+                _traces().exit(early=True)
             if self.reports and not hasattr(session.config, "workerinput"):
-                try:
+                with _usage_errors():
                     self._check(session)
-                except TriageError as error:
-                    raise pytest.UsageError(printable(str(error))) from None
         return outcome
 
     @contextmanager
@@ -91,7 +125,7 @@ class Gate:
             yield
         finally:
             for report in held[: len(held) - len(self.failures)]:
-                write(self.failures.get(report, report))
+                write(self.failures.get(id(report), report))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.lines:
@@ -103,14 +137,16 @@ class Gate:
         from triage.checking.rulebook import read_rulebook
         from triage.record.assemble import assemble, why_empty
         from triage.traces.read import read_log
+        from triage.traces.reading import Reading
 
-        options = session.config.option
+        settings = self.settings
         rules = read_rulebook(self.rules)
-        if empty := why_empty(self.folder, options.triage_package):
+        if empty := why_empty(self.folder, settings["package"]):
             raise TriageError(f"no rule was checked: {empty}")
         log = self.folder / f"{os.getpid()}.csv"
-        recorded = assemble(self.folder, self.root, log)
-        result = check(rules, read_log([log])[0], strict=options.triage_strict)
+        recorded = assemble(self.folder, log)
+        reading = Reading(include=settings["include"], exclude=settings["exclude"])
+        result = check(rules, read_log([log], reading)[0], strict=settings["strict"])
         broken: defaultdict[str, list[str]] = defaultdict(list)
         for finding in result.findings:
             for test in dict.fromkeys(recorded.tests.get(trace, "") for trace in finding.tests):
@@ -130,7 +166,7 @@ class Gate:
         for counted in terminal.stats.values() if terminal else ():
             if report in counted:
                 counted.remove(report)
-        failure = self.failures[report] = copy(report)
+        failure = self.failures[id(report)] = copy(report)
         failure.outcome, failure.longrepr, failure.when = "failed", text, "call"
         vars(failure).pop("wasxfail", None)
         config.hook.pytest_runtest_logreport(report=failure)

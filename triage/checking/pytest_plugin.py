@@ -23,6 +23,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--triage-strict", action="store_true", help="Fail on known violations too.")
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    if "_triage_agent" not in sys.modules:
+        config.addinivalue_line("markers", "triage_ignore: rule-triage passes this test's violations")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if early_config.known_args_namespace.triage_rules:

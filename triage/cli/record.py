@@ -48,7 +48,7 @@ def command(program: tuple[str, ...], output: Path, packages: tuple[str, ...]) -
             say(f"triage: {output} was not written: {empty}")
             raise SystemExit(code or 2)
         with working():
-            recorded = assemble(folder, root, output)
+            recorded = assemble(folder, output)
     cut = f" ({recorded.cut:,} cut short)" if recorded.cut else ""
     traces = counted(len(recorded.tests), "trace")
     say(f"Recorded {counted(recorded.calls, 'call')} in {traces}{cut} to {output}")

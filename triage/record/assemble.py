@@ -1,11 +1,13 @@
 """Joins the tapes of all processes into one CSV log, a chunk at a time."""
 
 import gzip
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +16,11 @@ from triage import progress
 from triage.io.files import replacing
 from triage.record import tapes
 from triage.record.agent import tape
-from triage.record.agent.runners import OUTSIDE
-from triage.record.names import TraceNames, event_names
-from triage.record.recording import HEADER
+from triage.record.lives import Lives, Rows
+from triage.record.recording import COLUMNS
 from triage.text import counted
 
+OUTSIDE_TESTS = "(outside tests)"
 CUT_WORDS = ("trace-start", "trace-end", "object-start", "object-end")
 TRACE_START, TRACE_END, OBJECT_START, OBJECT_END = 1, 2, 4, 8
 _CUTS = {bits: " ".join(w for at, w in enumerate(CUT_WORDS) if bits >> at & 1) for bits in range(16)}
@@ -28,105 +30,151 @@ _CUTS = {bits: " ".join(w for at, w in enumerate(CUT_WORDS) if bits >> at & 1) f
 class Recorded:
     calls: int = 0
     cut: int = 0
-    unheard: list[str] = field(default_factory=list)
-    """The traces that miss calls because the recorder was disturbed."""
+    lost: list[str] = field(default_factory=list)
+    """Where calls are missing because the recorder was disturbed."""
     tests: dict[str, str] = field(default_factory=dict)
-    """For each trace, the id of the test that made it, or ""."""
+    """For each trace, the name of the test that made it, or ""."""
+    waived: set[str] = field(default_factory=set)
+    marks: list[str] = field(default_factory=list)
+    """Those that hold for the whole recording."""
+    taken: Counter[str] = field(default_factory=Counter)
 
     @property
     def warning(self) -> str:
-        if not self.unheard:
+        if not self.lost:
             return ""
-        where = f"{counted(len(self.unheard), 'trace')}, first {self.unheard[0]}"
+        where = f"{counted(len(self.lost), 'trace')}, first {self.lost[0]}"
         return (
             f"calls are missing from {where}: a profiler, the recursion limit or a full disk was in the way"
         )
 
-
-class Lives:
-    """In which traces each object of a process was used. Index 0 stands for no object."""
-
-    def __init__(self, process: tapes.Process) -> None:
-        size = 1 + max(
-            int(max(r["object"].max(initial=0), r["result"].max(initial=0))) for r in process.chunks()
-        )
-        self.first_trace = np.full(size, -1, np.int32)
-        self.shared = np.zeros(size, bool)
-        self.survived = np.isin(np.arange(size), process.survivors)
-        self.first_flags = np.zeros(size, np.int8)
-        self.last_flags = np.zeros(size, np.int8)
-        self.traces: dict[int, None] = {}
-        for rows in process.chunks():
-            self.traces |= dict.fromkeys(np.unique(rows["trace"]).tolist())
-            objects = rows["object"]
-            firsts = rows[np.unique(objects, return_index=True)[1]]
-            firsts = firsts[self.first_trace[firsts["object"]] < 0]
-            self.first_trace[firsts["object"]] = firsts["trace"]
-            self.first_flags[firsts["object"]] = firsts["flags"]
-            lasts = rows[::-1][np.unique(objects[::-1], return_index=True)[1]]
-            self.last_flags[lasts["object"]] = lasts["flags"]
-            self.shared[objects[rows["trace"] != self.first_trace[objects]]] = True
-
-    def cuts(self, rows: NDArray[Any]) -> NDArray[Any]:
-        objects, trace = rows["object"], rows["trace"]
-        # The calls outside tests are not one stretch of time: a shared object misses its middle there.
-        began_elsewhere = self.shared[objects] & ((trace != self.first_trace[objects]) | (trace == OUTSIDE))
-        start = began_elsewhere | (self.first_flags[objects] == tape.NEEDS_CONSTRUCTOR)
-        end = self.shared[objects] | self.survived[objects] | (self.last_flags[objects] == tape.IN_WITH)
-        return np.where(objects > 0, start * OBJECT_START + end * OBJECT_END, 0)
+    def new_trace(self, process: tapes.Process, trace: int) -> str:
+        name = process.tests.get(trace) or (OUTSIDE_TESTS if process.tests else process.program)
+        name = f"{process.started_in} > {name}" if process.started_in else name
+        self.taken[name] += 1
+        name = name if self.taken[name] == 1 else f"{name} #{self.taken[name]}"
+        self.tests[name] = process.started_in or process.tests.get(trace, "")
+        self.cut += trace not in process.whole
+        return name
 
 
-def assemble(folder: Path, root: Path, output: Path) -> Recorded:
-    recorded = Recorded()
+def assemble(folder: Path, output: Path) -> Recorded:
+    processes = tapes.processes(folder)
+    recorded = Recorded(waived={test for process in processes for test in process.waived})
+    for process in processes:
+        lost = (process.started_in or process.tests.get(trace, process.program) for trace in process.unheard)
+        recorded.lost += sorted({*lost} - recorded.waived)
+    recorded.lost += [] if (folder / tape.WHOLE).exists() else ["the one that ran when the disk was full"]
+    recorded.marks = [
+        f"package={name}" for name in json.loads((folder / "project.json").read_text())["packages"]
+    ]
+    recorded.marks += [f"lost={quote(name)}" for name in recorded.lost[:3]]
+    processes = [process for process in processes if process.calls.exists()]
+    total = sum(process.calls.stat().st_size for process in processes) / tapes.ROW.itemsize
     with (
         replacing(output) as scratch,
         scratch.open("wb") as file,
         # Without a name or a time in its header, the same calls make the same file.
         gzip.GzipFile("", "wb", 3, file, mtime=0) if output.suffix == ".gz" else file as log,
     ):
-        log.write(HEADER.encode())
-        for text in _texts(tapes.processes(folder), root, recorded):
-            log.write(text.encode(errors="backslashreplace"))
+        log.write(COLUMNS + b",holder,marks,class,owner\n")
+        for number, process in enumerate(processes):
+            writer = _Writer(process, number, recorded)
+            for calls, _ in process.chunks():
+                progress.report("Writing the log", recorded.calls / total)
+                recorded.calls += len(calls)
+                log.write(writer.text(calls).encode(errors="backslashreplace") if len(calls) else b"")
     return recorded
 
 
-def _texts(processes: list[tapes.Process], root: Path, recorded: Recorded) -> Iterator[str]:
-    spelled, trace_names = event_names(processes), TraceNames(root)
-    total = sum(process.calls.stat().st_size for process in processes) / tapes.ROW.itemsize
-    for process in processes:
-        if not process.calls.stat().st_size:
-            continue
-        lives = Lives(process)
-        named = {trace: trace_names.new(process, trace) for trace in lives.traces}
-        recorded.tests |= {named[trace]: process.tests.get(trace, process.started_in) for trace in named}
-        recorded.cut += len(named.keys() - process.whole)
-        recorded.unheard += [process.tests.get(trace, process.program) for trace in sorted(process.unheard)]
-        traces = _cells(named)
-        events = _cells({number: spelled[event] for number, event in process.events.items()})
-        sites = defaultdict(str, _cells(process.sites))
-        whole = np.array([*process.whole])
-        for chunk in process.chunks():
-            progress.report("Writing the log", recorded.calls / total)
-            recorded.calls += len(chunk)
-            # A long log is mostly loops, whose rows need spelling only once.
-            rows, index = _distinct(chunk)
-            cuts = (
-                lives.cuts(rows) + TRACE_END * ~np.isin(rows["trace"], whole) + TRACE_START * process.forked
-            )
-            results = rows["result"]
-            never_a_receiver = (results > 0) & (lives.first_trace[results.clip(0)] < 0)
-            columns = (
-                _spell(rows["trace"], traces.__getitem__),
-                _spell(rows["event"], events.__getitem__),
-                _spell(rows["object"], lambda number: str(number or "")),
-                _spell(rows["thread"], str),
-                _spell(rows["depth"], str),
-                _spell(rows["site"], sites.__getitem__),
-                _spell(np.where(never_a_receiver, tape.VALUE, results), _result),
-                _spell(cuts, lambda bits: _CUTS[bits] + "\n"),
-            )
-            lines = np.array([*map(",".join, zip(*columns, strict=True))], object)
-            yield "".join(lines[index].tolist())
+class _Writer:
+    """Spells the calls of one process."""
+
+    def __init__(self, process: tapes.Process, number: int, recorded: Recorded) -> None:
+        self.process, self.number, self.lives = process, number, Lives(process)
+        named = {trace: recorded.new_trace(process, trace) for trace in self.lives.traces}
+        self.traces, self.sites = _cells(named), defaultdict(str, _cells(process.sites))
+        self.lineages = defaultdict(str, _cells({n: " ".join(c.lineage) for n, c in process.classes.items()}))
+        self.marks = {
+            trace: recorded.marks + ["waived"] * (recorded.tests[name] in recorded.waived)
+            for trace, name in named.items()
+        }
+        self.stretches = np.full(1, -1)
+        """The trace of each run of calls. That outside the tests has many, between theirs."""
+        self.born = np.zeros(len(self.lives.kind), np.int64)
+        """The stretch of each object's first call."""
+
+    def text(self, calls: Rows) -> str:
+        changes = np.diff(calls["trace"], prepend=self.stretches[-1]) != 0
+        stretch = len(self.stretches) - 1 + np.cumsum(changes)
+        self.stretches = np.concatenate([self.stretches, calls["trace"][changes]])
+        calls["trace"] = stretch
+        new = np.flatnonzero(self.born[calls["object"]] == 0)[::-1]
+        self.born[calls["object"][new]] = stretch[new]
+        # A long log is mostly loops, whose rows need spelling only once.
+        rows, index = _distinct(calls)
+        columns, marks = self._columns(rows), self._marks(rows)
+        lines = np.array([*map(",".join, zip(*columns, strict=True))], object)
+        written = (lines + "," + np.array(marks, object) + ",,\n")[index]
+        # What holds for an object is said once for each of its events, so that no filter loses it.
+        at = np.unique(index, return_index=True)[1]
+        order = np.argsort(at)
+        keys = np.column_stack([rows[name][order] for name in ("trace", "object", "event", "event")])
+        firsts = order[np.unique(_distinct(keys.view("i4,i4,i4,i4").ravel())[1], return_index=True)[1]]
+        lives, described = self.lives, rows[firsts]
+        kinds, owners = lives.kind[described["object"]].tolist(), lives.owner[described["object"]].tolist()
+        traces = self.stretches[described["trace"]].tolist()
+        told = []
+        for row, trace, number, kind, owner in zip(
+            firsts.tolist(), traces, described["object"].tolist(), kinds, owners, strict=True
+        ):
+            replaced = (f"replaced={name}" for name in lives.replaced_methods(number, trace))
+            words = " ".join([marks[row], *self.marks[trace], *replaced]).strip()
+            told.append(f"{lines[row]},{words},{self.lineages[kind]},{owner or ''}\n")
+        written[at[firsts]] = told
+        return "".join(written.tolist())
+
+    def _columns(self, rows: Rows) -> list[list[str]]:
+        lives, process = self.lives, self.process
+        objects, results, flags = rows["object"], rows["result"], rows["flags"]
+        traces = self.stretches[rows["trace"]]
+        start, end = lives.unseen(rows, rows["trace"] != self.born[objects])
+        cuts = OBJECT_START * start + OBJECT_END * end + TRACE_START * process.forked
+        cuts += TRACE_END * ~np.isin(traces, [*process.whole])
+        never_a_receiver = (results > 0) & (lives.first["event"][results.clip(0)] == 0)
+        kinds = np.where(flags & tape.BASE_CONSTRUCTS, 0, lives.kind[objects]).astype(np.int64)
+        first = (objects > 0) & np.all(
+            [rows[n] == lives.first[n][objects] for n in ("event", "site")], axis=0
+        )
+        return [
+            _spell(traces, self.traces.__getitem__),
+            _spell(kinds << 32 | rows["event"], lambda both: self._event(*divmod(both, 1 << 32))),
+            _spell(objects, lambda number: str(number or "")),
+            _spell(rows["thread"], str),
+            _spell(rows["depth"], str),
+            _spell(rows["site"], self.sites.__getitem__),
+            _spell(np.where(never_a_receiver, tape.VALUE, results), _result),
+            _spell(cuts, _CUTS.__getitem__),
+            _spell(
+                np.where(first, lives.holder[objects], flags >> tape.HOLDER_SHIFT), self.sites.__getitem__
+            ),
+        ]
+
+    def _event(self, kind: int, event: int) -> str:
+        """A method is named after its object's class, which no new base class or mixin changes."""
+        module, owner, function = self.process.events[event]
+        described = self.process.classes.get(kind)
+        derived = owner and described and described.naming(f"{module}.{owner}")
+        return _cells({0: f"{derived or owner or module}.{function}"})[0]
+
+    def _marks(self, rows: Rows) -> list[str]:
+        objects, flags = rows["object"], rows["flags"]
+        cleanup = (flags & tape.IN_FIXTURE > 0) & self.lives.dropped[objects]
+        words = ("", "swallowed", "cleanup", "swallowed cleanup")
+        marks = _spell((flags & tape.SWALLOWED > 0) + 2 * cleanup, words.__getitem__)
+        for row in np.flatnonzero(self.lives.followed[objects]).tolist():
+            marks[row] = f"life={self.number}.{objects[row]}.{rows['trace'][row]} {marks[row]}".strip()
+        return marks
 
 
 def _distinct(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -167,6 +215,7 @@ def why_empty(folder: Path, packages: Sequence[str]) -> str:
         return "the command started no Python 3.11 or later that kept its PYTHONPATH (-I and -E drop it)"
     if packages:
         return (
-            f"nothing public in {' or '.join(packages)} was called; --package takes the name that is imported"
+            f"nothing public in {' or '.join(packages)} was called; --package takes the name that is "
+            "imported, and leaves out the tests inside a package unless it names them"
         )
     return "nothing public in this project was called; run it in the project's folder, or give --package"

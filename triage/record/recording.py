@@ -14,10 +14,12 @@ from pathlib import Path
 
 from triage.errors import TriageError
 from triage.record.agent.project import TEST_FOLDERS
+from triage.record.agent.tape import WHOLE
 
 BOOT = Path(__file__).with_name("boot")
 VARIABLE = "TRIAGE_RECORD"
-HEADER = "trace,event,object,thread,depth,site,result,cut\n"
+COLUMNS = b"trace,event,object,thread,depth,site,result,cut"
+"""Those that every recording starts with."""
 
 
 def project_root(start: Path) -> Path:
@@ -43,6 +45,7 @@ def tape_folder(root: Path, packages: Sequence[str]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="triage-", ignore_cleanup_errors=True) as folder:
         project = {"root": str(root), "own": own, "packages": packages}
         Path(folder, "project.json").write_text(json.dumps(project), encoding="utf-8")
+        Path(folder, WHOLE).touch()
         yield Path(folder)
 
 
@@ -50,8 +53,7 @@ def environment(folder: Path) -> dict[str, str]:
     """The variables that make a Python record itself into `folder`."""
     path = os.pathsep.join(filter(None, [str(BOOT), os.environ.get("PYTHONPATH")]))
     # A test that runs the whole recording is no part of its traces' names.
-    outer_test = {"PYTEST_CURRENT_TEST": ""} if "PYTEST_CURRENT_TEST" in os.environ else {}
-    return {VARIABLE: str(folder), "PYTHONPATH": path, **outer_test}
+    return {VARIABLE: str(folder), "PYTHONPATH": path, "TRIAGE_TEST": "", "TRIAGE_SUITE": ""}
 
 
 def check_output(path: Path) -> None:
@@ -63,10 +65,10 @@ def check_output(path: Path) -> None:
     if path.exists() and path.stat().st_size:
         try:
             with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-                start = file.read(len(HEADER))
+                start = file.read(len(COLUMNS))
         except (gzip.BadGzipFile, EOFError, zlib.error):
             start = b""
-        if start != HEADER.encode():
+        if start != COLUMNS:
             raise TriageError(f"{path}: exists and is no recording; remove it or choose another name")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from triage.record.agent.classes import Class
 from triage.record.agent.naming import Name
 from triage.record.agent.tape import FIELDS
 
@@ -26,53 +27,68 @@ class Process:
     """The test that started this process."""
     forked: bool = False
     events: dict[int, Name] = field(default_factory=dict)
+    classes: dict[int, Class] = field(default_factory=dict)
+    names: dict[int, str] = field(default_factory=dict)
     sites: dict[int, str] = field(default_factory=dict)
+    test_sites: dict[int, list[str]] = field(default_factory=dict)
+    """The sites in tests' code, each with the attributes that its function assigns to."""
     tests: dict[int, str] = field(default_factory=dict)
-    package_folders: set[str] = field(default_factory=set)
-    survivors: list[int] = field(default_factory=list)
-    """The objects that outlived all tests, as a global does."""
+    waived: set[str] = field(default_factory=set)
+    unjudged: list[int] = field(default_factory=list)
+    """The objects that something may have been about to close when the recording ended."""
     whole: set[int] = field(default_factory=set)
     """The traces that ran to their end."""
     unheard: set[int] = field(default_factory=set)
-    """The traces in which the agent lost its hook, or could not write."""
+    """The traces in which the agent lost its hook."""
+    running: str = ""
+    """The test that had not ended when the notes did."""
 
-    def chunks(self) -> Iterator[NDArray[Any]]:
+    def chunks(self) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+        """The calls, and the facts."""
         # The size is fixed here, in case a process that outlived the command is still writing.
         with self.calls.open("rb") as file:
             for _ in range(0, self.calls.stat().st_size, CHUNK_ROWS * ROW.itemsize):
                 rows = np.fromfile(file, ROW, CHUNK_ROWS)
-                yield rows.compress(np.isin(rows["event"], [*self.events]))
+                yield rows.compress(np.isin(rows["event"], [*self.events])), rows.compress(rows["event"] < 0)
 
 
 def processes(folder: Path) -> list[Process]:
-    """Those that made a recorded call, oldest first."""
-    return [_read(calls.with_suffix(".notes")) for calls in sorted(folder.glob("*.calls"))]
+    """Oldest first."""
+    return [_read(notes) for notes in sorted(folder.glob("*.notes"))]
 
 
-def _read(notes: Path) -> Process:
+def _read(notes: Path, size: int | None = None) -> Process:
     process = Process(notes.with_suffix(".calls"))
     # What follows the last line break was cut off by a crash.
-    for line in notes.read_bytes().split(b"\n")[:-1]:
+    for line in notes.read_bytes()[:size].split(b"\n")[:-1]:
         match json.loads(line):
             case ["process", started_in, program]:
                 process.started_in, process.program = started_in, program
             case ["fork", name, test]:
                 parent = _read(notes.with_stem(name))
-                process.events, process.sites, process.program = parent.events, parent.sites, parent.program
+                for inherited in ("events", "classes", "names", "sites", "test_sites", "program"):
+                    setattr(process, inherited, getattr(parent, inherited))
                 process.started_in, process.forked = parent.tests.get(test, parent.started_in), True
+            case ["during", name, written]:
+                process.started_in = _read(notes.with_name(name), written).running
             case ["event", number, *name]:
                 process.events[number] = Name(*name)
-            case ["site", number, site]:
+            case ["class", number, *description]:
+                process.classes[number] = Class(*description)
+            case ["name", number, name]:
+                process.names[number] = name
+            case ["site", number, site, stored]:
                 process.sites[number] = site
-            case ["test", number, name]:
-                process.tests[number] = name
-            case ["package", _, *folders]:
-                process.package_folders.update(folders)
-            case ["survivors", *numbers]:
-                process.survivors = numbers
+                process.test_sites |= {} if stored is None else {number: stored}
+            case ["test", number, name, waived]:
+                process.tests[number] = process.running = name
+                process.waived |= {name} if waived else set()
+            case ["unjudged", *numbers]:
+                process.unjudged += numbers
             case ["end", number, whole, heard]:
+                process.running = ""
                 if not heard:
                     process.unheard.add(number)
-                elif whole:
+                elif whole and number not in process.unheard:
                     process.whole.add(number)
     return process

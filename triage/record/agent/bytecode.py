@@ -26,7 +26,8 @@ class Body:
         for before, each in pairwise(self.instructions):
             if each.opname == "RETURN_CONST" and each.argval is not None:
                 return False
-            plain = before.opname == "LOAD_CONST" and before.argval is None and not each.is_jump_target
+            constant = before.opname in ("LOAD_CONST", "LOAD_COMMON_CONSTANT")
+            plain = constant and before.argval is None and not each.is_jump_target
             if each.opcode == RETURN and not plain:
                 return False
         return True
@@ -51,6 +52,9 @@ class Body:
             and ("LOAD_FAST" in before.opname or before.opname == "LOAD_DEREF")
             and _names(before)[-1:] == self.code.co_varnames[:1]
         }
+
+    def stored_attributes(self) -> list[str]:
+        return [each.argval for each in self.instructions if each.opname == "STORE_ATTR"]
 
     def with_blocks(self) -> list[range]:
         """The offsets from which an exception leads to an `__exit__`."""

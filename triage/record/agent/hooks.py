@@ -7,12 +7,13 @@ from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
 from typing import Any
 
 from .bytecode import RETURN, YIELD
+from .functions import Function
 from .project import is_generated
-from .recorder import Function, Recorder
+from .recorder import HEARD_ANYWHERE, Recorder
 from .tape import THROW, UNKNOWN
 
 Rearm = Callable[[], bool]
-"""Says whether the hook is still in place, and puts it back if nothing else has taken its place."""
+"""Says whether the hook has stayed in place, and puts it back if nothing else has taken its place."""
 
 
 def install(recorder: Recorder) -> Rearm:
@@ -26,6 +27,7 @@ def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
     monitoring.use_tool_id(tool, "triage")
     events, functions, running = monitoring.events, recorder.functions, sys._getframe
     start, finish = recorder.start, recorder.finish
+    handed, left = recorder.handovers.frames, recorder.handovers.left
 
     def started(code: CodeType, offset: int) -> object:
         function = functions.get(id(code))
@@ -37,8 +39,11 @@ def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
         return None
 
     def returned(code: CodeType, offset: int, value: object) -> None:
-        if function := functions[id(code)]:
-            finish(running(1), function, value)
+        frame = running(1)
+        if function := functions.get(id(code)):
+            finish(frame, function, value)
+        if id(frame) in handed:
+            left(frame, value, False)
 
     def yielded(code: CodeType, offset: int, value: object) -> None:
         if function := functions[id(code)]:
@@ -49,8 +54,14 @@ def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
             recorder.resume(running(1), function)
 
     def unwound(code: CodeType, offset: int, error: object) -> None:
-        if functions.get(id(code)):
-            recorder.end(id(running(1)), THROW)
+        if function := functions.get(id(code)):
+            recorder.unwind(running(1), function)
+        if handed and id(running(1)) in handed:
+            left(running(1), None, True)
+
+    def listen(code: CodeType) -> None:
+        if not monitoring.get_local_events(tool, code):
+            monitoring.set_local_events(tool, code, events.PY_RETURN)
 
     def called(code: CodeType, offset: int, function: Any, first: object) -> object:
         if code.co_filename == "<triage>":
@@ -74,15 +85,17 @@ def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
     }
     for event, callback in callbacks.items():
         monitoring.register_callback(tool, event, callback)
+    recorder.handovers.listen = listen
     c_calls = events.CALL if recorder.project.packages else 0
     monitoring.set_events(tool, events.PY_START | events.PY_THROW | events.PY_UNWIND | c_calls)
-    return lambda: True
+    return lambda: bool(monitoring.get_tool(tool) == "triage" and monitoring.get_events(tool))
 
 
 def _profile(recorder: Recorder) -> Rearm:
     functions, c_calls = recorder.functions, bool(recorder.project.packages)
     foreign: set[str] = set()
     thrown: dict[int, int] = {}
+    handed, setprofile, replaced = recorder.handovers.frames, sys.setprofile, [False]
 
     def entered(frame: FrameType) -> None:
         code = frame.f_code
@@ -104,13 +117,13 @@ def _profile(recorder: Recorder) -> Rearm:
         elif instruction == YIELD and not unwinds:
             recorder.pause(frame, function, value)
         else:
-            recorder.end(id(frame), THROW)
+            recorder.unwind(frame, function)
 
     # Every call of the whole program comes through here.
     def profile(frame: FrameType, event: str, value: Any) -> None:
         if event == "call":
             code = frame.f_code
-            if code.co_filename not in foreign:
+            if code.co_filename not in foreign or code.co_name in HEARD_ANYWHERE:
                 function = functions.get(id(code))
                 if function and frame.f_lasti <= function.start:
                     recorder.start(frame, function)
@@ -125,6 +138,11 @@ def _profile(recorder: Recorder) -> Rearm:
                     recorder.finish(frame, function, value)
                 else:
                     left(frame, function, instruction, value)
+            if handed and id(frame) in handed and (instruction := code.co_code[frame.f_lasti]) != YIELD:
+                recorder.handovers.left(frame, value, instruction != RETURN)
+        elif value is setprofile:
+            # It may be put back before the test ends.
+            replaced[0] |= not frame.f_globals.get("__name__", "").startswith(f"{__package__}.")
         elif c_calls:
             if event == "c_call":
                 recorder.start_c(frame, value, value.__self__)
@@ -137,7 +155,8 @@ def _profile(recorder: Recorder) -> Rearm:
         if present is None:
             recorder.thread.calls.clear()
             sys.setprofile(profile)
-        return present is profile
+        heard, replaced[0] = present is profile and not replaced[0], False
+        return heard
 
     threading.setprofile(profile)
     sys.setprofile(profile)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from types import FrameType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .bytecode import OPTIMIZED, Body
 from .project import Project
@@ -12,55 +12,57 @@ ENTERS = {"__enter__", "__aenter__"}
 EXITS = {"__exit__", "__aexit__"}
 ENDINGS = ("close", "aclose", "release")
 OPERATIONS = {"__init__", "__call__", "__getitem__", "__setitem__", "__delitem__"}
-OPERATIONS |= {"__iter__", "__next__", "__aiter__", "__anext__"}
+OPERATIONS |= {"__iter__", "__next__", "__aiter__", "__anext__", "__await__"}
 NO_API = {"type", "BaseException", "TestCase"}
 IMMUTABLE_TYPE = 1 << 8
+
+
+First: TypeAlias = Literal["receiver", "class", ""]
 
 
 class Name(NamedTuple):
     module: str
     owner: str
-    """A class, or "" for a function."""
+    """The class that defines it, or "" for a function."""
     function: str
 
 
-def of_python(frame: FrameType, first: object, project: Project) -> tuple[Name, bool] | None:
-    """The event's name and whether the first argument is its receiver, or None where it is no event."""
+def of_python(frame: FrameType, first: object, project: Project) -> tuple[Name, First] | None:
+    """The event's name and what its first argument is, or None where it is no event."""
     code = frame.f_code
     owner, _, function = code.co_qualname.rpartition("<locals>.")[2].rpartition(".")
     module = project.source(code.co_filename, frame.f_globals).module
     if not owner:
         home = _home(module, function)
         private = any(part.startswith("_") and part != "__main__" for part in home.split(".")[1:])
-        return None if private or code.co_qualname != function else (Name(home, "", function), False)
+        return None if private or code.co_qualname != function else (Name(home, "", function), "")
     holder = _holder(frame, first)
     if holder is None:
-        return Name(module, owner, function), code.co_varnames[:1] == ("self",)
+        return Name(module, owner, function), "receiver" if code.co_varnames[:1] == ("self",) else ""
     member = type(vars(holder).get(function))
     is_property = hasattr(member, "__set__") or "propert" in member.__name__.lower()
     if is_property or not _is_api(holder):
         return None
     if function in ENTERS | EXITS and not (function := _of_with(holder, function, Body(code))):
         return None
-    if function != "__init__":
-        # An override answers to the rules of the method that it replaces.
-        for base in holder.__mro__[1:]:
-            if function in vars(base) and recorded_module(base, project):
-                module, owner = base.__module__, _short(base)
-    return Name(module, owner, function), not issubclass(member, staticmethod | classmethod)
+    name = Name(recorded_module(holder, project) or module, short(holder), function)
+    return name, "class" if issubclass(member, classmethod) else "" if member is staticmethod else "receiver"
 
 
-def of_generated(frame: FrameType, first: object, project: Project) -> tuple[Name, bool] | None:
+def of_generated(frame: FrameType, first: object, project: Project) -> tuple[Name, First] | None:
     """As `of_python`, for a constructor that dataclasses or attrs wrote: it has no file or class name."""
     for holder in type(first).__mro__:
         if getattr(vars(holder).get("__init__"), "__code__", None) is frame.f_code:
             module = recorded_module(holder, project)
-            return (Name(module, _short(holder), "__init__"), True) if module and _is_api(holder) else None
+            name = Name(module, short(holder), "__init__")
+            return (name, "receiver") if module and _is_api(holder) else None
     return None
 
 
-def may_be_event(frame: FrameType) -> bool:
+def may_be_event(frame: FrameType, among_tests: bool) -> bool:
     name = frame.f_code.co_name
+    if among_tests and name.startswith("test"):
+        return False
     special = name in OPERATIONS or name in ENTERS or name in EXITS
     return bool(frame.f_code.co_flags & OPTIMIZED) and (special or not name.startswith(("_", "<")))
 
@@ -87,9 +89,11 @@ def _home(module: str, function: str) -> str:
 def _holder(frame: FrameType, first: Any) -> type | None:
     """The class whose body has the frame's function."""
     name = frame.f_code.co_qualname.rpartition(".")[0]
-    for each in type(first).__mro__ + (first.__mro__ if issubclass(type(first), type) else ()):
-        if each.__qualname__ == name:
-            return each
+    kinds = type(first).__mro__ + (first.__mro__ if issubclass(type(first), type) else ())
+    # A subclass in another module may have its base's name.
+    if named := [each for each in kinds if each.__qualname__ == name]:
+        module, function = frame.f_globals.get("__name__"), frame.f_code.co_name
+        return max(named, key=lambda each: (function in vars(each), each.__module__ == module))
     found: object = frame.f_globals.get(name.partition(".")[0])
     for part in name.split(".")[1:]:
         found = vars(found).get(part) if isinstance(found, type) else None
@@ -100,7 +104,7 @@ def _member(kind: type, name: str) -> Any:
     return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
 
 
-def _short(kind: type) -> str:
+def short(kind: type) -> str:
     return kind.__qualname__.rpartition("<locals>.")[2]
 
 

@@ -6,8 +6,9 @@ from weakref import ref
 
 
 class _Watch(ref[object]):
-    __slots__ = ("address",)
+    __slots__ = ("address", "owner")
     address: int
+    owner: int
 
 
 class Objects:
@@ -18,14 +19,16 @@ class Objects:
         self.unwatched: set[int] = set()
         self.closed: set[int] = set()
         self.fresh = count(1)
+        self.last = 0
 
     def find(self, thing: object) -> int:
         """Its number, or 0."""
         number, kind = self.known.get(id(thing), (0, 0))
         return number if not kind or kind == id(type(thing)) else 0
 
-    def add(self, thing: object) -> int:
+    def add(self, thing: object, owner: int) -> int:
         address, number = id(thing), next(self.fresh)
+        self.last = number
         self.closed.discard(address)
         try:
             watch = _Watch(thing, self._died)
@@ -33,7 +36,7 @@ class Objects:
             self.unwatched.add(address)
             self.known[address] = (number, id(type(thing)))
             return number
-        watch.address = address
+        watch.address, watch.owner = address, owner
         if address in self.unwatched:
             self._drop(address)
         self.watches[address] = watch

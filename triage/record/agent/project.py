@@ -2,13 +2,14 @@
 
 import os
 import sys
-from os import stat
+from io import FileIO
+from os import listdir, stat
 from os.path import basename, join, normpath, split
 from typing import Any, NamedTuple
 
 RUNNERS = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "unittest", "coverage", "_triage_agent"}
 TEST_FOLDERS = {"test", "tests"}
-TEST_FILES = {"conftest.py", "test.py", "tests.py", "setup.py", "noxfile.py"}
+TEST_FILES = {"test.py", "tests.py", "setup.py", "noxfile.py"}
 
 
 class Source(NamedTuple):
@@ -19,12 +20,34 @@ class Source(NamedTuple):
     local: bool
     """The project's own code, or anyone's tests."""
     runner: bool
+    test: bool = False
 
 
-def is_test(parts: list[str]) -> bool:
-    name = parts[-1]
-    named = name in TEST_FILES or name.startswith("test_") or name.endswith("_test.py")
-    return named or not TEST_FOLDERS.isdisjoint(parts)
+def is_test(parts: list[str], filename: str) -> bool:
+    """By its name. Within a package, only if there are tests in it: `werkzeug.test` has none."""
+    if parts[-1] == "conftest.py" or "tests" in parts:
+        return True
+    for name in reversed(parts):
+        holder = split(filename)[0]
+        named = name in TEST_FILES or name == "test" or _names_tests(name)
+        if named and (not _identity(join(holder, "__init__.py")) or _holds_tests(filename)):
+            return True
+        filename = holder
+    return False
+
+
+def _names_tests(name: str) -> bool:
+    return name.endswith("_test.py") or (name.startswith("test_") and name.endswith(".py"))
+
+
+def _holds_tests(path: str) -> bool:
+    try:
+        if not path.endswith(".py"):
+            return any(name == "conftest.py" or _names_tests(name) for name in listdir(path))
+        with FileIO(path) as file:
+            return b"def test" in file.readall()
+    except OSError:
+        return True
 
 
 def is_generated(filename: str) -> bool:
@@ -70,10 +93,13 @@ class Project:
             # An installed copy of the project is named like its source.
             folders = module.split(".")[: None if name == "__init__.py" else -1]
             parts = [*filter(None, [self.own.get(top)]), *folders, name]
-        recorded = (self.names(module) if self.packages else local) and not is_test(parts)
-        return Source(
-            module, "/".join(parts), recorded, local or is_test(parts), top in RUNNERS and not local
-        )
+        test = is_test(parts, filename)
+        recorded = self.names(module) if self.packages else local
+        if test:
+            # A test double is recorded for a name that lies within the tests, and not for one above them.
+            named = (each.split(".") for each in self.packages if f"{module}.".startswith(f"{each}."))
+            recorded = any(TEST_FOLDERS & {*each} or each == module.split(".") for each in named)
+        return Source(module, "/".join(parts), recorded, local or test, top in RUNNERS and not local, test)
 
     def _inside(self, filename: str) -> list[str] | None:
         """The path from the project's root, unless an environment lies on the way."""

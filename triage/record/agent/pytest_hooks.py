@@ -3,33 +3,77 @@
 PYTEST_DONT_REWRITE
 """
 
+from collections import Counter
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 
 from .runners import OUTSIDE, traces
+from .tape import IN_FIXTURE
 
 Wrapper = Generator[None, Any, None]
+MARKER = "triage_ignore"
+NAME = pytest.StashKey[str]()
+siblings: Counter[str] = Counter()
 passed: dict[str, bool] = {}
+"""For the test whose trace is open, whether it has passed so far."""
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{MARKER}: rule-triage passes this test's violations")
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    """Parameters may be secrets, so a trace has their number in their place."""
+    path, separator, test = item.nodeid.partition("::")
+    name = path + separator + test.partition("[")[0]
+    siblings[name] += 1
+    item.stash[NAME] = f"{name}[{siblings[name]}]" if "[" in test else name
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> Wrapper:
+    # Each try of a test that is run again is a trace of its own.
+    _finish(item, False)
+    if NAME not in item.stash:
+        pytest_itemcollected(item)
+    if traces.begin(item.stash[NAME], item.get_closest_marker(MARKER) is not None):
+        passed[item.nodeid] = True
+    traces.recorder.phase = IN_FIXTURE
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_runtest_call() -> Wrapper:
+    traces.recorder.phase = 0
+    yield
+    traces.recorder.phase = IN_FIXTURE
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item, call: "pytest.CallInfo[None]") -> Wrapper:
+    outcome = yield
+    report = None if outcome.excinfo else outcome.get_result()
+    if report is not None:
+        report.triage_trace = item.stash.get(NAME, "")
+    # A test that failed or skipped never reached its last lines.
+    if item.nodeid in passed:
+        passed[item.nodeid] &= report is not None and report.passed
+    if call.when == "teardown":
+        _finish(item, True)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Wrapper:
-    began = traces.begin(item.nodeid)
     outcome = yield
-    whole = passed.pop(item.nodeid, False) and outcome.excinfo is None
-    if began:
-        traces.finish(whole)
+    traces.error_outside |= outcome.excinfo is not None
+    _finish(item, False)
 
 
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Wrapper:
-    # A test that failed or skipped never reached its last lines.
-    outcome = yield
-    passed[item.nodeid] = (
-        passed.get(item.nodeid, True) and not outcome.excinfo and outcome.get_result().passed
-    )
+def _finish(item: pytest.Item, ended: bool) -> None:
+    if item.nodeid in passed:
+        traces.finish(passed.pop(item.nodeid) and ended)
 
 
 def pytest_runtest_logreport(report: pytest.TestReport | pytest.CollectReport) -> None:
@@ -38,6 +82,11 @@ def pytest_runtest_logreport(report: pytest.TestReport | pytest.CollectReport) -
 
 
 pytest_collectreport = pytest_runtest_logreport
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure() -> None:
+    traces.recorder.phase = 0
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -49,7 +98,10 @@ def pytest_fixture_setup(fixturedef: "pytest.FixtureDef[object]") -> Wrapper:
     # Finalizers run in reverse, so these two enclose the fixture's own.
     fixturedef.addfinalizer(_come_back)
     _step_out()
-    yield
+    first = traces.recorder.objects.last
+    outcome = yield
+    if outcome.excinfo:
+        traces.recorder.tape.note("unjudged", *range(first + 1, traces.recorder.objects.last + 1))
     _come_back()
     fixturedef.addfinalizer(_step_out)
 

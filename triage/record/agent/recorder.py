@@ -5,53 +5,32 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from itertools import count
-from threading import local
 from types import FrameType, ModuleType
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
 from . import naming, tape
-from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body
+from .classes import Classes
+from .doubles import PATCHERS, Doubles
+from .finalizers import is_finalizing
+from .functions import Function
+from .handovers import Followed, Handovers
+from .naming import EXITS, Name
 from .objects import Objects
-from .project import Project, is_generated, is_standard
+from .project import Project, is_generated
 from .sites import Sites
-from .tape import OBJECT, RESULT, ROW, Tape
+from .tape import FLAGS, OBJECT, RESULT, ROW, Tape
+from .threads import Greenlets, Thread
 
-Call: TypeAlias = tuple[int, int, int, int, memoryview | None, int]
-"""Its frame's address, the depth of calls within it, its event and receiver, and where its result goes."""
+Call: TypeAlias = tuple[int, int, object, int, memoryview | None, int]
+"""Its frame's address, the depth of calls within it, its method and receiver, and where its result goes."""
 NO_CALL: Call = (0, 0, 0, 0, None, 0)
 MUTED = -1
 """The depth within a call under which nothing is recorded."""
+HEARD_ANYWHERE = {"__del__", "__enter__", "setattr"}
 pack = ROW.pack_into
-
-
-class Function:
-    """What is worked out once about a recorded function. A finalizer has no event."""
-
-    def __init__(self, frame: FrameType, event: int, method: bool, module: str, first: object) -> None:
-        code, body = frame.f_code, Body(frame.f_code)
-        self.event = event
-        self.receiver = code.co_varnames[0] if method and code.co_argcount else ""
-        self.constructs = code.co_name == "__init__"
-        # A copy or an unpickled object skips the constructor, and must not break its rules.
-        has_constructor = method and hasattr(type(first).__init__, "__code__")
-        self.flags = tape.CONSTRUCTS if self.constructs else tape.NEEDS_CONSTRUCTOR if has_constructor else 0
-        self.standard = is_standard(module)
-        self.start = body.start()
-        generator = code.co_flags & (GENERATOR | ASYNC_GENERATOR)
-        self.none = tape.VALUE if generator else tape.VOID if body.is_void() else tape.NULL
-        self.awaits = bool(code.co_flags & (COROUTINE | ASYNC_GENERATOR))
-        self.snapshot_lingers = sys.version_info < (3, 13) and body.drops_argument()
-
-
-class Thread(local):
-    def __init__(self, numbers: "count[int]") -> None:
-        self.number = next(numbers)
-        self.calls: list[Call] = []
-        self.young: set[int] | None = None
-        self.closed = 0
-        """The address of the closed object that a C call is running on."""
 
 
 class Recorder:
@@ -62,13 +41,20 @@ class Recorder:
         self.fresh = count(1)
         self.sites = Sites(project, self.number)
         self.objects = Objects()
+        self.classes = Classes(project, self.number)
+        self.handovers = Handovers(self)
+        self.doubles = Doubles(
+            self.objects, lambda n, name: self.fact(tape.REPLACED, n, self.number("name", name))
+        )
         self.threads = count()
-        self.thread = Thread(self.threads)
+        self.thread: Any = Thread(self.threads)
         self.running_loop: Callable[[], object] = type(None)
         self.current_task: Callable[[], object] = type(None)
         """Those of asyncio, once the program has loaded it."""
         self.tasks: WeakKeyDictionary[object, int] = WeakKeyDictionary()
         self.trace = 0
+        self.phase = 0
+        """IN_FIXTURE while tests are set up or torn down."""
         self.functions: dict[int, Function | None] = {}
         self.c_events: dict[tuple[object, ...], int] = {}
         self.receiver_modules: dict[str, bool] = {"builtins": False}
@@ -87,24 +73,39 @@ class Recorder:
         self.tape.note("fork", os.path.basename(parent), test)
         self.thread.calls.clear()
         self.awaiting.clear()
+        self.handovers.frames.clear()
+        for watch in [*self.objects.watches.values()]:
+            if (thing := watch()) is not None:
+                self.fact(tape.MET, self.objects.find(thing), self.classes.of(type(thing))[0])
+
+    def fact(self, what: int, number: int, value: int = 0, other: int = 0) -> None:
+        page, offset, _ = next(self.tape.free, None) or self.tape.grow()
+        pack(page, offset, what, self.trace, number, 0, 0, value, other, 0)
+
+    def meet(self, thing: object, owner: int = 0) -> int:
+        """Number an object, and note its class and its owner."""
+        number = self.objects.add(thing, owner)
+        self.fact(tape.MET, number, self.classes.of(type(thing))[0], owner)
+        if self.doubles.patches:
+            self.doubles.met(thing, number)
+        return number
 
     def learn(self, frame: FrameType) -> Function | None:
         """Look at a function that starts for the first time."""
         code, function = frame.f_code, None
-        source = self.project.source(code.co_filename, frame.f_globals)
+        source = self.sites.source(frame)
         generated = code.co_name == "__init__" and is_generated(code.co_filename)
-        if not source.recorded and not generated:
+        if not source.recorded and not generated and code.co_name not in HEARD_ANYWHERE:
             return None
-        if code.co_name == "__del__":
-            # It runs when the collector likes, and what it closes was leaked all the same.
-            function = Function(frame, 0, False, source.module, None)
-        elif naming.may_be_event(frame):
+        if type(self.thread) is Thread and hasattr(sys.modules.get("greenlet"), "getcurrent"):
+            self.thread = Greenlets(self.thread, self.threads, sys.modules["greenlet"].getcurrent)
+        if code.co_name == "__del__" or (code.co_qualname in PATCHERS and not source.recorded):
+            # A finalizer runs when the collector likes, and what it closes was leaked all the same.
+            function = Function(frame, 0, Name(source.module, "", code.co_name), "")
+        elif (source.recorded or generated) and naming.may_be_event(frame, source.test):
             first = _argument(frame, code.co_varnames[0]) if code.co_argcount else None
             if found := (naming.of_generated if generated else naming.of_python)(frame, first, self.project):
-                module = found[0].module if generated else source.module
-                function = Function(frame, self.number("event", *found[0]), found[1], module, first)
-                top = sys.modules.get(module.partition(".")[0])
-                self.number("package", *getattr(top, "__dict__", {}).get("__path__", ()))
+                function = Function(frame, self.number("event", *found[0]), *found)
         self.sites.codes[id(code)] = code
         self.functions[id(code)] = function
         return function
@@ -112,39 +113,64 @@ class Recorder:
     def start(self, frame: FrameType, function: Function) -> None:
         # With `finish` and `_write`, this is the cost of a recorded call: each step in them counts.
         calls = self.thread.calls
-        _, depth, outer_event, outer_receiver, _, _ = calls[-1] if calls else NO_CALL
-        thing, receiver, event = None, 0, function.event
+        _, depth, outer_method, outer_receiver, _, _ = calls[-1] if calls else NO_CALL
+        thing, receiver, event, flags = None, 0, function.event, function.flags
         if name := function.receiver:
             thing = _argument(frame, name) if function.snapshot_lingers else frame.f_locals.get(name)
             receiver = self.objects.find(thing)
+        elif function.of_class:
+            event = self._class_event(function, _argument(frame, function.of_class))
         if function.standard and not depth and not receiver and self.sites.serves_runner(frame):
             return
-        if depth == MUTED or not event:
-            calls.append((id(frame), MUTED, 0, 0, None, 0))
+        if depth == MUTED or not event or (function.may_finalize and is_finalizing(thing, frame)):
+            if not function.patches:
+                calls.append((id(frame), MUTED, 0, 0, None, 0))
             return
         if receiver and receiver == outer_receiver:
-            if event == outer_event:
+            if function.method == outer_method:
                 # Through super() or recursion: to its caller this is all one call.
-                calls.append((id(frame), depth, event, receiver, None, 0))
+                calls.append((id(frame), depth, outer_method, receiver, None, 0))
                 return
-        elif function.constructs and id(thing) not in self.objects.watches:
+            flags = flags and tape.BASE_CONSTRUCTS
+        elif flags and id(thing) not in self.objects.watches:
             receiver = 0
-        if not receiver and thing is not None:
-            receiver = self.objects.add(thing)
-        self._write(calls, id(frame), depth, event, receiver, frame.f_back, function.flags)
+        if new := not receiver and thing is not None:
+            receiver = self.meet(thing, self._maker(calls) if flags else 0)
+        self._write(calls, id(frame), depth, event, function.method, receiver, frame.f_back, flags)
+        if new or (function.opens and receiver):
+            self._follow(calls[-1], thing, frame.f_back, new, function.constructs)
+
+    def _class_event(self, function: Function, kind: object) -> int:
+        module, owner, name = function.name
+        derived = isinstance(kind, type) and self.classes.of(kind)[1].naming(f"{module}.{owner}")
+        return self.number("event", module, derived or owner, name)
+
+    def _maker(self, calls: list[Call]) -> int:
+        return next((call[3] for call in reversed(calls) if call[3]), 0)
+
+    def _follow(self, call: Any, thing: object, back: FrameType | None, new: bool, constructs: bool) -> None:
+        if caller := self.sites.caller(back, constructs):
+            resource = new and self.classes.of(type(thing))[1].closable
+            followed = Followed(call[4], call[5] - RESULT + FLAGS, id(thing), call[3], resource)
+            self.handovers.follow(followed, caller)
 
     def resume(self, frame: FrameType, function: Function) -> None:
-        calls = self.thread.calls
+        calls, back = self.thread.calls, frame.f_back
         depth = calls[-1][1] if calls else 0
-        if (
-            function.standard
-            and not depth
-            and id(frame) not in self.awaiting
-            and self.sites.serves_runner(frame)
-        ):
-            return
+        if id(frame) not in self.awaiting:
+            if function.standard and not depth and self.sites.serves_runner(frame):
+                return
+            if back and back.f_code.co_name in EXITS and back.f_globals.get("__name__") == "contextlib":
+                self.start(frame, function.block_end or self._block_end(function))
+                return
         call = self.awaiting.pop(id(frame), None) or (id(frame), 0, 0, 0, None, 0)
         calls.append((call[0], depth if depth == MUTED else depth + 1, *call[2:]))
+
+    def _block_end(self, function: Function) -> Function:
+        end = function.block_end = copy(function)
+        end.name = function.name._replace(function=f"{function.name.function}.__exit__")
+        end.event, end.method, end.opens = self.number("event", *end.name), end.name.function, False
+        return end
 
     def pause(self, frame: FrameType, function: Function, value: object) -> None:
         """A coroutine's result is still to come; a generator's is the first thing that it yields."""
@@ -159,20 +185,33 @@ class Recorder:
         calls = self.thread.calls
         call = calls.pop() if calls and calls[-1][0] == id(frame) else self._pop(id(frame))
         if call and call[4] is not None:
-            call[4][call[5]] = function.none if value is None else self._result(value)
+            if function.block_end and call[2] == function.block_end.method:
+                call[4][call[5]] = tape.VOID
+            else:
+                call[4][call[5]] = function.none if value is None else self._result(value, call[3])
+        elif function.patches:
+            self.doubles.patched(frame)
 
-    def end(self, address: int, result: int) -> None:
-        if (call := self._pop(address)) and call[4] is not None:
-            call[4][call[5]] = result
+    def unwind(self, frame: FrameType, function: Function) -> None:
+        if (call := self._pop(id(frame))) and call[4] is not None:
+            # The block's own error comes back out of its generator, which did end the block.
+            if function.block_end and call[2] == function.block_end.method and _ends_on_error(frame):
+                call[4][call[5]] = tape.VOID
+            else:
+                self._raised(call[4], call[5], frame.f_back)
 
-    def _result(self, value: object) -> int:
+    def _raised(self, page: memoryview, result: int, caller: FrameType | None) -> None:
+        page[result] = tape.THROW
+        self.handovers.raised(page, result - RESULT + FLAGS, caller)
+
+    def _result(self, value: object, receiver: int) -> int:
         if value is True or value is False:
             return tape.TRUE if value else tape.FALSE
         module = type(value).__module__
         if module == "builtins":
             return tape.VALUE
         return self.objects.find(value) or (
-            self._returned(value, module) if type(module) is str else tape.VALUE
+            self._returned(value, module, receiver) if type(module) is str else tape.VALUE
         )
 
     def start_c(self, frame: FrameType, function: Any, thing: object) -> None:
@@ -190,59 +229,80 @@ class Recorder:
         repeats = calls and calls[-1][2:4] == (event, receiver)
         if depth == MUTED or repeats or (not depth and not receiver and self.sites.serves_runner(frame)):
             return
-        flags = 0
+        flags, new = 0, not plain and not receiver
         if plain:
             self.thread.young = self.objects.young()
         else:
-            receiver = receiver or self.objects.add(thing)
+            receiver = receiver or self.meet(thing)
             if function.__name__ == "close":
                 self.objects.closed.add(id(thing))
             elif function.__name__ != "__exit__" and hasattr(type(thing), "__exit__"):
                 flags = tape.IN_WITH if self.sites.in_with(frame) else 0
-                self.thread.closed = id(thing) if id(thing) in self.objects.closed else 0
-        self._write(calls, -id(frame), depth, event, receiver, frame, flags)
+                if id(thing) in self.objects.closed:
+                    self.thread.closed = id(thing), self.classes.of(type(thing))[0]
+        self._write(calls, -id(frame), depth, event, event, receiver, frame, flags)
+        if new:
+            self._follow(calls[-1], thing, frame, new, False)
 
     def end_c(self, frame: FrameType, result: int) -> None:
         thread = self.thread
         if thread.calls and thread.calls[-1][0] == -id(frame):
-            *_, page, at = thread.calls[-1]
-            closed, thread.closed = thread.closed, 0
-            if closed and result != tape.THROW and page is not None:
+            *_, page, at = thread.calls.pop()
+            closed, thread.closed = thread.closed, None
+            if result == tape.THROW:
+                self._raised(page, at, frame)
+            elif closed:
                 # A closed object would have refused the call: this is a new one in its place.
-                page[at - RESULT + OBJECT] = self.objects.renumber(closed)
-            self.end(-id(frame), result)
+                page[at - RESULT + OBJECT] = fresh = self.objects.renumber(closed[0])
+                self.fact(tape.MET, fresh, closed[1])
             if thread.young is not None:
                 # What a function such as `connect` made may lie where a known object used to.
                 self.objects.forget(self.objects.young() - thread.young)
                 thread.young = None
 
     def _write(
-        self, calls: list[Call], key: int, depth: int, event: int, receiver: int, caller: Any, flags: int
+        self,
+        calls: list[Call],
+        key: int,
+        depth: int,
+        event: int,
+        method: object,
+        receiver: int,
+        caller: Any,
+        flags: int,
     ) -> None:
-        site = (caller and self.sites.known.get(id(caller.f_code) + caller.f_lasti)) or self.sites.of(caller)
+        site = (caller and self.sites.known.get(id(caller.f_code) + caller.f_lasti)) or self.sites.of(
+            caller, flags == tape.CONSTRUCTS
+        )
         thread = self.thread.number if self.running_loop() is None else self._task()
         page, offset, result = next(self.tape.free, None) or self.tape.grow()
-        pack(page, offset, event, self.trace, receiver, thread, depth, site, 0, flags)
-        calls.append((key, depth + 1, event, receiver, page, result))
+        pack(page, offset, event, self.trace, receiver, thread, depth, site, 0, flags | self.phase)
+        calls.append((key, depth + 1, method, receiver, page, result))
 
     def _task(self) -> int:
         """A task counts as a thread, so that depths nest within each."""
-        if (task := self.current_task()) is None:
-            return self.thread.number
+        number: int = self.thread.number
+        if self.thread.green or (task := self.current_task()) is None:
+            return number
         return self.tasks.get(task) or self.tasks.setdefault(task, next(self.threads))
 
     def _pop(self, address: int) -> Call | None:
-        calls = self.thread.calls
+        calls: list[Call] = self.thread.calls
         if calls and calls[-1][0] == address:
             return calls.pop()
-        # Greenlets end their calls in any order.
         return next((calls.pop(at) for at, call in enumerate(calls) if call[0] == address), None)
 
-    def _returned(self, value: object, module: str) -> int:
+    def _returned(self, value: object, module: str, receiver: int) -> int:
         if module not in self.receiver_modules:
             recorded = self.project.names(module) or naming.recorded_module(type(value), self.project)
             self.receiver_modules[module] = bool(recorded)
-        return self.objects.add(value) if self.receiver_modules[module] else tape.VALUE
+        if not self.receiver_modules[module]:
+            return tape.VALUE
+        return self.meet(value, receiver or self._maker(self.thread.calls))
+
+
+def _ends_on_error(frame: FrameType) -> bool:
+    return frame.f_back is not None and _argument(frame.f_back, "typ") is not None
 
 
 def _argument(frame: FrameType, name: str) -> object:

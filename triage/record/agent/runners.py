@@ -3,17 +3,25 @@
 import atexit
 import json
 import os
+import re
 import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
 from . import hooks
 from .project import Project
 from .recorder import Recorder
+from .tape import IN_FIXTURE
 
 OUTSIDE = 0
 """The trace of whatever happens in no test: all of a script, or a suite's imports and wider fixtures."""
 PYTEST_HOOKS = f"{__package__}.pytest_hooks"
+TEST, SUITE = "TRIAGE_TEST", "TRIAGE_SUITE"
+"""For child processes: the test that is running, and the notes of the process that runs it."""
+__unittest = True  # which hides this module's frames in a test's traceback
 
 
 class Traces:
@@ -21,38 +29,63 @@ class Traces:
         self.recorder = recorder
         self.test = OUTSIDE
         self.tested = self.error_outside = False
-        self.test_name = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
+        self.exit_handlers = False
+        """Whether the project has code that is still to run when the last test has."""
+        self.environment, self.suite = os.environ, os.environ.get(SUITE, "")
         self.waiting = {"unittest.case": self._wrap_unittest, "_pytest.config": _join_pytest}
+        self.waiting["unittest.async_case"] = lambda module: self._wrap_body(module.IsolatedAsyncioTestCase)
         self.waiting["asyncio.tasks"] = self._follow_tasks
-        recorder.tape.note("process", self.test_name, _program())
+        recorder.tape.note("process", os.environ.get(TEST, ""), _program())
         self.rearm = hooks.install(recorder)
         self.find_spec()
 
-    def begin(self, name: str) -> bool:
+    def begin(self, name: str, waived: bool = False) -> bool:
         """False for a test that runs within another, and is part of its trace."""
         if self.test != OUTSIDE:
             return False
-        self.rearm()
+        if not self.rearm():
+            self.recorder.tape.note("end", OUTSIDE, False, False)
         self.tested = True
         self.test = self.recorder.trace = next(self.recorder.fresh)
-        self.recorder.tape.note("test", self.test, name)
+        self.recorder.tape.note("test", self.test, name, waived)
+        self.environment.update({TEST: name, SUITE: self.recorder.tape.path + ".notes"})
         return True
 
     def finish(self, whole: bool) -> None:
         """A trace is cut unless it is noted as whole."""
-        heard = self.rearm() and not self.recorder.tape.failed
-        self.recorder.tape.note("end", self.test, whole, heard)
+        self.recorder.tape.note("end", self.test, whole, self.rearm())
         self.recorder.objects.forget(set())
         self.test = self.recorder.trace = OUTSIDE
+        self.environment[TEST] = ""
 
     def forked(self) -> None:
         self.recorder.forked(self.test)
+        if self.suite and "multiprocessing.forkserver import main" in "".join(sys.orig_argv):
+            # A fork server outlives the test that started it, and forks for whichever runs now.
+            with suppress(OSError):
+                self.recorder.tape.note("during", os.path.basename(self.suite), os.stat(self.suite).st_size)
         self.test = self.recorder.trace = OUTSIDE
 
-    def exit(self) -> None:
-        if self.tested:
-            self.recorder.tape.note("survivors", *self.recorder.objects.survivors())
-        self.finish(self.test == OUTSIDE and not self.error_outside and not hasattr(sys, "last_value"))
+    def exit(self, early: bool = False) -> None:
+        """`early`, the process has yet to end, and what it still holds may yet be closed."""
+        # pytest leaves the last failure of a test where Python leaves an uncaught error.
+        whole = self.test == OUTSIDE and not self.error_outside
+        whole = whole and (self.tested or not hasattr(sys, "last_value"))
+        if not whole or (early and (self.exit_handlers or _threads_run())):
+            self.recorder.tape.note("unjudged", *self.recorder.objects.survivors())
+        self.finish(whole)
+
+    def watch_exit_handlers(self) -> Callable[[], None]:
+        """Gives what undoes it."""
+        plain: Any = atexit.register
+
+        @wraps(plain)
+        def register(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+            self.exit_handlers |= self.recorder.sites.source(sys._getframe(1)).local
+            return plain(function, *arguments, **keywords)
+
+        vars(atexit)["register"] = register
+        return lambda: vars(atexit).update(register=plain)
 
     def find_spec(self, *_: object) -> None:
         """As an import hook that finds nothing, meet each library soon after the program has loaded it."""
@@ -72,17 +105,32 @@ class Traces:
 
         @wraps(plain)
         def run(case: Any, result: Any = None) -> Any:
-            if not self.begin(case.id()):
-                return plain(case, result)
-            before, whole = mishaps(result), False
+            began = self.begin(re.split(r"[\[( ]", case.id())[0])  # without any parameters
+            before, whole, phase = mishaps(result), False, self.recorder.phase
+            self.recorder.phase = IN_FIXTURE
             try:
                 outcome = plain(case, result)
                 whole = mishaps(outcome) == before
                 return outcome
             finally:
-                self.finish(whole)
+                self.recorder.phase = phase
+                if began:
+                    self.finish(whole)
 
         module.TestCase.run = run
+        self._wrap_body(module.TestCase)
+
+    def _wrap_body(self, kind: Any) -> None:
+        plain = kind._callTestMethod
+
+        def body(case: Any, method: Any) -> None:
+            self.recorder.phase = 0
+            try:
+                plain(case, method)
+            finally:
+                self.recorder.phase = IN_FIXTURE
+
+        kind._callTestMethod = body
 
     def _follow_tasks(self, module: Any) -> None:
         self.recorder.current_task = module.current_task
@@ -92,6 +140,11 @@ class Traces:
 def _join_pytest(config: Any) -> None:
     # Not PYTEST_PLUGINS: that would break a child which inherits it without the PYTHONPATH.
     config.default_plugins = (*config.default_plugins, PYTEST_HOOKS)
+
+
+def _threads_run() -> bool:
+    """Python waits for them before it ends."""
+    return any(not each.daemon and each is not threading.main_thread() for each in threading.enumerate())
 
 
 def _program() -> str:

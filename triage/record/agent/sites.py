@@ -4,11 +4,12 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 
 from .bytecode import VARARGS, Body
-from .project import Project
+from .naming import ENTERS, EXITS
+from .project import Project, Source
 
 
 class Sites:
-    def __init__(self, project: Project, number: Callable[[str, str], int]) -> None:
+    def __init__(self, project: Project, number: Callable[..., int]) -> None:
         self.project = project
         self.number = number
         self.known: dict[int, int] = {}
@@ -16,29 +17,41 @@ class Sites:
         self.codes: dict[int, CodeType] = {}
         """Held so that their addresses stay theirs."""
         self.blocks: dict[int, list[range]] = {}
+        self.stored: dict[int, tuple[str, ...]] = {}
+        """The attributes that a test's code assigns to, which is one way to replace a method."""
 
-    def of(self, frame: FrameType | None) -> int:
-        """The nearest caller that can be mended: past decorators, `with` methods and other libraries."""
-        while frame is not None:
-            code = frame.f_code
-            key = id(code) + frame.f_lasti
-            if site := self.known.get(key):
-                return site
-            source = self.project.source(code.co_filename, frame.f_globals)
+    def source(self, frame: FrameType) -> Source:
+        return self.project.source(frame.f_code.co_filename, frame.f_globals)
+
+    def caller(self, frame: FrameType | None, constructs: bool = False) -> FrameType | None:
+        """The nearest one that can be mended: past decorators, `with` methods and other libraries."""
+        while frame is not None and id(frame.f_code) + frame.f_lasti not in self.known:
+            source = self.source(frame)
             if source.module.startswith(("pluggy", "_triage_agent")):
-                break  # Only the test runner's own frames lie beyond.
-            if (source.local or source.recorded) and not (source.recorded and _passes_on(code)):
-                self.codes[id(code)] = code
-                function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
-                site = self.known[key] = self.number("site", f"{source.path}:{frame.f_lineno} {function}")
-                return site
+                return None  # Only the test runner's own frames lie beyond.
+            if not _passes_on(frame.f_code, constructs) if source.recorded else source.local:
+                break
             frame = frame.f_back
-        return 0
+        return frame
+
+    def of(self, frame: FrameType | None, constructs: bool = False) -> int:
+        if (frame := self.caller(frame, constructs)) is None:
+            return 0
+        code = frame.f_code
+        key = id(code) + frame.f_lasti
+        if key not in self.known:
+            source, self.codes[id(code)] = self.source(frame), code
+            if source.test and id(code) not in self.stored:
+                self.stored[id(code)] = (*sorted({*Body(code).stored_attributes()}),)
+            function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
+            place = f"{source.path}:{frame.f_lineno} {function}"
+            self.known[key] = self.number("site", place, self.stored.get(id(code)))
+        return self.known[key]
 
     def serves_runner(self, frame: FrameType | None) -> bool:
         """Whether pytest, coverage or an import made this call for its own ends."""
         while frame is not None:
-            source = self.project.source(frame.f_code.co_filename, frame.f_globals)
+            source = self.source(frame)
             if source.local:
                 return False
             if source.runner or source.module.startswith(("_frozen_importlib", "zipimport")):
@@ -54,6 +67,6 @@ class Sites:
         return any(frame.f_lasti in block for block in self.blocks[id(code)])
 
 
-def _passes_on(code: CodeType) -> bool:
+def _passes_on(code: CodeType, constructs: bool) -> bool:
     wrapper = code.co_qualname.endswith(f"<locals>.{code.co_name}") and code.co_flags & VARARGS
-    return bool(wrapper) or code.co_name in ("__enter__", "__exit__", "__aenter__", "__aexit__")
+    return bool(wrapper) or (not constructs and (code.co_name in ENTERS or code.co_name in EXITS))

@@ -10,14 +10,16 @@ import struct
 import time
 from _thread import RLock
 from collections.abc import Iterator
+from contextlib import suppress
 from io import FileIO
 from itertools import count, repeat
 from json import dumps
 from mmap import mmap
+from os import unlink
 
 FIELDS = ("event", "trace", "object", "thread", "depth", "site", "result", "flags")
 ROW = struct.Struct(f"{len(FIELDS)}i")
-OBJECT, RESULT = FIELDS.index("object"), FIELDS.index("result")
+OBJECT, RESULT, FLAGS = map(FIELDS.index, ("object", "result", "flags"))
 PAGE_BYTES = ROW.size << 13
 Slot = tuple[memoryview, int, int]
 """A row's page, its offset there in bytes, and the index there of its result."""
@@ -29,8 +31,26 @@ UNKNOWN, VOID, VALUE, NULL, TRUE, FALSE, THROW = (-index for index in range(len(
 IN_WITH = 1
 """A call on a C object that an unseen `__exit__` may follow."""
 CONSTRUCTS = 2
-NEEDS_CONSTRUCTOR = 4
-"""A call on an object whose class has a constructor in Python."""
+BASE_CONSTRUCTS = 4
+"""A constructor that another one of the same object calls."""
+IN_FIXTURE = 8
+SWALLOWED = 16
+"""The call raised, and the project's code went on."""
+HOLDER_SHIFT = 8
+"""Above the flags lies the site to which the call's object was last handed."""
+FLAG_MASK = (1 << HOLDER_SHIFT) - 1
+
+# In place of an event, these make a row a fact about its object, with values for a site and a result.
+MET = -1
+"""Its class, and its owner."""
+KEPT = -2
+"""The object that keeps it, if that has a number."""
+DROPPED = -3
+"""The project's code let go of it during a test."""
+REPLACED = -4
+"""A method that a test replaced."""
+WHOLE = "whole"
+"""A file in the folder until a write fails: removing it takes no space."""
 
 
 class Tape:
@@ -40,7 +60,7 @@ class Tape:
         """The unused rows of the last page. Taking one is a single step, so threads need no lock."""
         self.pages = 0
         self.lock = RLock()
-        self.failed = False
+        self.whole = os.path.join(folder, WHOLE)
 
     def note(self, *words: object) -> None:
         # Opened anew each time, since a program may close descriptors that are not its own.
@@ -48,7 +68,11 @@ class Tape:
             with FileIO(self.path + ".notes", "a") as notes:
                 notes.write(dumps(words).encode() + b"\n")
         except OSError:
-            self.failed = True
+            self._fail()
+
+    def _fail(self) -> None:
+        with suppress(OSError):
+            unlink(self.whole)
 
     def grow(self) -> Slot:
         """A page stays mapped only while it is the last, or a call in it waits for its result."""
@@ -61,7 +85,7 @@ class Tape:
                         calls.write(bytes(max(0, offset + PAGE_BYTES - calls.tell())))
                         page = memoryview(mmap(calls.fileno(), PAGE_BYTES, offset=offset)).cast("i")
                 except (OSError, ValueError):
-                    self.failed = True
+                    self._fail()
                     page = memoryview(bytearray(PAGE_BYTES)).cast("i")
                 self.free = zip(repeat(page), range(0, PAGE_BYTES, ROW.size), count(RESULT, len(FIELDS)))
             return slot

@@ -1,0 +1,72 @@
+"""What is worked out once about the class of a receiver."""
+
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+from weakref import ref
+
+from .naming import recorded_module, short
+from .project import Project, is_standard
+
+ENDS = {"close", "aclose", "release", "unlock", "stop", "shutdown", "terminate", "disconnect", "dispose"}
+ENDS |= {"cleanup", "destroy", "finish", "commit", "rollback", "__exit__", "__aexit__"}
+"""The methods by which a class says that its objects hold something."""
+
+
+class Class(NamedTuple):
+    lineage: tuple[str, ...]
+    """Its qualified name, and then those of its bases."""
+    recorded: tuple[tuple[str, tuple[str, ...]], ...]
+    """The short name and the lineage of each recorded class among those."""
+    constructed: bool
+    """Whether a recorded constructor makes its objects. A copy skips it, and must not break its rules."""
+    closable: bool
+    methods: tuple[str, ...]
+    replaced: tuple[str, ...]
+    """The methods that a test's subclass overrides."""
+
+    def naming(self, definer: str) -> str:
+        """The most derived recorded class that has this one's methods, or ""."""
+        return next((name for name, lineage in self.recorded if definer in lineage), "")
+
+
+class Classes:
+    def __init__(self, project: Project, number: Callable[..., int]) -> None:
+        self.project, self.number = project, number
+        self.known: dict[int, tuple[int, Class, object]] = {}
+
+    def of(self, kind: type) -> tuple[int, Class, object]:
+        """Its number, its description, and a watch that forgets both when the class is gone."""
+        address, known = id(kind), self.known
+        if address not in known:
+            found = self._describe(kind)
+            known[address] = self.number("class", *found), found, ref(kind, lambda _: known.pop(address, 0))
+        return known[address]
+
+    def _describe(self, kind: type) -> Class:
+        bases = kind.__mro__[:-1]
+        recorded = [base for base in bases if recorded_module(base, self.project)]
+        doubles = [base for base in bases if base not in recorded and self._is_test(base)]
+        names = {name for base in bases if base not in doubles for name in vars(base) if type(name) is str}
+        methods = sorted(name for name in names if name in ENDS or not name.startswith("_"))
+        return Class(
+            self._lineage(kind),
+            tuple((short(base), self._lineage(base)) for base in recorded),
+            any(hasattr(vars(base).get("__init__"), "__code__") for base in recorded),
+            not ENDS.isdisjoint(names),
+            tuple(methods),
+            tuple(name for name in methods if any(name in vars(double) for double in doubles)),
+        )
+
+    def _lineage(self, kind: type) -> tuple[str, ...]:
+        return tuple(self.qualified(base) for base in kind.__mro__[:-1])
+
+    def qualified(self, kind: type) -> str:
+        module = recorded_module(kind, self.project) or str(kind.__module__)
+        module = module.lstrip("_") if is_standard(module) and module != "__main__" else module
+        return f"{module}.{short(kind)}".replace(" ", "_")
+
+    def _is_test(self, kind: type) -> bool:
+        namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+        filename = namespace.get("__file__")
+        return isinstance(filename, str) and self.project.source(filename, namespace).test

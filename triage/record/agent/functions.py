@@ -1,0 +1,37 @@
+"""What is worked out once about a recorded function."""
+
+import sys
+from types import FrameType
+
+from . import tape
+from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body
+from .doubles import PATCHERS
+from .naming import First, Name
+from .project import is_standard
+
+OPENS = {"open", "acquire", "connect", "start", "begin", "lock", "__enter__", "__aenter__", "__await__"}
+
+
+class Function:
+    """A finalizer or a patcher has no event."""
+
+    def __init__(self, frame: FrameType, event: int, name: Name, first: First) -> None:
+        code, body = frame.f_code, Body(frame.f_code)
+        self.event, self.name = event, name
+        self.receiver = code.co_varnames[0] if first == "receiver" and code.co_argcount else ""
+        self.of_class = code.co_varnames[0] if first == "class" and code.co_argcount else ""
+        self.constructs = code.co_name == "__init__"
+        self.method: object = event if self.constructs else name.function
+        """The same for an override."""
+        self.flags = tape.CONSTRUCTS if self.constructs else 0
+        self.opens = name.function in OPENS
+        self.patches = code.co_qualname in PATCHERS and not event
+        self.may_finalize = code.co_name in ("close", "flush")
+        self.standard = bool(event) and is_standard(name.module)
+        self.start = body.start()
+        generator = code.co_flags & (GENERATOR | ASYNC_GENERATOR)
+        self.none = tape.VALUE if generator else tape.VOID if body.is_void() else tape.NULL
+        self.awaits = bool(code.co_flags & (COROUTINE | ASYNC_GENERATOR)) or code.co_name == "__await__"
+        self.snapshot_lingers = sys.version_info < (3, 13) and body.drops_argument()
+        self.block_end: Function | None = None
+        """The end of a `with` block, if this generator is under `@contextmanager`."""

@@ -1,0 +1,122 @@
+"""Follows a new object, or an error, up the stack: to the function that drops it, or to the test."""
+
+import gc
+from collections import deque
+from collections.abc import Callable, Iterable
+from itertools import chain
+from types import CodeType, FrameType, ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import tape
+from .bytecode import OPTIMIZED
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
+
+MOST = 256
+"""How many things one frame is followed for, and how large a container is looked into."""
+CONTAINERS: tuple[Any, ...] = (tuple, list, dict, set, deque)
+
+
+class Followed(NamedTuple):
+    page: memoryview
+    flags: int
+    """The index in the page of the flags of the call that made the object, opened it, or raised."""
+    address: int = 0
+    """The object's, or 0 for an error."""
+    number: int = 0
+    resource: bool = False
+    """Whether it is new and can be closed, which makes it worth a closer look."""
+
+
+class Handovers:
+    def __init__(self, recorder: "Recorder") -> None:
+        self.recorder, self.sites = recorder, recorder.sites
+        self.frames: dict[int, tuple[CodeType, dict[int, Followed]]] = {}
+        """By a running frame's address: what it has been handed."""
+        self.listen: Callable[[CodeType], None] = lambda _: None
+        """Has the hook report the returns of this code."""
+
+    def follow(self, followed: Followed, frame: FrameType) -> None:
+        code, held = self.frames.get(id(frame), (None, {}))
+        if code is not frame.f_code:
+            code, held = self.frames[id(frame)] = frame.f_code, {}
+            self.listen(code)
+        elif len(held) >= MOST:
+            del held[next(iter(held))]
+        held[id(followed.page) + followed.flags] = followed
+
+    def raised(self, page: memoryview, flags: int, caller: FrameType | None) -> None:
+        frame = self.sites.caller(caller)
+        if frame is not None and not self.sites.source(frame).test:
+            self.follow(Followed(page, flags), frame)
+
+    def left(self, frame: FrameType, value: object, raises: bool) -> None:
+        code, held = self.frames.pop(id(frame))
+        if code is not frame.f_code:
+            return
+        given = {id(value), *(map(id, value[:MOST]) if type(value) is tuple else ())}
+        for each in held.values():
+            if not each.address and raises:
+                self.raised(each.page, each.flags, frame.f_back)
+            elif not each.address:
+                each.page[each.flags] |= tape.SWALLOWED
+            elif self._hands_on(each, frame, value) if each.resource else each.address in given:
+                self._hand(each, frame.f_back)
+
+    def _hand(self, followed: Followed, back: FrameType | None) -> None:
+        # What a task returns goes to whoever awaits it, and not to the caller of the event loop.
+        if back is None or self.sites.source(back).module.startswith("asyncio"):
+            return
+        known = self.recorder.objects.known.get(followed.address, (0, 0))[0] == followed.number
+        if known and (caller := self.sites.caller(back)):
+            page, at = followed.page, followed.flags
+            page[at] = page[at] & tape.FLAG_MASK | self.sites.of(caller) << tape.HOLDER_SHIFT
+            self.follow(followed, caller)
+
+    def _hands_on(self, followed: Followed, frame: FrameType, value: object) -> bool:
+        """If not, note who keeps the object, or that the project's code dropped it."""
+        recorder, code, address = self.recorder, frame.f_code, followed.address
+        if not code.co_flags & OPTIMIZED or any(id(frame.f_globals.get(n)) == address for n in code.co_names):
+            return False
+        variables = frame.f_locals
+        itself = variables.get("self")
+        # What is also stored in an attribute is only lent, as by a lazy property.
+        if address in _inside([value], 2) and address not in _attributes(itself, 0):
+            return True
+        owner = getattr(recorder.objects.watches.get(address), "owner", 0)
+        for other in chain([value, itself], variables.values()):
+            number = recorder.objects.find(other)
+            # The pool that made it may list it without being the one to close it.
+            if number != followed.number and (other is itself or not number or number != owner):
+                if address not in _attributes(other, 1):
+                    continue
+                if other is value and not number:
+                    return True
+                recorder.fact(tape.KEPT, followed.number, number)
+                return False
+        if not recorder.phase and not self.sites.source(frame).test:
+            recorder.fact(tape.DROPPED, followed.number)
+        return False
+
+
+def _inside(things: Iterable[object], depth: int) -> set[int]:
+    """Their addresses, and those of what plain containers among them hold."""
+    found = set()
+    for thing in things:
+        found.add(id(thing))
+        plain = next((kind for kind in CONTAINERS if issubclass(type(thing), kind)), None) if depth else None
+        if plain and plain.__len__(thing) <= MOST:
+            found |= _inside(gc.get_referents(thing), depth - 1)
+    return found
+
+
+def _attributes(thing: object, depth: int) -> set[int]:
+    """Read through the collector, so that none of the object's code runs."""
+    if issubclass(type(thing), (*CONTAINERS, type, ModuleType)):
+        return set()
+    parts = gc.get_referents(thing)
+    # The attributes are there one by one, or in their dictionary.
+    if len(parts) == 2 and type(parts[0]) is dict and type(thing).__dictoffset__:
+        parts = [*parts[0].values(), parts[0]]
+    return _inside(parts, depth)

@@ -1,0 +1,107 @@
+"""What a whole tape says about each of its objects."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triage.record import tapes
+from triage.record.agent import tape
+from triage.record.agent.classes import ENDS
+from triage.record.agent.runners import OUTSIDE
+
+Rows = NDArray[Any]
+_WRAPPERS = 4
+"""How many objects deep the keeper of an object's keeper is looked for."""
+
+
+class Lives:
+    """The arrays are by an object's number, and 0 stands for no object."""
+
+    def __init__(self, process: tapes.Process) -> None:
+        self.process = process
+        size = 1 + max(
+            (
+                int(rows[column].max(initial=0))
+                for chunk in process.chunks()
+                for rows in chunk
+                for column in ("object", "result")
+            ),
+            default=0,
+        )
+        self.first, self.last = np.zeros(size, tapes.ROW), np.zeros(size, tapes.ROW)
+        """Its first and last call."""
+        self.kind, self.owner, self.keeper = np.zeros((3, size), np.int32)
+        self.shared, self.dropped, self.tested, self.ended = np.zeros((4, size), bool)
+        self.traces: dict[int, None] = {}
+        self.replaced: dict[int, set[str]] = defaultdict(set)
+        self.assigned: dict[int, set[str]] = defaultdict(set)
+        """By trace: the attributes that its tests' code assigns to."""
+        for calls, facts in process.chunks():
+            self._add_facts(facts)
+            self._add_calls(calls)
+        self.unjudged = np.isin(np.arange(size), process.unjudged) | (self.last["flags"] & tape.IN_WITH > 0)
+        self.dropped &= ~self.tested & (self.first["flags"] & tape.IN_FIXTURE == 0)
+        self.holder = self.first["flags"] >> tape.HOLDER_SHIFT
+        self._blame_keepers()
+        constructed = np.isin(self.kind, [n for n, each in process.classes.items() if each.constructed])
+        self.copied = constructed & (self.first["flags"] & tape.CONSTRUCTS == 0)
+        seen = np.isin(self.first["trace"], [*process.whole]) & np.isin(self.last["trace"], [*process.whole])
+        self.followed = self.shared & seen & ~self.copied & ~self.unjudged
+        """Whether its calls in several traces are all that it had."""
+        self.followed &= OUTSIDE in process.whole and not process.forked and not process.unheard
+
+    def _add_facts(self, facts: Rows) -> None:
+        met, kept, dropped, replaced = (
+            facts[facts["event"] == what] for what in (tape.MET, tape.KEPT, tape.DROPPED, tape.REPLACED)
+        )
+        self.kind[met["object"]], self.owner[met["object"]] = met["site"], met["result"]
+        self.keeper[kept["object"]] = kept["site"]
+        self.dropped[dropped["object"]] = True
+        for number, name in replaced[["object", "site"]].tolist():
+            self.replaced[number].add(self.process.names.get(name, ""))
+
+    def _add_calls(self, calls: Rows) -> None:
+        process, objects = self.process, calls["object"]
+        self.traces |= dict.fromkeys(np.unique(calls["trace"]).tolist())
+        firsts = calls[np.unique(objects, return_index=True)[1]]
+        firsts = firsts[self.first["event"][firsts["object"]] == 0]
+        self.first[firsts["object"]] = firsts
+        lasts = calls[::-1][np.unique(objects[::-1], return_index=True)[1]]
+        self.last[lasts["object"]] = lasts
+        self.shared[objects[(calls["trace"] != self.first["trace"][objects]) & (objects > 0)]] = True
+        endings = [number for number, name in process.events.items() if name.function in ENDS]
+        self.ended[objects[np.isin(calls["event"], endings)]] = True
+        by_tests = calls[np.isin(calls["site"], [*process.test_sites])]
+        self.tested[by_tests["object"][by_tests["flags"] & tape.IN_FIXTURE == 0]] = True
+        for trace, site in set(by_tests[["trace", "site"]].tolist()):
+            self.assigned[trace].update(process.test_sites[site])
+
+    def _blame_keepers(self) -> None:
+        """Whoever leaves a client open has leaked its connection, and not the client's constructor."""
+        closable = np.isin(self.kind, [n for n, each in self.process.classes.items() if each.closable])
+        keeper = self.keeper
+        left_open = (keeper > 0) & (closable & ~self.ended)[keeper]
+        for number in np.unique(keeper[left_open]).tolist():
+            if ENDS & {*self.replaced_methods(number, self.first["trace"][number])}:
+                self.unjudged |= keeper == number
+        for _ in range(_WRAPPERS):
+            place = np.where(self.holder > 0, self.holder, self.first["site"])
+            self.holder = np.where(left_open, place[keeper], self.holder)
+            self.dropped |= (keeper > 0) & self.dropped[keeper] & ~self.tested
+
+    def replaced_methods(self, number: int, trace: int) -> list[str]:
+        if (kind := self.process.classes.get(self.kind[number])) is None:
+            return []
+        by_tests = self.replaced.get(number, set()) | self.assigned.get(trace, set())
+        return sorted({*kind.replaced, *(by_tests.intersection(kind.methods) if by_tests else ())})
+
+    def unseen(self, rows: Rows, returning: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Whether each row's trace lacks the start, and the end, of its object.
+
+        `returning` are the rows that come after their object was used in another trace.
+        """
+        objects = rows["object"]
+        start = (self.shared[objects] & returning) | self.copied[objects]
+        return start & (objects > 0), (self.shared[objects] | self.unjudged[objects]) & (objects > 0)
