@@ -65,9 +65,7 @@ def _review(scratch: Path, rows: int) -> Iterator[Row]:
         yield Row(f"{rows:,} rows: to the first question", time.perf_counter() - start, "s")
         for number in range(300):
             if number == 150:  # The second half is timed where the learner holds the most answers.
-                false = np.flatnonzero(review._state.forecast.undecided & ~truth)[
-                    : min(rows // 2, EPOCH - 300)
-                ]
+                false = np.flatnonzero(review.forecast.undecided & ~truth)[: min(rows // 2, EPOCH - 300)]
                 review.answer([review.candidate(row) for row in false], "reject")
                 candidate = review.next()
             start = time.perf_counter()

@@ -148,8 +148,8 @@ def mined_projects() -> Iterator[str]:
     for folder, task in corpus().items():
         if task.listed:
             with triage.create(None, log=task.log, prior=held_out(folder)) as review:
-                rules, now = review._state.contents.rules, review.progress()
-                order = np.argsort(-review._state.forecast.probability, kind="stable")
+                rules, now = review.contents.rules, review.progress()
+                order = np.argsort(-review.forecast.probability, kind="stable")
             assert rules is not None
             # Best first, with the constructors' rules set aside: the labels leave those out.
             order = [at for at in order if not parse(rules.rule(at).first).constructor]
@@ -173,7 +173,7 @@ def services() -> str:
     with tempfile.TemporaryDirectory() as scratch:
         review = triage.create(None, traces=[made_log(Path(scratch), 1_000_000, 200, 20_000, seed=7)])
     with review:
-        rules = review._state.contents.rules
+        rules = review.contents.rules
         assert rules is not None
         run = replay(review, np.array([real(rules.rule(at)) for at in range(len(rules))]))
     at = run.stops["default"]

@@ -52,7 +52,7 @@ def prior_fixture(path: Path, session: Path) -> None:
     prior = triage.train([ROOT / "sample_traces/ZipFile"])
     prior.save(path)
     with triage.open(session) as review:
-        probability = prior.probability(review._state.contents.rules.evidence)
+        probability = prior.probability(review.contents.rules.evidence)
     path.with_suffix(".json").write_text(json.dumps(probability.round(6).tolist()) + "\n", encoding="utf-8")
 
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,23 @@ Bools: TypeAlias = NDArray[np.bool_]
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 Evidence: TypeAlias = Mapping[str, Floats]
 """One column a measure and one row a candidate; NaN where the log cannot tell."""
+
+
+class Reason(NamedTuple):
+    """Something that evidence can show, as a phrase for the reviewer."""
+
+    phrase: str
+    column: str
+    least: float
+    """The column shows it from this value up."""
+    without: Mapping[str, float]
+    """The evidence as it would be if this were not so."""
+    against: bool = False
+
+
+def column(evidence: Evidence, name: str) -> Floats:
+    """A column that the evidence lacks is unknown."""
+    return evidence[name] if name in evidence else np.full(len(next(iter(evidence.values()))), np.nan, "f4")
 
 
 def pack(arrays: Arrays) -> bytes:

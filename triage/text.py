@@ -1,6 +1,8 @@
 """Users' text, made safe to show."""
 
 import re
+from collections.abc import Sequence
+from difflib import get_close_matches
 
 # Control characters, line separators, bidirectional overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -14,3 +16,10 @@ def printable(text: str) -> str:
 def counted(number: int, noun: str) -> str:
     """Such as "1 trace" or "1,200 traces"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggestion(name: str, names: Sequence[str]) -> str:
+    """A question that offers the names which may have been meant, with a space in front; or nothing."""
+    near = [other for other in names if name.casefold() in other.casefold() and other != name][:3]
+    near = near or get_close_matches(name, names, 1)
+    return f" Did you mean {' or '.join(near)}?" if near else ""

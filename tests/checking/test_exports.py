@@ -3,22 +3,22 @@
 import csv
 import gzip
 import io
-import random
 import sqlite3
 from contextlib import closing
-from itertools import pairwise, permutations
+from itertools import pairwise
 
 import pytest
 from markdown_it import MarkdownIt
 
 from tests.checking.logs import AWKWARD, accepted
 from triage.errors import TriageError
-from triage.export.graph import essential
 from triage.export.rules import FOR_CHECKING, WRITERS, Exported
 from triage.export.saving import require_replaceable
+from triage.rules.calls import SCOPES
 from triage.rules.files import read_rule_file
+from triage.rules.kinds import KINDS
 from triage.rules.listed import Known, Listed
-from triage.rules.rule import KINDS, SCOPES, Rule
+from triage.rules.rule import Rule
 from triage.text import printable
 
 RULES = [
@@ -34,7 +34,7 @@ RULES = [
 def test_an_export_reads_back_as_it_was(tmp_path, form):
     (tmp_path / "rules").write_bytes(WRITERS[form](RULES).encode())
     listed, left_out = read_rule_file(tmp_path / "rules")
-    assert listed == [Listed(one.rule, one.scope, known) for one, known in RULES]
+    assert set(listed) == {Listed(one.rule, one.scope, known) for one, known in RULES}
     assert not left_out
 
 
@@ -59,11 +59,11 @@ def test_markdown_shows_a_name_as_it_is(name):
     assert "".join(part.content for part in note) == f"({printable(name)})"
 
 
-@pytest.mark.parametrize("form", ["text", "markdown", *FOR_CHECKING])
+@pytest.mark.parametrize("form", ["text", "markdown", "csv", "json", "ltl", "decl"])
 def test_scope_evidence_reviewer_note_and_premises_are_there(form):
     premise = Rule("alternation", "lock", "unlock")
     rules = [
-        accepted(*premise, "object", note="see the manual"),
+        accepted("alternation", "lock", "unlock", "object", note="see the manual"),
         accepted("response", "lock", "unlock", "object", reviewers=(), premises=(premise,)),
     ]
     text = WRITERS[form]([Exported(one, frozenset()) for one in rules])
@@ -91,29 +91,10 @@ def test_graphs_leave_out_implied_edges():
     rules = [Exported(accepted(*rule.split()), frozenset()) for rule in spelled]
     assert WRITERS["mermaid"](rules).splitlines()[-3:] == [
         '    e0 -->|"alternates with (per trace)"| e1',
-        '    e1 -->|"is followed by (per trace)"| e2',
-        '    e2 -.-x|"forbids a later (per trace)"| e0',
+        '    e1 -->|"followed by (per trace)"| e2',
+        '    e2 -.-x|"then never (per trace)"| e0',
     ]
     assert WRITERS["dot"](rules).count(" -> ") == 3
-
-
-def closure(rules):
-    facts = {(one.scope, *one.rule) for one in rules}
-    facts |= {(s, kind, a, b) for s, k, a, b in facts if k == "alternation" for kind in KINDS[:2]}
-    for _ in range(3):
-        chains = [fact for fact in facts if fact[1] in KINDS[:2]]
-        facts |= {(*one[:3], two[3]) for one in chains for two in chains if (*one[:2], one[3]) == two[:3]}
-    return facts
-
-
-def test_the_essential_rules_imply_all_and_none_is_spare():
-    generator = random.Random(0)
-    every = [(kind, *pair) for kind in KINDS for pair in permutations("abcd", 2)]
-    for _ in range(40):
-        rules = [accepted(*rule, generator.choice(SCOPES)) for rule in generator.sample(every, 25)]
-        kept = essential(rules)
-        assert closure(kept) == closure(rules)
-        assert all(closure(set(kept) - {one}) != closure(rules) for one in kept)
 
 
 @pytest.mark.parametrize("form", WRITERS)

@@ -16,7 +16,7 @@ from triage.rules.rule import Rule
 
 def read_rules(path):
     found = read_rule_file(path)
-    return None if found is None else as_candidates(found, path)
+    return None if found is None else [(one.rule, one.scope) for one in as_candidates(found, path)]
 
 
 def saved(folder, name, text):
@@ -53,7 +53,7 @@ def test_declare(tmp_path):
     not succession[x, y] |A.grade > 2 | |
     """
     listed, left_out = read_rule_file(saved(tmp_path, "model.decl", text))
-    assert [(*one.rule, one.conditional) for one in listed] == [
+    assert [(one.rule.kind, *one.rule.events, one.conditional) for one in listed] == [
         ("response", "log in", "log out", False),
         ("precedence", "log in", "log out", False),
         ("alternation", "a", "b", False),
@@ -74,15 +74,15 @@ def test_texada(tmp_path):
         ("never", "a", "b"),
         ("response", "a", "the end"),
     ]
-    assert ([one.rule for one in listed], left_out) == (expected, ["G(p -> Xq)"])
+    assert ([one.rule for one in listed], left_out) == ([Rule(*one) for one in expected], ["G(p -> Xq)"])
 
 
 def test_the_published_samples(shared):
     sepsis = [rule for rule, _ in read_rules(shared / "formats/decl/sepsis.decl")]
-    assert sepsis == [("precedence", "IV Liquid", "Admission NC"), ("response", "CRP", "Release B")]
+    assert sepsis == [Rule("precedence", "IV Liquid", "Admission NC"), Rule("response", "CRP", "Release B")]
     texada = {rule for rule, _ in read_rules(shared / "formats/texada-json/osx-login.json")}
     lines = (shared / "oracle/osx-login.expected.tsv").read_text().splitlines()[1:]
-    assert texada == {tuple(line.split("\t")[:3]) for line in lines}
+    assert texada == {Rule(*line.split("\t")[:3]) for line in lines}
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_table_is_no_list_of_rules(tmp_path, name, text):
         ("r.csv", "kind,first,then,scope\nresponse,a,b,thread\n", "the scope is 'thread'"),
         ("r.csv", "kind,first,then,known\nresponse,a,b,[1]\n", "`known` must be a list"),
         ("r.csv", "kind,first,then\n", "has no rule"),
-        ("r.json", '{"format": "rule-triage rules", "version": 2}', "upgrade"),
+        ("r.json", '{"format": "rule-triage rules", "version": 3}', "upgrade"),
         ("r.json", '{"format": "rule-triage rules", "ver', "not valid JSON"),
         ("r.json", "[" * 100_000, "not valid JSON"),
         ("r.json", '[{"prop-type": 1}]', "Texada"),

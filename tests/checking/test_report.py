@@ -16,7 +16,8 @@ from tests.checking.logs import AWKWARD, accepted, lettered, outcome_of
 from triage.export.outcome import AcceptedRow, Point
 from triage.export.report import page
 from triage.lists.table import Table
-from triage.rules.rule import KINDS, Rule
+from triage.rules.kinds import KINDS
+from triage.rules.rule import Rule
 from triage.text import printable
 
 

@@ -6,7 +6,6 @@ import pytest
 
 from tests.counting import definitions
 from triage.mining import counts as counting
-from triage.rules.rule import KINDS, SCOPES
 
 
 @pytest.mark.parametrize("seed", range(96))
@@ -20,7 +19,7 @@ def test_every_count_equals_its_definition(seed, monkeypatch):
     log = definitions.random_log(seed, longest=150 if seed % 7 == 0 else 14)
     every = np.array(list(product(range(len(log.names)), repeat=2)))
     pairs = np.random.default_rng(seed).choice(every, 40)
-    for scope in SCOPES:
+    for scope in ("trace", "object"):
         units = definitions.units_of(log, scope)
         counts = counting.count(log, scope, *pairs.T)
         assert counts.total == len(units)
@@ -34,7 +33,7 @@ def test_every_count_equals_its_definition(seed, monkeypatch):
             assert {field: getattr(counts, field)[row] for field in expected} == pytest.approx(
                 expected, abs=1e-4
             )
-            for kind in KINDS:
+            for kind in counting.PAIR_KINDS:
                 found = {field: column[row] for field, column in vars(counts.kinds[kind]).items()}
                 assert found == definitions.kind_counts(units, kind, *pair), (scope, kind, pair)
 

@@ -7,10 +7,9 @@ import pytest
 from tests.counting import definitions
 from triage.errors import TriageError
 from triage.mining import propose
-from triage.mining.counts import count
+from triage.mining.counts import PAIR_KINDS, count
 from triage.mining.sample import sample
 from triage.mining.tally import tally, tally_log
-from triage.rules.rule import KINDS
 from triage.traces.log import Log, Result, Unseen
 from triage.traces.reading import Reading
 
@@ -52,7 +51,7 @@ def test_screening_loses_no_rule_that_reaches_the_confidence(seed, monkeypatch):
     log = definitions.random_log(seed, names=7, traces=150, longest=4 + seed)
     every = np.array(list(permutations(range(7), 2)))
     counts = count(log, "trace", *every.T)
-    best = np.nan_to_num([counts.kinds[kind].confidence for kind in KINDS[:3]]).max(axis=0)
+    best = np.nan_to_num([counts.kinds[kind].confidence for kind in PAIR_KINDS[:3]]).max(axis=0)
     # A confidence that some rule has exactly is where an error of rounding would show.
     for min_confidence in [1, *np.sort(best[best > 0])[::-4][:4]]:
         reaching = set(map(tuple, every[best >= min_confidence].tolist()))

@@ -45,7 +45,7 @@ def test_each_strategy_asks_what_its_name_says(strategy, table, planted):
     with triage.create(None, candidates=table, strategy=strategy, learner="svm", keywords=("t1",)) as review:
         play(review, planted[1], 1)
         for _ in range(40):
-            state = review._state.forecast.state
+            state = review.forecast.state
             sure = strategy == "certainty" or (strategy == "switch" and state.found >= strategies.STABLE)
             distance = np.abs(state.probability - (1 if sure else 0.5))
             assert distance[play(review, planted[1], 1)[0]] == pytest.approx(distance[state.undecided].min())
@@ -60,7 +60,7 @@ def test_s_cal_samples_growing_batches_and_then_asks_the_rest(table, planted, mo
         fresh[play(review, truth, 1)] = False
         while fresh.any():
             size += math.ceil(size / 10)
-            ranked = np.argsort(-review._state.forecast.probability, kind="stable")
+            ranked = np.argsort(-review.forecast.probability, kind="stable")
             batch = ranked[fresh[ranked]][:size]
             assert set(play(review, truth, min(3, len(batch)))) <= set(batch)
             fresh[batch] = False

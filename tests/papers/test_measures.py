@@ -6,7 +6,7 @@ import pytest
 from triage.mining.units import units
 from triage.papers import measures as module
 from triage.papers.measures import count_windows, measures
-from triage.rules.rule import KINDS
+from triage.rules.kinds import KINDS
 from triage.traces.log import Log, Result
 
 

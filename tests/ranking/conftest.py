@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from triage import Rule
+
 
 @pytest.fixture
 def services(tmp_path):
@@ -19,7 +21,8 @@ def services(tmp_path):
         path.write_text("\n".join(lines))
         true = {("precedence", spell(s, verbs[0]), spell(s, v)) for s in range(count) for v in verbs[1:]}
         true |= {("response", spell(s, v), spell(s, verbs[-1])) for s in range(count) for v in verbs[:-1]}
-        return path, true | {("alternation", spell(s, verbs[0]), spell(s, verbs[-1])) for s in range(count)}
+        true |= {("alternation", spell(s, verbs[0]), spell(s, verbs[-1])) for s in range(count)}
+        return path, {Rule(*rule) for rule in true}
 
     return write
 
@@ -31,7 +34,7 @@ def play():
     def play(review, true):
         while not review.progress().stop:
             rule = review.next()
-            review.answer(rule, "accept" if (rule.kind, rule.first, rule.then) in true else "reject")
+            review.answer(rule, "accept" if rule.rule in true else "reject")
         return review.progress().answered
 
     return play

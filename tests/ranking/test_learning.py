@@ -50,7 +50,7 @@ def test_spelling_does_not_change_the_ranking(services):
         ("app.db.pool_{}.{}".format, ("__init__", "get_item", "set_item", "shut_down")),
     ]:
         with triage.create(None, traces=[services(spell=spell, verbs=verbs)[0]]) as review:
-            ranked.append(np.sort(review._state.forecast.probability))
+            ranked.append(np.sort(review.forecast.probability))
     np.testing.assert_allclose(*ranked)
 
 
@@ -58,9 +58,9 @@ def test_spelling_does_not_change_the_ranking(services):
 def task(services):
     path, true = services(count=5)
     with triage.create(None, traces=[path], kinds=("response", "precedence")) as review:
-        rules = review._state.contents.rules
+        rules = review.contents.rules
         truth = np.array([rules.rule(row) in true for row in range(len(rules))])
-        return rules, review._state.contents.probability, truth
+        return rules, review.contents.probability, truth
 
 
 @pytest.mark.parametrize("pool", [4800, 60])
@@ -142,7 +142,7 @@ def test_a_call_inside_another_ranks_below_one_beside_it(tmp_path):
         "kind,first,then\nalternation,Job.alpha,Job.beta\nalternation,Job.alpha,Job.gamma"
     )
     with triage.create(None, traces=[tmp_path / "log.csv"], candidates=tmp_path / "list.csv") as review:
-        nested, beside = review._state.forecast.probability
+        nested, beside = review.forecast.probability
         assert nested < beside / 10
         assert "against: beta is called inside alpha" in review.reasons(review.candidate(0))
 

@@ -28,9 +28,9 @@ def test_finished_sessions_teach_the_next_review(services, play, tmp_path):
     # This team wants no response rules, which the shipped prior cannot know.
     def review_of(path, seed, prior):
         log, true = services(count=8, seed=seed)
-        wanted = {rule for rule in true if rule[0] == "precedence"}
+        wanted = {rule for rule in true if rule.kind == "precedence"}
         with triage.create(path, traces=[log], prior=prior) as review:
-            rules, probability = review._state.contents.rules, review._state.forecast.probability
+            rules, probability = review.contents.rules, review.forecast.probability
             play(review, wanted)
         return np.mean([probability[row] for row in range(len(rules)) if rules.rule(row) in true - wanted])
 
@@ -53,7 +53,7 @@ def test_a_session_without_answers_trains_nothing(services, tmp_path):
 def test_a_prior_of_format_1_ranks_as_it_did(tmp_path):
     stored = Path(__file__).with_name("version-1.prior")
     with triage.open(shutil.copy(stored.parents[1] / "review/version-1.triage", tmp_path)) as review:
-        probability = resolve(stored).probability(review._state.contents.rules.evidence)
+        probability = resolve(stored).probability(review.contents.rules.evidence)
     np.testing.assert_allclose(probability, json.loads(stored.with_suffix(".json").read_text()), atol=1e-5)
 
 
@@ -67,7 +67,7 @@ def changed(**arrays):
         (lambda: b"", "not a prior"),
         (lambda: shipped().to_bytes()[:5000], "not a prior"),
         (lambda: b"cos\nsystem\n(S'exit 1'\ntR.", "not a prior"),
-        (lambda: changed(format=np.array(2)), "newer"),
+        (lambda: changed(format=np.array(3)), "newer"),
         (lambda: changed(left=np.zeros_like(shipped().arrays["left"])), "damaged"),
         (lambda: changed(pairs=np.zeros(3)), "damaged"),
     ],

@@ -29,7 +29,9 @@ def test_constructors(name):
     assert parse(name).constructor
 
 
-@pytest.mark.parametrize("name", ["init_db", "Pool.pool_size", "", "()", "打开"])
+@pytest.mark.parametrize(
+    "name", ["init_db", "Pool.pool_size", "", "()", "打开", "Lock.lock", "select.select", "time.time"]
+)
 def test_other_names_are_no_constructors(name):
     assert not parse(name).constructor
 

@@ -1,5 +1,6 @@
 import csv
 import random
+from itertools import product
 
 import pytest
 
@@ -50,17 +51,29 @@ def review(session):
         yield review
 
 
-@pytest.fixture
-def is_real():
-    order = {"__init__": 0, "open": 1, "read": 2, "write": 2, "close": 3}
+@pytest.fixture(scope="session")
+def is_real(tmp_path_factory):
+    """A rule is real if it is on one service, and every legal use of that keeps it."""
+    uses = [
+        ("__init__", "open", *use, "close") for n in range(3) for use in product(["read", "write"], repeat=n)
+    ]
+    calls = [
+        f"{service}{n},{service}.{call},1"
+        for service in SERVICES
+        for n, use in enumerate(uses)
+        for call in use
+    ]
+    path = tmp_path_factory.mktemp("legal") / "legal.csv"
+    path.write_text("\n".join(["trace,event,object", *calls]))
+    legal, _ = triage.read_log([path])
 
     def is_real(candidate):
-        (owner, _, first), (other, _, then) = (name.partition(".") for name in candidate.rule[1:])
-        if owner != other or not first:
+        if (
+            len({name.partition(".")[0] for name in candidate.rule.events}) > 1
+            or "log" in candidate.rule.events
+        ):
             return False
-        a, b = order[first], order[then]
-        kinds = {"precedence": a < min(b, 2), "response": a < b and b != 2, "never": a == 3}
-        return kinds.get(candidate.kind, a < b and 2 not in (a, b))
+        return not triage.check([candidate], legal).violations
 
     return is_real
 

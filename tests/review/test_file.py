@@ -231,7 +231,7 @@ def test_a_session_of_format_version_1_opens_whole(tmp_path, calls):
         facts = {one.id: [one.verdict, one.scope, one.note, one.support, one.held] for one in every}
         assert facts == json.loads(fixture.with_suffix(".json").read_text())
         assert (review.settings.target, review.settings.experts) == (0.9, ("model",))
-        assert (len(review.log), review._state.contents.prior.ranker) == (2891, "flat")
+        assert (len(review.log), review.contents.prior.ranker) == (2891, "flat")
         assert (review.round("recheck").size, review.round("audit").size, len(review.curve())) == (1, 3, 10)
         assert review.undo().action == "dismiss"
         assert review.reasons(review.next())

@@ -9,7 +9,6 @@ from triage.review import groups
 from triage.review.results import pace
 from triage.review.wording import recommendation
 from triage.rules.rule import Rule
-from triage.session.contents import parse_id
 
 INIT_OPEN = "precedence|File.__init__|File.open"
 OPEN_READ = "precedence|File.open|File.read"
@@ -158,11 +157,11 @@ def test_a_dismissal_teaches_nothing_and_undoes_as_one(review):
     kept = review.candidate(review.search(event="log")[0])
     review.answer(kept, "accept")
     others = np.setdiff1d(review.search(), review.search(event="log"))
-    before, count = review._state.forecast.probability[others], review.dismissible("log")
+    before, count = review.forecast.probability[others], review.dismissible("log")
     review.dismiss("log")
     now = review.progress()
     assert (now.dismissed, now.answered, count) == (count, 1, len(review.search(event="log")) - 1)
-    assert np.array_equal(review._state.forecast.probability[others], before)
+    assert np.array_equal(review.forecast.probability[others], before)
     assert review.accepted() == [kept]
     assert not len(review.search(event="log", verdict="none"))
     review.undo()
@@ -193,9 +192,9 @@ def test_inherited_calls_join_a_constructors_question_but_not_those_that_the_tra
 
 
 def test_on_the_screen_constructors_wait_while_another_rule_is_likely(review, is_real):
-    waiting, asked = review._state.contents.constructor_rules, []
+    waiting, asked = review.contents.constructor_rules, []
     while not review.progress().stop:
-        question, forecast = review.question(), review._state.forecast
+        question, forecast = review.question(), review.forecast
         asked.append(waiting[question.candidate.row])
         if asked[1:] and asked[-1]:
             assert forecast.probability[forecast.undecided & ~waiting].max() < 0.5
@@ -266,7 +265,7 @@ def test_the_recommendation_gives_minutes_without_breaks(review):
     assert pace([10**6 * at for at in seconds]) == 300
     numbers = {"accepted": 41, "remaining": 1.2, "low": 0, "high": 4, "next_cost": 6.2, "stop": True}
     now = triage.Progress(**vars(review.progress()) | numbers | {"seconds_per_answer": 300})
-    assert recommendation(now, review._state.contents) == (
+    assert recommendation(now, review.contents) == (
         "You can stop: 41 found; probably 1 more (0 to 4); the next would take about 6 answers (30 minutes)."
         " The estimate covers the mined candidates only."
     )
@@ -348,5 +347,5 @@ def test_every_id_reads_back_as_its_rule():
     chance = random.Random(0)
     for _ in range(2000):
         first, then = ("".join(chance.choices("a|\\\n ", k=chance.randrange(5))) for _ in range(2))
-        assert parse_id(Rule("never", first, then).id) == ("never", first, then)
-        assert (rule := parse_id(f"never|{first}")) is None or rule.kind == "never"
+        assert Rule.from_id(Rule("never", first, then).id) == ("never", first, then)
+        assert (rule := Rule.from_id(f"never|{first}")) is None or rule.kind == "never"

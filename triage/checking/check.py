@@ -6,17 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from triage import progress
-from triage.arrays import Ints
 from triage.checking.findings import Breach, Finding, gather, some
-from triage.checking.known import blamed, keys
+from triage.checking.known import keys
+from triage.checking.rulebook import Rules, as_rulebook
+from triage.rules.calls import Scope
+from triage.rules.evaluator import Judged, evaluate
 from triage.rules.excerpts import by_site
-from triage.rules.listed import Known, Listed, RuleFile
-from triage.rules.rule import Rule, Scope
-from triage.rules.violations import occurrences, trace_of, triggers, units
-from triage.rules.words import parse
+from triage.rules.index import trace_of
+from triage.rules.listed import Known, Listed
+from triage.rules.matching import is_known, matching
+from triage.rules.rule import Rule
+from triage.rules.scope import one_owns_the_other, scope_of, share_an_object
 from triage.source.site import Site
 from triage.text import counted
-from triage.traces.log import NONE, Log
+from triage.traces.log import Log
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,13 @@ class Result:
     def known(self) -> int:
         return sum(verdict.known for verdict in self.verdicts)
 
+    @property
+    def violations(self) -> int:
+        """The calls to blame for new violations, each once for every rule that it breaks."""
+        return sum(verdict.new for verdict in self.verdicts)
+
     def summary(self) -> str:
-        new = sum(verdict.new for verdict in self.verdicts)
+        new = self.violations
         found = "no new violations" if self.known else "no violations"
         if new:
             found = f"{counted(len(self.findings), 'problem')}, with {counted(new, 'violation')}"
@@ -72,15 +80,16 @@ class Result:
         if self.known:
             parts.append(f"Passed {counted(self.known, 'known violation')}.")
         if self.left_out:
-            parts.append(f"Left out, as none of the four kinds: {some(self.left_out, 5)}.")
+            parts.append(f"Left out, as no kind of rule here: {some(self.left_out, 5)}.")
         return " ".join(parts)
 
 
-def check(rules: RuleFile, log: Log, *, strict: bool = False, origin: str = "") -> Result:
-    """With `strict`, a known violation counts as new."""
+def check(rules: Rules, log: Log, *, strict: bool = False, origin: str = "") -> Result:
+    """`rules` is a file of rules, its path, or a list of candidates. With `strict`, no violation is known."""
+    rules = as_rulebook(rules)
     known: dict[tuple[Rule, Scope, bool], frozenset[Known]] = {}
     for listed in rules.listed:
-        key = (listed.rule, listed.scope or _scope(log, listed.rule), listed.conditional)
+        key = (listed.rule, listed.scope or scope_of(log, listed.rule), listed.conditional)
         known[key] = frozenset() if strict else known.get(key, frozenset()) | listed.known
     verdicts, breaches = [], []
     for number, ((rule, scope, conditional), passed) in enumerate(sorted(known.items())):
@@ -93,26 +102,39 @@ def check(rules: RuleFile, log: Log, *, strict: bool = False, origin: str = "") 
 
 def _judge(log: Log, listed: Listed, scope: Scope) -> tuple[RuleResult, list[Breach]]:
     rule = listed.rule
-    absent = tuple(name for name in dict.fromkeys(rule[1:]) if not len(occurrences(log, name)))
+    absent = tuple(name for name in rule.events if not is_known(log, name))
     if listed.conditional:
         return RuleResult(rule, scope, 0, 0, 0, absent, "it has conditions on data"), []
-    found = triggers(log, rule, scope)
-    if not len(found.positions):
-        no_objects = "the traces name no objects" if scope == "object" and log.object is None else ""
+    found = evaluate(log, rule, scope)
+    if not len(found.triggers):
+        no_objects = "the traces name no objects" if scope != "trace" and log.object is None else ""
         cause = _absence(absent) or no_objects
         return RuleResult(rule, scope, 0, 0, 0, absent, "never triggered" + (cause and f": {cause}")), []
-    broken = blamed(log, rule, scope, found)
-    breaches = list(_new_breaches(log, listed, scope, broken))
-    new = sum(len(breach.positions) for breach in breaches)
-    return RuleResult(rule, scope, len(found.positions), new, len(broken) - new, absent, ""), breaches
+    if not len(found.blamed) and _are_strangers(log, rule, scope):
+        return RuleResult(rule, scope, 0, 0, 0, absent, "its events are never on the same object"), []
+    breaches = [breach for one in found.clauses for breach in _new_breaches(log, listed, scope, one)]
+    new, broken = (
+        sum(len(breach.positions) for breach in breaches),
+        sum(len(one.blamed) for one in found.clauses),
+    )
+    return RuleResult(rule, scope, len(found.triggers), new, broken - new, absent, ""), breaches
+
+
+def _are_strangers(log: Log, rule: Rule, scope: Scope) -> bool:
+    """Whether both sides occur, but nowhere so that this scope could bring them together."""
+    clause = rule.clauses[0]
+    if scope == "trace" or clause.others or not len(matching(log, clause.find)):
+        return False
+    sides = clause.at, clause.find
+    return not (share_an_object(log, *sides) or (scope == "owner" and one_owns_the_other(log, *sides)))
 
 
 def _absence(names: Sequence[str]) -> str:
     return f"the traces have no {' and no '.join(names)}" if names else ""
 
 
-def _new_breaches(log: Log, listed: Listed, scope: Scope, broken: Ints) -> Iterator[Breach]:
-    for text, positions in by_site(log, broken):
+def _new_breaches(log: Log, listed: Listed, scope: Scope, judged: Judged) -> Iterator[Breach]:
+    for text, positions in by_site(log, np.sort(judged.blamed)):
         site = Site.parse(text)
         if listed.known:
             traces, trace = np.unique(trace_of(log, positions), return_inverse=True)
@@ -120,15 +142,4 @@ def _new_breaches(log: Log, listed: Listed, scope: Scope, broken: Ints) -> Itera
             positions = positions[is_new[trace]]
         events = log.event[positions]
         for code in np.unique(events).tolist():
-            yield Breach(listed.rule, scope, site, log.names[code], positions[events == code])
-
-
-def _scope(log: Log, rule: Rule) -> Scope:
-    """For a rule that names none: per object, if its two events are calls on the same kind of object."""
-    first, then = (units(log, occurrences(log, name), "object") for name in rule[1:])
-    first, then = first[first != NONE], then[then != NONE]
-    if not len(first) or not len(then):
-        return "trace"
-    owner = parse(rule.first).owner
-    same_class = bool(owner) and owner == parse(rule.then).owner
-    return "object" if rule.kind == "never" or same_class or np.isin(first, then).any() else "trace"
+            yield Breach(listed.rule, scope, judged.clause, site, log.names[code], positions[events == code])

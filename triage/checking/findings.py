@@ -8,9 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from triage.arrays import Ints
+from triage.rules.calls import Clause, Scope, Side
 from triage.rules.excerpts import Excerpt, excerpt
-from triage.rules.rule import Rule, Scope
-from triage.rules.violations import occurrences, trace_of, units
+from triage.rules.index import occurrences, trace_of, units
+from triage.rules.matching import matching
+from triage.rules.rule import Rule
 from triage.source.site import Site
 from triage.text import counted, printable
 from triage.traces.log import Log
@@ -25,6 +27,7 @@ class Breach:
 
     rule: Rule
     scope: Scope
+    clause: Clause
     site: Site
     event: str
     positions: Ints
@@ -34,13 +37,11 @@ class Breach:
         return self.rule.english(self.scope)
 
     @property
-    def cause(self) -> tuple[str, str, Scope]:
-        """The call that is missing, and on which side; or for `never`, the one that came too early."""
-        if self.rule.kind == "never":
-            return "early", self.rule.first, self.scope
-        if self.event == self.rule.first:
-            return "after", self.rule.then, self.scope
-        return "before", self.rule.first, self.scope
+    def cause(self) -> tuple[str, Side, Scope]:
+        """The call that is missing, and on which side; or the one that forbids this call."""
+        if not self.clause.want:
+            return "early", self.clause.at, self.scope
+        return "after" if self.clause.later else "before", self.clause.find, self.scope
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def gather(log: Log, breaches: Iterable[Breach]) -> list[Finding]:
     """A breach joins an earlier finding that blames the same calls, or that the same repair would mend."""
     findings: list[list[Breach]] = []
     by_call = np.full(len(log), -1, np.int32)
-    by_cause: dict[tuple[str, str, Scope], dict[int, int]] = defaultdict(dict)
+    by_cause: dict[tuple[str, Side, Scope], dict[int, int]] = defaultdict(dict)
     spread = [(breach, np.unique(units(log, breach.positions, breach.scope))) for breach in breaches]
     for breach, broken in sorted(spread, key=lambda pair: _rank(*pair)):
         blamed, caused = by_call[breach.positions], by_cause[breach.cause]
@@ -118,8 +119,8 @@ def gather(log: Log, breaches: Iterable[Breach]) -> list[Finding]:
 
 
 def _rank(breach: Breach, broken: Ints) -> tuple[int, int, int, bool, Rule]:
-    """The widest breach leads, and then the earliest; an alternation says least about what went wrong."""
-    turns = breach.rule.kind == "alternation"
+    """The widest breach leads, and then the earliest. A rule of two clauses says least."""
+    turns = len(breach.rule.clauses) > 1
     return -len(broken), int(breach.positions[0]), -len(breach.positions), turns, breach.rule
 
 
@@ -128,4 +129,4 @@ def _owes_again(log: Log, breach: Breach, main: Breach) -> bool:
     side, missing, _ = breach.cause
     if breach.event != main.event or breach.site == main.site or side != "after":
         return False
-    return len(occurrences(log, breach.event)) <= 2 * max(len(occurrences(log, missing)), 1)
+    return len(occurrences(log, breach.event)) <= 2 * max(len(matching(log, missing)), 1)

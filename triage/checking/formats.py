@@ -13,7 +13,9 @@ from xml.etree import ElementTree
 from triage.checking.check import Result, RuleResult
 from triage.checking.findings import Breach, Finding
 from triage.io.spreadsheet import as_json
-from triage.rules.rule import Rule, Scope
+from triage.rules.calls import Scope
+from triage.rules.listed import rule_fields
+from triage.rules.rule import Rule
 from triage.source.site import Site
 from triage.text import counted, printable
 
@@ -55,7 +57,7 @@ def json(result: Result) -> str:
             for finding in result.findings
         ],
         "rules": [
-            verdict.rule._asdict()
+            rule_fields(verdict.rule)
             | {name: getattr(verdict, name) for name in ("scope", "status", "triggers", "new", "known")}
             | {"absent_events": verdict.absent, "caveat": verdict.caveat}
             for verdict in result.verdicts
@@ -68,7 +70,7 @@ def json(result: Result) -> str:
 def _breach_fields(breach: Breach) -> dict[str, object]:
     path, line, function = breach.site
     place = {"file": path or None, "line": line, "function": function or None}
-    return {**breach.rule._asdict(), "scope": breach.scope, **place, "calls": len(breach.positions)}
+    return {**rule_fields(breach.rule), "scope": breach.scope, **place, "calls": len(breach.positions)}
 
 
 def junit(result: Result) -> str:
@@ -117,7 +119,9 @@ def sarif(result: Result) -> str:
         {
             "id": rule_id,
             "shortDescription": _message(printable(verdict.rule.english(verdict.scope))),
-            "fullDescription": _message(printable(f"{verdict.rule.ltl()}, per {verdict.scope}")),
+            "fullDescription": _message(
+                printable(f"{verdict.rule.ltl() or verdict.rule.id}, per {verdict.scope}")
+            ),
             "defaultConfiguration": {"level": "error"},
         }
         for rule_id, verdict in rules.items()

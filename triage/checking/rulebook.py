@@ -1,17 +1,53 @@
 """The rules that a check is given."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Protocol, TypeAlias
 
 from triage.errors import TriageError
+from triage.rules.calls import Scope
 from triage.rules.files import read_rule_file
-from triage.rules.listed import RuleFile
+from triage.rules.listed import Listed, RuleFile
+from triage.rules.rule import Rule
+
+
+class Scoped(Protocol):
+    """A candidate of a review, or anything else that has a rule."""
+
+    @property
+    def rule(self) -> Rule | None: ...
+
+    @property
+    def scope(self) -> Scope | None: ...
+
+
+Rules: TypeAlias = RuleFile | str | os.PathLike[str] | Iterable[Rule | Scoped]
+
+
+def as_rulebook(rules: Rules) -> RuleFile:
+    if isinstance(rules, RuleFile):
+        return rules
+    if isinstance(rules, str | os.PathLike):
+        return read_rulebook(Path(rules))
+    return RuleFile([_listed(one) for one in rules], [])
+
+
+def _listed(given: Rule | Scoped) -> Listed:
+    if isinstance(given, Listed):
+        return given
+    if isinstance(given, Rule):
+        return Listed(given)
+    if given.rule is None:
+        raise TriageError("only rules can be checked, and not the rows of a list")
+    return Listed(given.rule, given.scope)
 
 
 def read_rulebook(path: Path) -> RuleFile:
     found = read_rule_file(path)
     if found is None:
         raise TriageError(
-            f"{path}: not a list of rules; give a json, csv, decl or ltl file from `triage export`, "
+            f"{path}: not a list of rules; give a toml, json, csv, decl or ltl file from `triage export`, "
             "or a csv with the columns kind,first,then"
         )
     return found

@@ -10,7 +10,8 @@ from triage.cli.choices import REVIEWER, SESSION
 from triage.cli.output import write
 from triage.cli.terminal import working
 from triage.errors import TriageError
-from triage.rules.rule import SCOPES, Scope
+from triage.rules.calls import SCOPES, Scope
+from triage.rules.rule import Rule
 from triage.text import printable
 
 if TYPE_CHECKING:
@@ -25,9 +26,16 @@ ACTIONS = ("accept", "reject", "skip", "undo", "dismiss")
 @click.option("--note", default="", metavar="TEXT", help="Kept with the answer, and exported.")
 @click.option("--scope", type=click.Choice(SCOPES), help="Answer for the rule in this scope.")
 @click.option("--add", is_flag=True, help="The rules need not be candidates yet.")
+@click.option("--as", "changed", metavar="ID", help="Accept this changed rule in place of the one named.")
 @REVIEWER
 def command(
-    session: Path, words: tuple[str, ...], note: str, scope: Scope | None, add: bool, reviewer: str | None
+    session: Path,
+    words: tuple[str, ...],
+    note: str,
+    scope: Scope | None,
+    add: bool,
+    changed: str | None,
+    reviewer: str | None,
 ) -> None:
     """Answer the question that `next` printed, or any other.
 
@@ -43,6 +51,8 @@ def command(
         raise click.UsageError(f"ACTION is one of {', '.join(ACTIONS)}")
     if {"undo": 0, "dismiss": 1}.get(action, len(ids)) != len(ids):
         raise click.UsageError("undo takes no id, and dismiss takes one event's name")
+    if changed and (action != "accept" or ids[1:]):
+        raise click.UsageError("--as goes with accept, and takes the place of one rule")
     from triage.review import start
 
     with working(), start.open(session, reviewer=reviewer) as review:
@@ -53,6 +63,8 @@ def command(
         else:
             if action == "dismiss":
                 review.dismiss(ids[0])
+            elif changed:
+                review.edit(_candidates(review, ids, None, add)[0], _rule(changed), scope, note)
             else:
                 verdict: Any = action
                 review.answer(_candidates(review, ids, scope, add), verdict, note)
@@ -61,18 +73,25 @@ def command(
     write(None, text)
 
 
-def _candidates(review: "Review", ids: list[str], scope: Scope | None, add: bool) -> list["Candidate"]:
-    from triage.session.contents import parse_id
+def _rule(id: str) -> Rule:
+    if (rule := Rule.from_id(id)) is None:
+        raise TriageError(f"{id!r} is no rule's id; one looks like 'response|begin|commit||rollback'")
+    return rule
 
+
+def _candidates(review: "Review", ids: list[str], scope: Scope | None, add: bool) -> list["Candidate"]:
     asked = review.asked()
     if not ids and asked is None:
         raise TriageError(
             f"{review.path}: {review.reviewer} has no open question; run `triage next`, or give an id"
         )
+    if add and ids:
+        rules = [member for id in ids for member in _rule(id).members()]
+        for rule in rules:
+            review.preview(rule, scope)  # One that is refused must not leave the others added.
+        ids = [review.add_rule(rule, scope).id for rule in rules]
     candidates = []
     for id in ids or ([asked.id] if asked else []):
-        if add and (rule := parse_id(id)):
-            review.add_rule(rule, scope)
         candidate = asked if asked and asked.id == id else review.candidate(id)
         if scope and candidate.rule:
             candidate = replace(review.preview(candidate.rule, scope), mode=candidate.mode)

@@ -44,12 +44,12 @@ def command(
 ) -> None:
     """Check traces against accepted rules; exit 1 on a new violation.
 
-    RULES is a session, a json, csv, decl or ltl export, or a csv of kind,first,then.
+    RULES is a session, a toml, json, csv, decl or ltl file, or a csv of kind,first,then.
     It exits 2 if no rule was triggered, since then nothing was checked.
 
     \b
     Example:
-        triage check rules.json calls.csv.gz -o check.sarif
+        triage check rules.toml calls.csv.gz -o check.sarif
     """
     forms = {output: form or format_of(output, _SUFFIXES) for output in outputs or [None]}
     from triage.checking.check import check

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from triage.ranking.choose import LEARNERS, STARTS, STRATEGIES
-from triage.rules.rule import KINDS
+from triage.rules.calls import SCOPES
+from triage.rules.rule import EVERYTHING
 
 if TYPE_CHECKING:
     from triage.ranking.prior import Prior
@@ -49,7 +50,8 @@ def _words(context: click.Context, option: click.Parameter, text: str | None) ->
 # The papers' methods are hidden: docs/papers.md and docs/total-recall.md are their help.
 _SETTINGS: dict[str, dict[str, Any]] = {
     "target": {"type": float, "metavar": "X", "help": "The recall to stop at; 0.95 by default."},
-    "kinds": {"callback": _words, "metavar": "K,K", "help": f"Of {', '.join(KINDS)}."},
+    "kinds": {"callback": _words, "metavar": "K,K", "help": f"Of {', '.join(EVERYTHING)}."},
+    "scopes": {"callback": _words, "metavar": "S,S", "help": f"Of {', '.join(SCOPES)}."},
     "min_confidence": {"type": float, "metavar": "X", "help": "Offer all rules that hold this often."},
     "learner": {"type": click.Choice(LEARNERS), "hidden": True},
     "strategy": {"type": click.Choice(STRATEGIES), "hidden": True},
@@ -78,4 +80,4 @@ def _choices(names: Sequence[str], command: Callable[..., Any]) -> Callable[...,
 
 
 review_choices = partial(_choices, tuple(_SETTINGS))
-mining_choices = partial(_choices, ("kinds", "min_confidence"))
+mining_choices = partial(_choices, ("kinds", "scopes", "min_confidence"))

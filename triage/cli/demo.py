@@ -36,5 +36,7 @@ def command() -> None:
 
 def _open_on_a_protocol(review: "Review") -> None:
     """That a constructor comes first is the likeliest rule and the dullest, so it waits its turn."""
-    contents = review._state.contents
-    review.next(without=[contents.id(row) for row in contents.constructor_rules.nonzero()[0].tolist()])
+    contents = review.contents
+    review.next(
+        without=[contents.candidates.id(row) for row in contents.constructor_rules.nonzero()[0].tolist()]
+    )

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from triage.export.outcome import Outcome
 
 _SUFFIXES = {
-    **{f".{name}": name for name in ("csv", "json", "ltl", "decl", "dot", "sarif", "ris")},
+    **{f".{name}": name for name in ("toml", "csv", "json", "ltl", "decl", "dot", "sarif", "ris")},
     **{".md": "markdown", ".mmd": "mermaid", ".gv": "dot"},
 }
 
@@ -25,7 +25,7 @@ _SUFFIXES = {
     "form",
     type=click.Choice(["text", *sorted({*_SUFFIXES.values()})]),
     metavar="F",
-    help="text, csv, json or markdown; for rules also ltl, decl, mermaid or dot; for a table that was "
+    help="text, csv, json or markdown; for rules also toml, ltl, decl, mermaid or dot; for a table that was "
     "read from one, sarif or ris. By default FILE's name tells.",
 )
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write it here, not to standard output.")
@@ -34,7 +34,7 @@ def command(session: Path, form: str | None, output: Path | None) -> None:
 
     \b
     Example:
-        triage export sessions/calls.triage -o rules.json
+        triage export sessions/calls.triage -o rules.toml
     """
     form = form or format_of(output, _SUFFIXES)
     from triage.export.saving import require_replaceable

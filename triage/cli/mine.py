@@ -40,6 +40,7 @@ def command(
     measures = measures or normalised
     if measures and form == "table":
         raise click.UsageError("a table has no room for the measures: use --format csv")
+    from triage.evidence.gather import with_evidence
     from triage.mining import listing
     from triage.mining.candidates import mined
     from triage.mining.tally import tally
@@ -51,7 +52,7 @@ def command(
     with working():
         chosen = resolve(choices.prior())
         found = tally(traces, reading, min_confidence=settings.min_confidence, scheduler=scheduler)
-        rules = mined(found, settings.kinds, settings.min_confidence)
+        rules = with_evidence(mined(found, settings.kinds, settings.min_confidence, settings.scopes), found)
         probability = prior_probability(chosen, rules, found.sample)
         columns = {}
         if measures:

@@ -53,8 +53,6 @@ def _fields(review: "Review") -> dict[str, Any]:
 
 
 def lines(review: "Review") -> Iterator[str]:
-    from triage.review.wording import position
-
     now, settings = review.progress(), review.settings
     counts = {"rejected": now.rejected, "skipped": now.skipped, "dismissed": now.dismissed}
     verdicts = [f"{now.accepted:,} accepted" + (f" ({now.implied:,} implied)" if now.implied else "")]
@@ -80,4 +78,4 @@ def lines(review: "Review") -> Iterator[str]:
         if len(rows := review.search(verdict=verdict)):
             yield from ("", f"{title}:")
         for candidate in map(review.candidate, rows):
-            yield from (f"  {candidate.title}", f"    {position(review._state, candidate)}")
+            yield from (f"  {candidate.title}", f"    {review.position(candidate)}")

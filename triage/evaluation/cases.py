@@ -17,7 +17,8 @@ from triage.lists.table import Table
 from triage.ranking.prior import Prior
 from triage.review import start
 from triage.review.loop import Review
-from triage.rules.rule import KINDS, Rule
+from triage.rules.kinds import KINDS
+from triage.rules.rule import Rule
 from triage.traces.read import read_log
 from triage.traces.reading import Reading
 
@@ -40,7 +41,7 @@ class RuleCase:
             return start.create(None, candidates=task.rules, log=task.log, **choices), task.labels
         choices.setdefault("kinds", [KINDS[kind] for kind in np.unique(task.rules.kind)])
         review = start.create(None, log=task.log, **choices)
-        rules = review._state.contents.rules
+        rules = review.contents.rules
         assert rules is not None
         return review, np.array([self.labels.get(rules.rule(row), False) for row in range(len(rules))])
 
@@ -72,7 +73,7 @@ def case_at(path: Path) -> RuleCase | TableCase:
 def case_of_traces(traces: Sequence[Path], reading: Reading, labels_file: Path) -> RuleCase:
     labels, (log, _) = read_labels(labels_file), read_log(traces, reading)
     names = set(log.names)
-    if not any(names.issuperset(rule[1:]) for rule in labels):
+    if not any(names.issuperset(rule.events) for rule in labels):
         raise TriageError(f"{labels_file}: has no rule whose two events are in the traces")
     return RuleCase(labels_file.name, labelled(labels_file.name, log, labels), labels)
 

@@ -59,7 +59,7 @@ def replay(review: Review, truth: Bools, *, flip: float = 0, compare_stops: bool
     settings, true = review.settings, int(truth.sum())
     # Seeded apart, so that the slips are unrelated to a random start, and to those of other tasks.
     verdicts = truth ^ (np.random.default_rng([settings.seed, len(truth)]).random(len(truth)) < flip)
-    rules = {settings.stop_rule: lambda _: review._state.forecast.stop} | {
+    rules = {settings.stop_rule: lambda _: review.forecast.stop} | {
         name: rule for name, rule in stop_rules.RULES.items() if compare_stops and name != settings.stop_rule
     }
     goal = needed(true, max(settings.target, HIGH_RECALL))
@@ -67,7 +67,7 @@ def replay(review: Review, truth: Bools, *, flip: float = 0, compare_stops: bool
     stops: dict[str, int] = {}
     rechecks: dict[str, Caught] = {}
     while True:
-        candidate, state = review.next(), review._state.forecast.state
+        candidate, state = review.next(), review.forecast.state
         found.append(int((truth & ~state.undecided).sum()))
         for name, rule in rules.items():
             if name not in stops and (candidate is None or rule(state)):
@@ -83,9 +83,9 @@ def replay(review: Review, truth: Bools, *, flip: float = 0, compare_stops: bool
 
 
 def _rechecks(review: Review, truth: Bools) -> dict[str, Caught]:
-    state = review._state.forecast.state
+    state = review.forecast.state
     accepted, wrong = state.accepted, state.accepted != truth[state.rows]
-    held_out = review._state.model.learner.held_out() if len(accepted) else np.empty(0)
+    held_out = review.held_out()
     picks = {
         "default": recheck.doubted(accepted, held_out),
         "knee": recheck.knee(accepted),

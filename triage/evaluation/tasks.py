@@ -8,12 +8,14 @@ import numpy as np
 
 from triage.arrays import Bools
 from triage.errors import TriageError
+from triage.evidence.gather import with_evidence
 from triage.io.delimited import read_table
 from triage.io.spreadsheet import unguard
-from triage.mining.candidates import listed, mined
+from triage.mining.candidates import listed, mined, pairs_of
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import tally_log
-from triage.rules.listed import from_fields
+from triage.rules.files import COLUMNS
+from triage.rules.listed import Listed, from_fields
 from triage.rules.rule import Rule
 from triage.traces.log import Log
 from triage.traces.read import read_log
@@ -38,9 +40,11 @@ class Task:
 
 def read_labels(path: Path) -> dict[Rule, bool]:
     labels: dict[Rule, bool] = {}
-    for number, row in enumerate(read_table(path, (), (*Rule._fields, "label")).to_pylist(), 1):
+    for number, row in enumerate(
+        read_table(path, ("until", "class", "id"), (*COLUMNS, "label")).to_pylist(), 1
+    ):
         where = f"{path}, rule {number}"
-        rule = from_fields({column: unguard(row[column]) for column in Rule._fields}, where).rule
+        rule = from_fields({column: unguard(cell) for column, cell in row.items()}, where).rule
         label = _LABELS.get(row["label"].lower())
         if label is None:
             raise TriageError(f"{where}: the label {row['label']!r} is neither 1 nor 0")
@@ -61,11 +65,14 @@ def read_task(folder: Path) -> Task:
 def labelled(name: str, log: Log, labels: Mapping[Rule, bool]) -> Task:
     is_list = not all(labels.values())
     if is_list:
-        tally = tally_log(log, pairs=[rule[1:] for rule in labels])
-        rules = listed(tally, list(labels))
+        # Published lists of verdicts give pairs as alternations, and mean only that the order matters.
+        listing = [Listed(rule, asks_order=rule.kind == "alternation") for rule in labels]
+        tally = tally_log(log, pairs=pairs_of(listing))
+        rules = with_evidence(listed(tally, listing), tally, [one.asks_order for one in listing])
     else:
         tally = tally_log(log)
-        rules = mined(tally, {"response", "precedence", *(rule.kind for rule in labels)})
+        kinds = {"response", "precedence", *(word for rule in labels for word in (rule.kind, *rule.forms))}
+        rules = with_evidence(mined(tally, kinds), tally)
     truth = np.array([labels.get(rules.rule(row), False) for row in range(len(rules))], bool)
     return Task(name, tally.sample, rules, truth, is_list)
 

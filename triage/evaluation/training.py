@@ -50,15 +50,14 @@ def _examples(source: Path | Task, needs_measures: bool) -> tuple[Evidence, Bool
 
 def _answers(path: Path, needs_measures: bool) -> tuple[Evidence, Bools]:
     with start.open(path) as review:
-        standing = review._state
-        rules, log = standing.contents.rules, standing.contents.log
+        rules, log = review.contents.rules, review.contents.log
         if rules is None or log is None:
             raise TriageError(f"{path}: a review of a table, and a prior ranks rules")
-        rows, accepted = standing.labels()
+        rows, accepted = review.labels()
         labels, known = np.zeros((2, len(rules)), bool)
         labels[rows], known[rows] = accepted, True
-        if standing.forecast.stop:
+        if review.forecast.stop:
             # A finished review has found nearly all, so the improbable rest count as false.
-            known |= standing.forecast.undecided & (standing.forecast.probability < 0.1)
+            known |= review.forecast.undecided & (review.forecast.probability < 0.1)
         evidence = ranker_evidence(needs_measures, rules, log)
         return {name: values[known] for name, values in evidence.items()}, labels[known]

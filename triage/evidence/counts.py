@@ -1,61 +1,63 @@
-"""The numbers that describe a rule. docs/ranking.md explains them."""
+"""Evidence from how often a rule holds, and from where its two events fall. It is never unknown."""
+
+from typing import Any
 
 import numpy as np
 
-from triage.arrays import Bools, Evidence, Floats, Ints, share
-from triage.evidence.names import constructors, owner_sizes, wording
-from triage.evidence.structure import structure
+from triage.arrays import Bools, Evidence, Floats, Ints, Reason, share
+from triage.evidence.names import owner_sizes
+from triage.evidence.subject import Subject
 from triage.mining.counts import Counts
+from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
-from triage.rules.rule import ALTERNATION, KINDS, NEVER, PRECEDENCE, SCOPES
+from triage.rules.scope import OBJECT
+from triage.rules.words import constructors
 
 NEARLY = 0.95
+REASONS = [
+    Reason("starts with a constructor", "first_constructs", 1, {"first_constructs": 0, "edge_role": 0}),
+    Reason("one comes right after the other", "adjacent", 0.8, {"adjacent": 0.2, "distance": 2}),
+    Reason("in this order whenever both occur", "ordered", 1, {"ordered": 0.6}),
+    Reason("holds far more than chance", "lift", 0.4, {"lift": 0}),
+    Reason("each needs the other", "converse", 0.95, {"converse": 0.3}),
+    Reason("{required} {edge} most uses", "other_at_edge", 0.7, {"other_at_edge": 0}),
+    Reason("ends with a constructor", "then_constructs", 1, {"then_constructs": 0}, against=True),
+    Reason("often seen in the reverse order", "reversed", 0.3, {"reversed": 0}, against=True),
+    Reason("many other events would fit as well", "rivals", 2, {"rivals": 1}, against=True),
+]
 
 
-def reverses(tally: Tally) -> Ints:
-    """For each pair, where its reverse is."""
-    names, first, then = len(tally.names), tally.first.astype(np.int64), tally.then.astype(np.int64)
-    return np.searchsorted(first * names + then, then * names + first)
-
-
-def of_kind(counts: Counts, field: str, kind: Ints, pair: Ints) -> Ints:
-    return np.choose(kind, [getattr(counts.kinds[name], field)[pair] for name in KINDS])
-
-
-def evidence(tally: Tally, kind: Ints, pair: Ints, scope: Ints, *, listed: bool) -> Evidence:
-    reverse = reverses(tally)
-    # "No read after close" is judged as "read, and then close" is: by the order that is expected.
-    expected = np.where(kind == NEVER, reverse[pair], pair)
-    columns: dict[str, Floats] = {}
-    for name, counts in tally.counts.items():
-        rows = np.flatnonzero(scope == SCOPES.index(name))
-        own = _holding(counts, kind[rows], pair[rows])
-        ahead, ordered = kind[rows] != PRECEDENCE, expected[rows]
-        own |= _order(counts, ordered, reverse[ordered]) | _standing(
-            tally, counts, ahead, ordered, own["held"]
-        )
+def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
+    tally, rules, (first, then) = subject.tally, subject.rules, subject.expected
+    found = _holding(rules)
+    for scope, counts in tally.counts.items():
+        # A rule on an object and its owner is compared with others as the trace shows them.
+        rows = np.flatnonzero((rules.scope == OBJECT) == (scope == "object"))
+        pair = tally.find(first[rows], then[rows])
+        own = _order(counts, pair, _of(tally.reverses, pair, -1))
+        own |= _standing(tally, counts, subject.looks_ahead[rows], (first[rows], then[rows]), pair)
         for column, values in own.items():
-            columns.setdefault(column, np.zeros(len(kind), np.float32))[rows] = values
-    first, then = tally.first[expected], tally.then[expected]
-    same_object = scope == SCOPES.index("object") if "object" in tally.counts else np.full(len(kind), np.nan)
-    more = wording(tally.names, first, then) | structure(tally.sample, first, then)
-    more |= {"same_object": same_object, "looks_ahead": kind != PRECEDENCE}
+            found.setdefault(column, np.zeros(len(rules), np.float32))[rows] = values
+    found["lift"] = found["held"] - found["other_presence"]
     adrift = _adrift(tally)
-    more["adrift"] = adrift[first] | adrift[then]
-    more["names"] = np.full(len(kind), len(tally.names))
-    more["owner_names"] = np.maximum(*owner_sizes(tally.names, ~adrift)[np.array([first, then])])
-    # Miners list pairs as alternations where they mean only that the order matters.
-    more["about_pair"] = listed & (kind == ALTERNATION)
-    columns |= {name: values.astype(np.float32) for name, values in more.items()}
-    columns |= _construction(tally, first, then, columns)
-    starts = np.maximum(columns["first_constructs"], columns["first_opens"])
-    columns["edge_role"] = np.where(kind == PRECEDENCE, starts, columns["then_closes"])
-    return columns
+    found |= _construction(tally, first, then, {**known, **found})
+    starts = np.maximum(found["first_constructs"], known["first_opens"])
+    return found | {
+        "adrift": adrift[first] | adrift[then],
+        "names": np.full(len(rules), float(len(tally.names))),
+        "owner_names": np.maximum(*owner_sizes(tally.names, ~adrift)[np.array([first, then])]),
+        "edge_role": np.where(subject.looks_ahead, known["then_closes"], starts),
+    }
+
+
+def _of(column: Any, pair: Ints, otherwise: int = 0) -> Any:
+    """A column's values for these pairs, of which -1 is one that was not counted."""
+    return np.append(column, otherwise)[pair]
 
 
 def _construction(tally: Tally, first: Ints, then: Ints, columns: Evidence) -> dict[str, Floats]:
     """A constructor is a sure start only for its own objects' calls, and only if no other makes them too."""
-    constructs = constructors(tally.names)
+    constructs = np.array(constructors(tally.names), bool)
     own = np.where(np.isnan(columns["same_object"]), columns["same_owner"], columns["same_object"]) > 0
     counts = tally.counts.get("object", tally.counts["trace"])
     makers = np.bincount(
@@ -85,10 +87,8 @@ def _adrift(tally: Tally) -> Bools:
     return adrift
 
 
-def _holding(counts: Counts, kind: Ints, pair: Ints) -> dict[str, Floats]:
-    support, satisfied, triggered, held = (
-        of_kind(counts, field, kind, pair) for field in ("support", "satisfied", "triggered", "held")
-    )
+def _holding(rules: RuleList) -> dict[str, Floats]:
+    support, satisfied, triggered, held = rules.support, rules.satisfied, rules.triggered, rules.held
     return {
         "confidence": share(satisfied, support),
         "held": share(held, triggered),
@@ -98,18 +98,21 @@ def _holding(counts: Counts, kind: Ints, pair: Ints) -> dict[str, Floats]:
 
 
 def _order(counts: Counts, pair: Ints, reverse: Ints) -> dict[str, Floats]:
+    ordered, together = _of(counts.ordered, pair), _of(counts.together, pair)
     return {
-        "ordered": share(counts.ordered[pair], counts.together[pair]),
-        "reversed": share(counts.ordered[reverse], counts.together[pair]),
-        "equal": share(counts.equal[pair], counts.together[pair]),
-        "adjacent": share(counts.adjacent[pair], counts.turns[pair]),
-        "distance": share(counts.distance[pair], counts.ordered[pair]),
+        "ordered": share(ordered, together),
+        "reversed": share(_of(counts.ordered, reverse), together),
+        "equal": share(_of(counts.equal, pair), together),
+        "adjacent": share(_of(counts.adjacent, pair), _of(counts.turns, pair)),
+        "distance": share(_of(counts.distance, pair), ordered),
     }
 
 
-def _standing(tally: Tally, counts: Counts, ahead: Bools, pair: Ints, held: Floats) -> dict[str, Floats]:
+def _standing(
+    tally: Tally, counts: Counts, ahead: Bools, events: tuple[Ints, Ints], pair: Ints
+) -> dict[str, Floats]:
     """Where the trigger and the other event fall, and how the rule compares with others on them."""
-    first, then, side = tally.first[pair], tally.then[pair], ahead.astype(np.intp)
+    (first, then), side, turns = events, ahead.astype(np.intp), _of(counts.turns, pair)
     trigger, other = np.where(ahead, first, then), np.where(ahead, then, first)
     # Row 0 of these arrays looks back, as a precedence does, and row 1 ahead.
     ways = counts.kinds["precedence"], counts.kinds["response"]
@@ -122,11 +125,10 @@ def _standing(tally: Tally, counts: Counts, ahead: Bools, pair: Ints, held: Floa
     edge = np.array([share(counts.opens, counts.units), share(counts.closes, counts.units)])
     presence, position = share(counts.units, counts.total), share(counts.position, counts.occurrences)
     return {
-        "converse": holds[1 - side, pair],
+        "converse": np.where(ahead, _of(holds[0], pair), _of(holds[1], pair)),
         "rivals": np.log1p(rivals[side, trigger]),
-        "lift": held - presence[other],
-        "trigger_turns": share(counts.turns[pair], counts.occurrences[trigger]),
-        "other_turns": share(counts.turns[pair], counts.occurrences[other]),
+        "trigger_turns": share(turns, counts.occurrences[trigger]),
+        "other_turns": share(turns, counts.occurrences[other]),
         "trigger_presence": presence[trigger],
         "other_presence": presence[other],
         "trigger_at_edge": edge[1 - side, trigger],

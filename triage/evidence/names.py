@@ -1,17 +1,28 @@
-"""Evidence from the two events' names."""
+"""Evidence from the two events' names. It is never unknown."""
 
 from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 import numpy as np
 
-from triage.arrays import Bools, Floats, Ints, share
+from triage.arrays import Bools, Evidence, Floats, Ints, Reason, share
+from triage.evidence.subject import Subject
 from triage.rules.words import OPPOSITES, ROLES, parse
 
 _VERBS = {verb: number for number, verb in enumerate(dict.fromkeys(["", *np.ravel(OPPOSITES).tolist()]))}
 _UNDOES = np.zeros((len(_VERBS), len(_VERBS)), bool)
 _UNDOES[tuple(np.array([(_VERBS[one], _VERBS[other]) for one, other in OPPOSITES]).T)] = True
 BITS = 256
+REASONS = [
+    Reason("one name undoes the other", "opposites", 1, {"opposites": 0}),
+    Reason("{first} sounds like a start", "first_opens", 1, {"first_opens": 0, "edge_role": 0}),
+    Reason("{then} sounds like an end", "then_closes", 1, {"then_closes": 0, "edge_role": 0}),
+    Reason("{first} tests for {then}", "guards", 0.5, {"guards": 0, "first_asks": 0}),
+    Reason("the names share words", "shared_words", 0.5, {"shared_words": 0}),
+    Reason("{first} sets state", "first_writes", 1, {"first_writes": 0, "first_void": 0}),
+    Reason("{then} reads state", "then_reads", 1, {"then_reads": 0}),
+    Reason("{first} only reads", "first_reads", 1, {"first_reads": 0}, against=True),
+]
 
 
 def codes(values: Iterable[object]) -> Ints:
@@ -28,10 +39,6 @@ def _bags(word_sets: Sequence[Iterable[str]]) -> Bools:
     return bits
 
 
-def constructors(names: Sequence[str]) -> Bools:
-    return np.array([parse(name).constructor for name in names], bool)
-
-
 def word_bags(names: Sequence[str]) -> Bools:
     """Each name's words, without its class."""
     return _bags([[word.removesuffix("s") for word in parse(name).words] or [name] for name in names])
@@ -44,8 +51,8 @@ def owner_sizes(names: Sequence[str], counted: Bools) -> Floats:
     return sizes
 
 
-def wording(names: Sequence[str], first: Ints, then: Ints) -> dict[str, Floats | Bools]:
-    parsed = [parse(name) for name in names]
+def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
+    parsed, (first, then) = [parse(name) for name in subject.tally.names], subject.expected
     owner, method = codes(name.owner for name in parsed), codes(name.words for name in parsed)
     verb = np.array([_VERBS.get(name.verb, 0) for name in parsed], int)
     roles = np.array([name.role for name in parsed], str)

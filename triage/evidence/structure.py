@@ -1,25 +1,32 @@
-"""Evidence from calls: what they return, and how they nest."""
+"""Evidence from calls: what they return, and how they nest. It is unknown in a log that does not say."""
 
 import numpy as np
 
-from triage.arrays import Bools, Floats, Ints, share
+from triage.arrays import Bools, Evidence, Floats, Ints, Reason, share
+from triage.evidence.subject import Subject
 from triage.mining.counts import count_units
 from triage.mining.units import grouped
+from triage.rules.nesting import callers
 from triage.traces.log import NONE, Log, Result
 
 DEEPEST = 16
 """A call counts as nested in this many of its callers."""
 _RESULTS = ("first_void", "then_void", "first_boolean", "then_boolean")
 _NESTING = ("nested", "siblings", "siblings_adjacent", "deeper")
+REASONS = [
+    Reason("one caller makes both calls", "siblings", 1, {"siblings": 0, "siblings_adjacent": 0}),
+    Reason("{then} is called inside {first}", "nested", 0.5, {"nested": 0}, against=True),
+]
 
 
-def structure(log: Log, first: Ints, then: Ints) -> dict[str, Floats]:
-    columns: dict[str, Floats] = dict.fromkeys(_RESULTS + _NESTING, np.full(len(first), np.nan, np.float32))
+def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
+    log, (first, then) = subject.tally.sample, subject.expected
+    found: dict[str, Floats] = dict.fromkeys(_RESULTS + _NESTING, np.full(len(first), np.nan, np.float32))
     if log.result is not None:
-        columns |= _results(log, log.result, first, then)
+        found |= _results(log, log.result, first, then)
     if log.depth is not None and log.depth.any():
-        columns |= _nesting(log, log.depth.clip(0), first.astype(np.int64), then.astype(np.int64))
-    return columns
+        found |= _nesting(log, log.depth.clip(0), first.astype(np.int64), then.astype(np.int64))
+    return found
 
 
 def _results(log: Log, result: Ints, first: Ints, then: Ints) -> dict[str, Floats]:
@@ -39,7 +46,7 @@ def _results(log: Log, result: Ints, first: Ints, then: Ints) -> dict[str, Float
 def _nesting(log: Log, depth: Ints, first: Ints, then: Ints) -> dict[str, Floats]:
     names, event = len(log.names), log.event.astype(np.int64)
     trace = np.repeat(np.arange(log.traces), np.diff(log.starts))
-    caller = callers(trace, log.thread, depth)
+    caller = callers(log)
     # One call for each trace, name and caller, so that a hot loop does not outvote the rest.
     _, calls = np.unique((trace * names + event) * (names + 1) + np.append(event, names)[caller], True)
     level = share(
@@ -63,19 +70,3 @@ def _nesting(log: Log, depth: Ints, first: Ints, then: Ints) -> dict[str, Floats
         "siblings_adjacent": share(frames.adjacent, frames.turns)[row],
         "deeper": np.where(present[first] * present[then] > 0, level[then] - level[first], np.nan),
     }
-
-
-def callers(trace: Ints, thread: Ints | None, depth: Ints) -> Ints:
-    """For each call, the latest earlier one of its trace and thread that is less deep, or NONE."""
-    stack = trace if thread is None else trace * (int(thread.max()) + 2) + thread
-    order = np.argsort(stack, kind="stable")
-    # The extra last item is what NONE indexes: the caller of all, less deep than any.
-    level, stack = np.append(depth[order].astype(np.int64), -1), stack[order]
-    caller = np.arange(-1, len(order))
-    caller[np.r_[True, stack[1:] != stack[:-1], True]] = NONE
-    looking = np.arange(len(order))
-    while len(looking := looking[level[caller[looking]] >= level[looking]]):
-        caller[looking] = caller[caller[looking]]
-    found = np.empty(len(order), np.int64)
-    found[order] = np.append(order, NONE)[caller[:-1]]
-    return found

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from triage.export.markup import Html, tag
 from triage.export.outcome import AcceptedRule, Point
-from triage.rules.rule import KINDS
+from triage.rules.kinds import KIND, KINDS
 from triage.text import printable
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 880, 300, 52, 16, 14, 42
@@ -66,10 +66,14 @@ def protocols(rules: Sequence[AcceptedRule]) -> Iterator[Html]:
         yield from (_arcs(part, order) for part in ([joined] if len(joined) <= _TANGLED else by_kind))
 
 
+def _ends(one: AcceptedRule) -> tuple[str, str]:
+    return one.rule.first, one.rule.then or one.rule.first
+
+
 def _connected(rules: Sequence[AcceptedRule]) -> list[list[AcceptedRule]]:
     touching: dict[str, list[AcceptedRule]] = defaultdict(list)
     for one in rules:
-        for name in one.rule[1:]:
+        for name in _ends(one):
             touching[name].append(one)
     parts = []
     while touching:
@@ -77,16 +81,16 @@ def _connected(rules: Sequence[AcceptedRule]) -> list[list[AcceptedRule]]:
         for name in queue:
             joined = touching.pop(name, [])
             part.update(joined)
-            queue += [other for one in joined for other in one.rule[1:]]
+            queue += [other for one in joined for other in _ends(one)]
         parts.append(sorted(part, key=lambda one: one.rule))
     return sorted(parts, key=len, reverse=True)
 
 
 def _in_time_order(rules: Sequence[AcceptedRule]) -> list[str]:
     """Each event after those that the rules put before it, as far as cycles allow."""
-    before: dict[str, set[str]] = {name: set() for one in rules for name in one.rule[1:]}
-    for kind, first, then in (one.rule for one in rules):
-        earlier, later = (then, first) if kind == "never" else (first, then)
+    before: dict[str, set[str]] = {name: set() for one in rules for name in _ends(one)}
+    for kind, first, then in ((one.rule.kind, *_ends(one)) for one in rules):
+        earlier, later = (then, first) if KIND[kind].forbids else (first, then)
         before[later].add(earlier)
     order = []
     while before:
@@ -98,14 +102,14 @@ def _in_time_order(rules: Sequence[AcceptedRule]) -> list[str]:
 
 
 def _arcs(rules: Sequence[AcceptedRule], order: Sequence[str]) -> Html:
-    drawn = {name for one in rules for name in one.rule[1:]}
+    drawn = {name for one in rules for name in _ends(one)}
     names = [name for name in order if name in drawn]
     height = {name: _ROW * row + _ROW // 2 for row, name in enumerate(names)}
     labels = [name if len(name) <= _LONGEST else f"…{name[1 - _LONGEST :]}" for name in map(printable, names)]
     # Each kind bulges a little differently, so that two rules on one pair of events stay apart.
     bulges = [
         round(340 * math.tanh(abs(height[first] - height[then]) ** 0.85 / 240) + 9 * KINDS.index(kind), 1)
-        for kind, first, then in (one.rule for one in rules)
+        for kind, first, then in ((one.rule.kind, *_ends(one)) for one in rules)
     ]
     spine = math.ceil(0.75 * max(bulges)) + 16
     arcs = [
@@ -113,7 +117,7 @@ def _arcs(rules: Sequence[AcceptedRule], order: Sequence[str]) -> Html:
             "path",
             tag("title", one.rule.english(one.scope)),
             d=f"M{spine - 4},{height[one.rule.first] + 2} C{spine - 12 - bulge},{height[one.rule.first] + 2} "
-            f"{spine - 12 - bulge},{height[one.rule.then] - 2} {spine - 12},{height[one.rule.then] - 2}",
+            f"{spine - 12 - bulge},{height[_ends(one)[1]] - 2} {spine - 12},{height[_ends(one)[1]] - 2}",
             class_=f"arc {one.rule.kind}",
             marker_end=f"url(#{one.rule.kind})",
         )

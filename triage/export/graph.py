@@ -5,69 +5,52 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from triage.export.outcome import AcceptedRule
-from triage.rules.rule import KINDS, Kind, Rule, Scope
+from triage.rules import implication
+from triage.rules.calls import spelled
+from triage.rules.kinds import KIND, KINDS
 from triage.text import printable
-
-LABELS: dict[Kind, str] = {
-    "response": "is followed by",
-    "precedence": "must precede",
-    "alternation": "alternates with",
-    "never": "forbids a later",
-}
 
 
 def essential(rules: Iterable[AcceptedRule]) -> list[AcceptedRule]:
     """Without the implied rules, nor those that were answered before others came to imply them."""
-    answered = sorted((one for one in rules if not one.premises), key=lambda one: one.rule)
-    onward: dict[tuple[Scope, Kind, str], set[Rule]] = defaultdict(set)
-    for one in answered:
-        for kind in ("response", "precedence"):
-            if one.rule.kind in (kind, "alternation"):
-                onward[one.scope, kind, one.rule.first].add(one.rule)
-
-    def follows(rule: Rule, scope: Scope) -> bool:
-        reached: set[str] = set()
-        queue = [rule.first]
-        for event in queue:
-            new = {step.then for step in onward[scope, rule.kind, event] if step != rule} - reached
-            if rule.then in new:
-                return True
-            reached |= new
-            queue += new
-        return False
-
-    kept = []
-    for one in answered:
-        if follows(one.rule, one.scope):
-            # In a cycle each rule may follow from the rest, so one that is dropped is no premise any more.
-            onward[one.scope, one.rule.kind, one.rule.first].remove(one.rule)
-        else:
-            kept.append(one)
-    return kept
+    answered = {(one.rule, one.scope): one for one in rules if not one.premises}
+    return [answered[key] for key in implication.essential(answered)]
 
 
 def _drawing(rules: Sequence[AcceptedRule]) -> tuple[list[str], list[tuple[int, int, list[str], bool]]]:
     """The events, and for each arrow its ends, its label's lines and whether it forbids."""
     kept = sorted(essential(rules), key=lambda one: KINDS.index(one.rule.kind))
-    events = sorted({name for one in kept for name in one.rule[1:]})
+    ends = [(one.rule.first, one.rule.then or one.rule.first) for one in kept]
+    events = sorted({name for both in ends for name in both})
     node = {name: number for number, name in enumerate(events)}
     labels: dict[tuple[int, int, bool], list[str]] = defaultdict(list)
-    for one in kept:
-        kind, first, then = one.rule
-        labels[node[first], node[then], kind == "never"].append(f"{LABELS[kind]} (per {one.scope})")
+    for one, (first, then) in zip(kept, ends, strict=True):
+        rule, kind = one.rule, KIND[one.rule.kind]
+        limits = [f"per {one.scope}", f"until {spelled(rule.untils)}" * bool(rule.untils), rule.of_class]
+        link = kind.link if rule.thens else kind.link_alone
+        labels[node[first], node[then], kind.forbids].append(
+            printable(f"{link} ({', '.join(filter(None, limits))})")
+        )
     arrows = [(tail, head, lines, forbids) for (tail, head, forbids), lines in sorted(labels.items())]
     return [printable(name) for name in events], arrows
+
+
+def _in_mermaid(text: str) -> str:
+    """Labels are Markdown and HTML at once, so everything but letters is a character code."""
+    return re.sub(r"[^\w .,()]|_", lambda found: f"#{ord(found[0])};", text)
+
+
+def _in_dot(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
 
 
 def mermaid(rules: Sequence[AcceptedRule]) -> str:
     events, arrows = _drawing(rules)
     lines = ["%% rule-triage", "flowchart LR"]
-    for number, name in enumerate(events):
-        # Labels are Markdown and HTML at once, so everything but letters is a character code.
-        label = re.sub(r"[^\w .]|_", lambda found: f"#{ord(found[0])};", name)
-        lines.append(f'    e{number}["{label}"]')
+    lines += [f'    e{number}["{_in_mermaid(name)}"]' for number, name in enumerate(events)]
     for tail, head, label_lines, forbids in arrows:
-        lines.append(f'    e{tail} {"-.-x" if forbids else "-->"}|"{"<br>".join(label_lines)}"| e{head}')
+        label = "<br>".join(map(_in_mermaid, label_lines))
+        lines.append(f'    e{tail} {"-.-x" if forbids else "-->"}|"{label}"| e{head}')
     return "\n".join(lines) + "\n"
 
 
@@ -79,10 +62,11 @@ def dot(rules: Sequence[AcceptedRule]) -> str:
         "    rankdir=LR;",
         "    node [shape=box, style=rounded];",
     ]
-    for number, name in enumerate(events):
-        label = name.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
-        lines.append(f'    e{number} [label="{label}"];')
+    lines += [f'    e{number} [label="{_in_dot(name)}"];' for number, name in enumerate(events)]
     for tail, head, label_lines, forbids in arrows:
-        label, style = "\\n".join(label_lines), ", style=dashed, arrowhead=tee, color=red" * forbids
+        label, style = (
+            "\\n".join(map(_in_dot, label_lines)),
+            ", style=dashed, arrowhead=tee, color=red" * forbids,
+        )
         lines.append(f'    e{tail} -> e{head} [label="{label}"{style}];')
     return "\n".join([*lines, "}"]) + "\n"

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from triage.lists.table import Table
-from triage.rules.rule import Rule, Scope
+from triage.rules.calls import Scope, unit
+from triage.rules.rule import Rule
 from triage.stopping.state import Estimate
 from triage.text import counted
 from triage.traces.log import Log
@@ -39,7 +40,7 @@ class AcceptedRule(Accepted):
     def evidence(self) -> str:
         if not self.support:
             return "never triggered"
-        held = f"held in {self.held:,} of {counted(self.triggered, self.scope)}"
+        held = f"held in {self.held:,} of {counted(self.triggered, unit(self.scope))}"
         return f"{held}, and for {self.satisfied:,} of {counted(self.support, 'trigger')}"
 
 

@@ -1,16 +1,17 @@
 """A review as one HTML page that needs no network and runs no script."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 
 from triage import progress
 from triage.export import figures
-from triage.export.graph import LABELS, essential
+from triage.export.graph import essential
 from triage.export.markup import Html, tag
 from triage.export.outcome import Accepted, AcceptedRule, Outcome
+from triage.rules.calls import Scope
 from triage.rules.excerpts import Group, examples, excerpt
-from triage.rules.rule import ENGLISH, KINDS, WHERE, Rule
+from triage.rules.kinds import KIND
+from triage.rules.rule import Rule
 from triage.source.site import Site
 from triage.text import counted
 from triage.traces.log import Log
@@ -73,7 +74,7 @@ def _protocol(rules: Sequence[AcceptedRule]) -> Html:
         return Html()
     kept = essential(rules)
     keys: dict[str, str] = {
-        kind: LABELS[kind] for kind in KINDS if any(one.rule.kind == kind for one in kept)
+        name: kind.link for name, kind in KIND.items() if any(one.rule.kind == name for one in kept)
     }
     hidden = len(rules) - len(kept)
     about = "An arrow runs from a rule's first event to its second."
@@ -101,7 +102,7 @@ def _accepted(outcome: Outcome) -> Iterator[Html]:
         yield _section("Accepted rows", tag("div", rows, class_="list") if outcome.rows else "None yet.")
         return
     entries: dict[str, list[Html]] = {"Accepted rules": [], "Implied rules": []}
-    for number, one in enumerate(sorted(outcome.rules, key=lambda one: (*one.rule[1:], one.rule.kind))):
+    for number, one in enumerate(sorted(outcome.rules, key=lambda one: (one.rule.sides, one.rule))):
         progress.report("Finding examples", number / len(outcome.rules))
         entries["Implied rules" if one.premises else "Accepted rules"].append(_rule(one, outcome.log))
     sample = " They come from the sample of the traces that the session holds." if outcome.reread else ""
@@ -125,9 +126,8 @@ def _summary(title: Iterable[str], facts: Iterable[str], one: Accepted) -> Html:
     return tag("summary", tag("span", title, class_="title"), line, note)
 
 
-def _sentence(rule: Rule) -> list[str]:
-    names = {"{first}": tag("code", rule.first), "{then}": tag("code", rule.then)}
-    return [names.get(part, part) for part in re.split(r"({\w+})", ENGLISH[rule.kind])]
+def _sentence(rule: Rule, scope: Scope | None = None) -> list[str]:
+    return [tag("code", text) if role else text for text, role in rule.words(scope)]
 
 
 def _rule(one: AcceptedRule, log: Log | None) -> Html:
@@ -142,8 +142,8 @@ def _rule(one: AcceptedRule, log: Log | None) -> Html:
         shown += [_example(log, one, "Breaks", group) for group in breaking[:3]]
     return tag(
         "details",
-        _summary([*_sentence(one.rule), f", {WHERE[one.scope]}"], facts, one),
-        tag("p", tag("code", one.rule.ltl())),
+        _summary(_sentence(one.rule, one.scope), facts, one),
+        tag("p", tag("code", one.rule.ltl() or one.rule.id)),
         tag("div", "It follows from:", premises, class_="body") if one.premises else "",
         tag("div", shown, class_="examples"),
     )

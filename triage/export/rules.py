@@ -9,16 +9,17 @@ from triage.export.baseline import baseline
 from triage.export.markup import markdown_code, markdown_table, markdown_text
 from triage.export.outcome import AcceptedRule, Outcome
 from triage.io.spreadsheet import as_csv, as_json
-from triage.rules.files import FORMAT, VERSION, heading
-from triage.rules.listed import Known
-from triage.rules.notations import COMMENT, constraints, declare_name
-from triage.rules.rule import ENGLISH, LTL
+from triage.rules import notations, toml_file
+from triage.rules.files import FORMAT, heading
+from triage.rules.listed import VERSION, Known, Listed, rule_fields
+from triage.rules.notations import declare_name
 from triage.text import counted, printable
 
 COLUMNS = (
     *("kind", "first", "then", "scope", "support", "confidence", "triggered", "held"),
     *("status", "reviewer", "note", "implied_by", "known"),
 )
+_NOTATIONS = {"ltl": ("LTL", notations.formulas), "decl": ("Declare", notations.constraints)}
 
 
 class Exported(NamedTuple):
@@ -33,7 +34,6 @@ class Exported(NamedTuple):
     def fields(self) -> dict[str, Any]:
         one = self.accepted
         values = (
-            *one.rule,
             one.scope,
             one.support,
             round(one.satisfied / one.support, 4) if one.support else None,
@@ -42,15 +42,15 @@ class Exported(NamedTuple):
             "implied" if one.premises else "accepted",
             one.reviewer,
             one.note,
-            [premise._asdict() for premise in one.premises],
+            [rule_fields(premise) for premise in one.premises],
             [key._asdict() for key in sorted(self.known)],
         )
-        return dict(zip(COLUMNS, values, strict=True))
+        return rule_fields(one.rule) | dict(zip(COLUMNS[3:], values, strict=True))
 
 
 def _grounds(one: AcceptedRule) -> str:
     if one.premises:
-        return "implied by " + " and ".join(f"{k}({first}, {then})" for k, first, then in one.premises)
+        return "implied by " + " and ".join(premise.brief for premise in one.premises)
     return f"accepted by {one.reviewer}" if one.reviewer else "accepted"
 
 
@@ -68,7 +68,23 @@ def _csv(rules: Sequence[Exported]) -> str:
     def cell(value: object) -> object:
         return (as_json(value) if value else "") if isinstance(value, list) else value
 
-    return as_csv([COLUMNS, *([cell(value) for value in one.fields().values()] for one in rules)])
+    def row(one: Exported) -> list[object]:
+        rule = one.accepted.rule
+        fields = one.fields() | {
+            "first": rule.first,
+            "then": rule.then,
+            "id": "" if rule.is_pair else rule.id,
+        }
+        return [cell(fields[name]) for name in columns]
+
+    columns = [*COLUMNS, *["id"] * any(not one.rule.is_pair for one, _ in rules)]
+    return as_csv([columns, *map(row, rules)])
+
+
+def _toml(rules: Sequence[Exported]) -> str:
+    """Without the implied rules: whatever breaks one of them breaks a rule that is there."""
+    listed = [Listed(one.rule, one.scope, known, note=one.note) for one, known in rules if not one.premises]
+    return f"{heading('toml')}\n{toml_file.write(listed)}"
 
 
 def _json(rules: Sequence[Exported]) -> str:
@@ -78,8 +94,8 @@ def _json(rules: Sequence[Exported]) -> str:
 def _markdown(rules: Sequence[Exported]) -> str:
     rows = [
         (
-            ENGLISH[one.rule.kind].format(
-                first=markdown_code(one.rule.first), then=markdown_code(one.rule.then)
+            "".join(
+                markdown_code(text) if role else markdown_text(text) for text, role in one.rule.words(None)
             ),
             one.scope,
             *map(markdown_text, (one.evidence, _grounds(one), one.note)),
@@ -89,34 +105,39 @@ def _markdown(rules: Sequence[Exported]) -> str:
     return markdown_table("Accepted rules", ("Rule", "Scope", "Evidence", "Verdict", "Note"), rows)
 
 
-def _ltl(rules: Sequence[Exported]) -> str:
-    lines = [heading("ltl")]
+def _statements(one: AcceptedRule, notation: str) -> list[str]:
+    """Nothing if the notation cannot say it. No tool that reads one can follow an object to its owner."""
+    return [] if one.scope == "owner" else _NOTATIONS[notation][1](one.rule)
+
+
+def _in_notation(rules: Sequence[Exported], notation: str, declarations: Sequence[str] = ()) -> str:
+    lines = [heading(notation), *declarations]
     for one in rules:
-        kind, first, then = one.accepted.rule
-        lines += [COMMENT + as_json(one.fields()), LTL[kind].format(first=as_json(first), then=as_json(then))]
+        if statements := _statements(one.accepted, notation):
+            lines += [notations.COMMENT + as_json(one.fields()), *statements]
+        else:
+            lines.append(notations.LEFT_OUT + printable(one.accepted.rule.english(one.accepted.scope)))
     return "\n".join(lines) + "\n"
 
 
 def _declare(rules: Sequence[Exported]) -> str:
-    names = sorted({declare_name(name) for one, _ in rules for name in one.rule[1:]})
+    names = {declare_name(name) for one, _ in rules if _statements(one, "decl") for name in one.rule.events}
     # A line with a colon would be taken for an attribute's values; Declare4Py needs no declaration.
-    lines = [heading("decl"), *(f"activity {name}" for name in names if ":" not in name)]
-    for one in rules:
-        lines += [COMMENT + as_json(one.fields()), *constraints(one.accepted.rule)]
-    return "\n".join(lines) + "\n"
+    return _in_notation(rules, "decl", [f"activity {name}" for name in sorted(names) if ":" not in name])
 
 
 WRITERS: dict[str, Callable[[Sequence[Exported]], str]] = {
     "text": _text,
+    "toml": _toml,
     "csv": _csv,
     "json": _json,
     "markdown": _markdown,
-    "ltl": _ltl,
+    "ltl": lambda rules: _in_notation(rules, "ltl"),
     "decl": _declare,
     "mermaid": lambda rules: graph.mermaid([one for one, _ in rules]),
     "dot": lambda rules: graph.dot([one for one, _ in rules]),
 }
-FOR_CHECKING = ("csv", "json", "ltl", "decl")
+FOR_CHECKING = ("toml", "csv", "json", "ltl", "decl")
 """The formats that `triage check` reads back."""
 
 
@@ -136,9 +157,12 @@ def _remarks(rules: Sequence[Exported], form: str) -> Iterator[str]:
         yield f"The traces break {counted(len(broken), 'accepted rule')}{recorded * (form in FOR_CHECKING)}:"
         for one in broken:
             yield f"  {one.accepted.rule.english(one.accepted.scope)} ({counted(one.tests, 'trace')})"
-    changed = [name for one, _ in rules for name in one.rule[1:] if declare_name(name) != name]
+    changed = [name for one, _ in rules for name in one.rule.events if declare_name(name) != name]
     if form == "decl" and changed:
         example = f"{changed[0]} became {declare_name(changed[0])}"
         yield f"Declare cannot spell {counted(len(set(changed)), 'name')}: {example}."
-    if form in ("decl", "ltl") and any(one.scope == "object" for one, _ in rules):
+    if form in _NOTATIONS and (unsaid := [one for one, _ in rules if not _statements(one, form)]):
+        yield f"Left out, since {_NOTATIONS[form][0]} cannot say them:"
+        yield from (f"  {one.rule.english(one.scope)}" for one in unsaid)
+    if form in _NOTATIONS and any(one.scope == "object" for one, _ in rules):
         yield "Some rules hold per object: give other tools one trace for each object."

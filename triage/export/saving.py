@@ -11,7 +11,7 @@ from triage.traces import formats
 from triage.traces.reading import Reading
 
 _OURS = re.compile(
-    r"(# |%% |// |<!-- )?rule-triage( check)?(:| decl| ltl|\n| -->)|kind,first,then\b|<!doctype html>"
+    r"(# |%% |// |<!-- )?rule-triage( check)?(:| decl| ltl| toml|\n| -->)|kind,first,then\b|<!doctype html>"
     r'|\{\s*"(format":\s*"rule-triage |\$schema": "[^"]*sarif)|<\?xml[^>]*>\s*<testsuites'
     r"|.*,asreview_label,asreview_note\n"
 )

@@ -3,14 +3,15 @@
 import io
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from triage.arrays import Evidence, Floats, unpack
+from triage.arrays import Bools, Evidence, Floats, unpack
 
 _TEXTS_A_LINE = 1000
 _NUMBER = np.dtype("<f8")
@@ -23,7 +24,7 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """One row a candidate."""
+    """One row a candidate. These are `Candidates`."""
 
     source: Literal["csv", "ris", "references", "sarif", "files"]
     ids: Sequence[str]
@@ -41,8 +42,41 @@ class Table:
     listed_as: Sequence[int] = ()
     """If a paper is listed twice: for each row of the input, its row here."""
 
+    noun = "row"
+    names = ()
+
     def __len__(self) -> int:
         return len(self.ids)
+
+    def id(self, row: int) -> str:
+        return self.ids[row]
+
+    def find(self, id: str) -> int | None:
+        return self._rows.get(id)
+
+    def fields(self, row: int) -> dict[str, Any]:
+        return {
+            "id": self.ids[row],
+            "title": self.titles[row],
+            "text": self.texts[row],
+            "place": self.places[row],
+        }
+
+    def containing(self, words: Sequence[str]) -> Bools:
+        texts = self._searchable if words else self.ids
+        return np.array([all(word in text for word in words) for text in texts], bool)
+
+    def about(self, events: Collection[str]) -> Bools:
+        return np.zeros(len(self), bool)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {id: row for row, id in enumerate(self.ids)}
+
+    @cached_property
+    def _searchable(self) -> list[str]:
+        cells = zip(self.ids, self.titles, self.texts, self.places, strict=True)
+        return ["\n".join(row).casefold() for row in cells]
 
     @property
     def documents(self) -> list[str]:

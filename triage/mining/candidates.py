@@ -1,83 +1,64 @@
-"""Which rules to offer for the counted pairs, and in which scope."""
+"""A log's candidate rules with their counts: mined, or as somebody listed them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import reduce
+from operator import add
 
 import numpy as np
 
-from triage.arrays import Bools, Ints, share
-from triage.evidence.counts import evidence, of_kind, reverses
-from triage.evidence.names import constructors
+from triage.mining import pairs
+from triage.mining.by_class import proposed
+from triage.mining.counts import PAIR_KINDS
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
-from triage.rules.rule import KINDS, NEVER, SCOPES, Kind, Rule, Scope
-
-STRICT = 0.9
-"""The confidence from which the stronger kinds, alternation and never, are offered by default."""
-
-
-def mined(tally: Tally, kinds: Collection[Kind] = KINDS, min_confidence: float | None = None) -> RuleList:
-    offered = [
-        np.flatnonzero(_offered(tally, kind, min_confidence) if kind in kinds else []) for kind in KINDS
-    ]
-    kind = np.repeat(np.arange(len(KINDS), dtype=np.uint8), [len(pair) for pair in offered])
-    pair = np.concatenate(offered)
-    return _rule_list(tally, kind, pair, _scopes(tally, kind, pair), listed=False)
+from triage.rules.calls import SCOPES, Scope
+from triage.rules.evaluator import evaluate
+from triage.rules.kinds import KIND
+from triage.rules.listed import Listed
+from triage.rules.rule import EVERYTHING
+from triage.rules.scope import scope_of
 
 
-def listed(tally: Tally, rules: Sequence[Rule], scopes: Sequence[Scope | None] | None = None) -> RuleList:
-    """Somebody else's candidates, in their order. The tally must hold their pairs."""
-    code, names = {name: number for number, name in enumerate(tally.names)}, len(tally.names)
-    kind = np.array([KINDS.index(rule.kind) for rule in rules], np.uint8)
-    keys = np.array([code[rule.first] * names + code[rule.then] for rule in rules], np.int64)
-    pair = np.searchsorted(tally.first * names + tally.then, keys)
-    scope = _scopes(tally, kind, pair)
-    for row, given in enumerate(scopes or ()):
-        if given in tally.counts:
-            scope[row] = SCOPES.index(given)
-    return _rule_list(tally, kind, pair, scope, listed=True)
+def mined(
+    tally: Tally,
+    kinds: Collection[str] = EVERYTHING,
+    min_confidence: float | None = None,
+    scopes: Collection[Scope] = SCOPES,
+) -> RuleList:
+    """`kinds` holds the kinds to offer, and the forms that they may take besides the plain one."""
+    plain = pairs.offered(tally, kinds, scopes, min_confidence)
+    return plain + proposed(tally, plain, kinds, scopes, min_confidence)
 
 
-def _offered(tally: Tally, kind: Kind, min_confidence: float | None) -> Bools:
-    traces, objects = tally.counts["trace"], tally.counts.get("object")
-    pair = np.arange(len(tally.first))
-    offered: Bools = traces.ordered > 0
-    if kind == "never":
-        if objects is None:
-            return np.zeros(len(pair), bool)
-        ends_use = (objects.closes >= 3) & (share(objects.closes, objects.units) >= STRICT)
-        constructs = constructors(tally.names)
-        uses = ~constructs[tally.first] & ~constructs[tally.then]
-        offered = ends_use[tally.first] & uses & (objects.ordered[reverses(tally)] > 0)
-    if min_confidence is None and kind in ("response", "precedence"):
-        return offered
-    kinds = np.full(len(pair), KINDS.index(kind))
-    scope = _scopes(tally, kinds, pair)
-    confidence = share(*(_counted(tally, field, kinds, pair, scope) for field in ("satisfied", "support")))
-    return offered & (confidence >= (STRICT if min_confidence is None else min_confidence))
+def listed(tally: Tally, rules: Sequence[Listed], scopes: Collection[Scope] = SCOPES) -> RuleList:
+    """Somebody else's candidates, in their order. The tally must hold the `pairs_of` them."""
+    log, groups = tally.sample, defaultdict(list)
+    for row, one in enumerate(rules):
+        rule = one.rule
+        countable = rule.is_pair and rule.kind in PAIR_KINDS and rule.first != rule.then
+        # Only the evaluator knows owners, which decide the scope of a pair that forbids.
+        scope = one.scope or (
+            scope_of(log, rule, scopes) if KIND[rule.kind].forbids or not countable else None
+        )
+        scope = scope if "object" in tally.counts else "trace"
+        groups[rule.kind if countable and scope != "owner" else "", scope].append(row)
+    lists = []
+    for (kind, scope), rows in groups.items():
+        own = [rules[row].rule for row in rows]
+        if kind:
+            pair = tally.find(*(tally.codes(getattr(rule, end) for rule in own) for end in ("first", "then")))
+            given = (
+                np.full(len(own), SCOPES.index(scope))
+                if scope
+                else pairs.scopes_of(tally, kind, pair, scopes)
+            )
+            lists.append(pairs.counted(tally, kind, pair, given))
+        elif scope:
+            lists.append(RuleList.of(tally.names, [(r, scope, evaluate(log, r, scope).counts) for r in own]))
+    return reduce(add, lists).take(np.argsort([row for rows in groups.values() for row in rows]))
 
 
-def _scopes(tally: Tally, kind: Ints, pair: Ints) -> Ints:
-    """Per object where both events mostly have one and share one somewhere, and else per trace."""
-    traces, objects = tally.counts["trace"], tally.counts.get("object")
-    if objects is None:
-        return np.zeros(len(pair), np.uint8)
-    has_object = 2 * objects.occurrences > traces.occurrences
-    shared = (objects.together[pair] > 0) & has_object[tally.first[pair]] & has_object[tally.then[pair]]
-    return np.where(shared | (kind == NEVER), SCOPES.index("object"), SCOPES.index("trace")).astype(np.uint8)
-
-
-def _counted(tally: Tally, field: str, kind: Ints, pair: Ints, scope: Ints) -> Ints:
-    return np.choose(scope, [of_kind(counts, field, kind, pair) for counts in tally.counts.values()])
-
-
-def _rule_list(tally: Tally, kind: Ints, pair: Ints, scope: Ints, *, listed: bool) -> RuleList:
-    fields = ("support", "satisfied", "triggered", "held")
-    return RuleList(
-        tally.names,
-        kind,
-        tally.first[pair].astype(np.int32),
-        tally.then[pair].astype(np.int32),
-        scope,
-        evidence=evidence(tally, kind, pair, scope, listed=listed),
-        **{field: _counted(tally, field, kind, pair, scope) for field in fields},
-    )
+def pairs_of(rules: Sequence[Listed]) -> set[tuple[str, str]]:
+    """The pairs of names to count for these rules."""
+    return {(first.name, name) for one in rules for first in one.rule.firsts for name in one.rule.events}

@@ -1,5 +1,6 @@
 """An index of units by name. A cell is all the events of one name in one unit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,7 +57,9 @@ class Cells:
             return {}
         marked = {end: self.units.unseen[self.place] & end.value != 0 for end in Unseen}
         return {
-            end: np.insert(flags.cumsum(dtype=np.int32), 0, 0) for end, flags in marked.items() if flags.any()
+            end: np.insert(flags.cumsum(dtype=np.int32), 0, 0)
+            for end, flags in marked.items()
+            if flags.any() or end in self.units.outlived
         }
 
     def by_name(self, values: Ints | Bools) -> Ints:
@@ -94,19 +97,41 @@ class Cells:
         rank: Ints = _at_most(keys, wanted, len(sizes) * events) + low
         return rank
 
-    def triggers(self, end: Unseen, start: Ints, size: Ints) -> Ints:
+    def outlived(self, end: Unseen, cell: Ints) -> Bools | bool:
+        """For each cell, whether an object of its name's class outlives its unit at that end."""
+        if end not in self.units.outlived or not len(cell):
+            return False
+        of_name, table = self.units.outlived[end]
+        outlived: Bools = table[self.unit[cell], of_name[self.name[cell]]] > 0
+        return outlived
+
+    def outlived_by_any(self, end: Unseen) -> Bools | bool:
+        """For all cells, whether any object outlives the unit at that end."""
+        return end in self.units.outlived and np.diff(self.units.outlived[end][1].indptr)[self.unit] > 0
+
+    def by_pair(self, end: Unseen, value: Callable[[bool], Ints | Bools], own: Ints, other: Ints) -> Ints:
+        """A sum over each `own` name's cells, of a value that depends on if the `other` outlives them."""
+        sums = self.by_name(seen := value(False))[own]
+        if end in self.units.outlived and len(own):
+            from scipy.sparse import csr_array
+
+            of_name, table = self.units.outlived[end]
+            lost = seen.astype(np.int64) - value(True), self.unit, self.of_name
+            sums -= (csr_array(lost, shape=(self.units.names, len(self.units))) @ table)[own, of_name[other]]
+        return sums
+
+    def triggers(self, end: Unseen, start: Ints, size: Ints, outlived: Bools | bool = False) -> Ints:
         """How many of `size` sorted events from `start` on have that end seen."""
         if (excused := self.excused.get(end)) is None:
             return size
-        seen: Ints = size - excused[start + size] + excused[start]
-        return seen
+        return np.where(outlived, 0, size - excused[start + size] + excused[start])
 
-    def turn_triggers(self, end: Unseen, start: Ints, size: Ints) -> Ints:
+    def turn_triggers(self, end: Unseen, start: Ints, size: Ints, outlived: Bools | bool = False) -> Ints:
         """A cell's triggers of an alternation, where only the event nearest to that end is excused."""
         if end not in self.excused:
             return size
         nearest = start if end == Unseen.START else start + size - 1
-        seen: Ints = size - 1 + self.triggers(end, nearest, np.ones_like(size))
+        seen: Ints = size - 1 + self.triggers(end, nearest, np.ones_like(size), outlived)
         return seen
 
 

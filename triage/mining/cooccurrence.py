@@ -26,6 +26,7 @@ GRAIN = 2**20
 class Side(NamedTuple):
     """One name's cell in each of the units that it shares with the other."""
 
+    cell: Ints
     start: Ints
     size: Ints
     early: Ints
@@ -88,19 +89,20 @@ def _shared_units(cells: Cells, rare: Ints, common: Ints) -> tuple[Ints, Side, S
     followed = within(rank < other_size.take(shared))
     return (
         pair,
-        Side(start, size, within(rank == 0), followed, between + (highest < other_size)),
-        Side(other_start, other_size, lowest, highest, between + (lowest > 0)),
+        Side(cell, start, size, within(rank == 0), followed, between + (highest < other_size)),
+        Side(partner, other_start, other_size, lowest, highest, between + (lowest > 0)),
     )
 
 
 def _judge(cells: Cells, first: Side, then: Side) -> Arrays:
     ordered = first.followed > 0
-    due = cells.triggers(Unseen.END, first.start, first.size)
-    answered = cells.triggers(Unseen.END, first.start, first.followed)
-    needing = cells.triggers(Unseen.START, then.start, then.size)
-    preceded = cells.triggers(Unseen.START, then.start + then.early, then.size - then.early)
-    leads = cells.turn_triggers(Unseen.END, first.start, first.size)
-    trails = cells.turn_triggers(Unseen.START, then.start, then.size)
+    ahead, behind = cells.outlived(Unseen.END, then.cell), cells.outlived(Unseen.START, first.cell)
+    due = cells.triggers(Unseen.END, first.start, first.size, ahead)
+    answered = cells.triggers(Unseen.END, first.start, first.followed, ahead)
+    needing = cells.triggers(Unseen.START, then.start, then.size, behind)
+    preceded = cells.triggers(Unseen.START, then.start + then.early, then.size - then.early, behind)
+    leads = cells.turn_triggers(Unseen.END, first.start, first.size, ahead)
+    trails = cells.turn_triggers(Unseen.START, then.start, then.size, behind)
     # A turn satisfies both of its events, less those that are excused from being triggers.
     in_turn = 2 * first.turns - (first.size - leads) * (first.followed == first.size)
     in_turn -= (then.size - trails) * (then.early == 0)

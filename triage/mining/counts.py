@@ -12,16 +12,18 @@ from triage.arrays import Floats, Ints, ranges
 from triage.mining.cells import Cells
 from triage.mining.cooccurrence import GRAIN, pair_sums
 from triage.mining.units import Units, units
-from triage.rules.rule import Kind, Scope
+from triage.rules.calls import Scope
 from triage.traces.log import Log, Unseen
 
+PAIR_KINDS = ("response", "precedence", "alternation", "never")
+"""The kinds whose plain pairs are counted here, by the thousand. Tests hold this against the evaluator."""
 BLOCK = 1 << 20
 """Events that are indexed at once, which bounds the memory that counting takes."""
 
 
 @dataclass(frozen=True)
 class KindCounts:
-    """One row a pair, with the meanings of `RuleList`."""
+    """One row a pair, with the meanings of the evaluator's `Counts`."""
 
     support: Ints
     satisfied: Ints
@@ -63,7 +65,7 @@ class Counts:
     """The sum over ordered units of log2 of the gap from the earliest `first` to the next `then`."""
     total: int
     """How many units there are."""
-    kinds: Mapping[Kind, KindCounts]
+    kinds: Mapping[str, KindCounts]
 
     def __add__(self, other: "Counts") -> "Counts":
         sums = {f.name: getattr(self, f.name) + getattr(other, f.name) for f in fields(self)[:-1]}
@@ -93,12 +95,21 @@ def _count(cells: Cells, first: Ints, then: Ints, report: Callable[[float], None
     shared = pair_sums(cells, first, then, report)
     start, size = cells.start, cells.size
 
-    def plain(kind: str, end: Unseen, trigger: Ints) -> KindCounts:
-        triggers = cells.triggers(end, start, size)
-        support, triggered = cells.by_name(triggers)[trigger], cells.by_name(triggers > 0)[trigger]
+    def triggers(end: Unseen, count: Callable[..., Ints]) -> tuple[Ints, Ints]:
+        """For each pair, the triggers that look towards that end, and the units that have any."""
+        own, other = (first, then) if end == Unseen.END else (then, first)
+        return (
+            cells.by_pair(end, lambda outlived: count(end, start, size, outlived), own, other),
+            cells.by_pair(end, lambda outlived: count(end, start, size, outlived) > 0, own, other),
+        )
+
+    def plain(kind: str, end: Unseen) -> KindCounts:
+        support, triggered = triggers(end, cells.triggers)
         return KindCounts(support, shared[f"{kind} satisfied"], triggered, shared[f"{kind} held"])
 
-    leads, trails = (cells.turn_triggers(end, start, size) for end in (Unseen.END, Unseen.START))
+    (leads, leading), (trails, trailing) = (
+        triggers(end, cells.turn_triggers) for end in (Unseen.END, Unseen.START)
+    )
     occurrences, present = cells.occurrences, cells.present
     return Counts(
         occurrences=occurrences,
@@ -114,12 +125,12 @@ def _count(cells: Cells, first: Ints, then: Ints, report: Callable[[float], None
         distance=shared["distance"] / GRAIN,
         total=len(units),
         kinds={
-            "response": plain("response", Unseen.END, first),
-            "precedence": plain("precedence", Unseen.START, then),
+            "response": plain("response", Unseen.END),
+            "precedence": plain("precedence", Unseen.START),
             "alternation": KindCounts(
-                cells.by_name(leads)[first] + cells.by_name(trails)[then],
+                leads + trails,
                 shared["alternation satisfied"],
-                cells.by_name(leads > 0)[first] + cells.by_name(trails > 0)[then] - shared["both trigger"],
+                leading + trailing - shared["both trigger"],
                 shared["alternation held"],
             ),
             "never": KindCounts(

@@ -12,7 +12,7 @@ from triage.mining.plan import Plan
 from triage.mining.propose import Proposal, propose
 from triage.mining.sample import sample
 from triage.mining.units import batches, scopes
-from triage.rules.rule import Scope
+from triage.rules.calls import Scope
 from triage.traces import edit
 from triage.traces.log import Log
 from triage.traces.read import read_part

@@ -9,25 +9,32 @@ import numpy as np
 from triage.arrays import Evidence, Floats, Ints
 from triage.io.spreadsheet import guard
 from triage.mining.rule_list import RuleList
-from triage.rules.rule import KINDS, SCOPES
+from triage.rules.calls import SCOPES
+from triage.rules.kinds import KINDS
 from triage.text import printable
 
 PIECE = 5000
 
 
 def as_csv(rules: RuleList, probability: Floats, more: Evidence) -> Iterator[str]:
-    yield ",".join(["kind", "first", "then", "scope", "probability", "support", "confidence", *more]) + "\n"
+    """A rule that is more than a kind and two names has its id in a last column."""
+    header = ["kind", "first", "then", "scope", "probability", "support", "confidence", *more]
+    yield ",".join(header + ["id"] * bool(rules.rich)) + "\n"
     names = np.array([guard(name) for name in rules.names], object)
+    first, then, ids = names[rules.first], names[rules.then], np.full(len(rules), "", object)
+    for row, rule in rules.rich.items():
+        first[row], then[row], ids[row] = map(guard, (rule.first, rule.then, rule.id))
     for rows in _pieces(rules, probability):
         columns = [
             np.take(KINDS, rules.kind[rows]),
-            names[rules.first[rows]],
-            names[rules.then[rows]],
+            first[rows],
+            then[rows],
             np.take(SCOPES, rules.scope[rows]),
             probability[rows].astype(float).round(6),
             rules.support[rows],
             rules.satisfied[rows] / np.maximum(rules.support[rows], 1),
             *(values[rows] for values in more.values()),
+            *[ids[rows]] * bool(rules.rich),
         ]
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(

@@ -108,7 +108,7 @@ def _windows(traces: Units) -> list[Units]:
     if np.diff(traces.starts).max(initial=0) <= WINDOW:
         return []
     starts = np.sort(np.append(traces.starts, np.arange(WINDOW, len(traces.event), WINDOW)))
-    return [replace(traces, starts=starts[runs(starts)[:-1]])]
+    return [replace(traces, starts=starts[runs(starts)[:-1]], outlived={})]
 
 
 def _gathered(

@@ -26,7 +26,10 @@ def reaching(probes: Probes, confidence: float) -> Iterator[Found]:
     """
     cells = probes.cells
     allowed = (1 - confidence + 1e-9) * cells.occurrences
-    after, before = (cells.triggers(end, cells.start, cells.size) for end in (Unseen.END, Unseen.START))
+    after, before = (
+        cells.triggers(end, cells.start, cells.size, cells.outlived_by_any(end))
+        for end in (Unseen.END, Unseen.START)
+    )
     so_far = np.insert(np.minimum(after, before).cumsum(dtype=np.int32), 0, 0)
     enough = np.minimum(so_far[cells.of_name[:-1]] + 4 * allowed + 30, len(cells.place) + 1).astype(np.int32)
     taken = np.minimum(np.searchsorted(so_far, enough), cells.of_name[1:]) - cells.of_name[:-1]

@@ -1,35 +1,165 @@
 """Candidate rules and their evidence, as columns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
-from triage.arrays import Evidence, Ints
-from triage.rules.rule import KINDS, Rule
+import numpy as np
+
+from triage.arrays import Bools, Evidence, Ints
+from triage.rules.calls import SCOPES, Scope
+from triage.rules.evaluator import Counts
+from triage.rules.kinds import KINDS
+from triage.rules.rule import Rule
+
+COLUMNS = ("kind", "first", "then", "scope", *Counts._fields)
 
 
 @dataclass(frozen=True)
 class RuleList:
-    """One row a rule. The four counts are of the rule's own scope."""
+    """One row a rule, with the `Counts` of its own scope. These are `Candidates`."""
 
     names: Sequence[str]
     kind: Ints
     """An index in KINDS."""
     first: Ints
     then: Ints
+    """Indexes in `names`. A rich rule has its leading events here."""
     scope: Ints
     """An index in SCOPES."""
     support: Ints
-    """Occurrences of the trigger."""
     satisfied: Ints
-    """Those of them that satisfy the rule."""
     triggered: Ints
-    """Traces or objects that have a trigger."""
     held: Ints
-    """Those of them with no violation."""
-    evidence: Evidence
+    rich: Mapping[int, Rule] = field(default_factory=dict)
+    """By row, the rules that are more than a kind and two names."""
+    evidence: Evidence = field(default_factory=dict)
+
+    noun = "rule"
+
+    @classmethod
+    def of(cls, names: Sequence[str], rules: Sequence[tuple[Rule, Scope, Counts]]) -> "RuleList":
+        code = {name: number for number, name in enumerate(names)}
+        rows = [
+            (KINDS.index(rule.kind), *(code[name] for name in leading(rule)), SCOPES.index(scope), *counts)
+            for rule, scope, counts in rules
+        ]
+        kind, first, then, scope, *counts = np.array(rows, np.int64).reshape(-1, len(COLUMNS)).T
+        narrow = kind.astype(np.uint8), first.astype(np.int32), then.astype(np.int32), scope.astype(np.uint8)
+        columns: dict[str, Any] = dict(zip(COLUMNS, (*narrow, *counts), strict=True))
+        rich = {row: rule for row, (rule, *_) in enumerate(rules) if not rule.is_pair}
+        return cls(names, **columns, rich=rich)
 
     def __len__(self) -> int:
         return len(self.kind)
 
+    def __add__(self, other: "RuleList") -> "RuleList":
+        """The other's rules after these, whose rows and name codes stay. Missing evidence is unknown."""
+        code = {name: number for number, name in enumerate(dict.fromkeys([*self.names, *other.names]))}
+        recoded = np.array([code[name] for name in other.names], np.int32)
+        other = replace(other, first=recoded[other.first], then=recoded[other.then])
+        columns = {name: np.append(getattr(self, name), getattr(other, name)) for name in COLUMNS}
+        evidence = {
+            name: np.concatenate(
+                [one.evidence.get(name, np.full(len(one), np.nan, "f4")) for one in (self, other)]
+            )
+            for name in {**self.evidence, **other.evidence}
+        }
+        rich = {**self.rich, **{len(self) + row: rule for row, rule in other.rich.items()}}
+        return RuleList(list(code), **columns, rich=rich, evidence=evidence)
+
+    def take(self, rows: Ints) -> "RuleList":
+        was_rich = np.flatnonzero(np.isin(rows, list(self.rich)))
+        return RuleList(
+            self.names,
+            **{name: getattr(self, name)[rows] for name in COLUMNS},
+            rich={row: self.rich[int(rows[row])] for row in was_rich.tolist()},
+            evidence={name: column[rows] for name, column in self.evidence.items()},
+        )
+
     def rule(self, row: int) -> Rule:
+        if row in self.rich:
+            return self.rich[row]
         return Rule(KINDS[self.kind[row]], self.names[self.first[row]], self.names[self.then[row]])
+
+    def id(self, row: int) -> str:
+        return self.rule(row).id
+
+    def find(self, id: str) -> int | None:
+        if id not in self._found and (rule := Rule.from_id(id)) and (row := self.row_of(rule)) is not None:
+            self._found[id] = row
+        return self._found.get(id)
+
+    def row_of(self, rule: Rule) -> int | None:
+        if not rule.is_pair:
+            return self._rich_rows.get(rule)
+        codes = (np.array([self.codes.get(name, -1)]) for name in leading(rule))
+        row = int(self._pair_rows(np.array([KINDS.index(rule.kind)]), *codes)[0])
+        return None if row < 0 else row
+
+    def has(self, other: "RuleList") -> Bools:
+        """Which of another list's rules are among these."""
+        codes = np.array([self.codes.get(name, -1) for name in other.names])
+        known: Bools = self._pair_rows(other.kind, codes[other.first], codes[other.then]) >= 0
+        known[list(other.rich)] = [rule in self._rich_rows for rule in other.rich.values()]
+        return known
+
+    def fields(self, row: int) -> dict[str, Any]:
+        counts = Counts(*(int(getattr(self, name)[row]) for name in Counts._fields))
+        return described(self.rule(row), SCOPES[self.scope[row]], counts)
+
+    @property
+    def documents(self) -> list[str]:
+        return [" ".join((rule.kind, *rule.events)) for rule in map(self.rule, range(len(self)))]
+
+    def containing(self, words: Sequence[str]) -> Bools:
+        keep = np.ones(len(self), bool)
+        for word in words:
+            named = self.about([name for name in self.names if word in name.casefold()])
+            keep &= named | np.array([word == kind for kind in KINDS])[self.kind]
+        return keep
+
+    def about(self, events: Collection[str]) -> Bools:
+        wanted, named = set(events), np.zeros(len(self.names), bool)
+        named[[self.codes[name] for name in wanted & self.codes.keys()]] = True
+        mask: Bools = named[self.first] | named[self.then]
+        mask[list(self.rich)] = [not wanted.isdisjoint(rule.events) for rule in self.rich.values()]
+        return mask
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {name: code for code, name in enumerate(self.names)}
+
+    @cached_property
+    def _found(self) -> dict[str, int]:
+        return {}
+
+    @cached_property
+    def _rich_rows(self) -> dict[Rule, int]:
+        return {rule: row for row, rule in self.rich.items()}
+
+    @cached_property
+    def _index(self) -> tuple[Ints, Ints]:
+        keys = self._keys(self.kind, self.first, self.then)
+        keys[list(self.rich)] = -1
+        rows = np.argsort(keys, kind="stable")
+        return np.append(keys[rows], np.iinfo(np.int64).max), np.append(rows, -1)
+
+    def _keys(self, kind: Ints, first: Ints, then: Ints) -> Ints:
+        return (kind.astype(np.int64) * len(self.names) + first) * len(self.names) + then
+
+    def _pair_rows(self, kind: Ints, first: Ints, then: Ints) -> Ints:
+        """The row of each plain pair, or -1."""
+        (keys, rows), wanted = self._index, self._keys(kind, first, then)
+        at = np.searchsorted(keys, wanted)
+        return np.where((keys[at] == wanted) & (first >= 0) & (then >= 0), rows[at], -1)
+
+
+def leading(rule: Rule) -> tuple[str, str]:
+    """The two events that stand for a rule wherever evidence is kept by pair."""
+    return rule.firsts[0].name, (rule.thens or rule.firsts)[0].name
+
+
+def described(rule: Rule, scope: Scope, counts: Counts) -> dict[str, Any]:
+    return {"id": rule.id, "title": rule.english(scope), "rule": rule, "scope": scope, **counts._asdict()}

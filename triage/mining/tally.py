@@ -1,9 +1,11 @@
 """From files or a log to the pairs worth judging, with their exact counts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
+
+import numpy as np
 
 from triage import progress
 from triage.arrays import Ints
@@ -11,10 +13,10 @@ from triage.mining import workers
 from triage.mining.counts import Counts, count
 from triage.mining.file_groups import FileGroup, count_group, file_groups, survey
 from triage.mining.plan import Pairs, Plan
-from triage.mining.propose import combined, propose
+from triage.mining.propose import codes, combined, propose
 from triage.mining.sample import sample
 from triage.mining.units import scopes
-from triage.rules.rule import Scope
+from triage.rules.calls import Scope
 from triage.traces import edit
 from triage.traces.inputs import Paths
 from triage.traces.log import Log
@@ -43,6 +45,22 @@ class Tally:
     summary: Summary
     left_out: str = ""
     """A sentence on the pairs that were not counted, if there are any."""
+
+    @cached_property
+    def reverses(self) -> Ints:
+        """For each pair, where its reverse is."""
+        return self.find(self.then, self.first)
+
+    def codes(self, names: Iterable[str]) -> Ints:
+        return codes(names, self.names)
+
+    def find(self, first: Ints, then: Ints) -> Ints:
+        """Where each pair is, or -1."""
+        keys, wanted = (
+            a.astype(np.int64) * len(self.names) + b for a, b in ((self.first, self.then), (first, then))
+        )
+        at = np.searchsorted(keys, wanted)
+        return np.where(np.append(keys, -1)[at] == wanted, at, -1)
 
 
 def tally_log(log: Log, *, pairs: Pairs | None = None, min_confidence: float | None = None) -> Tally:

@@ -1,14 +1,19 @@
 """The stretches of a log that a rule must hold within: traces, objects, or any other grouping."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from triage.arrays import Ints
-from triage.rules.rule import Scope
-from triage.traces.log import NONE, Log, Result
+from triage.rules.calls import Scope
+from triage.rules.index import trace_of
+from triage.rules.matching import all_but
+from triage.rules.unseen import outlived
+from triage.rules.words import parse
+from triage.traces.log import NONE, Log, Result, Unseen
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Units:
     event: Ints
     starts: Ints
     unseen: Ints | None = None
+    outlived: Mapping[Unseen, tuple[Ints, Any]] = field(default_factory=dict)
+    """For an end: each name's class, and as a sparse table the classes whose objects outlive each unit."""
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -30,7 +37,8 @@ class Units:
             starts = self.starts[span.start : span.stop + 1]
             inside = slice(starts[0], starts[-1])
             unseen = None if self.unseen is None else self.unseen[inside]
-            yield Units(self.names, self.event[inside], starts - starts[0], unseen)
+            outlived = {end: (of_name, table[span]) for end, (of_name, table) in self.outlived.items()}
+            yield Units(self.names, self.event[inside], starts - starts[0], unseen, outlived)
 
 
 def batches(costs: Ints, size: int) -> Iterator[slice]:
@@ -52,8 +60,23 @@ def scopes(log: Log) -> tuple[Scope, ...]:
 
 def units(log: Log, scope: Scope) -> Units:
     if scope == "trace":
-        return grouped(log, None)
+        classes = {end: found for end in Unseen if (found := outlived(log, end))}
+        return replace(
+            grouped(log, None), outlived={end: _table(log, found) for end, found in classes.items()}
+        )
     return grouped(log, np.full(len(log), NONE, np.int8) if log.object is None else log.object)
+
+
+def _table(log: Log, outliving: Mapping[str, Ints]) -> tuple[Ints, Any]:
+    from scipy.sparse import csr_array
+
+    code = {name: number for number, name in enumerate(outliving)}
+    of_name = np.array([code.get(parse(name).owner, len(code)) for name in log.names])
+    traces = np.concatenate(list(outliving.values()))
+    classes = np.repeat(np.arange(len(code)), [len(each) for each in outliving.values()])
+    table = csr_array((np.ones(len(traces), np.int8), (traces, classes)), shape=(log.traces, len(code) + 1))
+    # A trace in which every call raised is no unit.
+    return of_name, table[np.unique(trace_of(log, all_but(log, ())))]
 
 
 def grouped(log: Log, key: Ints | None) -> Units:

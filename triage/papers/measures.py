@@ -8,7 +8,8 @@ from triage import progress
 from triage.arrays import Evidence, Floats, Ints, ranges
 from triage.mining.units import Units, units
 from triage.ranking.scaling import min_max
-from triage.rules.rule import KINDS, SCOPES
+from triage.rules.calls import SCOPES
+from triage.rules.kinds import KIND
 from triage.traces.log import Log
 
 WINDOW = 5
@@ -72,7 +73,7 @@ def count_windows(stretches: Units, kind: Ints, first: Ints, then: Ints) -> Wind
             leading += np.bincount(slot, np.maximum(as_first, 0), len(leading))
     forward, backward = slots.reshape(2, -1)
     both = np.where(first == then, alone[first], leading[forward] + leading[backward])
-    a, b = np.where(kind == KINDS.index("precedence"), [then, first], [first, then])
+    a, b = np.where(np.array([one.looks_ahead for one in KIND.values()])[kind], [first, then], [then, first])
     return Windows(total, alone[a], alone[b], ordered[forward], both)
 
 

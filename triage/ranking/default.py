@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from triage.arrays import Arrays, Bools, Evidence, Floats, are_moderate
+from triage.arrays import Arrays, Bools, Evidence, Floats, are_moderate, column
 from triage.ranking import forest, pairs, trees
 from triage.ranking.scaling import logit, sigmoid
 
@@ -21,6 +21,8 @@ UNLIKELY_PAIR = 0.05
 PAIR_TO_RULE = 0.3
 """A mined pair is worth this share of one that other miners picked and that has the same evidence."""
 CONSTRUCTOR_LAST = 0.1
+RICH = 0.6
+"""A rule with alternatives or limits was fitted to the traces, and so holds more easily than a plain pair."""
 EARLIER_RULES = 50
 """An earlier prior weighs as much as this many accepted rules."""
 
@@ -37,26 +39,39 @@ def fit(tasks: Sequence[tuple[Evidence, Bools]], earlier: Arrays | None = None) 
     if earlier is None:
         # With no verdict on any rule, verdicts on pairs are all that the forest can learn from.
         rules = judged_rules or [(forest.matrix(own), truth, np.ones(len(truth))) for own, truth in tasks]
-        return {**forest.fit(rules), "pairs": pairs.fit(judged_pairs)}
-    woods = {key: values for key, values in earlier.items() if key != "pairs"}
+        return {
+            **forest.fit(rules),
+            "pairs": pairs.fit(judged_pairs),
+            "pair_columns": np.array([*pairs.SIGNS]),
+        }
+    woods = dict(earlier)
     if found := sum(int(labels.sum()) for _, labels, _ in judged_rules):
         woods = dict(forest.blended(forest.fit(judged_rules), woods, found / (found + EARLIER_RULES)))
-    return {**woods, "pairs": pairs.fit(judged_pairs, earlier["pairs"])}
+    return {
+        **woods,
+        "pairs": pairs.fit(judged_pairs, _pairs(earlier)),
+        "pair_columns": np.array([*pairs.SIGNS]),
+    }
+
+
+def _pairs(arrays: Arrays) -> Floats:
+    return pairs.by_name(arrays["pairs"], arrays["pair_columns"].tolist())
 
 
 def probability(arrays: Arrays, evidence: Evidence) -> Floats:
-    matters = pairs.probability(arrays["pairs"], pairs.matrix(evidence))
+    matters = pairs.probability(_pairs(arrays), pairs.matrix(evidence))
     about_pair, together = evidence["about_pair"] > 0, related(evidence)
     # Confidence keeps a sensible order among the rules that the forest is not asked about.
     real = 0.1 * evidence["confidence"].astype(float) ** 4
     rows = np.flatnonzero(~about_pair & (together > NEGLIGIBLE))
-    real[rows] = trees.score(arrays, forest.matrix({name: evidence[name][rows] for name in forest.COLUMNS}))
+    real[rows] = forest.score(arrays, evidence, rows)
     # Verdicts on pairs speak only for pairs like theirs: in a log with nesting, and with no constructor.
     informed = ~np.isnan(evidence["nested"]) & (evidence["first_constructs"] == 0)
     supported = PAIR_TO_RULE * matters * evidence["confidence"] ** 2 * (evidence["same_object"] != 0)
     real = np.where(informed, (real + (1 - real) * supported) * matters / (matters + UNLIKELY_PAIR), real)
     # That a constructor is called, or called late, is seldom anybody's rule.
     real *= np.where(evidence["then_constructs"] > 0, CONSTRUCTOR_LAST, 1)
+    real *= np.where(column(evidence, "rich") > 0, RICH, 1)
     blunt = np.where(about_pair, matters, together * np.clip(real + FLOOR, FLOOR, 0.995))
     return sigmoid(SHARPNESS * logit(blunt))
 
@@ -86,8 +101,10 @@ def plausible(evidence: Evidence) -> Floats:
 
 def is_sound(arrays: Arrays) -> bool:
     """Whether arrays that came from a file are safe to hand to `probability`."""
+    names = {key: arrays.get(key, np.array(0)) for key in ("columns", "pair_columns")}
     return (
-        are_moderate(arrays)
-        and np.shape(arrays.get("pairs", ())) == (2, len(pairs.SIGNS) + 1)
-        and trees.is_sound(arrays, len(forest.COLUMNS))
+        all((one.ndim, one.dtype.kind) == (1, "U") for one in names.values())
+        and are_moderate({key: values for key, values in arrays.items() if key not in names})
+        and np.shape(arrays.get("pairs", ())) == (2, len(names["pair_columns"]) + 1)
+        and trees.is_sound(arrays, len(names["columns"]))
     )

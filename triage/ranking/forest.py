@@ -1,11 +1,11 @@
 """Whether a rule is real, given that its two events belong together: extremely randomised trees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from triage.arrays import Arrays, Bools, Evidence, Floats
+from triage.arrays import Arrays, Bools, Evidence, Floats, Ints, column
 from triage.ranking import trees
 
 COLUMNS = (
@@ -26,8 +26,14 @@ _OBJECT = COLUMNS.index("same_object")
 """From here on come the columns that a log of bare names lacks."""
 
 
-def matrix(evidence: Evidence) -> Floats:
-    return np.nan_to_num(np.column_stack([evidence[name] for name in COLUMNS]), copy=False, nan=UNKNOWN)
+def matrix(evidence: Evidence, columns: Iterable[str] = COLUMNS, rows: Ints | slice = slice(None)) -> Floats:
+    return np.nan_to_num(
+        np.column_stack([column(evidence, name)[rows] for name in columns]), copy=False, nan=UNKNOWN
+    )
+
+
+def score(model: Arrays, evidence: Evidence, rows: Ints) -> Floats:
+    return trees.score(model, matrix(evidence, model["columns"].tolist(), rows))
 
 
 def fit(tasks: Sequence[tuple[Floats, Bools, Floats]]) -> Arrays:
@@ -39,7 +45,8 @@ def fit(tasks: Sequence[tuple[Floats, Bools, Floats]]) -> Arrays:
     weights = np.concatenate([own * min(1, (_FULL_TASK / own.sum()) ** 0.5) for *_, own in tasks])
     model = ExtraTreesClassifier(TREES, max_features=0.3, min_samples_leaf=2, random_state=0)
     model.fit(rows, labels, weights)
-    return trees.joined([_smoothed(each.tree_, model.classes_) for each in model.estimators_])
+    woods = trees.joined([_smoothed(each.tree_, model.classes_) for each in model.estimators_])
+    return {**woods, "columns": np.array(COLUMNS)}
 
 
 def _plainer(rows: Floats, labels: Bools, weights: Floats) -> tuple[Floats, Bools, Floats]:
@@ -67,6 +74,7 @@ def blended(one: Arrays, other: Arrays, weight: float) -> Arrays:
     """One forest that gives `weight` to the first and the rest to the other."""
     shift = len(one["value"])
     moved = {key: np.where(other[key] < 0, -1, other[key] + shift) for key in ("roots", "left", "right")}
+    moved["feature"] = other["feature"] + len(one["columns"])
     parts = (
         {**one, "value": one["value"] * weight},
         {**other, **moved, "value": other["value"] * (1 - weight)},

@@ -79,6 +79,12 @@ def fit(tasks: Sequence[tuple[Floats, Bools]], start: Floats | None = None) -> F
     return model
 
 
+def by_name(model: Floats, columns: Sequence[str]) -> Floats:
+    """A stored model in the order of SIGNS. A column that it lacks counts for nothing."""
+    at = [columns.index(name) if name in columns else -1 for name in SIGNS]
+    return np.pad(model, ((0, 0), (0, 1)))[:, [*at, len(columns)]]
+
+
 def probability(model: Floats, rows: Floats) -> Floats:
     return sigmoid(_filled(model, rows) @ model[0, :-1] + model[0, -1])
 

@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from os import PathLike
@@ -9,15 +10,26 @@ from pathlib import Path
 
 import numpy as np
 
-from triage.arrays import Arrays, Evidence, Floats, pack, unpack
+from triage.arrays import Arrays, Evidence, Floats, Reason, pack, unpack
 from triage.errors import TriageError
 from triage.io.files import replacing
 from triage.ranking import default
 from triage.ranking.reasons import reasons
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).with_name("shipped.prior")
 FLAT = 0.1
+_COLUMNS_OF_FORMAT_1 = {
+    "columns": "confidence held broke triggered converse lift ordered reversed adjacent distance "
+    "trigger_turns other_turns trigger_presence other_presence trigger_at_edge trigger_alone other_at_edge "
+    "first_position then_position looks_ahead opposites shared_words guards edge_role first_opens "
+    "then_closes first_asks first_constructs then_constructs same_object first_void then_void"
+    " first_boolean then_boolean",
+    "pair_columns": "nested equal same_method deeper siblings siblings_adjacent first_changes first_writes "
+    "first_opens first_pure first_boolean write_then_read then_reads then_closes then_writes then_asks "
+    "opposites shared_words",
+}
+"""A prior of that format did not name its columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +51,11 @@ class Prior:
 
         return rankers.probability(self.ranker, self.arrays, evidence)
 
-    def reasons(self, evidence: Evidence, row: int, first: str, then: str) -> list[str]:
+    def reasons(
+        self, known: Sequence[Reason], evidence: Evidence, row: int, first: str, then: str
+    ) -> list[str]:
         """A few plain phrases for what moved this candidate most."""
-        return reasons(self.arrays, evidence, row, first, then) if self.ranker == "default" else []
+        return reasons(self.arrays, known, evidence, row, first, then) if self.ranker == "default" else []
 
     def to_bytes(self) -> bytes:
         return pack({"format": np.array(FORMAT), "ranker": np.array(self.ranker), **self.arrays})
@@ -59,6 +73,8 @@ class Prior:
             raise TriageError(f"{origin}: not a prior, or a damaged one; `triage train` makes one") from None
         if version > FORMAT:
             raise TriageError(f"{origin}: a prior of format {version}, from a newer rule-triage; upgrade")
+        if (version, ranker) == (1, "default"):
+            arrays |= {name: np.array(columns.split()) for name, columns in _COLUMNS_OF_FORMAT_1.items()}
         if not _is_sound(ranker, arrays):
             raise TriageError(f"{origin}: a damaged prior; `triage train` makes a new one")
         return cls(ranker, arrays)

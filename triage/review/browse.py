@@ -6,10 +6,10 @@ import numpy as np
 
 from triage.arrays import Bools, Ints
 from triage.errors import TriageError
-from triage.mining.rule_list import RuleList
+from triage.mining.rule_list import leading
 from triage.review.state import ReviewState
 from triage.review.views import Candidate
-from triage.rules.rule import KINDS
+from triage.text import suggestion
 
 FILTERS = (
     "none",
@@ -28,20 +28,11 @@ FILTERS = (
 
 def search(state: ReviewState, text: str, event: str | None, verdict: str | None) -> Ints:
     candidates = state.contents.candidates
-    keep = np.ones(len(candidates), bool) if verdict is None else _with_verdict(state, verdict)
-    words = text.casefold().split()
-    if isinstance(candidates, RuleList):
-        if event is not None:
-            code = state.contents.codes.get(event, -1)
-            keep &= (candidates.first == code) | (candidates.then == code)
-        for word in words:
-            named = np.array([word in name.casefold() for name in candidates.names], bool)
-            kind = np.array([word == kind for kind in KINDS])
-            keep &= named[candidates.first] | named[candidates.then] | kind[candidates.kind]
-    elif words:
-        for row in np.flatnonzero(keep).tolist():
-            whole = state.contents.searchable[row]
-            keep[row] = all(word in whole for word in words)
+    keep = candidates.containing(text.casefold().split())
+    if verdict is not None:
+        keep &= _with_verdict(state, verdict)
+    if event is not None and candidates.names:
+        keep &= candidates.about([event])
     return _likeliest_first(state, np.flatnonzero(keep))
 
 
@@ -73,7 +64,7 @@ def _with_verdict(state: ReviewState, verdict: str) -> Bools:
         case "contradicted":
             rows = forecast.contradicted
         case "flagged":
-            known = map(state.contents.find, state.contents.flagged)
+            known = map(state.contents.candidates.find, state.contents.flagged)
             rows = [row for row in known if row is not None and state.candidate(row).flagged]
         case "noted":
             rows = [row for row in verdicts.notes if verdicts.note(row)]
@@ -89,8 +80,8 @@ def skipped(state: ReviewState) -> set[int]:
 
 
 def dismissible(state: ReviewState, event: str) -> Ints:
-    if event not in state.contents.codes:
-        raise TriageError(f"this review has no event called {event!r}")
+    if event not in (names := state.contents.candidates.names):
+        raise TriageError(f"this review has no event called {event!r}.{suggestion(event, names)}")
     return np.flatnonzero(state.unanswered_on({event}) & ~state.dismissed)
 
 
@@ -98,7 +89,7 @@ def related(state: ReviewState, candidate: Candidate, limit: int) -> list[tuple[
     rules, rule = state.contents.rules, candidate.rule
     if rules is None or rule is None:
         return [("similar", state.candidate(row)) for row in state.model.alike(candidate.row)[:limit]]
-    first, then = (state.contents.codes.get(name, -1) for name in rule[1:])
+    first, then = (rules.codes.get(name, -1) for name in leading(rule))
     near = np.flatnonzero(
         (rules.first == first) | (rules.then == then) | (rules.first == then) | (rules.then == first)
     )

@@ -2,16 +2,14 @@
 
 import numpy as np
 
+from triage.mining.rule_list import leading
 from triage.review.state import ReviewState
 from triage.review.views import Candidate, Question
-from triage.rules.rule import SCOPES, WHERE, Rule, Scope
+from triage.rules.calls import SCOPES, Scope
+from triage.rules.kinds import KIND
+from triage.rules.rule import Rule
 from triage.rules.words import parse
 
-_FACTS = {
-    "precedence": "{first} must come before any of these {count} calls",
-    "response": "Each of these {count} calls is later followed by {then}",
-    "never": "After {first} there is never any of these {count} calls",
-}
 _ENDS_A_TRANSACTION = {"commit", "rollback", "abort"}
 """Only the calls that write need these, so each is a fact of its own."""
 
@@ -28,7 +26,8 @@ def members(state: ReviewState, reviewer: str, row: int) -> list[int]:
     rules, scopes = state.contents.rules, state.scope
     if rules is None or scopes is None or not _is_grouped(rule := rules.rule(row), SCOPES[scopes[row]]):
         return []
-    shared = rules.then if rule.kind == "response" else rules.first
+    varying = KIND[rule.kind].spreads[-1]
+    shared, rest = rules.then if varying == "firsts" else rules.first, rule.sides._replace(**{varying: ()})
     same = np.flatnonzero(shared == shared[row])
     same = same[(rules.kind[same] == rules.kind[row]) & (scopes[same] == scopes[row]) & (same != row)]
     # One key must not accept a rule that the traces mostly break along with those that they keep.
@@ -37,13 +36,15 @@ def members(state: ReviewState, reviewer: str, row: int) -> list[int]:
     return [
         other
         for other in same.tolist()
-        if _is_grouped(rules.rule(other), SCOPES[scopes[row]]) and is_open(state, reviewer, other)
+        if _is_grouped(one := rules.rule(other), SCOPES[scopes[row]])
+        and (one.sides._replace(**{varying: ()}), one.of_class) == (rest, rule.of_class)
+        and is_open(state, reviewer, other)
     ]
 
 
 def _is_grouped(rule: Rule, scope: Scope) -> bool:
     """A constructor comes first; an object is closed in the end; and nothing follows that."""
-    first, then = parse(rule.first), parse(rule.then)
+    first, then = map(parse, leading(rule))
     if rule.kind == "precedence":
         # A call on the same object is the class's own, also where it is inherited or the name has no class.
         own = scope == "object" or (bool(first.owner) and first.owner == then.owner)
@@ -57,5 +58,5 @@ def question(state: ReviewState, candidate: Candidate, reviewer: str) -> Questio
     if not (rows and candidate.rule and candidate.scope):
         return Question(candidate, (candidate,), candidate.title)
     others = sorted(map(state.candidate, rows), key=lambda other: -other.probability)
-    fact = _FACTS[candidate.rule.kind].format(count=len(rows) + 1, **candidate.rule._asdict())
-    return Question(candidate, (candidate, *others), f"{fact}, {WHERE[candidate.scope]}")
+    words = candidate.rule.fact(len(rows) + 1, candidate.scope)
+    return Question(candidate, (candidate, *others), "".join(text for text, _ in words))

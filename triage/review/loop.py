@@ -11,14 +11,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, get_args
 
-from triage.arrays import Ints
+import numpy as np
+
+from triage.arrays import Bools, Floats, Ints
 from triage.errors import TriageError
 from triage.export.outcome import Outcome, Point
-from triage.review import browse, groups, queue, results, revise, rounds, wording
+from triage.review import browse, explanation, groups, queue, results, revise, rounds, wording
+from triage.review.model import Forecast
 from triage.review.state import ReviewState
 from triage.review.views import Answer, Candidate, Mode, Progress, Question, Round, Step
-from triage.rules.rule import SCOPES, Rule, Scope
+from triage.rules.calls import SCOPES, Scope
+from triage.rules.implication import implies
+from triage.rules.rule import Rule
 from triage.session import claims
+from triage.session.contents import About, Contents
 from triage.session.ledger import Action, Entry, stamp
 from triage.session.settings import Settings
 from triage.traces.log import Log
@@ -39,7 +45,6 @@ class Review:
         self._file = state.file
         self._asking = self._grouped = False
         self._state = state
-        """The candidates, verdicts and forecast as arrays: for reading only."""
 
     def __enter__(self) -> Self:
         return self
@@ -71,7 +76,17 @@ class Review:
     @property
     def events(self) -> Sequence[str]:
         """The event names. Empty for a table."""
-        return self._state.contents.names
+        return self._state.contents.candidates.names
+
+    @property
+    def contents(self) -> Contents:
+        """What the session holds beside the answers. It never changes: new traces bring new contents."""
+        return self._state.contents
+
+    @property
+    def forecast(self) -> Forecast:
+        """What the answers so far say about every candidate, as arrays."""
+        return self._state.forecast
 
     def __len__(self) -> int:
         return len(self._state.contents)
@@ -118,29 +133,57 @@ class Review:
         """Why it is ranked where it is, in a few phrases."""
         return [] if candidate.blind else wording.reasons(self._state, candidate, self.reviewer)
 
+    def position(self, candidate: Candidate) -> str:
+        """Where it stands in the review, as a sentence."""
+        return wording.position(self._state, candidate)
+
+    def explain(self, first: str, then: str = "") -> list[str]:
+        """Why each rule on two events, or the one rule of an id, is or is not asked. Safe to print."""
+        return list(explanation.explain(self._state, first, then, self.reviewer))
+
     # Changing
 
     def answer(
-        self, candidates: Candidate | str | Sequence[Candidate | str], answer: Answer, note: str = ""
+        self,
+        candidates: Candidate | str | Sequence[Candidate | str],
+        answer: Answer,
+        note: str = "",
+        *,
+        rejecting: Sequence[Candidate] = (),
     ) -> None:
         """Accept, reject or skip one candidate, or several as one step. It may change an earlier answer.
 
-        A skip teaches nothing and comes back later.
+        A skip teaches nothing and comes back later. An acceptance can reject others in the same step.
         """
         if answer not in get_args(Answer):
             raise TriageError(f"an answer is accept, reject or skip, not {answer!r}")
+        if rejecting and answer != "accept":
+            raise TriageError("only an acceptance can reject others with it")
         given = [candidates] if isinstance(candidates, Candidate | str) else candidates
         if members := [self.candidate(one) if isinstance(one, str) else one for one in given]:
-            self._record(answer, members, note, members[0].mode)
+            self._record(answer, members, note, members[0].mode, rejecting)
+
+    def edit(self, candidate: Candidate, rule: Rule, scope: Scope | None = None, note: str = "") -> Candidate:
+        """Accept a changed rule in place of this one, which is rejected unless the new one implies it."""
+        if candidate.rule is None or candidate.scope is None:
+            raise TriageError("only a rule can be changed")
+        new = self.add_rule(rule, scope or candidate.scope)
+        stays = rule == candidate.rule or (
+            new.scope == candidate.scope and implies(rule, candidate.rule, new.scope)
+        )
+        self.answer(
+            new, "accept", note or candidate.note, rejecting=[] if stays or candidate.row < 0 else [candidate]
+        )
+        return self.candidate(rule.id)
 
     def note(self, candidate: Candidate, text: str) -> None:
         """Set this reviewer's note on it, before or after any verdict."""
         self._record("note", [candidate], text)
 
     def set_scope(self, candidate: Candidate, scope: Scope) -> Candidate:
-        """Make a rule hold per trace or per object, and return it with its new counts."""
+        """Make a rule hold per trace, per object or with its owner, and return it with its new counts."""
         if candidate.rule is None or scope not in SCOPES:
-            raise TriageError(f"only a rule has a scope, which is {' or '.join(SCOPES)}")
+            raise TriageError(f"only a rule has a scope, which is one of {', '.join(SCOPES)}")
         self._record("scope", [self.preview(candidate.rule, scope)])
         return self.candidate(candidate.id, candidate.mode)
 
@@ -190,6 +233,23 @@ class Review:
         if changes := dict(vars(wanted).items() - vars(self.settings).items()):
             self._record("configure", text=json.dumps(changes, sort_keys=True))
 
+    def replace_contents(self, old: Contents, new: Contents) -> None:
+        """Keep every answer, but with the candidates and traces of `new`, which was made from `old`."""
+        if new.log and new.log.object is None and {*self._state.verdicts.scopes.values()} - {"trace"}:
+            raise TriageError(
+                f"{self.path}: it has answers on rules per object, and these traces name no objects"
+            )
+        parts = new.parts()
+        with self._file.transaction(writing=True):
+            if About.read(self._file).history != old.about.history:
+                raise TriageError(
+                    f"{self.path}: another process changed its traces meanwhile; add these again"
+                )
+            self._file.put(parts)
+            revise.cover_ledger(self._file)
+            claims.drop_all(self._file)
+        self.refresh()
+
     # Looking around
 
     def candidate(self, which: int | str, mode: Mode = "review") -> Candidate:
@@ -220,6 +280,14 @@ class Review:
     def conflicts(self) -> list[Candidate]:
         """Candidates whose `votes` differ, settled or not."""
         return [self.candidate(row) for row in self.search(verdict="disputed")]
+
+    def labels(self) -> tuple[Ints, Bools]:
+        """The rows with a settled or an implied verdict, and whether each is accepted."""
+        return self._state.labels()
+
+    def held_out(self) -> Floats:
+        """For each answer of the forecast, its candidate's probability had that answer not been given."""
+        return self._state.model.learner.held_out() if len(self.forecast.state.rows) else np.empty(0)
 
     def answers_by(self) -> dict[str, int]:
         return results.answers_by(self._state)
@@ -259,27 +327,38 @@ class Review:
         return rounds.report(self._state, mode) if mode in self._state.verdicts.rounds else None
 
     def _record(
-        self, action: Action, about: Sequence[Candidate] = (), text: str = "", mode: Mode = "review"
+        self,
+        action: Action,
+        about: Sequence[Candidate] = (),
+        text: str = "",
+        mode: Mode = "review",
+        rejecting: Sequence[Candidate] = (),
     ) -> None:
         with self._changing():
-            self._append(action, about, text, mode)
+            self._append(action, about, text, mode, rejecting)
             if action in get_args(Answer):
-                queue.release(self._state, self.reviewer, about)
+                queue.release(self._state, self.reviewer, [*about, *rejecting])
                 if self._asking:
                     # Claimed in the same commit as the answer, since a commit costs more than learning.
                     self._state.catch_up()
                     queue.claim(self._state, self.reviewer, mode, self._grouped)
 
     def _append(
-        self, action: Action, about: Sequence[Candidate] = (), text: str = "", mode: Mode = "review"
+        self,
+        action: Action,
+        about: Sequence[Candidate] = (),
+        text: str = "",
+        mode: Mode = "review",
+        rejecting: Sequence[Candidate] = (),
     ) -> None:
+        about = [*about, *rejecting]
         if action != "rule":
             for candidate in about:
                 self._state.contents.row(candidate.id)
         subjects = {candidate.id: candidate.scope for candidate in about}
         seen = results.seen(self._state) if action in ("accept", "reject") else None
         who = stamp(self._state.verdicts.latest, self.reviewer)
-        self._file.append([Entry(*who, action, subjects, text, mode, seen)])
+        self._file.append([Entry(*who, action, subjects, text, mode, seen, [one.id for one in rejecting])])
 
     @contextmanager
     def _changing(self) -> Iterator[None]:

@@ -1,14 +1,14 @@
 """What the answers so far say about every candidate, about what is left, and about stopping."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from triage.arrays import Bools, Evidence, Floats, Ints
+from triage.candidates import Candidates
 from triage.errors import TriageError
 from triage.evidence.names import word_bags
-from triage.lists.table import Table
 from triage.mining.rule_list import RuleList
 from triage.ranking import choose
 from triage.ranking.default import plausible
@@ -69,18 +69,19 @@ class Forecast:
 
 
 class Model:
-    def __init__(self, candidates: RuleList | Table, prior: Floats | None, settings: Settings) -> None:
+    def __init__(self, candidates: Candidates, prior: Floats | None, settings: Settings) -> None:
         self._rules = rules = candidates if isinstance(candidates, RuleList) else None
         self._target = settings.target
         self._entailment: tuple[Ints, Entailment] | None = None
         self._plain = (settings.strategy, settings.start, settings.keywords) == ("certainty", "prior", ())
         self.learner: Learner
+        documents: Sequence[str]
         if rules is not None and prior is not None and settings.learner == "default":
             kernel = Kernel(rules.evidence, rules.kind, rules.first, rules.then, word_bags(rules.names))
             self.learner = GaussianLearner(prior, plausible(rules.evidence), kernel)
-            documents, enough = [] if self._plain else _documents(candidates), estimate.enough
+            documents, enough = [] if self._plain else candidates.documents, estimate.enough
         else:
-            documents, enough = _documents(candidates), screening.enough
+            documents, enough = candidates.documents, screening.enough
             self.learner = choose.learner(
                 settings.learner,
                 documents=documents,
@@ -135,14 +136,11 @@ class Model:
             return None
         scope = rules.scope if scope is None else scope
         if self._entailment is None or not np.array_equal(scope, self._entailment[0]):
-            self._entailment = scope.copy(), Entailment(rules.kind, rules.first, rules.then, scope)
+            self._entailment = (
+                scope.copy(),
+                Entailment(rules.names, rules.kind, rules.first, rules.then, scope, rules.rich),
+            )
         return self._entailment[1]
-
-
-def _documents(candidates: RuleList | Table) -> list[str]:
-    if isinstance(candidates, Table):
-        return list(candidates.documents)
-    return [" ".join(candidates.rule(row)) for row in range(len(candidates))]
 
 
 def _published(name: str) -> StopRule:

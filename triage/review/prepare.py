@@ -6,36 +6,35 @@ from typing import Any, TypeAlias
 
 from triage import progress
 from triage.errors import TriageError
-from triage.mining.candidates import listed, mined
+from triage.evidence.gather import with_evidence
+from triage.mining.candidates import listed, mined, pairs_of
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally, tally, tally_log
 from triage.ranking.prior import Prior
 from triage.review.model import prior_probability
-from triage.rules.rule import Rule, Scope
+from triage.rules.listed import Listed
 from triage.session import inputs
 from triage.session.contents import About, Contents
 from triage.session.ranked import Ranked
 from triage.traces.log import Log
 from triage.traces.summary import Summary
 
-Listing: TypeAlias = Sequence[tuple[Rule, Scope | None]]
+Listing: TypeAlias = Sequence[Listed]
 
 
 def mine(
     source: Sequence[Path] | Log, about: About, listing: Listing | None, scheduler: str | None
 ) -> tuple[Tally, RuleList]:
-    least = about.settings.min_confidence
-    options: dict[str, Any] = (
-        {"min_confidence": least} if listing is None else {"pairs": {rule[1:] for rule, _ in listing}}
-    )
+    least, scopes = about.settings.min_confidence, about.settings.scopes
+    options: dict[str, Any] = {"min_confidence": least} if listing is None else {"pairs": pairs_of(listing)}
     if isinstance(source, Log):
         counts = tally_log(source, **options)
     else:
         counts = tally(source, about.reading, scheduler=scheduler, **options)
     progress.report("Weighing the evidence")
     if listing is None:
-        return counts, mined(counts, about.settings.kinds, least)
-    return counts, listed(counts, [rule for rule, _ in listing], [scope for _, scope in listing])
+        return counts, with_evidence(mined(counts, about.settings.kinds, least, scopes), counts)
+    return counts, with_evidence(listed(counts, listing, scopes), counts, [one.asks_order for one in listing])
 
 
 def ranked(about: About, rules: RuleList, log: Log, prior: Prior) -> Contents:

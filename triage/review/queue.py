@@ -23,7 +23,7 @@ def held(state: ReviewState, reviewer: str, mode: Mode, without: Collection[str]
     """The question that this process has claimed, if it is still open and needs no new lease."""
     mine = claims.everyone(state.file).get(reviewer)
     if mine and mine.fresh and mine.mode == mode and mine.candidate not in without:
-        row = state.contents.find(mine.candidate)
+        row = state.contents.candidates.find(mine.candidate)
         if row is not None and _open(state, reviewer, mode, row):
             return row
     return None
@@ -33,7 +33,7 @@ def claim(
     state: ReviewState, reviewer: str, mode: Mode, grouped: bool, without: Collection[str] = ()
 ) -> int | None:
     """Choose a question, `grouped` for a screen, and keep it from the others. Needs the write lock."""
-    find = state.contents.find
+    find = state.contents.candidates.find
     everyone = claims.everyone(state.file)
     mine = everyone.pop(reviewer, None)
     taken = {
@@ -51,7 +51,7 @@ def claim(
         rest = rounds.waiting(state, mode, reviewer)
     for row in chain(wishes, rest):
         if row is not None and row not in barred and _open(state, reviewer, mode, row):
-            claims.take(state.file, reviewer, state.contents.id(row), mode)
+            claims.take(state.file, reviewer, state.contents.candidates.id(row), mode)
             return row
     return None
 

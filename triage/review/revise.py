@@ -5,48 +5,55 @@ from collections.abc import Mapping
 import numpy as np
 
 from triage.errors import TriageError
-from triage.mining.candidates import listed
+from triage.evidence.gather import with_evidence
+from triage.mining.candidates import listed, pairs_of
 from triage.mining.tally import tally_log
 from triage.review.model import prior_probability
-from triage.rules.rule import KINDS, SCOPES, Rule, Scope
-from triage.rules.violations import triggers, units
-from triage.session.contents import Contents, parse_id
+from triage.rules import objects
+from triage.rules.calls import SCOPES, Scope
+from triage.rules.kinds import KIND
+from triage.rules.listed import Listed
+from triage.rules.matching import is_known
+from triage.rules.rule import Rule
+from triage.session.contents import Contents
 from triage.session.file import SessionFile
 from triage.session.ranked import Ranked
+from triage.text import suggestion
 
 
 def require_sensible(contents: Contents, rule: Rule, scope: Scope | None) -> None:
-    if contents.log is None:
+    if (log := contents.log) is None:
         raise TriageError("this review is of a list, and has no traces to hold a rule against")
-    if rule.kind not in KINDS or scope not in (None, *SCOPES):
-        raise TriageError(f"a rule's kind is one of {', '.join(KINDS)}, and its scope {' or '.join(SCOPES)}")
-    if not (rule.first.strip() and rule.then.strip()):
-        raise TriageError("a rule needs the names of two events")
-    if rule.first == rule.then and rule.kind != "never":
-        raise TriageError(f"no trace can keep a {rule.kind} of an event with itself; choose two events")
-    if scope == "object" and contents.log.object is None:
+    if scope not in (None, *SCOPES):
+        raise TriageError(f"a rule's scope is one of {', '.join(SCOPES)}")
+    if scope in ("object", "owner") and log.object is None:
         raise TriageError("these traces name no objects, so a rule can only hold per trace")
+    if contents.candidates.find(rule.id) is not None:
+        return
+    # A misspelt rule is never triggered, and would keep the gate green for ever.
+    for name in rule.events:
+        if not is_known(log, name):
+            raise TriageError(f"the traces have no event called {name!r}.{suggestion(name, log.names)}")
+    if rule.of_class and not any(objects.same_class(rule.of_class, name) for name in objects.classes(log)):
+        known = list(objects.classes(log))
+        raise TriageError(
+            f"the traces have no object of a class {rule.of_class!r}.{suggestion(rule.of_class, known)}"
+        )
+    if {*rule.firsts} & {*rule.thens} and not KIND[rule.kind].forbids:
+        raise TriageError(f"no trace can keep a {rule.kind} of an event with itself; choose two events")
 
 
 def assess(contents: Contents, wanted: Mapping[Rule, Scope | None]) -> Ranked:
     assert contents.rules is not None and contents.log is not None
-    rules, names = contents.rules, contents.names
+    rules, listing = contents.rules, [Listed(rule, scope) for rule, scope in wanted.items()]
     # Some evidence compares a rule with others on its events, so those are counted too.
-    codes = [contents.codes.get(name, -1) for rule in wanted for name in rule[1:]]
-    near = np.isin(rules.first, codes) | np.isin(rules.then, codes)
-    pairs = {(names[a], names[b]) for a, b in zip(rules.first[near], rules.then[near], strict=True)}
-    tally = tally_log(contents.log, pairs=pairs | {(rule.first, rule.then) for rule in wanted})
-    found = listed(tally, list(wanted), list(wanted.values()))
+    near = np.flatnonzero(rules.about({name for rule in wanted for name in rule.events}))
+    pairs = {
+        (rules.names[a], rules.names[b]) for a, b in zip(rules.first[near], rules.then[near], strict=True)
+    }
+    tally = tally_log(contents.log, pairs=pairs | pairs_of(listing))
+    found = with_evidence(listed(tally, listing, contents.about.settings.scopes), tally)
     return Ranked(found, prior_probability(contents.prior, found, tally.sample))
-
-
-def recount(contents: Contents, rule: Rule, scope: Scope) -> tuple[int, int, int, int]:
-    """A rule's four counts, as in RuleList, in any scope."""
-    assert contents.log is not None
-    positions, satisfied = triggers(contents.log, rule, scope)
-    unit = units(contents.log, positions, scope)
-    triggered, broken = len(np.unique(unit)), len(np.unique(unit[~satisfied]))
-    return len(positions), int(satisfied.sum()), triggered, triggered - broken
 
 
 def cover_ledger(file: SessionFile) -> None:
@@ -55,6 +62,8 @@ def cover_ledger(file: SessionFile) -> None:
     if mined.rules is not None:
         named = {id: scope for entry in sorted(file.entries()) for id, scope in entry.subjects.items()}
         missing = {
-            rule: named[id] for id in sorted(named) if mined.find(id) is None and (rule := parse_id(id))
+            rule: named[id]
+            for id in sorted(named)
+            if mined.rules.find(id) is None and (rule := Rule.from_id(id))
         }
         file.put({"added": assess(mined, missing).to_bytes() if missing else b""})

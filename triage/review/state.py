@@ -11,17 +11,18 @@ import numpy as np
 
 from triage.arrays import Bools, Ints
 from triage.errors import TriageError
-from triage.mining.rule_list import RuleList
+from triage.mining.rule_list import described
 from triage.review import revise
 from triage.review.model import Forecast, Model
 from triage.review.views import Candidate, Mode, Verdict
-from triage.rules.rule import SCOPES, Rule, Scope
+from triage.rules.calls import SCOPES, Scope
+from triage.rules.evaluator import evaluate
+from triage.rules.rule import Rule
 from triage.session.contents import Contents
 from triage.session.file import SessionFile
 from triage.session.ledger import Entry
 from triage.session.verdicts import Verdicts
 
-_COUNTS = ("support", "satisfied", "triggered", "held")
 _LEARNT = ("forecast", "dismissed", "implied", "scope")
 
 
@@ -103,10 +104,7 @@ class ReviewState:
         return self.unanswered_on(self.verdicts.dismissed)
 
     def unanswered_on(self, events: set[str]) -> Bools:
-        assert self.contents.rules is not None
-        named = np.zeros(len(self.contents.names), bool)
-        named[[self.contents.codes[name] for name in events & self.contents.codes.keys()]] = True
-        mask: Bools = named[self.contents.rules.first] | named[self.contents.rules.then]
+        mask = self.contents.candidates.about(events)
         mask[list(self.verdicts.votes)] = False
         return mask
 
@@ -174,29 +172,17 @@ class ReviewState:
         )
 
     def preview(self, rule: Rule, scope: Scope | None) -> Candidate:
-        row = self.contents.find(rule.id)
+        row = self.contents.candidates.find(rule.id)
         if row is not None and scope in (None, self.candidate(row).scope):
             return self.candidate(row)
         revise.require_sensible(self.contents, rule, scope)
         if row is not None:
             return replace(self.candidate(row), **self._described(row, scope))
         ranked = revise.assess(self.contents, {rule: scope})
-        return Candidate(row=-1, probability=float(ranked.probability[0]), **_rule_fields(ranked.rules, 0))
+        return Candidate(row=-1, probability=float(ranked.probability[0]), **ranked.rules.fields(0))
 
     def _described(self, row: int, scope: Scope | None) -> dict[str, Any]:
-        table = self.contents.candidates
-        if not isinstance(table, RuleList):
-            cells = {"id": table.ids, "title": table.titles, "text": table.texts, "place": table.places}
-            return {name: column[row] for name, column in cells.items()}
-        fields = _rule_fields(table, row)
-        if scope and scope != fields["scope"]:
-            rule = table.rule(row)
-            counts = zip(_COUNTS, revise.recount(self.contents, rule, scope), strict=True)
-            fields.update(counts, scope=scope, title=rule.english(scope))
+        fields = self.contents.candidates.fields(row)
+        if scope and scope != fields["scope"] and (log := self.contents.log) is not None:
+            return described(fields["rule"], scope, evaluate(log, fields["rule"], scope).counts)
         return fields
-
-
-def _rule_fields(rules: RuleList, row: int) -> dict[str, Any]:
-    rule, scope = rules.rule(row), SCOPES[rules.scope[row]]
-    counts = {name: int(getattr(rules, name)[row]) for name in _COUNTS}
-    return {"id": rule.id, "title": rule.english(scope), "rule": rule, "scope": scope, **counts}

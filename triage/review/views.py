@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from triage.rules.rule import Kind, Rule, Scope
+from triage.rules.calls import Scope
+from triage.rules.rule import Rule
 from triage.session.ledger import Mode as Mode
 
 Answer: TypeAlias = Literal["accept", "reject", "skip"]
@@ -48,7 +49,7 @@ class Candidate:
     """`file:line` of the code that a table's row is about."""
 
     @property
-    def kind(self) -> Kind | None:
+    def kind(self) -> str | None:
         return self.rule.kind if self.rule else None
 
     @property

@@ -1,7 +1,11 @@
 """The sentences that the screen and the commands share."""
 
+from triage.evidence.gather import REASONS
+from triage.mining.rule_list import leading
 from triage.review.state import ReviewState
 from triage.review.views import Candidate, Progress, Step
+from triage.rules.calls import unit
+from triage.rules.kinds import KIND
 from triage.rules.words import parse
 from triage.session.contents import Contents
 from triage.session.ledger import Entry
@@ -43,23 +47,25 @@ def duration(seconds: float) -> str:
 def reasons(state: ReviewState, candidate: Candidate, reviewer: str) -> list[str]:
     contents, phrases = state.contents, []
     if candidate.rule and candidate.scope:
-        units = counted(candidate.triggered, candidate.scope)
-        where = "on" if candidate.scope == "object" else "in"
+        units = counted(candidate.triggered, unit(candidate.scope))
+        where = "in" if candidate.scope == "trace" else "on"
         phrases.append(
             f"holds {where} {candidate.held:,} of {units}" if candidate.triggered else "never triggered"
         )
     if candidate.premises:
         phrases.append(f"follows from {counted(len(candidate.premises), 'accepted rule')}")
-    if (row := contents.find(candidate.id)) is None:
+    if (row := contents.candidates.find(candidate.id)) is None:
         return phrases
     if alike := state.model.alike(row):
-        noun = counted(len(alike), "rule" if candidate.rule else "row")
+        noun = counted(len(alike), contents.candidates.noun)
         alone = all(reviewer in state.verdicts.votes[other] for other in alike)
         phrases.append(f"like {noun} that {'you' if alone else 'the team'} accepted")
     if contents.rules is not None:
         rule = contents.rules.rule(row)
-        expected = (rule.then, rule.first) if rule.kind == "never" else (rule.first, rule.then)
-        phrases += contents.prior.reasons(contents.rules.evidence, row, *(parse(e).method for e in expected))
+        expected = leading(rule)[:: -1 if KIND[rule.kind].forbids else 1]
+        phrases += contents.prior.reasons(
+            REASONS, contents.rules.evidence, row, *(parse(e).method for e in expected)
+        )
     return phrases
 
 
@@ -68,15 +74,15 @@ def step(state: ReviewState, entry: Entry) -> Step:
         rules = counted(int(state.unanswered_on({entry.text}).sum()), "rule")
         return Step("dismiss", (), f"Dismissed: {entry.text}, with {rules}")
     candidates = tuple(state.candidate(row, entry.mode) for row in state.verdicts.rows(entry))
-    several = (
-        f" {counted(len(candidates), 'rule' if candidates[0].rule else 'row')}" if candidates[1:] else ""
-    )
+    several = f" {counted(len(candidates), state.contents.candidates.noun)}" if candidates[1:] else ""
+    if entry.rejecting:
+        several = f" {len(candidates) - len(entry.rejecting):,} and rejected {len(entry.rejecting):,}"
     return Step(entry.action, candidates, f"{_DONE[entry.action]}{several}: {candidates[0].title}")
 
 
 def position(state: ReviewState, candidate: Candidate) -> str:
     """Where a candidate stands in the review."""
-    premises = " and ".join(f"{rule.kind}({rule.first}, {rule.then})" for rule in candidate.premises)
+    premises = " and ".join(rule.brief for rule in candidate.premises)
     note = f" Note: {candidate.note}" if candidate.note else ""
     if candidate.votes:
         said = {"accept": "Accepted", "reject": "Rejected"}.get(candidate.verdict, "Needs another vote")

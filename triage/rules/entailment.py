@@ -1,15 +1,20 @@
-"""What accepted rules imply.
+"""What accepted rules imply among all the candidates.
 
-Within one scope, response and precedence are each transitive, and an alternation implies both.
+Within one scope, pairs of a transitive kind chain, and a rule implies its weaker forms.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import combinations, product
 
 import numpy as np
 
-from triage.arrays import Bools, Floats, Ints, ranges
-from triage.rules.rule import ALTERNATION, KINDS, PRECEDENCE, RESPONSE, SCOPES
+from triage.arrays import Floats, Ints, ranges
+from triage.rules.calls import SCOPES
+from triage.rules.implication import implies
+from triage.rules.kinds import KIND, KINDS
+from triage.rules.rule import Rule
 
 LIKELY = 0.2
 """Less probable rules are not followed as premises when choosing what to ask."""
@@ -17,19 +22,36 @@ MOST_PREMISES = 2000
 REACH = 0.4
 """How much the likely rules that would chain onto a candidate raise its priority."""
 
+_LAYERS = len(KINDS) + 1
+"""One for the pairs of each kind, and one for all other rules."""
+_STEPS = np.array(
+    [[chain in KIND[kind].chains for chain in KINDS] for kind in KINDS] + [[False] * len(KINDS)]
+)
+"""Whether a rule of each layer is a step in the chains of each kind."""
+
 
 class Entailment:
-    """A graph whose nodes are (scope, kind, event) and whose edges are the candidates."""
+    """Its pairs are the edges of a graph whose nodes are (scope, kind, event)."""
 
-    def __init__(self, kind: Ints, first: Ints, then: Ints, scope: Ints) -> None:
-        self._names = int(max(first.max(initial=0), then.max(initial=0))) + 1
-        self._kind = kind
-        layer = (scope.astype(np.int64) * len(KINDS) + kind) * self._names
+    def __init__(
+        self, names: Sequence[str], kind: Ints, first: Ints, then: Ints, scope: Ints, rich: Mapping[int, Rule]
+    ) -> None:
+        """`rich` holds the rules that are more than a kind and two names, by row."""
+        self._events, self._names, self._scope, self._rich = names, len(names), scope, rich
+        self._codes = {name: code for code, name in enumerate(names)}
+        self._kind = kind.astype(np.int64)
+        self._kind[list(rich)] = len(KINDS)
+        layer = (scope.astype(np.int64) * _LAYERS + self._kind) * self._names
         self._tail, self._head = layer + first, layer + then
         keys = self._key(self._tail, self._head)
         self._order = np.argsort(keys, kind="stable")
         self._keys = np.append(keys[self._order], np.iinfo(np.int64).max)
         self._known: tuple[bytes, dict[int, tuple[int, ...]]] = (b"", {})
+        self._rich_on: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for row, rule in rich.items():
+            for events in combinations(sorted(rule.events), min(len(rule.events), 2)):
+                self._rich_on[events].append(row)
+        self.weaker, self.stronger = cache(self._weaker), cache(self._stronger)
 
     def implied(self, accepted: Ints) -> dict[int, tuple[int, ...]]:
         """Every other candidate that the accepted ones imply, with a shortest chain of them that does."""
@@ -38,16 +60,20 @@ class Entailment:
         return self._known[1]
 
     def _closure(self, accepted: Ints) -> dict[int, tuple[int, ...]]:
+        given = accepted.tolist()
+        premise = {weaker: row for row in given for weaker in self.weaker(row)} | {row: row for row in given}
         onward: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        for row, tail, head in zip(*(column.tolist() for column in self._edges(accepted)), strict=True):
-            onward[tail].append((head, row))
+        edges = self._edges(np.array(sorted(premise, key=lambda row: premise[row] != row), np.int64))
+        for row, tail, head in zip(*(column.tolist() for column in edges), strict=True):
+            onward[tail].append((head, premise[row]))
         paths = [(start, end, chain) for start in onward for end, chain in _paths(onward, start)]
-        if not paths:
-            return {}
-        starts, ends, chains = zip(*paths, strict=True)
-        rows = self._find(np.array(starts), np.array(ends)).tolist()
-        given = {-1, *accepted.tolist()}
-        return {row: chain for row, chain in zip(rows, chains, strict=True) if row not in given}
+        ends = np.array([path[:2] for path in paths], np.int64).reshape(-1, 2)
+        found = dict(zip(self._find(*ends.T).tolist(), (chain for *_, chain in paths), strict=True))
+        found.pop(-1, None)
+        if self._rich:
+            found = {weaker: chain for row, chain in found.items() for weaker in self.weaker(row)} | found
+        found |= {row: (source,) for row, source in premise.items()}
+        return {row: chain for row, chain in found.items() if premise.get(row) != row}
 
     def priority(self, probability: Floats) -> Floats:
         """The probability, less where likely rules would imply this one, more where it implies others."""
@@ -57,10 +83,10 @@ class Entailment:
         rows, tail, head = self._edges(likely)
         chance = np.minimum(probability[rows], 0.999)
         one, two = _joined(head, tail)
-        derived = self._kind[rows] == ALTERNATION
+        derived = tail != self._tail[rows]
         implied = np.append(self._find(tail[one], head[two]), self._find(tail[derived], head[derived]))
         both = np.append(chance[one] * chance[two], chance[derived])
-        nodes = len(SCOPES) * len(KINDS) * self._names
+        nodes = len(SCOPES) * _LAYERS * self._names
         before, after = (
             ((1 + np.bincount(end, chance, nodes)) ** REACH).astype(probability.dtype) for end in (head, tail)
         )
@@ -69,30 +95,55 @@ class Entailment:
         return priority
 
     def refuted(self, true: Ints, false: Ints) -> Ints:
-        """The candidates that, with a true one, would imply a false one."""
+        """The candidates that, alone or with a true one, would imply a false one."""
         _, tail, head = self._edges(true)
-        false = false[self._chains(false)]
-        one, two = _joined(self._tail[false], tail)
-        second_steps = self._find(head[two], self._head[false[one]])
-        one, two = _joined(self._head[false], head)
-        first_steps = self._find(self._tail[false[one]], tail[two])
-        shift = (ALTERNATION - self._kind[false].astype(np.int64)) * self._names
-        stronger = self._find(self._tail[false] + shift, self._head[false] + shift)
+        own, false_tail, false_head = self._edges(false)
+        false_tail, false_head = (end[false_tail == self._tail[own]] for end in (false_tail, false_head))
+        one, two = _joined(false_tail, tail)
+        second_steps = self._find(head[two], false_head[one])
+        one, two = _joined(false_head, head)
+        first_steps = self._find(false_tail[one], tail[two])
+        stronger = np.array([other for row in false.tolist() for other in self.stronger(row)], np.int64)
         rows = np.concatenate([second_steps, first_steps, stronger])
         return np.unique(rows[rows >= 0])
 
-    def _chains(self, rows: Ints) -> Bools:
-        chains: Bools = (self._kind[rows] == RESPONSE) | (self._kind[rows] == PRECEDENCE)
-        return chains
+    def _weaker(self, row: int) -> list[int]:
+        rule, scope = self._rule(row), SCOPES[self._scope[row]]
+        return [other for other in self._near(row) if implies(rule, self._rule(other), scope)]
+
+    def _stronger(self, row: int) -> list[int]:
+        rule, scope = self._rule(row), SCOPES[self._scope[row]]
+        return [other for other in self._near(row) if implies(self._rule(other), rule, scope)]
+
+    def _near(self, row: int) -> list[int]:
+        """The other rules in its scope that are on the same events."""
+        events = sorted(self._rule(row).events)
+        near = {
+            one
+            for size in (1, 2)
+            for some in combinations(events, size)
+            for one in self._rich_on.get(some, ())
+        }
+        codes = [self._codes[name] for name in events]
+        layers = (int(self._scope[row]) * _LAYERS + np.arange(len(KINDS))) * self._names
+        edges = (layers[:, None, None] + np.array(list(product(codes, repeat=2)))).reshape(-1, 2)
+        near.update(self._find(*edges.T).tolist())
+        if len(events) == 1:
+            near.update(np.flatnonzero(np.isin(self._tail, [*layers + codes[0], self._tail[row]])).tolist())
+        return sorted(other for other in near - {row, -1} if self._scope[other] == self._scope[row])
+
+    def _rule(self, row: int) -> Rule:
+        if row in self._rich:
+            return self._rich[row]
+        first, then = (self._events[end[row] % self._names] for end in (self._tail, self._head))
+        return Rule(KINDS[self._kind[row]], first, then)
 
     def _edges(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
-        """These rules as steps of a chain: an alternation is one step of each transitive kind."""
-        own, turns = rows[self._chains(rows)], rows[self._kind[rows] == ALTERNATION]
-        steps = np.concatenate([own, turns, turns])
-        shift = np.repeat(
-            [0, RESPONSE - ALTERNATION, PRECEDENCE - ALTERNATION], [len(own), *[len(turns)] * 2]
-        )
-        return steps, self._tail[steps] + shift * self._names, self._head[steps] + shift * self._names
+        """These rules as steps of chains: an alternation is one step of each transitive kind."""
+        at, chain = np.nonzero(_STEPS[self._kind[rows]])
+        steps = rows[at]
+        shift = (chain - self._kind[steps]) * self._names
+        return steps, self._tail[steps] + shift, self._head[steps] + shift
 
     def _key(self, tail: Ints, head: Ints) -> Ints:
         return tail * self._names + head % self._names

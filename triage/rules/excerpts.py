@@ -4,16 +4,29 @@ Names and sites are as the log has them: pass them through `text.printable` befo
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from triage.arrays import Ints
-from triage.rules.rule import Rule, Scope
-from triage.rules.violations import neighbour, trace_of, triggers, units, violations
+from triage.rules.calls import Scope, spelled
+from triage.rules.evaluator import Evaluation, evaluate, neighbour
+from triage.rules.index import trace_of, units
+from triage.rules.matching import matching
+from triage.rules.objects import owner_of
+from triage.rules.rule import Role, Rule
 from triage.source.site import Site
 from triage.text import counted, printable
 from triage.traces.log import NONE, Log, Result
+
+_ROLES: tuple[Role, ...] = ("", "first", "then", "until")
+_RETURNED: dict[int, str] = {
+    Result.TRUE: "true",
+    Result.FALSE: "false",
+    **dict.fromkeys((Result.NULL, Result.VOID), "nothing"),
+    **dict.fromkeys((Result.VALUE, Result.OBJECT), "a value"),
+}
 
 
 @dataclass(frozen=True)
@@ -22,17 +35,23 @@ class Line:
 
     position: int
     name: str
-    mark: Literal["first", "then", ""]
-    """Which of the rule's events this is; empty on another object, and if the call raised."""
+    mark: Role
+    """Which side of the rule this call matches; empty outside the rule's scope."""
     focus: bool
     """The event that the example is about."""
     raised: bool
+    result: str
+    """What it returned, where the rule depends on that."""
     depth: int
     site: str
     object: int | None
     thread: int | None
     gap: int = 0
     """Events left out just before this one."""
+
+    @property
+    def outcome(self) -> str:
+        return " (raised)" if self.raised else self.result and f" ({self.result})"
 
 
 @dataclass(frozen=True)
@@ -47,12 +66,12 @@ class Excerpt:
     gap_after: int
 
     def text(self) -> list[str]:
-        """Plain, printable rows: `>` is the event in question, `*` any other of the rule's two."""
+        """Plain, printable rows: `>` is the event in question, `*` any other of the rule's."""
         from rich.cells import cell_len
 
         shallowest = min(line.depth for line in self.lines)
         calls = [
-            "  " * min(line.depth - shallowest, 6) + printable(line.name) + " (raised)" * line.raised
+            "  " * min(line.depth - shallowest, 6) + printable(line.name) + line.outcome
             for line in self.lines
         ]
         width = min(max(map(cell_len, calls)), 80)
@@ -84,13 +103,13 @@ class Examples(NamedTuple):
 
 
 def examples(log: Log, rule: Rule, scope: Scope) -> Examples:
-    found = triggers(log, rule, scope)
-    broken, held = violations(log, rule, scope, found), found.positions[found.satisfied]
+    found = evaluate(log, rule, scope)
+    held = np.sort(found.triggers[found.satisfied])
     # The clearest examples go first: in a unit that never breaks the rule, and with both events in sight.
-    unclear = np.isin(units(log, held, scope), units(log, broken, scope))
-    if rule.kind == "never":
-        unclear |= neighbour(log, scope, held, rule.then, later=False) == NONE
-    return Examples(by_site(log, held[np.argsort(unclear, kind="stable")]), by_site(log, broken))
+    unit = units(log, held, scope)
+    unclear = np.isin(unit, units(log, found.blamed, scope))
+    unclear |= ~np.isin(unit, units(log, matching(log, rule.thens), scope))
+    return Examples(by_site(log, held[np.argsort(unclear, kind="stable")]), by_site(log, found.blamed))
 
 
 def by_site(log: Log, positions: Ints) -> list[Group]:
@@ -110,39 +129,56 @@ class TraceView:
     """The whole trace around one event. Lines are made on demand, so its length costs nothing."""
 
     def __init__(self, log: Log, rule: Rule, scope: Scope, position: int) -> None:
-        self._log, self._marks = log, {rule.then: "then", rule.first: "first"}
+        self._log, self._rule, self._scope, self._position = log, rule, scope, int(position)
         trace = int(trace_of(log, np.array([position]))[0])
         self.trace = log.trace_names[trace]
         self.start, self.stop = int(log.starts[trace]), int(log.starts[trace + 1])
-        self.focus = int(position) - self.start
+        self.focus = self._position - self.start
         """The row of the event."""
-        self._object = _code(log.object, position) if scope == "object" else None
 
     def __len__(self) -> int:
         return self.stop - self.start
 
     def __getitem__(self, row: int) -> Line:
         log, position = self._log, range(self.start, self.stop)[row]
-        name, receiver = log.names[log.event[position]], _code(log.object, position)
-        raised = _code(log.result, position) == Result.THROW
-        mark = "" if raised or self._object not in (None, receiver) else self._marks.get(name, "")
+        name, result = log.names[log.event[position]], _code(log.result, position)
+        matters = any(call.result and call.name == name for calls in self._rule.sides for call in calls)
         return Line(
             position=position,
             name=name,
-            mark="first" if mark == "first" else "then" if mark else "",
-            focus=position == self.start + self.focus,
-            raised=raised,
+            mark=_ROLES[self.marks[row]],
+            focus=position == self._position,
+            raised=result == Result.THROW,
+            result=_RETURNED.get(result or 0, "") if matters else "",
             depth=_code(log.depth, position) or 0,
             site=_site(log, position),
-            object=receiver,
+            object=_code(log.object, position),
             thread=_code(log.thread, position),
         )
 
+    @cached_property
+    def marks(self) -> Ints:
+        """For each row, 0 or which side of the rule it matches."""
+        marks = np.zeros(len(self), np.int8)
+        for number, calls in reversed(list(enumerate(self._rule.sides, 1))):
+            found = matching(self._log, calls)
+            marks[found[slice(*np.searchsorted(found, [self.start, self.stop]))] - self.start] = number
+        in_scope = np.zeros(len(self), np.int8)
+        in_scope[self.unit_rows] = 1
+        return marks * in_scope
+
+    @cached_property
     def unit_rows(self) -> Ints:
-        """The rows in the rule's scope: all, or those of the event's object."""
-        if self._object is None or self._log.object is None:
+        """The rows in the rule's scope: all, or those of the event's object, its owner and what it owns."""
+        log, own = self._log, _code(self._log.object, self._position)
+        if self._scope == "trace" or own is None or log.object is None:
             return np.arange(len(self))
-        return np.flatnonzero(self._log.object[self.start : self.stop] == self._object)
+        objects = log.object[self.start : self.stop]
+        inside = objects == own
+        if self._scope == "owner":
+            owners = owner_of(log, np.arange(self.start, self.stop))
+            inside |= (owners == own) | ((objects == owners[self.focus]) & (objects != NONE))
+        return np.flatnonzero(inside)
 
 
 def _code(column: Ints | None, position: int) -> int | None:
@@ -152,8 +188,8 @@ def _code(column: Ints | None, position: int) -> int | None:
 def excerpt(log: Log, rule: Rule, scope: Scope, position: int, height: int = 7) -> Excerpt:
     """The lines around a position from `examples`: at most `height` rows (5 or more), a gap being a row."""
     view = TraceView(log, rule, scope, position)
-    rows = view.unit_rows()
-    partner, remark = _story(log, rule, scope, position)
+    rows = view.unit_rows
+    partner, remark = _story(evaluate(log, rule, scope), position)
     wanted = [position] if partner == NONE else [position, partner]
     shown = _widen(np.searchsorted(rows, np.array(wanted) - view.start).tolist(), len(rows), height)
     gaps = np.diff([-1, *shown, len(rows)]) - 1
@@ -173,23 +209,23 @@ def _widen(anchors: list[int], length: int, height: int) -> list[int]:
     return sorted(shown)
 
 
-def _story(log: Log, rule: Rule, scope: Scope, position: int) -> tuple[int, str]:
+def _story(found: Evaluation, position: int) -> tuple[int, str]:
     """The other event that explains this one, or NONE, and a remark on the two."""
-
-    def nearest(name: str, *, later: bool) -> int:
-        return int(neighbour(log, scope, np.array([position]), name, later=later)[0])
-
-    is_first = log.names[log.event[position]] == rule.first
-    if rule.kind == "never":
-        earlier = nearest(rule.first, later=False)
-        if log.names[log.event[position]] == rule.then and earlier != NONE:
-            return earlier, f"{rule.then} comes after {rule.first}"
-        return nearest(rule.then, later=False), f"no {rule.then} follows"
-    own, other = (rule.first, rule.then) if is_first else (rule.then, rule.first)
-    partner, relation = nearest(other, later=is_first), "follows" if is_first else "comes before"
-    again = nearest(own, later=is_first) if rule.kind == "alternation" else NONE
-    if again != NONE and (partner == NONE or abs(again - position) < abs(partner - position)):
-        return again, f"{own} twice, with no {other} between"
+    log = found.log
+    clause, partner, blamed = found.about(position)
+    own, other = log.names[log.event[position]], log.names[log.event[partner]]
+    wanted, relation = spelled(clause.find), "follows" if clause.later else "comes before"
+    if not clause.want and blamed:
+        return partner, f"{own} comes {'a second time' if own == other else f'after {other}'}"
+    if not clause.want:
+        ending = f" before {spelled(clause.stop)}" * bool(clause.stop)
+        partner = NONE if clause.others else neighbour(log, found.scope, position, clause.find, later=False)
+        return partner, f"no {'other call' if clause.others else wanted} follows{ending}"
+    if not blamed:
+        return partner, f"{other} {relation}"
     if partner == NONE:
-        return nearest(other, later=not is_first), f"no {other} {relation}"
-    return partner, f"{other} {relation}"
+        partner = neighbour(log, found.scope, position, clause.find, later=not clause.later)
+        return partner, f"no {wanted}{' of its own' * clause.paired} {relation}"
+    if own == other:
+        return partner, f"{own} twice, with no {wanted} between"
+    return partner, f"no {wanted} {'before' if clause.later else 'since'} {other}"

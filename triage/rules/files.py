@@ -7,12 +7,14 @@ from triage.errors import TriageError
 from triage.io.delimited import find_header, read_table
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import unguard
-from triage.rules import notations
-from triage.rules.listed import RuleFile, from_fields, parse_json
-from triage.rules.rule import KINDS, Rule, Scope
+from triage.rules import notations, toml_file
+from triage.rules.kinds import KINDS
+from triage.rules.listed import Listed, RuleFile, from_fields, parse_json, require_version
 
-FORMAT, VERSION = "rule-triage rules", 1
-_NOTATIONS = {"decl": notations.read_declare, "ltl": notations.read_ltl}
+FORMAT = "rule-triage rules"
+COLUMNS = ("kind", "first", "then")
+_OPTIONAL = ("scope", "until", "class", "asks", "note", "known", "id")
+_NOTATIONS = {"toml": toml_file.read, "decl": notations.read_declare, "ltl": notations.read_ltl}
 
 
 def heading(notation: str) -> str:
@@ -20,12 +22,12 @@ def heading(notation: str) -> str:
     return f"{notations.COMMENT}{notation}"
 
 
-def as_candidates(found: RuleFile, path: Path) -> list[tuple[Rule, Scope | None]]:
+def as_candidates(found: RuleFile, path: Path) -> list[Listed]:
     """A file's rules as candidates, each once."""
     if not found.listed:
         only = f", only {', '.join(found.left_out[:5])}" if found.left_out else ""
         raise TriageError(f"{path}: has no rule of the kinds {', '.join(KINDS)}{only}")
-    return list({listed.rule: listed.scope for listed in found.listed}.items())
+    return list({listed.rule: listed for listed in found.listed}.values())
 
 
 def read_rule_file(path: Path) -> RuleFile | None:
@@ -38,8 +40,8 @@ def read_rule_file(path: Path) -> RuleFile | None:
             return read(_text(source), str(path))
     if suffix == ".json" or "".join(source.head[:200].split()).startswith(("{", "[{")):
         return _json(parse_json(_text(source), str(path)), path)
-    header = find_header(source, Rule._fields)
-    return _csv(path) if header and header.known == len(Rule._fields) else None
+    header = find_header(source, COLUMNS)
+    return _csv(path) if header and header.known == len(COLUMNS) else None
 
 
 def _text(source: InputFile) -> str:
@@ -48,21 +50,23 @@ def _text(source: InputFile) -> str:
 
 def _csv(path: Path) -> RuleFile:
     listed = []
-    for number, row in enumerate(read_table(path, ("scope", "known"), Rule._fields).to_pylist(), 1):
+    for number, row in enumerate(read_table(path, _OPTIONAL, COLUMNS).to_pylist(), 1):
         where = f"{path}, rule {number}"
         fields = {column: unguard(cell) for column, cell in row.items()}
-        listed.append(from_fields(fields | {"known": parse_json(fields.get("known") or "[]", where)}, where))
+        listed += from_fields(
+            fields | {"known": parse_json(fields.get("known") or "[]", where)}, where
+        ).members()
     return RuleFile(listed, [])
 
 
 def _json(document: Any, path: Path) -> RuleFile | None:
     if isinstance(document, dict) and document.get("format") == FORMAT:
-        if document.get("version") != VERSION:
-            raise TriageError(f"{path}: its format version is not {VERSION}; upgrade rule-triage to read it")
+        require_version(document.get("version"), str(path))
         rules = document.get("rules")
         if not isinstance(rules, list) or not all(isinstance(rule, dict) for rule in rules):
             raise TriageError(f"{path}: `rules` is not a list of rules")
-        return RuleFile([from_fields(rule, f"{path}, rule {n}") for n, rule in enumerate(rules, 1)], [])
+        listed = (from_fields(rule, f"{path}, rule {n}") for n, rule in enumerate(rules, 1))
+        return RuleFile([member for one in listed for member in one.members()], [])
     if isinstance(document, list) and any(isinstance(one, dict) and "prop-type" in one for one in document):
         try:
             return _texada(document, str(path))
@@ -80,7 +84,7 @@ def _texada(document: list[Any], where: str) -> RuleFile:
             continue
         for instance in entry["prop-instances"]:
             # What the formula names and the instance does not bind is a fixed event (Texada's -e).
-            bound = {name: name for name in template[1:]} | instance["vars"]
+            bound = {name: name for name in template.events} | instance["vars"]
             fields = {"kind": template.kind, "first": bound[template.first], "then": bound[template.then]}
             found.listed.append(from_fields(fields, where))
     return found

@@ -2,11 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 
 from triage.errors import TriageError
-from triage.rules.rule import KINDS, SCOPES, Rule, Scope
+from triage.rules.calls import SCOPES, Call, Scope, Side
+from triage.rules.kinds import KIND
+from triage.rules.rule import Rule
+
+VERSION = 2
+"""Of the files of rules. Version 1 had only plain pairs, and reads as it is."""
 
 
 class Known(NamedTuple):
@@ -23,29 +28,89 @@ class Listed:
     known: frozenset[Known] = frozenset()
     conditional: bool = False
     """Its source limits it by conditions on data, which a log does not have."""
+    note: str = field(default="", compare=False)
+    asks_order: bool = False
+    """As a candidate, it asks only whether the order of its two events matters."""
+
+    def members(self) -> list["Listed"]:
+        return [replace(self, rule=member) for member in self.rule.members()]
 
 
 class RuleFile(NamedTuple):
     listed: list[Listed]
     left_out: list[str]
-    """The file's templates that are none of the four kinds."""
+    """What the file says that is no kind of rule here."""
+
+
+def rule_fields(rule: Rule) -> dict[str, Any]:
+    """A rule as JSON spells it. A plain pair is its kind and two names."""
+    fields = {"kind": rule.kind, "first": side_data(rule.firsts), "then": side_data(rule.thens)}
+    more = {"until": side_data(rule.untils), "class": rule.of_class}
+    return fields | {name: value for name, value in more.items() if value}
+
+
+def side_data(side: Side) -> Any:
+    """A name, an event with its result, or a list of those."""
+    calls = [{"event": call.name, "result": call.result} if call.result else call.name for call in side]
+    return calls if calls[1:] else calls[0] if calls else ""
+
+
+def side_from(data: Any, prefix: str = "") -> list[Call]:
+    """The inverse of `side_data`. `prefix` goes in front of each name."""
+    calls = []
+    for one in data if isinstance(data, list) else [data] if data not in ("", None) else []:
+        name, result = (one.get("event"), one.get("result", "")) if isinstance(one, dict) else (one, "")
+        if not (isinstance(name, str) and name.strip()) or (
+            isinstance(one, dict) and one.keys() - _CALL_KEYS
+        ):
+            raise TriageError('an event is a name, or has a result as in { event = "lock", result = true }')
+        calls.append(Call(prefix + name, "null" if result is None else str(result).strip().lower()))
+    return calls
+
+
+_CALL_KEYS = {"event", "result"}
+
+
+def scope_from(data: Any) -> Scope | None:
+    if (scope := str(data or "").strip().lower()) not in ("", *SCOPES):
+        raise TriageError(f"the scope is {scope!r}; use one of {', '.join(SCOPES)}, or leave it out")
+    return cast(Scope, scope) or None
 
 
 def from_fields(fields: Mapping[str, Any], where: str) -> Listed:
-    """From a rule as the JSON export spells it."""
-    for field in Rule._fields:
-        if not fields.get(field) or not isinstance(fields[field], str):
-            raise TriageError(f"{where}: the rule has no `{field}`")
-    kind, scope = fields["kind"].strip().lower(), str(fields.get("scope") or "").strip().lower()
-    if kind not in KINDS:
-        raise TriageError(f"{where}: the kind is {fields['kind']!r}; use one of {', '.join(KINDS)}")
-    if scope and scope not in SCOPES:
-        raise TriageError(f"{where}: the scope is {scope!r}; use {' or '.join(SCOPES)}, or leave it empty")
+    """From a rule as the JSON and CSV exports spell it."""
+    try:
+        rule, scope = _rule_from(fields), scope_from(fields.get("scope"))
+        if (asks := str(fields.get("asks") or "").strip().lower()) not in ("", "rule", "order"):
+            raise TriageError(f"`asks` is {asks!r}; use order or rule, or leave it empty")
+    except TriageError as error:
+        raise TriageError(f"{where}: {error}") from None
     try:
         known = frozenset(Known(str(one["test"]), str(one["function"])) for one in fields.get("known", ()))
     except (TypeError, KeyError):
         raise TriageError(f"{where}: `known` must be a list, each item with a test and a function") from None
-    return Listed(Rule(kind, fields["first"], fields["then"]), cast(Scope, scope) or None, known)
+    return Listed(rule, scope, known, note=str(fields.get("note") or ""), asks_order=asks == "order")
+
+
+def _rule_from(fields: Mapping[str, Any]) -> Rule:
+    kind = str(fields.get("kind") or "").strip().lower()
+    for name in ("kind", "first", *["then"] * (kind in KIND and not KIND[kind].english_alone)):
+        if not fields.get(name):
+            raise TriageError(f"the rule has no `{name}`")
+    # A table's cells cannot hold alternatives or results, so there the id says what the rule is.
+    if (rule := Rule.from_id(str(fields.get("id") or ""))) and not rule.is_pair:
+        if (kind, fields["first"], fields.get("then") or "") != (rule.kind, rule.first, rule.then):
+            raise TriageError("its id is that of another rule; change both, or empty the id")
+        return rule
+    first, then, until = (side_from(fields.get(name)) for name in ("first", "then", "until"))
+    return Rule(kind, first, then, until, str(fields.get("class") or "").strip())
+
+
+def require_version(version: object, where: str) -> None:
+    if version not in range(1, VERSION + 1):
+        raise TriageError(
+            f"{where}: its format version is not 1 to {VERSION}; upgrade rule-triage to read it"
+        )
 
 
 def parse_json(text: str | bytes, where: str) -> Any:

@@ -1,29 +1,26 @@
 """Rules in other tools' notations: Declare constraints and LTL formulas."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 
 from triage.errors import TriageError
+from triage.rules.kinds import KIND
 from triage.rules.listed import Listed, RuleFile, from_fields, parse_json
-from triage.rules.rule import LTL, Kind, Rule
+from triage.rules.rule import Rule
 
 COMMENT = "# rule-triage "
 """Starts a line that holds a rule as JSON, for what neither notation can say, such as its scope."""
+LEFT_OUT = "# Left out: "
+"""Starts a line that names a rule which the notation cannot say."""
 
-# Declare4Py reads Alternate Succession but cannot check it, so an alternation is its two halves.
-_TEMPLATES: dict[Kind, tuple[str, ...]] = {
-    "response": ("Response",),
-    "precedence": ("Precedence",),
-    "alternation": ("Alternate Response", "Alternate Precedence"),
-    "never": ("Not Response",),
-}
+_TEMPLATES = {name: kind.declare for name, kind in KIND.items() if kind.declare}
 _KIND_OF = {template: kind for kind, templates in _TEMPLATES.items() for template in templates}
+_ALONE = {template: name for name, kind in KIND.items() for template in kind.declare_alone}
 _SHORTHANDS = {
     "Succession": ("Response", "Precedence"),
-    "Alternate Succession": _TEMPLATES["alternation"],
-    "Not Precedence": _TEMPLATES["never"],
-    "Not Succession": _TEMPLATES["never"],
+    "Alternate Succession": ("Alternate Response", "Alternate Precedence"),
+    "Not Precedence": ("Not Response",),
+    "Not Succession": ("Not Response",),
 }
 _CONSTRAINT = re.compile(r"([A-Za-z][\w -]*)\[([^]]*)\]\s*(\|.*)?")
 _ENDS_A_NAME = re.compile(r"[]|[]|,(?= )|^ | \Z|%(?=[0-9A-F]{2})|[^ -~]")
@@ -41,64 +38,77 @@ def declare_name(name: str) -> str:
     return _ENDS_A_NAME.sub(encoded, name)
 
 
-def _in_declare(rule: Rule) -> Rule:
-    return Rule(rule.kind, declare_name(rule.first), declare_name(rule.then))
-
-
 def constraints(rule: Rule) -> list[str]:
-    _, first, then = _in_declare(rule)
-    return [f"{template}[{first}, {then}] | | |" for template in _TEMPLATES[rule.kind]]
+    """The rule in Declare; nothing if Declare cannot say it."""
+    kind, events = KIND[rule.kind], ", ".join(declare_name(call.name) for call in rule.firsts + rule.thens)
+    templates = () if rule.forms else kind.declare if rule.thens else kind.declare_alone
+    return [f"{template}[{events}] | |{' |' * bool(rule.thens)}" for template in templates]
+
+
+def formulas(rule: Rule) -> list[str]:
+    """The rule in LTL; nothing if LTL cannot say it."""
+    return [formula] if (formula := rule.ltl()) else []
 
 
 def from_formula(formula: str, where: str) -> Rule | None:
-    """The rule that a formula spells as `Rule.ltl` does, its events quoted or plain; else None."""
+    """The pair that a formula spells as `Rule.ltl` does, its events quoted or plain; else None."""
     events = list(dict.fromkeys(_EVENT.findall(formula)))
     if len(events) not in (1, 2):
         return None
     for first, then in ((events[0], events[-1]), (events[-1], events[0])):
-        for kind, template in LTL.items():
-            if "".join(formula.split()) == "".join(template.format(first=first, then=then).split()):
-                return Rule(kind, *(parse_json(e, where) if e[0] == '"' else e for e in (first, then)))
+        for name, kind in KIND.items():
+            if "".join(formula.split()) == "".join((kind.ltl(first, then, "") or "").split()):
+                names = [parse_json(e, where) if e[0] == '"' else e for e in (first, then)]
+                return from_fields({"kind": name, "first": names[0], "then": names[1]}, where).rule
     return None
 
 
-def _statements(text: str, origin: str) -> tuple[list[Listed], list[tuple[str, str]]]:
-    """The rules in our comments, and the lines that are no comment, each with its place."""
-    commented, statements = [], []
+def _statements(
+    text: str, origin: str, spell: Callable[[Rule], Sequence[str]]
+) -> tuple[RuleFile, list[tuple[str, str]]]:
+    """The rules in our comments whose statements still stand, and every other statement with its place."""
+    commented, left_out, statements = [], [], {}
     for number, line in enumerate(text.split("\n"), 1):
         where, line = f"{origin}, line {number}", line.strip()
         if line.startswith(COMMENT + "{"):
             commented.append(from_fields(parse_json(line.removeprefix(COMMENT), where), where))
+        elif line.startswith(LEFT_OUT):
+            left_out.append(line.removeprefix(LEFT_OUT))
         elif line and not line.startswith("#"):
-            statements.append((line, where))
-    return commented, statements
+            statements[line] = where
+    ours = [one for one in commented if (own := spell(one.rule)) and statements.keys() >= set(own)]
+    taken = {line for one in ours for line in spell(one.rule)}
+    return RuleFile(ours, left_out), [pair for pair in statements.items() if pair[0] not in taken]
 
 
 def read_ltl(text: str, origin: str) -> RuleFile:
     """One formula a line."""
-    commented, statements = _statements(text, origin)
-    ours = {listed.rule: listed for listed in commented}
-    rules = {formula: from_formula(formula, where) for formula, where in statements}
-    return RuleFile(
-        [ours.get(rule, Listed(rule)) for rule in rules.values() if rule],
-        [formula for formula, rule in rules.items() if not rule],
-    )
+    found, statements = _statements(text, origin, formulas)
+    for formula, where in statements:
+        if rule := from_formula(formula, where):
+            found.listed.append(Listed(rule))
+        else:
+            found.left_out.append(formula)
+    return found
 
 
 def read_declare(text: str, origin: str) -> RuleFile:
-    commented, statements = _statements(text, origin)
-    ours = {_in_declare(listed.rule): listed for listed in commented}
+    found, statements = _statements(text, origin, constraints)
     conditional = _constraints(statements)
-    rules: dict[Rule, Listed] = {}
+    rules: dict[Rule, bool] = {}
     left_out = set()
-    for template, events in conditional:
+    for (template, events), limited in conditional.items():
         kind = _KIND_OF.get(template)
         if kind and all((half, events) in conditional for half in _TEMPLATES[kind]):
-            rule, limited = Rule(kind, *events), any(conditional[half, events] for half in _TEMPLATES[kind])
-            rules[rule] = replace(ours.get(rule, Listed(rule)), conditional=limited)
+            rules[Rule(kind, events[0], events[1])] = any(
+                conditional[half, events] for half in _TEMPLATES[kind]
+            )
+        elif template in _ALONE and len(events) == 1 and events[0]:
+            rules[Rule(_ALONE[template], events[0])] = limited
         else:
             left_out.add(template)
-    return RuleFile(list(rules.values()), sorted(left_out))
+    listed = [Listed(rule, conditional=limited) for rule, limited in rules.items()]
+    return RuleFile(found.listed + listed, found.left_out + sorted(left_out))
 
 
 def _constraints(statements: Iterable[tuple[str, str]]) -> dict[tuple[str, tuple[str, ...]], bool]:

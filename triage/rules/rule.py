@@ -1,46 +1,166 @@
 """A rule, and how it reads in English and in LTL."""
 
-import json
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from string import Formatter
+from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["response", "precedence", "alternation", "never"]
-Scope: TypeAlias = Literal["trace", "object"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-RESPONSE, PRECEDENCE, ALTERNATION, NEVER = range(len(KINDS))
-SCOPES: tuple[Scope, ...] = get_args(Scope)
+from triage.errors import TriageError
+from triage.io.spreadsheet import as_json
+from triage.rules import ids
+from triage.rules.calls import RESULTS, Calls, Clause, Scope, Side, Sides, side, spelled
+from triage.rules.kinds import KIND, KINDS
 
-ENGLISH: dict[Kind, str] = {
-    "response": "Every {first} is later followed by {then}",
-    "precedence": "{first} must come before any {then}",
-    "alternation": "{first} and {then} take turns, in that order",
-    "never": "After {first} there is never {then}",
-}
-WHERE: dict[Scope, str] = {"trace": "in the same trace", "object": "on the same object"}
-LTL: dict[Kind, str] = {
-    "response": "G({first} -> XF {then})",
-    "precedence": "!{then} W {first}",
-    "alternation": "(!{then} W {first}) & "
-    "G(({first} -> X(!{first} U {then})) & ({then} -> X(!{then} W {first})))",
-    "never": "G({first} -> XG !{then})",
-}
+Role: TypeAlias = Literal["first", "then", "until", ""]
+Words: TypeAlias = list[tuple[str, Role]]
+"""A sentence in pieces, each event's name with the side that it is on."""
 
 
-class Rule(NamedTuple):
-    """`first` and `then` are event names, in time order."""
+@dataclass(frozen=True, order=True, init=False)
+class Rule:
+    """`first` and `then` are in time order. Each is an event's name, a `Call`, or a list of alternatives."""
 
-    kind: Kind
-    first: str
-    then: str
+    kind: str
+    firsts: Side
+    thens: Side
+    untils: Side
+    of_class: str
+    """If given, only the calls on objects of this class trigger the rule."""
+
+    def __init__(
+        self, kind: str, first: Calls, then: Calls = (), until: Calls = (), of_class: str = ""
+    ) -> None:
+        sides = {"firsts": side(first), "thens": side(then), "untils": side(until)}
+        vars(self).update(kind=kind, **sides, of_class=of_class)
+        if fault := self._fault():
+            raise TriageError(fault)
+
+    def _fault(self) -> str:
+        if self.kind not in KIND:
+            return f"the kind is {self.kind!r}; use one of {', '.join(KINDS)}"
+        kind, calls = KIND[self.kind], self.firsts + self.thens + self.untils
+        if (
+            not self.firsts
+            or not (self.thens or kind.english_alone)
+            or not all(c.name.strip() for c in calls)
+        ):
+            return f"a {self.kind} rule needs the names of {'its' if kind.english_alone else 'two'} events"
+        if self.untils and not kind.english_until:
+            return f"a {self.kind} rule cannot have an `until`"
+        for call in calls:
+            if call.result not in RESULTS:
+                return f"the result is {call.result!r}; use one of {', '.join(filter(None, RESULTS))}"
+        return ""
+
+    @classmethod
+    def from_id(cls, id: str) -> "Rule | None":
+        """None if the text is no rule's id."""
+        try:
+            kind, sides, of_class = ids.parse(id)
+            return cls(kind, *sides, of_class)
+        except (ValueError, TriageError):
+            return None
 
     @property
     def id(self) -> str:
         """The same in every session, and different for every rule."""
-        first, then = (name.replace("\\", "\\\\").replace("|", "\\|") for name in self[1:])
-        return f"{self.kind}|{first}|{then}"
+        return ids.spell(self.kind, self.sides, self.of_class)
 
-    def english(self, scope: Scope) -> str:
-        return f"{ENGLISH[self.kind].format(first=self.first, then=self.then)}, {WHERE[scope]}"
+    @property
+    def first(self) -> str:
+        return spelled(self.firsts)
 
-    def ltl(self) -> str:
-        first, then = (json.dumps(name, ensure_ascii=False) for name in self[1:])
-        return LTL[self.kind].format(first=first, then=then)
+    @property
+    def then(self) -> str:
+        return spelled(self.thens)
+
+    @property
+    def brief(self) -> str:
+        """For naming it within a sentence."""
+        return f"{self.kind}({self.first}, {self.then})" if self.is_pair else self.id
+
+    @property
+    def sides(self) -> Sides:
+        return Sides(self.firsts, self.thens, self.untils)
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        """The names of all its events, each once."""
+        return tuple(dict.fromkeys(call.name for calls in self.sides for call in calls))
+
+    @property
+    def clauses(self) -> Sequence[Clause]:
+        return KIND[self.kind].clauses(self.sides)
+
+    @property
+    def forms(self) -> frozenset[str]:
+        """Which of `FORMS` it uses."""
+        used = (
+            len(self.firsts) > 1 or len(self.thens) > 1,
+            bool(self.untils),
+            any(call.result for calls in self.sides for call in calls),
+            bool(self.of_class),
+        )
+        return frozenset(form for form, uses in zip(FORMS, used, strict=True) if uses)
+
+    @property
+    def is_pair(self) -> bool:
+        """Whether its kind and two names say all of it."""
+        return ids.is_pair(self.sides, self.of_class)
+
+    def members(self) -> Iterator["Rule"]:
+        """The smallest rules that together say the same."""
+        spreads = KIND[self.kind].spreads
+        firsts = [(call,) for call in self.firsts] if "firsts" in spreads else [self.firsts]
+        thens = [(call,) for call in self.thens] if "thens" in spreads else [self.thens]
+        return (Rule(self.kind, *two, self.untils, self.of_class) for two in product(firsts, thens))
+
+    def words(self, scope: Scope | None, name: Callable[[str], str] = str, template: str = "") -> Words:
+        """The rule in English, or in another of its kind's templates. `name` may shorten each name."""
+        kind = KIND[self.kind]
+        template = template or (kind.english if self.thens else kind.english_alone)
+        sides: dict[str, tuple[Role, Side]] = {
+            "first": ("first", self.firsts),
+            "then": ("then", self.thens),
+            "until": ("until", self.untils),
+        }
+        words: Words = []
+        for text, field, _, _ in Formatter().parse(template + kind.english_until * bool(self.untils)):
+            words.append((text, ""))
+            role, calls = sides[field] if field else ("", ())
+            for number, call in enumerate(calls):
+                words += [(" or " * bool(number), ""), (name(call.name), role), (RESULTS[call.result], "")]
+        words.append((where(scope, self.of_class), ""))
+        return [piece for piece in words if piece[0]]
+
+    def fact(self, members: int, scope: Scope, name: Callable[[str], str] = str) -> Words:
+        """The English for this rule together with others that differ from it in one event."""
+        kind = KIND[self.kind]
+        varying = f"{{{kind.spreads[-1].removesuffix('s')}}}"
+        return self.words(scope, name, kind.fact.replace(varying, f"these {members} calls"))
+
+    def english(self, scope: Scope | None) -> str:
+        return "".join(text for text, _ in self.words(scope))
+
+    def ltl(self, name: Callable[[str], str] = as_json) -> str | None:
+        """None if LTL cannot say it. The formula is of one trace or object, without the calls that raised."""
+        if self.forms & {"result", "class"}:
+            return None
+        formulas = (" | ".join(name(call.name) for call in calls) for calls in self.sides)
+        bracketed = (
+            f"({one})" if calls[1:] else one for one, calls in zip(formulas, self.sides, strict=True)
+        )
+        return KIND[self.kind].ltl(*bracketed)
+
+
+FORMS = ("alternatives", "until", "result", "class")
+"""What any kind of rule may add to its plain form."""
+EVERYTHING = (*KINDS, *FORMS)
+
+
+def where(scope: Scope | None, of_class: str = "") -> str:
+    """The ending of a rule's sentence."""
+    if scope in ("object", "owner"):
+        return f", on the same {of_class or 'object'}{' or its owner' * (scope == 'owner')}"
+    return ", in the same trace" * bool(scope) + (of_class and f", for calls on a {of_class}")

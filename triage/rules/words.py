@@ -1,6 +1,7 @@
 """What an event's name says, whatever convention it is spelled in."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -43,6 +44,7 @@ _ROLES = {
 ROLES = tuple(_ROLES)
 _ROLE_OF = {verb: role for role, verbs in _ROLES.items() for verb in verbs.split()}
 OPPOSITES = [(verb, other) for verb, others in _UNDONE_BY.items() for other in others.split()]
+_UNDOING = {*OPPOSITES}
 
 
 @dataclass(frozen=True)
@@ -79,5 +81,16 @@ def parse(name: str) -> Name:
     bare = _OUTCOME.sub("", _PARAMETERS.sub("", name))
     *owners, method = _QUALIFIER.split(bare)
     words = split(method)
-    constructor = method in _CONSTRUCTORS or (bool(owners) and words == split(owners[-1]))
+    # Java and C++ name a constructor after its class. `Lock.lock` and `time.time` are none.
+    constructor = method in _CONSTRUCTORS or (owners[-1:] == [method] and method[:1].isupper())
     return Name(".".join(owners), method, ("new",) if constructor else words, constructor)
+
+
+def constructors(names: Iterable[str]) -> list[bool]:
+    return [parse(name).constructor for name in names]
+
+
+def undoes(later: str, earlier: str) -> bool:
+    """Whether the names say that one call takes back the other, as `pop_frame` does `push_frame`."""
+    one, two = parse(earlier), parse(later)
+    return (one.verb, two.verb) in _UNDOING and (one.nouns == two.nouns or not (one.nouns and two.nouns))

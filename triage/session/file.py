@@ -14,7 +14,7 @@ from typing import Any
 from triage.errors import TriageError
 from triage.session.ledger import Entry
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION = int.from_bytes(b"TRGE")
 SQLITE = b"SQLite format 3\0"
 PATIENCE = 60
@@ -139,6 +139,7 @@ class SessionFile:
 
     def put(self, parts: Mapping[str, bytes]) -> None:
         for name, data in parts.items():
+            self._upgrade()
             self.run("REPLACE INTO part VALUES (?, ?, ?)", name, zlib.crc32(data), data)
 
     def entries(self, skip: int = 0) -> list[Entry]:
@@ -148,11 +149,17 @@ class SessionFile:
 
     def append(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
+            self._upgrade()
             data = entry.to_bytes()
             self.run("INSERT INTO ledger VALUES (NULL, ?, ?, ?)", entry.id, zlib.crc32(data), data)
 
     def damaged(self) -> TriageError:
         return TriageError(f"{self.path}: {_DAMAGED}")
+
+    def _upgrade(self) -> None:
+        """Format 1 reads as it is. Once written to, it may hold rules that an older release would misread."""
+        if self.run("PRAGMA user_version") != [(FORMAT,)]:
+            self.run(f"PRAGMA user_version = {FORMAT}")
 
     def _filled(self, parts: Mapping[str, bytes], entries: list[Entry]) -> "SessionFile":
         self.run("PRAGMA auto_vacuum = FULL")
@@ -160,7 +167,6 @@ class SessionFile:
             for statement in sorted(_SCHEMA):
                 self.run(statement)
             self.run(f"PRAGMA application_id = {APPLICATION}")
-            self.run(f"PRAGMA user_version = {FORMAT}")
             self.put(parts)
             self.append(entries)
         return self

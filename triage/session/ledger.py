@@ -3,11 +3,11 @@
 import json
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from triage.rules.rule import Scope
+from triage.rules.calls import Scope
 
 Action: TypeAlias = Literal[
     "accept", "reject", "skip", "note", "scope", "dismiss", "undo", "rule", "configure", "recheck", "audit"
@@ -31,6 +31,8 @@ class Entry:
     mode: Mode = "review"
     seen: tuple[int, int, int] | None = None
     """Before a verdict: how many were found, and the low and high estimate of the rest."""
+    rejecting: Sequence[str] = ()
+    """The subjects that an acceptance rejects in the same step."""
 
     def to_bytes(self) -> bytes:
         return json.dumps(vars(self)).encode()

@@ -2,15 +2,24 @@
 
 import io
 import json
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from triage.arrays import Floats
-from triage.mining.rule_list import RuleList
+from triage.errors import TriageError
+from triage.mining.rule_list import COLUMNS, RuleList
+from triage.rules.calls import SCOPES
+from triage.rules.kinds import KINDS
+from triage.rules.rule import Rule
 
-_COLUMNS = [field.name for field in fields(RuleList) if field.name not in ("names", "evidence")]
+_CODED: dict[str, Sequence[str]] = {"kind": KINDS, "scope": SCOPES}
+_CODES_OF_FORMAT_1 = {
+    "kind": ("response", "precedence", "alternation", "never"),
+    "scope": ("trace", "object"),
+}
 
 
 @dataclass(frozen=True)
@@ -21,14 +30,21 @@ class Ranked:
     def to_bytes(self) -> bytes:
         """A line of JSON, then the columns. Zstandard reads them several times faster than `pack` would."""
         rules = self.rules
-        arrays = {name: getattr(rules, name) for name in _COLUMNS} | {"probability": self.probability}
+        arrays = {name: getattr(rules, name) for name in COLUMNS} | {"probability": self.probability}
         arrays |= {f"evidence.{name}": column for name, column in rules.evidence.items()}
         packed = [pa.compress(column.tobytes(), "zstd", asbytes=True) for column in arrays.values()]
         columns = [
             (name, arrays[name].dtype.str, len(data)) for name, data in zip(arrays, packed, strict=True)
         ]
-        head = json.dumps({"names": list(rules.names), "rows": len(rules), "columns": columns})
-        return b"".join([head.encode(), b"\n", *packed])
+        rich = [(row, rule.id) for row, rule in rules.rich.items()]
+        head = {
+            "names": list(rules.names),
+            "rows": len(rules),
+            "columns": columns,
+            "codes": _CODED,
+            "rich": rich,
+        }
+        return b"".join([json.dumps(head).encode(), b"\n", *packed])
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Ranked":
@@ -37,19 +53,15 @@ class Ranked:
         for name, dtype, size in head["columns"]:
             plain = pa.decompress(stream.read(size), head["rows"] * np.dtype(dtype).itemsize, "zstd")
             arrays[name] = np.frombuffer(plain, dtype)
-        probability, columns = arrays.pop("probability"), {name: arrays.pop(name) for name in _COLUMNS}
+        probability, columns = arrays.pop("probability"), {name: arrays.pop(name) for name in COLUMNS}
+        for name, stored in head.get("codes", _CODES_OF_FORMAT_1).items():
+            for unknown in {stored[code] for code in np.unique(columns[name])} - {*_CODED[name]}:
+                raise TriageError(f"the session has rules of the {name} {unknown!r}; upgrade rule-triage")
+            now = [_CODED[name].index(one) if one in _CODED[name] else 0 for one in stored]
+            columns[name] = np.array(now, np.uint8)[columns[name]]
         evidence = {name.removeprefix("evidence."): column for name, column in arrays.items()}
-        return cls(RuleList(head["names"], evidence=evidence, **columns), probability)
+        rich = {row: rule for row, id in head.get("rich", ()) if (rule := Rule.from_id(id))}
+        return cls(RuleList(head["names"], **columns, rich=rich, evidence=evidence), probability)
 
     def __add__(self, other: "Ranked") -> "Ranked":
-        """The other's rules after these, whose rows, name codes and evidence columns all stay."""
-        old, new = self.rules, other.rules
-        code = {name: number for number, name in enumerate(dict.fromkeys([*old.names, *new.names]))}
-        recoded = np.array([code[name] for name in new.names], np.int32)
-        added = {name: getattr(new, name) for name in _COLUMNS}
-        added |= {"first": recoded[new.first], "then": recoded[new.then]}
-        unknown = np.full(len(new), np.nan, np.float32)
-        evidence = {name: np.append(x, new.evidence.get(name, unknown)) for name, x in old.evidence.items()}
-        columns = {name: np.append(getattr(old, name), added[name]) for name in _COLUMNS}
-        rules = RuleList(list(code), evidence=evidence, **columns)
-        return Ranked(rules, np.append(self.probability, other.probability))
+        return Ranked(self.rules + other.rules, np.append(self.probability, other.probability))

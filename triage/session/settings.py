@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 from triage.errors import TriageError
-from triage.rules.rule import KINDS, Kind
+from triage.rules.calls import SCOPES, Scope
+from triage.rules.rule import EVERYTHING
 
 
 @dataclass(frozen=True)
 class Settings:
     target: float = 0.95
-    kinds: tuple[Kind, ...] = KINDS
+    kinds: tuple[str, ...] = EVERYTHING
+    """The kinds to mine, and the forms that they may take besides the plain one."""
+    scopes: tuple[Scope, ...] = SCOPES
     min_confidence: float | None = None
     votes: int = 1
     learner: str = "default"
@@ -21,12 +24,13 @@ class Settings:
     experts: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for name in ("kinds", "keywords", "experts"):
+        for name in ("kinds", "scopes", "keywords", "experts"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
-        for kind in {*(self.kinds or [""])} - {*KINDS}:
-            raise TriageError(f"the kinds are {', '.join(KINDS)}, not {kind!r}")
-        object.__setattr__(self, "kinds", tuple(kind for kind in KINDS if kind in self.kinds))
+        for name, known in (("kinds", EVERYTHING), ("scopes", SCOPES)):
+            for unknown in {*(getattr(self, name) or [""])} - {*known}:
+                raise TriageError(f"the {name} are {', '.join(known)}, not {unknown!r}")
+            object.__setattr__(self, name, tuple(one for one in known if one in getattr(self, name)))
         object.__setattr__(self, "experts", tuple(sorted({name.strip() for name in self.experts} - {""})))
         if not 0 < self.target <= 1:
             raise TriageError(f"the target is a share above 0 and up to 1, such as 0.95, not {self.target}")

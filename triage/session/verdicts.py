@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from triage.rules.rule import Scope
+from triage.rules.calls import Scope
 from triage.session.ledger import Entry
 from triage.session.settings import Settings
 
@@ -104,8 +104,10 @@ class Verdicts:
         if not skip:
             self.times[who].append(entry.time)
             self._pin_scopes(entry)
-        for row in self.rows(entry):
-            if entry.text:
+        rejection = replace(entry, action="reject") if entry.rejecting else entry
+        for id, row in zip(entry.subjects, self.rows(entry), strict=True):
+            vote = rejection if id in entry.rejecting else entry
+            if entry.text and vote is entry:
                 self.notes[row][who] = entry.text
             if entry.mode == "recheck":
                 self.looked_again.add(row)
@@ -116,7 +118,7 @@ class Verdicts:
                 self.skips[who][row] = Skip(
                     earlier.times + 1 if earlier else 1, entry.time, len(self.times[who])
                 )
-            self._vote(row, who, None if skip else entry)
+            self._vote(row, who, None if skip else vote)
 
     def _vote(self, row: int, who: str, entry: Entry | None) -> None:
         votes = self.votes.setdefault(row, {})
@@ -125,7 +127,8 @@ class Verdicts:
             if not self._standing_votes[earlier.id]:
                 del self.answers[earlier.id]
         if entry:
-            votes[who] = self.answers[entry.id] = entry
+            votes[who] = entry
+            self.answers.setdefault(entry.id, entry)
             self._standing_votes[entry.id] += 1
         ballots = self.ballots(row)
         side, settled = count(ballots, self.settings)

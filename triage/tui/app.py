@@ -19,7 +19,7 @@ from textual.widgets import Input
 from triage.errors import TriageError
 from triage.review.loop import Review
 from triage.review.views import Mode
-from triage.rules.violations import occurrences
+from triage.rules.index import occurrences
 from triage.source.tree import Place, SourceTree
 from triage.tui import code, theme
 from triage.tui.asking import AskingPage

@@ -9,7 +9,8 @@ from textual.containers import Horizontal
 
 from triage.review.loop import Candidate, Review, Step
 from triage.review.views import Mode
-from triage.rules.rule import KINDS, Rule
+from triage.rules.kinds import KIND
+from triage.rules.rule import Rule
 from triage.text import counted
 from triage.tui import card, overview
 from triage.tui.dialogs import Confirm, Dialog, EventPicker
@@ -30,6 +31,7 @@ _NOT_WHEN_BLIND = {
     "add",
     "note",
     "scope",
+    "change",
     "dismiss_event",
     "recheck",
     "audit",
@@ -201,12 +203,13 @@ class AskingPage(SubjectPage):
         await self.app.push_screen(EventPicker(title, (), partial(self._add_between, first)))
 
     async def _add_between(self, first: str, then: str) -> None:
-        log = self.review.log
-        kinds = [kind for kind in KINDS if kind != "never" or (log is not None and log.object is not None)]
+        kinds = [name for name, kind in KIND.items() if first != then or kind.forbids]
         rules = [self.review.preview(Rule(kind, first, then)) for kind in kinds]
         chosen = [(f"held in {rule.held:,} of {rule.triggered:,}", rule) for rule in rules]
         await self.app.push_screen(
-            ChosenList(line(("Add a rule: accept the kind that you mean", "bold")), chosen)
+            ChosenList(
+                line(("Add a rule: accept the kind that you mean, or change it with E", "bold")), chosen
+            )
         )
 
     def action_recheck(self) -> None:

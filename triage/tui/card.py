@@ -1,14 +1,15 @@
 """How a candidate reads: in full at the top of a question, and as one row of a list."""
 
-from string import Formatter
-
 from rich.text import Text
 
+from triage.io.spreadsheet import as_json
 from triage.review.loop import Candidate, Question, Review
 from triage.review.views import Verdict
-from triage.rules.rule import ENGLISH, LTL, WHERE, Kind, Rule
-from triage.text import counted, printable
-from triage.tui.layout import BLANK, Lines, Part, clip, hint, hints, line, tail, wrap
+from triage.rules.calls import spelled, unit
+from triage.rules.kinds import KIND
+from triage.rules.rule import Rule, Words
+from triage.text import counted
+from triage.tui.layout import BLANK, Lines, clip, hint, hints, line, tail, wrap
 from triage.tui.theme import BAD, GOOD, MARKS, QUIET, WARN
 
 VERDICTS: dict[Verdict, tuple[str, str, str]] = {
@@ -21,12 +22,6 @@ VERDICTS: dict[Verdict, tuple[str, str, str]] = {
     "skip": ("»", "skipped", WARN),
     "none": (" ", "", ""),
 }
-LINKS: dict[Kind, str] = {
-    "response": "followed by",
-    "precedence": "before any",
-    "alternation": "alternates with",
-    "never": "then never",
-}
 
 
 def sentence(candidate: Candidate, longest: int) -> Text:
@@ -34,35 +29,32 @@ def sentence(candidate: Candidate, longest: int) -> Text:
     rule = candidate.rule
     if rule is None or candidate.scope is None:
         return line((candidate.title, "bold"))
-    names = {"first": tail(rule.first, longest), "then": tail(rule.then, longest)}
-    return _filled_in(ENGLISH[rule.kind], names, "") + f", {WHERE[candidate.scope]}"
+    return coloured(rule.words(candidate.scope, lambda name: tail(name, longest)))
+
+
+def coloured(words: Words) -> Text:
+    return line(*((text, MARKS[role]) for text, role in words))
 
 
 def formula(rule: Rule, width: int) -> Text:
-    """The rule in LTL, on one line. Its names are shortened, or else replaced, to make it fit."""
+    """The rule in LTL if that can say it, on one line. Names are shortened or replaced to fit."""
     for longest in (width, *range(width // 2, 11, -4)):
-        first, then = tail(rule.first, longest), tail(rule.then, longest)
-        text = line((Rule(rule.kind, first, then).ltl(), QUIET))
-        if text.cell_len <= width and (first != then or rule.first == rule.then):
+        short = {name: tail(name, longest) for name in rule.events}
+        text = line((rule.ltl(lambda name: as_json(short[name])) or "", QUIET))  # noqa: B023
+        if text.cell_len <= width and len({*short.values()}) == len(short):
             return text
-    return _filled_in(LTL[rule.kind], {"first": "A", "then": "B"}, QUIET) + line(
-        ("  (A first, then B)", QUIET)
-    )
-
-
-def _filled_in(template: str, names: dict[str, str], style: str) -> Text:
-    parts: list[Part] = []
-    for words, event, _, _ in Formatter().parse(template):
-        parts += [(words, style), (names[event], MARKS[event])] if event else [(words, style)]
-    return line(*parts)
+    letters = rule.ltl(lambda name: chr(ord("A") + rule.events.index(name) % 26))
+    return line((f"{letters}  (A first, then B)" if letters else "", QUIET))
 
 
 def brief(rule: Rule, width: int) -> Text:
     """A rule on one line. What repeats or says least goes first: a shared class, then parameters."""
-    link = f" {LINKS[rule.kind]} "
-    first, then, room = rule.first, rule.then, width - len(link)
+    kind = KIND[rule.kind]
+    limits = f" until {spelled(rule.untils)}" * bool(rule.untils) + (rule.of_class and f" ({rule.of_class})")
+    link = f" {kind.link} " if rule.thens else f" {kind.link_alone}"
+    first, then, room = rule.first, rule.then + limits, width - len(link)
     if line(first, then).cell_len > room:
-        then = then.removeprefix(_owner(first))
+        then = then.replace(_owner(first), "")
     if line(first, then).cell_len > room:
         first, then = (name.partition("(")[0] or name for name in (first, then))
     first = tail(first, max(room // 2, room - line(then).cell_len))
@@ -98,7 +90,7 @@ def counts(candidate: Candidate) -> Text:
         return line(("never triggered in these traces", WARN))
     broke = candidate.triggered - candidate.held
     return line(
-        f"triggered in {counted(candidate.triggered, candidate.scope)}: ",
+        f"triggered in {counted(candidate.triggered, unit(candidate.scope))}: ",
         (f"held in {candidate.held:,}", GOOD if candidate.held else QUIET),
         ", ",
         (f"broke in {broke:,}", BAD if broke else QUIET),
@@ -111,8 +103,8 @@ def card(review: Review, question: Question, shown: Candidate, width: int, roomy
         lines = _group(question, shown, width, roomy)
     else:
         lines = wrap(sentence(shown, width), width, 6 if roomy else 3)
-        if shown.rule:
-            lines += wrap(formula(shown.rule, width), width)
+        if shown.rule and (ltl := formula(shown.rule, width)):
+            lines += wrap(ltl, width)
     likely = BLANK if shown.blind else line((f"{percent(shown.probability)} likely", "bold"), "   ")
     lines += [BLANK, *wrap(likely + counts(shown), width)]
     reasons = review.reasons(shown)
@@ -145,12 +137,16 @@ def standing(candidate: Candidate, width: int) -> Lines:
 
 
 def _group(question: Question, shown: Candidate, width: int, roomy: bool) -> Lines:
-    members, title = question.members, line(question.title)
+    assert shown.rule and shown.scope
+    members = question.members
+    title = coloured(shown.rule.fact(len(members), shown.scope))
     shared, varying = ("first", "then") if members[0].first == members[1].first else ("then", "first")
-    title.highlight_words([printable(getattr(shown, shared))], MARKS[shared])
     rows, shown_row = [line("  ")], 0
     for member in members:
-        name = tail(getattr(member, varying).removeprefix(_owner(getattr(member, shared))), width - 12)
+        name = tail(
+            getattr(member, varying).removeprefix(_owner(getattr(member, shared).partition(" or ")[0])),
+            width - 12,
+        )
         broke = member.triggered - member.held
         style = f"{MARKS[varying]} {'underline' if member == shown else 'not bold'}"
         entry = line(

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 
 from rich.text import Text
 
+from triage.mining.rule_list import leading
+from triage.rules.calls import Scope
 from triage.rules.excerpts import Excerpt, Group, Line, examples, excerpt
-from triage.rules.rule import Rule, Scope
+from triage.rules.rule import Rule
 from triage.source.site import Site
 from triage.source.tree import SourceTree
 from triage.text import counted
@@ -120,7 +122,7 @@ class Evidence:
         each = (width - GUTTER) // 2 if wide else width
         found = [
             code.method(self.source, event, MARKS[mark], each)
-            for mark, event in (("first", self.rule.first), ("then", self.rule.then))
+            for mark, event in zip(("first", "then"), leading(self.rule), strict=True)
         ]
         first, then = (
             [BLANK, *[text for text in method[1] if text][: height if wide else height // 2]]
@@ -132,9 +134,12 @@ class Evidence:
 
 
 def event_row(event: Line, indent: int, width: int, times: int = 1) -> Text:
-    """One call: `▶` is the one in question, and `•` any other of the rule's two events."""
+    """One call: `▶` is the one in question, and `•` any other of the rule's events."""
     style = MARKS[event.mark]
-    after = line((" raised" * event.raised, WARN), (f" ({times} times)" if times > 1 else "", QUIET))
+    after = line(
+        (" raised" if event.raised else event.result and f" returned {event.result}", WARN),
+        (f" ({times} times)" if times > 1 else "", QUIET),
+    )
     sign = line((f"  {'▶' if event.focus else '•' if event.mark else ' '} ", style))
     sign.pad_right(min(2 * indent, width // 6))
     room = width - sign.cell_len - after.cell_len - 2

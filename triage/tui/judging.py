@@ -10,6 +10,7 @@ from triage.review.loop import Candidate, Step
 from triage.review.views import Answer
 from triage.text import counted
 from triage.tui import card
+from triage.tui.changing import ChangePage
 from triage.tui.dialogs import Confirm, EventPicker, Failure, Prompt
 from triage.tui.layout import BLANK, hint, line, spread, tail
 from triage.tui.page import Keys, Page, key
@@ -25,12 +26,13 @@ ANSWER_KEYS: Keys = [
     key("r", "no_verdict", ""),
     key("m", "note", "Write a note on it"),
     key("o", "scope", "Change its scope: per object or per trace"),
+    key("E", "change", "Change the rule: its kind, alternatives, results, until, class or scope"),
     key("d", "dismiss_event", "Dismiss an event, such as logging, with all its rules"),
 ]
 
 
 class Judging(Page):
-    NEEDS_CANDIDATE: ClassVar[set[str]] = {"answer", "no_verdict", "note", "scope"}
+    NEEDS_CANDIDATE: ClassVar[set[str]] = {"answer", "no_verdict", "note", "scope", "change"}
     _implied: tuple[Step | None, int] = None, 0
     """The last answer given here, and how many rules it implied."""
 
@@ -53,7 +55,7 @@ class Judging(Page):
         self.resume()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in ("scope", "dismiss_event") and not self.review.events:
+        if action in ("scope", "change", "dismiss_event") and not self.review.events:
             return False
         return action not in self.NEEDS_CANDIDATE or self.shown is not None
 
@@ -68,7 +70,7 @@ class Judging(Page):
         return spread(_told(step, width - right.cell_len - 2), right, width)
 
     def shown_events(self) -> Sequence[str]:
-        return self.shown.rule[1:] if self.shown and self.shown.rule else ()
+        return self.shown.rule.events if self.shown and self.shown.rule else ()
 
     async def action_answer(self, answer: Answer) -> None:
         before = self.review.progress().implied
@@ -99,8 +101,12 @@ class Judging(Page):
 
     def action_scope(self) -> None:
         if shown := self.shown:
-            self.review.set_scope(self._listed(shown), "trace" if shown.scope == "object" else "object")
+            self.review.set_scope(self._listed(shown), "object" if shown.scope == "trace" else "trace")
             self.resume()
+
+    async def action_change(self) -> None:
+        if shown := self.shown:
+            await self.app.push_screen(ChangePage(shown))
 
     async def action_dismiss_event(self) -> None:
         await self.app.push_screen(EventPicker("Dismiss which event?", self.shown_events(), self._confirm))

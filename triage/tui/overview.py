@@ -5,6 +5,7 @@ from itertools import groupby
 from rich.text import Text
 
 from triage.review.loop import Candidate, Progress, Review
+from triage.rules.kinds import KIND
 from triage.text import counted
 from triage.tui import card
 from triage.tui.curve import recall_curve
@@ -74,7 +75,7 @@ def protocol(review: Review, progress: Progress, width: int, most: int | None = 
         lines += [line((tail(first, width), "cyan"))] if first else []
         for member in members:
             if rule := member.rule:
-                link = f"  {card.LINKS[rule.kind]} "
+                link = f"  {KIND[rule.kind].link if rule.thens else KIND[rule.kind].link_alone} "
                 lines.append(line((link, QUIET), (tail(rule.then, width - len(link)), "magenta")))
             else:
                 lines.append(line(member.title))

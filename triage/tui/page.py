@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, TypeAlias, cast
+from typing import ClassVar, Protocol, TypeAlias, cast
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -10,15 +10,23 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from triage.review.loop import Review
-from triage.source.tree import SourceTree
+from triage.source.tree import Place, SourceTree
 from triage.tui.layout import BLANK, Lines, clip, hint, hints, line, spread
 from triage.tui.theme import RULED
 from triage.tui.widgets import Drawing, Rows, attempt
 
-if TYPE_CHECKING:
-    from triage.tui.app import ReviewApp
-
 Keys: TypeAlias = list[BindingType]
+
+
+class Host(Protocol):
+    """What a page needs of the application."""
+
+    review: Review
+    source: SourceTree
+
+    async def close_page(self) -> None: ...
+
+    def edit(self, place: Place | None) -> None: ...
 
 
 def key(keys: str, action: str, explanation: str, footer: str = "") -> Binding:
@@ -46,8 +54,8 @@ class Page(Screen[None], inherit_bindings=False):
         """Takes the place of the status until the next key."""
 
     @property
-    def host(self) -> "ReviewApp":
-        return cast("ReviewApp", self.app)
+    def host(self) -> Host:
+        return cast(Host, self.app)
 
     @property
     def review(self) -> Review:

@@ -5,7 +5,7 @@ from textual.color import Color
 from textual.theme import Theme
 
 GOOD, BAD, WARN, KEY, QUIET = "green", "red", "yellow", "bold blue", "dim"
-MARKS = {"first": "bold cyan", "then": "bold magenta", "": ""}
+MARKS = {"first": "bold cyan", "then": "bold magenta", "until": "bold yellow", "": ""}
 SELECTED, RULED = "on black", "white"
 
 

@@ -32,9 +32,7 @@ class TracePage(ListPage):
         log, rule = evidence.log, evidence.rule
         self._view = view = TraceView(log, rule, evidence.scope, evidence.side.position)
         self._shown: Ints = np.arange(len(view))
-        codes = [log.names.index(name) for name in (rule.first, rule.then) if name in log.names]
-        in_scope = view.unit_rows()
-        self._marked = in_scope[np.isin(log.event[view.start + in_scope], codes)]
+        self._marked = np.flatnonzero(view.marks)
         self._threaded = log.thread is not None and bool(np.ptp(log.thread[view.start : view.stop]))
 
     def body(self) -> ComposeResult:
@@ -46,7 +44,7 @@ class TracePage(ListPage):
         self.rows.show(len(self._shown), self._view.focus)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "narrow" or self._evidence.scope == "object"
+        return action != "narrow" or self._evidence.scope != "trace"
 
     def top(self, width: int) -> Lines:
         at = line((f"event {self._at + 1:,} of {len(self._view):,}", QUIET))
@@ -92,7 +90,7 @@ class TracePage(ListPage):
 
     def action_narrow(self) -> None:
         at, whole = self._at, len(self._shown) == len(self._view)
-        self._shown = self._view.unit_rows() if whole else np.arange(len(self._view))
+        self._shown = self._view.unit_rows if whole else np.arange(len(self._view))
         self.rows.show(len(self._shown), int(np.searchsorted(self._shown, at)))
 
     def action_edit(self) -> None:

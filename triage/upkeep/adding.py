@@ -9,12 +9,13 @@ import numpy as np
 from triage import progress
 from triage.errors import TriageError
 from triage.mining.rule_list import RuleList
-from triage.review import prepare, revise
+from triage.review import prepare
 from triage.review.loop import Candidate, Review
-from triage.rules.rule import SCOPES
-from triage.rules.violations import triggers
-from triage.session import claims, inputs
-from triage.session.contents import About, Contents
+from triage.rules.calls import SCOPES
+from triage.rules.evaluator import evaluate
+from triage.rules.listed import Listed
+from triage.session import inputs
+from triage.session.contents import Contents
 from triage.traces import edit
 from triage.traces.inputs import Paths, files
 from triage.traces.log import Log
@@ -43,8 +44,7 @@ def add(
     scheduler: str | None = None,
 ) -> Added:
     """Mine again with these traces too or, with `swap`, instead. They are read like the first by default."""
-    standing, session = review._state, review.path
-    accepted, file, old = review.accepted(), standing.file, standing.contents
+    accepted, old, session = review.accepted(), review.contents, review.path
     if old.rules is None or session is None:
         raise TriageError(f"{session}: a review of a list has no traces to add to")
     paths, known = files(traces), inputs.digests(old.about.inputs)
@@ -53,22 +53,14 @@ def add(
         if not paths:
             return Added(["The session has these traces already."])
     new, fresh, notes = _mine_again(old, session, paths, swap, reading or old.about.reading, scheduler)
-    assert new.rules is not None and new.log is not None
-    if new.log.object is None and "object" in standing.verdicts.scopes.values():
-        raise TriageError(f"{paths[0]}: it names no objects, and {session} has answers on rules per object")
-
+    assert new.rules is not None
     broken = _broken(accepted, fresh)
     flagged = {candidate.id for candidate, _, _ in broken} | (set() if swap else old.flagged)
     progress.report("Saving the session")
-    changed = new.parts() | {"about": replace(new.about, flagged=sorted(flagged)).to_bytes()}
-    with file.transaction(writing=True):
-        if About.read(file).history != old.about.history:
-            raise TriageError(f"{session}: another process changed its traces meanwhile; add these again")
-        file.put(changed)
-        revise.cover_ledger(file)
-        claims.drop_all(file)
+    new.about = replace(new.about, flagged=sorted(flagged))
+    review.replace_contents(old, new)
     idle = [candidate for candidate in review.accepted() if not candidate.triggered]
-    return Added(notes, int((~old.has(new.rules)).sum()), broken, idle)
+    return Added(notes, int((~old.rules.has(new.rules)).sum()), broken, idle)
 
 
 def _mine_again(
@@ -100,7 +92,11 @@ def _mine_again(
 
 
 def _listing(rules: RuleList) -> prepare.Listing:
-    return [(rules.rule(row), SCOPES[rules.scope[row]]) for row in range(len(rules))]
+    asks_order = (rules.evidence["about_pair"] > 0).tolist()
+    return [
+        Listed(rules.rule(row), SCOPES[rules.scope[row]], asks_order=asks)
+        for row, asks in enumerate(asks_order)
+    ]
 
 
 def _broken(accepted: Sequence[Candidate], logs: Iterable[Log]) -> list[tuple[Candidate, int, int]]:
@@ -109,7 +105,7 @@ def _broken(accepted: Sequence[Candidate], logs: Iterable[Log]) -> list[tuple[Ca
         for number, candidate in enumerate(accepted):
             progress.report("Checking the accepted rules", number / len(accepted))
             if candidate.rule and candidate.scope:
-                satisfied = triggers(log, candidate.rule, candidate.scope).satisfied
-                counts[number] += (~satisfied).sum(), len(satisfied)
-    found = [(one, broke, of) for one, (broke, of) in zip(accepted, counts.tolist(), strict=True) if broke]
-    return sorted(found, key=lambda one: -one[1] / one[2])
+                found = evaluate(log, candidate.rule, candidate.scope)
+                counts[number] += (~found.satisfied).sum(), len(found.triggers)
+    broken = [(one, broke, of) for one, (broke, of) in zip(accepted, counts.tolist(), strict=True) if broke]
+    return sorted(broken, key=lambda one: -one[1] / one[2])

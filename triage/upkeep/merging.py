@@ -92,5 +92,5 @@ def _cover(file: SessionFile, path: Path, entries: Sequence[Entry]) -> None:
     revise.cover_ledger(file)
     contents = Contents.read(file)
     for id in {id for entry in entries for id in entry.subjects}:
-        if contents.find(id) is None:
+        if contents.candidates.find(id) is None:
             raise TriageError(f"{path}: the copies review different lists: only some have {id!r}")

@@ -65,7 +65,7 @@ def _digests(traces: Sequence[Path]) -> set[str]:
 
 
 def require_same_input(review: Review, traces: Sequence[Path], candidates: Path | None) -> None:
-    about, session = review._state.contents.about, review.path
+    about, session = review.contents.about, review.path
     others = f"`triage review {session}` goes on as it was, and --session NEW starts afresh"
     if candidates and listing_digest(candidates) != about.listing:
         raise TriageError(f"{candidates}: not the list that {session} was started with. {others}")
@@ -83,7 +83,7 @@ def require_same_choices(
     review: Review, settings: Mapping[str, Any], reading: Reading, prior: Prior | None
 ) -> None:
     """Options that shaped the candidates or the model cannot be changed, and are never silently ignored."""
-    contents, wanted = review._state.contents, replace(review.settings, **settings)
+    contents, wanted = review.contents, replace(review.settings, **settings)
     differing = [
         f"--{name.replace('_', '-')}"
         for name, value in vars(wanted).items()

@@ -1,0 +1,183 @@
+"""Random logs and rules, and each kind's meaning as docs/rules.md words it, one call at a time."""
+
+import numpy as np
+
+from triage.rules.calls import Call
+from triage.rules.kinds import KIND
+from triage.rules.rule import Rule
+from triage.traces.log import NONE, Log, Result, Unseen
+
+NAMES = ["A.a", "A.b", "B.c", "d"]
+CLASSES = ["lib.Base", "lib.Sub lib.Base", "other.Sub"]
+RESULTS = {
+    "": {Result.VOID, Result.TRUE, Result.FALSE, Result.VALUE},
+    "true": {Result.TRUE},
+    "false": {Result.FALSE},
+    "null": {Result.VOID},
+    "value": {Result.VALUE},
+    "raised": {Result.THROW},
+    "any": set(Result),
+}
+
+
+def random_log(random, *, cut=True, nested=True, longest=10):
+    """Object 0 may own the objects 1 and 2, or these may belong to an object 3 that has no events."""
+    lengths = random.integers(1, longest, random.integers(1, 4))
+    size, trace = lengths.sum(), np.repeat(np.arange(len(lengths)), lengths)
+    own = random.choice([NONE, 0, 0, 0, 1, 1, 2], size)
+
+    def by_object(choices):
+        return np.where(own == NONE, choices[0], random.choice(choices, (len(lengths), 3))[trace, own])
+
+    unseen = random.choice([0] * 6 + [1, 2], len(lengths))[trace] | by_object([0] * 6 + [1, 2])
+    return Log(
+        NAMES,
+        random.integers(len(NAMES), size=size),
+        np.cumsum([0, *lengths]),
+        [f"t{number}" for number in range(len(lengths))],
+        object=own,
+        depth=random.choice([0, 0, 1, 2], size) if nested else None,
+        result=random.choice(
+            [Result.VOID, Result.TRUE, Result.TRUE, Result.FALSE, Result.VALUE, Result.THROW], size
+        ),
+        unseen=unseen if cut else None,
+        owner=np.where(own > 0, by_object([NONE, 0, 0, 0, 3]), NONE),
+        lineage=by_object([NONE, 0, 1, 2]),
+        lineages=CLASSES,
+    )
+
+
+def random_rule(random, kind, *, plain=False):
+    """No event is on two sides."""
+    names = [NAMES[at] for at in random.permutation(len(NAMES))]
+
+    def side():
+        size = 1 if plain or len(names) < 3 else random.choice([1, 1, 2])
+        return [
+            Call(names.pop(), "" if plain else str(random.choice([""] * 12 + [*RESULTS])))
+            for _ in range(size)
+        ]
+
+    first = side()
+    then = side() if plain or not KIND[kind].english_alone or random.random() < 0.7 else ()
+    until = side() if not plain and KIND[kind].english_until and names and random.random() < 0.5 else ()
+    return Rule(
+        kind, first, then, until, "" if plain else str(random.choice(["", "", "", "Base", "lib.Sub"]))
+    )
+
+
+class Definition:
+    def __init__(self, log, rule, scope):
+        self.log, self.rule, self.scope = log, rule, scope
+        self.trace = np.repeat(np.arange(log.traces), np.diff(log.starts))
+
+    def matches(self, at, side):
+        name, result = self.log.names[self.log.event[at]], self.log.result[at]
+        return any(name == call.name and result in RESULTS[call.result] for call in side)
+
+    def sees(self, at, other, *, owner=True):
+        """Whether a call's scope holds another call."""
+        own, theirs = self.log.object[at], self.log.object[other]
+        if self.trace[at] != self.trace[other] or self.scope == "trace":
+            return self.trace[at] == self.trace[other]
+        above = self.log.owner[at] if self.scope == "owner" and owner else NONE
+        return own != NONE != theirs and theirs in (own, above)
+
+    def triggers(self, side):
+        def fits(at):
+            lineage = "" if self.log.lineage[at] == NONE else CLASSES[self.log.lineage[at]]
+            return not self.rule.of_class or any(
+                f".{one}".endswith(f".{self.rule.of_class}") for one in lineage.split()
+            )
+
+        return [
+            at for at in range(len(self.log)) if self.matches(at, side) and self.sees(at, at) and fits(at)
+        ]
+
+    def beyond(self, at, later):
+        return range(at + 1, len(self.log)) if later else range(at - 1, -1, -1)
+
+    def is_cut(self, at, later, wanted):
+        log, end = self.log, Unseen.END if later else Unseen.START
+        beside = [other for other in range(len(log)) if self.trace[other] == self.trace[at]]
+        flags = np.zeros(len(log), int) if log.unseen is None else log.unseen
+        owners = [other for other in beside if log.object[other] == log.owner[at]]
+        if self.scope == "owner" and log.owner[at] != NONE and all(flags[owners] & end):
+            return True
+        classes = tuple(call.name[:2] for call in wanted if "." in call.name and self.scope == "trace")
+        kin = [
+            other
+            for other in beside
+            if log.names[log.event[other]].startswith(classes) and log.object[other] != NONE
+        ]
+        return any(flags[other] & end for other in (at, *kin))
+
+    def wants(self, side, wanted, stop=(), *, later):
+        """Each trigger, and whether the wanted call comes before the stop and the end."""
+        found = {}
+        for at in self.triggers(side):
+            near = [other for other in self.beyond(at, later) if self.sees(at, other)]
+            met = [other for other in near if self.matches(other, wanted + stop)]
+            if any(self.matches(other, stop) for other in near) or not self.is_cut(at, later, wanted):
+                found[at] = bool(met) and self.matches(met[0], wanted)
+        return found, [at for at in found if not found[at]]
+
+    def brackets(self, side, wanted, *, later):
+        found = {}
+        for at in self.triggers(side):
+            if not self.is_cut(at, later, wanted):
+                found[at], owed = False, 1
+                for other in self.beyond(at, later):
+                    if self.sees(at, other, owner=False):
+                        owed += (other in self.triggers(side)) - self.matches(other, wanted)
+                        found[at] |= owed == 0
+        return found, [at for at in found if not found[at]]
+
+    def is_inside(self, at, outer):
+        depth = self.log.depth
+        return depth is not None and all(depth[one] > depth[outer] for one in range(outer + 1, at + 1))
+
+    def forbids(self, is_forbidden, stop, *, inner=True):
+        def breaks(at, other):
+            seen = [one for one in range(at + 1, other) if self.sees(at, one) or self.sees(other, one)]
+            if self.sees(at, other):
+                seen = [one for one in seen if self.sees(at, one)]
+            related = self.sees(at, other) or self.sees(other, at)
+            stopped = any(self.matches(one, stop) for one in seen)
+            return (
+                related and is_forbidden(other) and not stopped and (inner or not self.is_inside(other, at))
+            )
+
+        found = {
+            at: [one for one in self.beyond(at, True) if breaks(at, one)]
+            for at in self.triggers(self.rule.firsts)
+        }
+        return {at: not calls for at, calls in found.items()}, [
+            one for calls in found.values() for one in calls
+        ]
+
+    def verdicts(self):
+        """Whether each trigger is satisfied, and the calls to blame."""
+        first, then, until = self.rule.sides
+
+        def is_other(at):
+            return self.log.result[at] != Result.THROW and not self.matches(at, then + until)
+
+        parts = {
+            "response": lambda: [self.wants(first, then, until, later=True)],
+            "precedence": lambda: [self.wants(then, first, until, later=False)],
+            "alternation": lambda: [
+                self.wants(first, then, first, later=True),
+                self.wants(then, first, then, later=False),
+            ],
+            "never": lambda: [self.forbids(lambda at: self.matches(at, then), until)],
+            "once": lambda: [self.forbids(lambda at: self.matches(at, first), then, inner=False)],
+            "only": lambda: [self.forbids(is_other, until, inner=False)],
+            "balance": lambda: [
+                self.brackets(first, then, later=True),
+                self.brackets(then, first, later=False),
+            ],
+        }[self.rule.kind]()
+        return {at: kept for found, _ in parts for at, kept in found.items()}, sorted(
+            {at for _, calls in parts for at in calls}
+        )

@@ -1,0 +1,99 @@
+"""The rules that the kinds propose class by class, counted by the evaluator under a budget."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from triage import progress
+from triage.mining.counts import PAIR_KINDS
+from triage.mining.pairs import STRICT
+from triage.mining.rule_list import RuleList
+from triage.mining.sample import sample
+from triage.mining.tally import Tally
+from triage.mining.usage import usages
+from triage.rules import objects
+from triage.rules.calls import Scope
+from triage.rules.evaluator import Counts, Evaluation, evaluate
+from triage.rules.index import occurrences
+from triage.rules.kinds import KIND
+from triage.rules.rule import FORMS, Rule
+from triage.rules.scope import scope_of
+from triage.traces.log import Log
+
+LOOKED_AT = 100_000
+"""Rules are proposed from a sample of this many events."""
+MOST_RULES = 6000
+WORK = 6_000_000
+"""The most calls that the evaluator goes through, to try the proposals and again to count those that pass."""
+FEWEST = 3
+"""Per trace, a proposal needs so many traces that keep it."""
+
+
+def proposed(
+    tally: Tally,
+    plain: RuleList,
+    kinds: Collection[str],
+    scopes: Collection[Scope],
+    min_confidence: float | None,
+) -> RuleList:
+    """What is not among the `plain` pairs already. The counts are those of the tally's sample."""
+    if not ({*kinds} - {*PAIR_KINDS}):
+        return RuleList.of(tally.names, [])
+    small, tried = sample(tally.sample, LOOKED_AT), {}
+    for rule, scope in _affordable(small, _proposals(small, plain, kinds, scopes)):
+        found = evaluate(small, rule, scope)
+        tried[rule, scope] = found.counts
+        if "class" in kinds and scope == "object":
+            tried |= {(one, scope): evaluate(small, one, scope).counts for one in _for_one_class(rule, found)}
+    passed = {key: counts for key, counts in tried.items() if _is_worth_asking(key[1], counts)}
+    if small is not tally.sample:
+        best = sorted(passed, key=lambda key: -passed[key].held / (passed[key].triggered + 2))
+        passed = {key: evaluate(tally.sample, *key).counts for key in _affordable(tally.sample, iter(best))}
+    rules = [(*key, n) for key, n in passed.items() if n.satisfied >= (min_confidence or 0) * n.support]
+    return RuleList.of(tally.names, rules)
+
+
+def _proposals(
+    log: Log, plain: RuleList, kinds: Collection[str], scopes: Collection[Scope]
+) -> Iterator[tuple[Rule, Scope]]:
+    seen, forms = set(), {*kinds} & {*FORMS}
+    for usage in usages(log, bool({*scopes} - {"trace"})):
+        progress.report("Proposing rules class by class")
+        for name in (name for name in KIND if name in kinds):
+            for rule in (Rule(name, *sides) for sides in KIND[name].propose(usage)):
+                if rule not in seen and rule.forms <= forms and plain.row_of(rule) is None:
+                    seen.add(rule)
+                    if (scope := scope_of(log, rule, scopes)) in scopes:
+                        yield rule, scope
+
+
+def _affordable(log: Log, rules: Iterator[tuple[Rule, Scope]]) -> Iterator[tuple[Rule, Scope]]:
+    work = WORK
+    for _, (rule, scope) in zip(range(MOST_RULES), rules, strict=False):
+        others = any(clause.others for clause in rule.clauses)
+        work -= len(log) if others else sum(len(occurrences(log, name)) for name in rule.events)
+        if work < 0:
+            return
+        yield rule, scope
+
+
+def _is_worth_asking(scope: Scope, counts: Counts) -> bool:
+    """Tests leak and misuse objects on purpose, so per object a rule that often breaks may still be real."""
+    if scope == "trace":
+        return counts.held >= FEWEST and counts.satisfied >= STRICT * counts.support
+    return counts.satisfied > 0
+
+
+def _for_one_class(rule: Rule, found: Evaluation) -> Iterator[Rule]:
+    """The rule for each class whose objects keep it, where others that share its calls do not."""
+    log, unit = found.log, objects.object_of(found.log, found.triggers)
+    if found.satisfied.all() or rule.kind in PAIR_KINDS:
+        return
+    triggered, broken, seen = np.unique(unit), np.unique(unit[~found.satisfied]), set()
+    for name, members in sorted(objects.classes(log).items()):
+        own = np.intersect1d(members, triggered, assume_unique=True)
+        breaks = np.isin(own, broken).sum()
+        rest_breaks = len(broken) - breaks > (1 - STRICT) * (len(triggered) - len(own))
+        if len(own) > 1 and breaks <= (1 - STRICT) * len(own) and rest_breaks and own.tobytes() not in seen:
+            seen.add(own.tobytes())
+            yield Rule(rule.kind, *rule.sides, name.rpartition(".")[2])

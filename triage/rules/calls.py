@@ -1,0 +1,76 @@
+"""The parts that every rule is made of: calls, sides, and the clauses that give a rule its meaning."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+Scope: TypeAlias = Literal["trace", "object", "owner"]
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+
+
+def unit(scope: Scope) -> str:
+    """What a rule's triggers are counted by."""
+    return "trace" if scope == "trace" else "object"
+
+
+RESULTS = {
+    "": "",
+    "true": " that returned true",
+    "false": " that returned false",
+    "null": " that returned nothing",
+    "value": " that returned a value",
+    "raised": " that raised",
+    "any": " (raising or not)",
+}
+"""How each result reads. A call that names none is any call that did not raise."""
+
+
+class Call(NamedTuple):
+    name: str
+    result: str = ""
+
+    def __str__(self) -> str:
+        return self.name + RESULTS[self.result]
+
+    def covers(self, other: "Call") -> bool:
+        """Whether every call that matches the other matches this one."""
+        wider = self.result in (other.result, "any") or (not self.result and other.result not in _RAISING)
+        return self.name == other.name and wider
+
+
+_RAISING = ("raised", "any")
+
+Side: TypeAlias = tuple[Call, ...]
+"""Alternatives: a call matches a side if it matches any of them."""
+Calls: TypeAlias = str | Call | Iterable[str | Call]
+
+
+def side(calls: Calls) -> Side:
+    given = [calls] if isinstance(calls, str | Call) else calls
+    return tuple(sorted({Call(one) if isinstance(one, str) else one for one in given if one}))
+
+
+def spelled(calls: Side) -> str:
+    return " or ".join(map(str, calls))
+
+
+class Sides(NamedTuple):
+    firsts: Side
+    thens: Side = ()
+    untils: Side = ()
+
+
+class Clause(NamedTuple):
+    """At each call in `at`, look for one in `find`, no further than the nearest in `stop`."""
+
+    at: Side
+    find: Side
+    stop: Side = ()
+    later: bool = True
+    want: bool = True
+    """Whether a find is wanted, or forbidden. A clause that forbids looks later."""
+    others: bool = False
+    """Look for every call that is not in `find` or `stop`."""
+    inner: bool = True
+    """Whether the calls that the trigger itself makes can be found."""
+    paired: bool = False
+    """Each find serves one trigger only, as brackets do."""

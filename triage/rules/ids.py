@@ -1,0 +1,66 @@
+"""A rule as one line that a person can type, such as `response|begin|commit||rollback|class Session`."""
+
+import re
+
+from triage.rules.calls import Call, Side, Sides
+
+_FIELD = re.compile(r"((?:[^\\|]|\\.)*+)\|", re.DOTALL)
+_RESULT, _UNTIL, _CLASS = _KEYWORDS = ("=", "until ", "class ")
+_RELEASED_KINDS = ("response", "precedence", "alternation", "never")
+"""In the id of a pair of these kinds, which sessions store, no name is a keyword."""
+
+
+def is_pair(sides: Sides, of_class: str) -> bool:
+    firsts, thens, untils = sides
+    return len(firsts) == len(thens) == 1 and not (untils or of_class or firsts[0].result or thens[0].result)
+
+
+def spell(kind: str, sides: Sides, of_class: str) -> str:
+    if kind in _RELEASED_KINDS and is_pair(sides, of_class):
+        return f"{kind}|{_escaped(sides.firsts[0].name)}|{_escaped(sides.thens[0].name)}"
+    firsts, thens, untils = map(_side, sides)
+    fields = (kind, firsts, thens, untils and _UNTIL + untils, of_class and _CLASS + _escaped(of_class))
+    return "|".join(filter(None, fields))
+
+
+def _side(calls: Side) -> str:
+    return "||".join(
+        "\\" * name.startswith(_KEYWORDS) + _escaped(name) + (result and f"|{_RESULT}{result}")
+        for name, result in calls
+    )
+
+
+def _escaped(name: str) -> str:
+    return name.replace("\\", "\\\\").replace("|", "\\|")
+
+
+def _plain(field: str) -> str:
+    return re.sub(r"\\(.)", r"\1", field, flags=re.DOTALL)
+
+
+def parse(id: str) -> tuple[str, Sides, str]:
+    """The kind, the sides and the class. Raises ValueError if the text has another shape."""
+    kind, *fields = _FIELD.findall(f"{id}|") or [""]
+    if "|".join([kind, *fields]) != id:
+        raise ValueError(id)
+    if kind in _RELEASED_KINDS and len(fields) == 2:
+        return kind, Sides(*((Call(_plain(field)),) for field in fields)), ""
+    firsts: list[Call] = []
+    thens: list[Call] = []
+    untils: list[Call] = []
+    unused, current, of_class, joined = [thens], firsts, "", True
+    for field in fields:
+        if field.startswith(_RESULT) and current:
+            current[-1] = Call(current[-1].name, field.removeprefix(_RESULT))
+        elif field.startswith(_CLASS):
+            of_class = _plain(field.removeprefix(_CLASS))
+        elif field.startswith(_UNTIL):
+            unused, current = [], untils
+            current.append(Call(_plain(field.removeprefix(_UNTIL))))
+        elif field:
+            if not (joined or unused):
+                raise ValueError(id)
+            current = current if joined else unused.pop()
+            current.append(Call(_plain(field)))
+        joined = not field
+    return kind, Sides(tuple(firsts), tuple(thens), tuple(untils)), of_class

@@ -1,0 +1,32 @@
+"""Not twice: no second `start`, or no second `acquire` until `release`."""
+
+from collections.abc import Iterator
+
+from triage.rules.calls import Clause, Sides
+from triage.rules.kinds.kind import Kind, Usage
+
+
+class Once(Kind):
+    name = "once"
+    keys = "once", "until"
+    link = "once, until"
+    link_alone = "only once"
+    english = "There is no second {first} until {then}"
+    english_alone = "There is no second {first}"
+    declare_alone = ("Absence2",)
+    offered = "this kind is offered for events that start or end something"
+
+    def clauses(self, sides: Sides) -> list[Clause]:
+        # A method that calls itself, or its base's method of the same name, was still called once.
+        return [Clause(sides.firsts, sides.firsts, sides.thens, want=False, inner=False)]
+
+    def ltl(self, first: str, then: str, until: str) -> str:
+        return f"G({first} -> X(!{first} W {then}))" if then else f"G({first} -> XG !{first})"
+
+    def propose(self, usage: Usage) -> Iterator[Sides]:
+        for call in dict.fromkeys((*usage.starts, *usage.ends)):
+            if usage.share(call, call, later=True) < 0.2:
+                yield Sides((call,))
+        for start, end in usage.pairs:
+            yield from (Sides((call,), (end,)) for call in (start, *usage.outcomes(start)))
+            yield Sides((end,), (start,))

@@ -1,0 +1,46 @@
+"""Which calls of a log a rule's events stand for."""
+
+import numpy as np
+
+from triage.arrays import Ints
+from triage.rules.calls import Call, Side
+from triage.rules.index import occurrences, per_log
+from triage.traces.log import Log, Result
+
+_RESULTS = {
+    "": set(Result) - {Result.THROW},
+    "true": {Result.TRUE},
+    "false": {Result.FALSE},
+    "null": {Result.NULL, Result.VOID},
+    "value": {Result.VALUE, Result.OBJECT},
+    "raised": {Result.THROW},
+    "any": set(Result),
+}
+_MATCHES = {name: np.array([one in results for one in Result]) for name, results in _RESULTS.items()}
+
+
+def matching(log: Log, calls: Side) -> Ints:
+    """The positions of the calls that match any of these, in order."""
+    found = [_matching(log, call) for call in calls]
+    return found[0] if len(found) == 1 else np.unique(np.concatenate([np.empty(0, np.int64), *found]))
+
+
+@per_log
+def _matching(log: Log, call: Call) -> Ints:
+    positions, matches = occurrences(log, call.name), _MATCHES[call.result]
+    if log.result is None:
+        return positions if matches[Result.UNKNOWN] else positions[:0]
+    found: Ints = positions[matches[log.result[positions]]]
+    return found
+
+
+def all_but(log: Log, calls: Side) -> Ints:
+    """The positions of every other call that did not raise."""
+    other = np.ones(len(log), bool) if log.result is None else log.result != Result.THROW
+    other[matching(log, calls)] = False
+    return np.flatnonzero(other)
+
+
+def is_known(log: Log, name: str) -> bool:
+    """Whether the name stands for any call of the log."""
+    return bool(len(matching(log, (Call(name, "any"),))))

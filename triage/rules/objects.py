@@ -1,0 +1,125 @@
+"""A log's objects: which class each is of, and which other object owns it."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from triage.arrays import Bools, Ints
+from triage.rules.index import occurrences, per_log, units
+from triage.rules.nesting import callers
+from triage.rules.words import parse
+from triage.traces.log import NONE, Log, Unseen
+
+
+class Objects(NamedTuple):
+    """Objects are numbered from 0 here. An array with a value for each has one more at its end, for NONE."""
+
+    of_event: Ints
+    born: Ints
+    """The position of each one's first event."""
+    units: Ints
+
+
+@per_log
+def _objects(log: Log) -> Objects:
+    every = np.append(units(log, np.arange(len(log)), "object"), NONE)
+    distinct, born, number = np.unique(every, return_index=True, return_inverse=True)
+    return Objects(number[:-1] - 1, born[1:], distinct[1:])
+
+
+def object_of(log: Log, positions: Ints) -> Ints:
+    """A number that is the same only for the events of one object in one trace, or NONE."""
+    return _objects(log).of_event[positions]
+
+
+def _spread(log: Log, column: Ints) -> Ints:
+    """For each object, the value that any of its events has in the column."""
+    objects = _objects(log)
+    values, given = np.full(len(objects.born) + 1, NONE), np.flatnonzero(column != NONE)
+    values[objects.of_event[given]] = column[given]
+    values[NONE] = NONE
+    return values
+
+
+@per_log
+def _owners(log: Log) -> Ints:
+    """Unless the log says: the object whose call made it, or else the last whose call returned it."""
+    objects = _objects(log)
+    if log.owner is not None or log.object is None:
+        return _spread(log, np.full(len(log), NONE) if log.owner is None else log.owner)
+    owners = np.full(len(objects.born) + 1, NONE)
+    if log.returned is not None:
+        calls = np.flatnonzero((log.returned != NONE) & (log.object != NONE) & (log.returned != log.object))
+        handed = _numbered(log, log.returned[calls], calls)
+        early = (handed != NONE) & (calls < objects.born[handed])
+        owners[handed[early]] = log.object[calls[early]]
+    constructs = np.array([parse(name).constructor for name in log.names])
+    made = np.flatnonzero(constructs[log.event[objects.born]])
+    maker = callers(log)[objects.born[made]]
+    while len(made := made[maker != NONE]):
+        maker = maker[maker != NONE]
+        found = log.object[maker] != NONE
+        owners[made[found]] = log.object[maker[found]]
+        made, maker = made[~found], callers(log)[maker[~found]]
+    return owners
+
+
+def _numbered(log: Log, numbers: Ints, positions: Ints) -> Ints:
+    """The objects that have these numbers in the traces of these events; NONE for one without events."""
+    known = _objects(log).units
+    wanted = numbers.astype(np.int64) << 32 | units(log, positions, "trace")
+    at = np.searchsorted(known, wanted)
+    return np.where(np.append(known, NONE)[at] == wanted, at, NONE)
+
+
+def owner_of(log: Log, positions: Ints) -> Ints:
+    """The owner of each event's object, numbered as in `log.object`, or NONE."""
+    return _owners(log)[object_of(log, positions)]
+
+
+def owning_object(log: Log, positions: Ints) -> Ints:
+    """The same, numbered as in `object_of`."""
+    return _numbered(log, owner_of(log, positions), positions)
+
+
+def owner_unseen(log: Log, positions: Ints) -> Ints:
+    """The `Unseen` bits of each event's owner. Of an owner with no event in the trace, nothing was seen."""
+    born = _objects(log).born
+    flags = np.append(np.zeros(len(born), int) if log.unseen is None else log.unseen[born], ~Unseen(0))
+    return np.where(owner_of(log, positions) == NONE, 0, flags[owning_object(log, positions)])
+
+
+@per_log
+def classes(log: Log) -> dict[str, Ints]:
+    """The objects of each class, those of its subclasses too. Without a lineage, the constructors tell."""
+    members: dict[str, list[Ints]] = defaultdict(list)
+    lineage = _spread(log, np.full(len(log), NONE) if log.lineage is None else log.lineage)
+    order = np.argsort(lineage, kind="stable")
+    codes, starts = np.unique(lineage[order], return_index=True)
+    for code, alike in zip(codes.tolist(), np.split(order, starts[1:]), strict=True):
+        for name in log.lineages[code].split() if code != NONE else ():
+            members[name].append(alike)
+    for name in log.names:
+        if parse(name).constructor and parse(name).owner:
+            made = object_of(log, occurrences(log, name))
+            members[parse(name).owner].append(made[(made != NONE) & (lineage[made] == NONE)])
+    return {name: found for name, parts in members.items() if len(found := np.unique(np.concatenate(parts)))}
+
+
+def same_class(one: str, other: str) -> bool:
+    """Either name may leave out the packages that the other has in front."""
+    return f".{one}".endswith(f".{other}") or f".{other}".endswith(f".{one}")
+
+
+@per_log
+def _instances(log: Log, name: str) -> Bools:
+    instances = np.zeros(len(_objects(log).born) + 1, bool)
+    for known, members in classes(log).items():
+        if same_class(known, name):
+            instances[members] = True
+    return instances
+
+
+def is_instance(log: Log, positions: Ints, name: str) -> Bools:
+    return _instances(log, name)[object_of(log, positions)]

@@ -1,0 +1,64 @@
+"""Where a rule that names no scope is meant to hold."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from triage.arrays import Bools, Ints
+from triage.rules import objects
+from triage.rules.calls import SCOPES, Scope, Side
+from triage.rules.index import units
+from triage.rules.matching import matching
+from triage.rules.rule import Rule
+from triage.traces.log import NONE, Log
+
+TRACE, OBJECT, OWNER = (SCOPES.index(scope) for scope in ("trace", "object", "owner"))
+
+
+def choose(
+    on_objects: Bools, shared: Bools, owned: Bools, forbids: Bools, allowed: Collection[Scope]
+) -> Ints:
+    """Each rule's index in SCOPES.
+
+    A rule holds per object if its events mostly have one and share one. What it forbids on another object
+    is harmless, unless one object owns the other.
+    """
+    per_object = on_objects & (shared | forbids) & ("object" in allowed)
+    return np.where(on_objects & owned & ("owner" in allowed), OWNER, np.where(per_object, OBJECT, TRACE))
+
+
+def scope_of(log: Log, rule: Rule, allowed: Collection[Scope] = SCOPES) -> Scope:
+    clause = rule.clauses[0]
+    sides = [clause.at] if clause.others else [clause.at, clause.find]
+    on_objects = all(_mostly_on_objects(log, side) for side in sides)
+    shared = on_objects and (clause.others or share_an_object(log, clause.at, clause.find))
+    # A pair that wants a call on another object is a rule of the trace, as it is to other miners.
+    strangers = [] if not on_objects or clause.others or (clause.want and rule.is_pair) else clause.find
+    owned = any(
+        not share_an_object(log, clause.at, (call,)) and one_owns_the_other(log, clause.at, (call,))
+        for call in strangers
+    )
+    facts = (np.array([fact]) for fact in (on_objects, shared, owned, not clause.want))
+    on, together, linked, forbids = facts
+    return SCOPES[int(choose(on, together, linked, forbids, allowed)[0])]
+
+
+def _mostly_on_objects(log: Log, side: Side) -> bool:
+    unit = units(log, matching(log, side), "object")
+    return bool(2 * (unit != NONE).sum() > len(unit))
+
+
+def share_an_object(log: Log, one: Side, other: Side) -> bool:
+    return _meet(*(units(log, matching(log, side), "object") for side in (one, other)))
+
+
+def one_owns_the_other(log: Log, one: Side, other: Side) -> bool:
+    calls = matching(log, one), matching(log, other)
+    return any(
+        _meet(objects.object_of(log, above), objects.owning_object(log, below))
+        for above, below in (calls, calls[::-1])
+    )
+
+
+def _meet(one: Ints, other: Ints) -> bool:
+    return bool(np.isin(one[one != NONE], other).any())

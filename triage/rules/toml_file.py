@@ -1,0 +1,201 @@
+"""rules.toml: the file of rules that people read, write and commit. docs/rules.md describes it."""
+
+import re
+import textwrap
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from triage.errors import TriageError
+from triage.io.spreadsheet import as_json
+from triage.rules.calls import Call, Side
+from triage.rules.kinds import KIND
+from triage.rules.listed import (
+    VERSION,
+    Known,
+    Listed,
+    RuleFile,
+    require_version,
+    scope_from,
+    side_data,
+    side_from,
+)
+from triage.rules.rule import Rule
+from triage.text import suggestion
+
+WIDTH = 100
+_ANY_KIND = ("of", "class", "scope", "note")
+_SPELLED_OUT = ("first", "then")
+"""With `kind`, these may stand for the keys of any kind, as they do in JSON."""
+_KEYS = {*(key for kind in KIND.values() for key in kind.keys), "until", "kind", *_SPELLED_OUT, *_ANY_KIND}
+_HEADER = re.compile(r"""\s*\[\[\s*["']?(\w+)["']?\s*]]""")
+
+
+class _Entry:
+    """One table of the file, which knows its lines, since `tomllib` does not."""
+
+    def __init__(self, table: Mapping[str, Any], origin: str, start: int, lines: list[str]) -> None:
+        self.table, self._origin, self._start, self._lines = table, origin, start, lines
+
+    def fault(self, key: str, cause: object) -> TriageError:
+        named = re.compile(rf"""\s*["']?{re.escape(key)}["']?\s*=""")
+        line = next((number for number, text in enumerate(self._lines) if key and named.match(text)), 0)
+        return TriageError(f"{self._origin}, line {self._start + line + 1}: {cause}")
+
+    def require_only(self, keys: Iterable[str]) -> None:
+        for key in self.table:
+            if key not in keys:
+                raise self.fault(key, f"`{key}` means nothing here.{suggestion(key, sorted(keys))}")
+
+    def text(self, key: str) -> str:
+        if not isinstance(value := self.table.get(key, ""), str):
+            raise self.fault(key, f"`{key}` must be text in quotes")
+        return value
+
+    def side(self, key: str) -> list[Call]:
+        try:
+            return side_from(self.table.get(key), self.text("of") and f"{self.text('of')}.")
+        except TriageError as error:
+            raise self.fault(key, error) from None
+
+
+def read(text: str, origin: str) -> RuleFile:
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        cause, _, place = str(error).removesuffix(")").partition(" (at ")
+        raise TriageError(f"{origin}, {place or 'line 1'}: not valid TOML: {cause}") from None
+    lines = text.split("\n")
+    whole = _Entry(document, origin, 0, lines)
+    require_version(document.get("version", VERSION), origin)
+    headers = [(found[1], number) for number, line in enumerate(lines) if (found := _HEADER.match(line))]
+    for name, number in headers:
+        if name not in ("rule", "known"):
+            raise _Entry({}, origin, number, []).fault(
+                "", f"an entry is [[rule]] or [[known]], not [[{name}]]"
+            )
+    whole.require_only(("version", "rule", "known"))
+
+    def entries(name: str) -> Iterator[_Entry]:
+        tables, starts = document.get(name, []), [number for kind, number in headers if kind == name]
+        if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+            raise whole.fault(name, f"each entry starts with [[{name}]], in double brackets")
+        for number, table in enumerate(tables):
+            start = starts[number] if len(starts) == len(tables) else 0
+            yield _Entry(table, origin, start, lines[start:])
+
+    known: dict[str, set[Known]] = defaultdict(set)
+    for entry in entries("known"):
+        entry.require_only(("rule", *Known._fields))
+        known[entry.text("rule")].add(Known(*map(entry.text, Known._fields)))
+    members = (member for entry in entries("rule") for member in _listed(entry).members())
+    return RuleFile([replace(one, known=frozenset(known.get(one.rule.id, ()))) for one in members], [])
+
+
+def _listed(entry: _Entry) -> Listed:
+    entry.require_only(_KEYS)
+    kind, (first, then) = _kind(entry)
+    entry.require_only({first, then, *_ANY_KIND, "kind", *["until"] * bool(KIND[kind].english_until)})
+    sides = entry.side(first), entry.side(then), entry.side("until") if then != "until" else []
+    of_class, note = entry.text("class"), entry.text("note")
+    try:
+        scope = scope_from(entry.table.get("scope"))
+    except TriageError as error:
+        raise entry.fault("scope", error) from None
+    try:
+        return Listed(Rule(kind, *sides, of_class), scope, note=note)
+    except TriageError as error:
+        raise entry.fault("", error) from None
+
+
+def _kind(entry: _Entry) -> tuple[str, tuple[str, str]]:
+    """The kind, and the keys of its two sides."""
+    if (named := entry.text("kind").strip().lower()) and named not in KIND:
+        raise entry.fault("kind", f"the kind is {named!r}; use one of {', '.join(KIND)}")
+    if named and _SPELLED_OUT[0] in entry.table:
+        return named, _SPELLED_OUT
+    for name, kind in KIND.items():
+        if named in ("", name) and entry.table.keys() >= {*kind.keys} - {"until"}:
+            return name, kind.keys
+    shapes = (
+        " and ".join(f"`{key}`" for key in _in_order(kind.keys) if key != "until") for kind in KIND.values()
+    )
+    raise entry.fault("", f"a rule needs {'; or '.join(shapes)}")
+
+
+def _in_order(keys: Iterable[str]) -> list[str]:
+    return sorted(keys, key=lambda key: key != "every")
+
+
+def write(rules: Iterable[Listed]) -> str:
+    """Rules that differ only in one event, and have the same note, are one entry."""
+    members = [member for one in rules for member in one.members()]
+    blocks = [f"version = {VERSION}", *map(_entry, _facts(members))]
+    known = sorted({(one.rule.id, *key) for one in members for key in one.known})
+    if known:
+        blocks.append("# Known violations. A check passes these, and fails on any other.")
+    for values in known:
+        pairs = zip(("rule", *Known._fields), values, strict=True)
+        blocks.append("\n".join(["[[known]]", *(f"{key} = {_value(value)}" for key, value in pairs)]))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _facts(rules: list[Listed]) -> list[Listed]:
+    for side in ("thens", "firsts"):
+        groups: dict[object, list[Listed]] = defaultdict(list)
+        for one in rules:
+            rule = one.rule
+            rest = rule.sides._replace(**{side: ()}) if side in KIND[rule.kind].spreads else rule.sides
+            groups[rule.kind, rest, rule.of_class, one.scope, one.note].append(one)
+        rules = [replace(group[0], rule=_joined([one.rule for one in group])) for group in groups.values()]
+    return sorted(rules, key=lambda one: (min(one.rule.events), one.rule))
+
+
+def _joined(rules: list[Rule]) -> Rule:
+    firsts, thens, untils = ([call for rule in rules for call in rule.sides[at]] for at in range(3))
+    return Rule(rules[0].kind, firsts, thens, untils, rules[0].of_class)
+
+
+def _entry(fact: Listed) -> str:
+    rule = fact.rule
+    owners = {name.partition("(")[0].rpartition(".")[0] for name in rule.events}
+    owner = (
+        owners.pop()
+        if len(owners) == 1 and not any(name.strip().endswith(".") for name in rule.events)
+        else ""
+    )
+
+    def data(side: Side) -> Any:
+        return side_data(
+            tuple(Call(name.removeprefix(owner and f"{owner}."), result) for name, result in side)
+        )
+
+    sides = dict(zip(KIND[rule.kind].keys, (rule.firsts, rule.thens), strict=True))
+    lines = ["[[rule]]", *[f"of = {_value(owner)}"] * bool(owner)]
+    lines += [_line(key, data(sides[key]) or []) for key in _in_order(sides) if sides[key] or key != "until"]
+    more = {"until": data(rule.untils), "class": rule.of_class, "scope": fact.scope, "note": fact.note}
+    return "\n".join(lines + [_line(key, value) for key, value in more.items() if value])
+
+
+def _line(key: str, value: Any) -> str:
+    line = f"{key} = {_value(value)}"
+    if len(line) <= WIDTH or not isinstance(value, list):
+        return line
+    rows = [""]
+    for item in map(_value, value):
+        if rows[-1] and len(rows[-1] + item) + 5 > WIDTH:
+            rows.append("")
+        rows[-1] += f"{item}, "
+    return "\n".join([f"{key} = [", textwrap.indent("\n".join(map(str.rstrip, rows)), "    "), "]"])
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, dict):
+        result = value["result"] if value["result"] in ("true", "false") else _value(value["result"])
+        return f"{{ event = {_value(value['event'])}, result = {result} }}"
+    # JSON's strings are TOML's, but for halves of a character, which TOML cannot spell.
+    return as_json(value.encode(errors="replace").decode())

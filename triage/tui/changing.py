@@ -1,0 +1,170 @@
+"""A rule taken apart, to change any piece of it while the traces say how it would fare."""
+
+from dataclasses import replace
+from functools import partial
+from typing import ClassVar, NamedTuple, TypeVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from triage.errors import TriageError
+from triage.mining.rule_list import described
+from triage.review.loop import Candidate
+from triage.rules import objects
+from triage.rules.calls import RESULTS, SCOPES, Call, Scope
+from triage.rules.evaluator import evaluate
+from triage.rules.kinds import KIND
+from triage.rules.matching import matching
+from triage.rules.rule import Rule
+from triage.tui import card
+from triage.tui.dialogs import EventPicker
+from triage.tui.evidence import Evidence
+from triage.tui.layout import BLANK, Lines, line, tail, wrap
+from triage.tui.page import Keys, ListPage, key, titled
+from triage.tui.theme import MARKS, QUIET, WARN
+from triage.tui.widgets import Drawing
+
+Choice = TypeVar("Choice")
+_SIDES = ("first", "then", "until")
+
+
+class _Part(NamedTuple):
+    name: str
+    call: Call | None = None
+
+
+class ChangePage(ListPage):
+    BINDINGS: ClassVar[Keys] = [
+        key("y", "accept", "Accept the changed rule in place of the old one", "accept"),
+        key(
+            "enter", "change", "Choose another event, or step through the kinds, classes or scopes", "change"
+        ),
+        key("plus", "alternative", "Add an event to this side", "or"),
+        key("minus,delete", "remove", "Remove this event", "remove"),
+        key(
+            "equals_sign",
+            "result",
+            "Step through what the call must have returned, or that it raised",
+            "result",
+        ),
+    ]
+
+    def __init__(self, candidate: Candidate) -> None:
+        super().__init__()
+        assert candidate.rule and candidate.scope
+        self._old, self._rule = candidate, candidate.rule
+        self._scope: Scope = candidate.scope
+
+    def body(self) -> ComposeResult:
+        yield self.rows
+        yield Drawing(self._fares, id="body")
+
+    def on_mount(self) -> None:
+        self.resume()
+
+    def resume(self) -> None:
+        self.rows.styles.height = len(self._parts)
+        self.rows.show(len(self._parts), min(self.rows.cursor, len(self._parts) - 1))
+        self.redraw()
+
+    @property
+    def _parts(self) -> list[_Part]:
+        parts = [_Part("kind")]
+        for name, calls in zip(
+            _SIDES[: 2 + bool(KIND[self._rule.kind].english_until)], self._rule.sides, strict=False
+        ):
+            parts += [_Part(name, call) for call in calls] or [_Part(name)]
+        log = self.review.log
+        return parts + [_Part("class"), _Part("scope")] * (log is not None and log.object is not None)
+
+    @property
+    def _part(self) -> _Part:
+        return self._parts[self.rows.cursor]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "alternative":
+            return self._part.name in _SIDES
+        return action not in ("remove", "result") or self._part.call is not None
+
+    def top(self, width: int) -> Lines:
+        return titled(line(("Change the rule", "bold")), line(("nothing is saved until y", QUIET)), width)
+
+    def row(self, index: int, width: int) -> Text:
+        (name, call), rule = self._parts[index], self._rule
+        label = "   or" if index and self._parts[index - 1].name == name else name
+        value = {"kind": rule.kind, "class": rule.of_class or "any", "scope": self._scope}.get(name, "")
+        shown = (
+            (tail(str(call), width - 8), MARKS[name]) if call else (value, "") if value else ("none", QUIET)
+        )
+        return line((f"{label:<8}", QUIET), shown)
+
+    def _fares(self, width: int, height: int) -> Lines:
+        log, rule, scope = self.review.log, self._rule, self._scope
+        assert log is not None
+        now = replace(self._old, **described(rule, scope, evaluate(log, rule, scope).counts))
+        lines = [BLANK, *wrap(card.sentence(now, width), width, 3), card.counts(now), BLANK]
+        return lines + Evidence(log, self.source, rule, scope).draw(width, height - len(lines))
+
+    async def action_accept(self) -> None:
+        self.review.edit(self._old, self._rule, self._scope)
+        await self.action_back()
+
+    async def action_change(self) -> None:
+        rule, (name, call) = self._rule, self._part
+        if name == "kind":
+            kind = _after([one for one in KIND if rule.thens or KIND[one].english_alone], rule.kind)
+            self._rule = Rule(
+                kind, rule.firsts, rule.thens, rule.untils if KIND[kind].english_until else (), rule.of_class
+            )
+        elif name == "class":
+            self._rule = Rule(rule.kind, *rule.sides, _after(["", *self._fitting_classes()], rule.of_class))
+        elif name == "scope":
+            self._scope = _after(list(SCOPES), self._scope)
+        else:
+            await self._pick(name, call)
+        self.resume()
+
+    def _fitting_classes(self) -> list[str]:
+        """Those whose objects have the rule's first events."""
+        log = self.review.log
+        assert log is not None
+        calls = matching(log, self._rule.firsts)
+        fitting = (name for name in objects.classes(log) if objects.is_instance(log, calls, name).any())
+        return sorted({name.rpartition(".")[2] for name in fitting})
+
+    async def action_alternative(self) -> None:
+        await self._pick(self._part.name, None)
+
+    def action_remove(self) -> None:
+        self._swap(*self._part, None)
+
+    def action_result(self) -> None:
+        if call := self._part.call:
+            self._swap(*self._part, Call(call.name, _after(list(RESULTS), call.result)))
+
+    async def _pick(self, side: str, old: Call | None) -> None:
+        owner = self._rule.events[0].rpartition(".")[0]
+        kin = [name for name in self.review.events if name.rpartition(".")[0] == owner]
+        await self.app.push_screen(
+            EventPicker(f"Which event for “{side}”?", kin, partial(self._picked, side, old))
+        )
+
+    async def _picked(self, side: str, old: Call | None, name: str) -> None:
+        self._swap(side, old, Call(name))
+
+    def _swap(self, side: str, old: Call | None, new: Call | None) -> None:
+        sides = [list(calls) for calls in self._rule.sides]
+        sides[_SIDES.index(side)] = [
+            call for call in (*sides[_SIDES.index(side)], new) if call and call != old
+        ]
+        try:
+            self._rule = Rule(self._rule.kind, sides[0], sides[1], sides[2], self._rule.of_class)
+        except TriageError as error:
+            self.message = line((str(error).capitalize(), WARN))
+        self.resume()
+        if new and _Part(side, new) in self._parts:
+            self.rows.select(self._parts.index(_Part(side, new)))
+
+
+def _after(choices: list[Choice], now: Choice) -> Choice:
+    return choices[(choices.index(now) + 1) % len(choices)] if now in choices else choices[0]
