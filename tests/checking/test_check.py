@@ -124,7 +124,9 @@ def test_rules_that_say_nothing_are_reported():
         [Listed(Rule("response", "b", "a"), conditional=True), Listed(Rule("never", "a", "b"), "object")]
     )
     result = check(rules, lettered("abC"))
-    assert {" ".join(verdict.rule): (verdict.status, verdict.caveat) for verdict in result.verdicts} == {
+    assert {
+        verdict.rule.id.replace("|", " "): (verdict.status, verdict.caveat) for verdict in result.verdicts
+    } == {
         "response a b": ("held", ""),
         "response x b": ("unchecked", "never triggered: the traces have no x"),
         "never a y": ("held", "the traces have no y"),

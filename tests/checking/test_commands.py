@@ -110,14 +110,16 @@ def test_a_mistake_gets_one_line_and_changes_nothing(run, tmp_path, session, arg
 def test_json_is_sorted_with_implied_rules_and_an_export_can_be_reviewed_again(run, tmp_path, session):
     rules = json.loads(run("export", session, "--format", "json").stdout)["rules"]
     spelled = [(rule["kind"], rule["first"], rule["then"]) for rule in rules]
-    assert spelled == sorted(spelled)
+    assert spelled == sorted(spelled, key=lambda fields: Rule(*fields))
     implied = rules[spelled.index(("response", "Db.open", "Db.close"))]
     assert (implied["status"], implied["implied_by"][0]["kind"]) == ("implied", "alternation")
     (tmp_path / "rules.json").write_text(run("export", session, "--format", "json").stdout)
     with triage.create(
         None, traces=[tmp_path / "calls.csv"], candidates=tmp_path / "rules.json", prior="flat"
     ) as again:
-        assert sorted(again.candidate(row).rule for row in range(len(again))) == spelled
+        assert sorted(again.candidate(row).rule for row in range(len(again))) == [
+            Rule(*one) for one in spelled
+        ]
 
 
 def test_report(run, tmp_path, session):

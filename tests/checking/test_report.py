@@ -45,7 +45,7 @@ def awkward_outcome():
 
 def test_the_page_has_rules_evidence_notes_graph_curve_grounds_and_reviewers():
     steps = (Rule("response", "a", "b"), Rule("response", "b", "c"))
-    rules = [accepted(*step, note="see the manual") for step in steps]
+    rules = [accepted(step.kind, *step.events, note="see the manual") for step in steps]
     rules.append(accepted("response", "a", "c", reviewers=(), premises=steps))
     parsed = Parsed(page(outcome_of(rules, log=lettered("abc", "a"))))
     for words in (

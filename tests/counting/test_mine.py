@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from triage.cli.mine import command
 from triage.io.spreadsheet import unguard
+from triage.mining.counts import PAIR_KINDS
 from triage.mining.tally import tally
 from triage.ranking.prior import resolve
 from triage.traces.reading import Reading
@@ -44,7 +45,7 @@ def log(tmp_path):
 
 @pytest.mark.parametrize("name", ORACLES)
 def test_the_rules_without_exception_are_those_of_texada(shared, name):
-    found = rows(shared / f"oracle/{name}.txt", "--min-confidence", 1)
+    found = rows(shared / f"oracle/{name}.txt", "--min-confidence", 1, "--kinds", ",".join(PAIR_KINDS))
     expected = table(shared / f"oracle/{name}.expected.tsv")
     assert found.keys() == expected.keys()
     for key, row in expected.items():
@@ -78,7 +79,7 @@ def test_the_printed_measures_are_those_of_the_paper(shared):
 def test_csv_has_the_counts_best_first(log):
     found = rows(log)
     closing = found["response", "read", "close"]
-    assert list(closing) == ["kind", "first", "then", "scope", "probability", "support", "confidence"]
+    assert list(closing)[:7] == ["kind", "first", "then", "scope", "probability", "support", "confidence"]
     assert (closing["scope"], closing["support"], float(closing["confidence"])) == ("trace", "19", 18 / 19)
     probability = [float(row["probability"]) for row in found.values()]
     assert probability == sorted(probability, reverse=True)

@@ -38,7 +38,9 @@ def test_a_program_can_review_rules(saved):
     code = "import json; print('accept' if json.loads(input())['kind'] == 'response' else 'reject')"
     with triage.create(None, traces=[log], kinds=("response", "precedence")) as review:
         list(answer_with(review, program(code)))
-        assert [candidate.rule for candidate in review.accepted()] == [("response", "open", "close")]
+        assert [candidate.rule for candidate in review.accepted()] == [
+            triage.Rule("response", "open", "close")
+        ]
 
 
 @pytest.mark.parametrize(

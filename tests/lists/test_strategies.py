@@ -104,10 +104,10 @@ def test_rules_are_reviewed_by_the_same_methods(learner, strategy, saved):
     calls = ["openFile", "read", "closeFile", "lock", "unlock"]
     log = saved("log.csv", "trace,event\n" + "".join(f"{n},{call}\n" for n in range(5) for call in calls))
     with triage.create(None, traces=[log], learner=learner, strategy=strategy, keywords=("close",)) as review:
-        assert "closeFile" in review.next().rule
+        assert "closeFile" in review.next().rule.events
         while candidate := review.next():
             review.answer(
-                candidate, "accept" if candidate.rule[1:] == ("openFile", "closeFile") else "reject"
+                candidate, "accept" if candidate.rule.events == ("openFile", "closeFile") else "reject"
             )
-        assert {candidate.rule[1:] for candidate in review.accepted()} == {("openFile", "closeFile")}
+        assert {candidate.rule.events for candidate in review.accepted()} == {("openFile", "closeFile")}
         assert review.progress().stop

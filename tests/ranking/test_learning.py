@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import triage
-from triage.evidence.structure import callers
 from triage.ranking import gaussian
 from triage.review.model import Model
+from triage.rules.nesting import callers
 from triage.session.settings import Settings
 from triage.stopping.estimate import estimate
+from triage.traces.log import Log
 
 
 def test_a_large_log_stops_soon_with_its_rules(services, play):
@@ -131,7 +132,8 @@ def test_callers_equal_their_definition():
         )
         for i in range(400)
     ]
-    assert callers(trace, thread, depth).tolist() == expected
+    log = Log(["a"], trace * 0, np.searchsorted(trace, range(6)), [*"abcde"], thread=thread, depth=depth)
+    assert callers(log).tolist() == expected
 
 
 def test_a_call_inside_another_ranks_below_one_beside_it(tmp_path):

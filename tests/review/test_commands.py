@@ -117,8 +117,8 @@ def test_status_lists_conflicts_agreement_and_contradictions(cli, session, monke
 
 def test_a_script_can_add_rescope_dismiss_and_undo(cli, session):
     with pytest.raises(triage.TriageError, match="no candidate with the id"):
-        cli("answer", session, "accept", "never|File.close|gone")
-    cli("answer", session, "accept", "never|File.close|gone", "--add")
+        cli("answer", session, "accept", "never|File.close|log")
+    cli("answer", session, "accept", "never|File.close|log", "--add")
     assert "in the same trace" in cli("answer", session, "accept", CLOSED, "--scope", "trace")
     assert cli("answer", session, "dismiss", "log").startswith("Dismissed: log, with ")
     assert cli("answer", session, "undo").startswith("Undone. Dismissed")

@@ -178,7 +178,7 @@ def sql(statement):
         (lambda path: path.write_bytes(b""), "not a rule-triage session"),
         (lambda path: path.write_text("trace,event\n"), "not a rule-triage session"),
         (sql("PRAGMA application_id = 7"), "not a rule-triage session"),
-        (sql("PRAGMA user_version = 2"), "newer rule-triage"),
+        (sql("PRAGMA user_version = 3"), "newer rule-triage"),
         (lambda path: path.write_bytes(path.read_bytes()[:-4096]), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes().replace(b'"accept"', b'"reject"')), "damaged"),
         (sql("DELETE FROM ledger WHERE number = 1"), "damaged"),

@@ -228,7 +228,7 @@ def test_a_write_and_a_read_before_a_commit_are_separate_questions(tmp_path):
 
 
 def test_a_rule_that_was_not_mined_can_be_added_for_good(session):
-    rule = Rule("response", "File.close", "File.unseen|\\")
+    rule = Rule("response", "File.close", ["File.open", "File.read"])
     with triage.open(session) as review:
         size, preview = len(review), review.preview(rule)
         assert (preview.row, preview.satisfied, len(review)) == (-1, 0, size)
@@ -242,7 +242,9 @@ def test_a_rule_that_was_not_mined_can_be_added_for_good(session):
 def test_search_and_related_rules(review):
     rows = review.search("FILE.open response")
     rules = [review.candidate(row) for row in range(len(review))]
-    assert set(rows) == {one.row for one in rules if one.kind == "response" and "File.open" in one.rule}
+    assert set(rows) == {
+        one.row for one in rules if one.kind == "response" and "File.open" in one.rule.events
+    }
     assert np.all(np.diff([rules[row].probability for row in rows]) <= 1e-6)
     related = review.related(review.candidate("response|File.open|File.close"), limit=100)
     assert ("other kind", review.candidate("precedence|File.open|File.close")) in related
@@ -346,6 +348,6 @@ def test_bad_settings_leave_no_file(tmp_path, calls, options, cause):
 def test_every_id_reads_back_as_its_rule():
     chance = random.Random(0)
     for _ in range(2000):
-        first, then = ("".join(chance.choices("a|\\\n ", k=chance.randrange(5))) for _ in range(2))
-        assert Rule.from_id(Rule("never", first, then).id) == ("never", first, then)
+        first, then = ("".join(chance.choices("a|\\\n ", k=chance.randrange(1, 5))) for _ in range(2))
+        assert Rule.from_id(Rule("never", first, then).id) == Rule("never", first, then)
         assert (rule := Rule.from_id(f"never|{first}")) is None or rule.kind == "never"

@@ -136,7 +136,7 @@ async def test_a_new_rule_shows_its_evidence_before_it_is_added(review, terminal
         assert re.search(r"Pool.__init__ followed by Pool.drain +held in 8 of 8", text)
         assert "✓ Holds in" in await screen.type("enter") and len(review) == 11
         assert "✓  Pool.__init__ followed by" in await screen.type("y")
-    assert [found.rule for found in review.accepted()] == [("response", "Pool.__init__", "Pool.drain")]
+    assert [found.rule for found in review.accepted()] == [Rule("response", "Pool.__init__", "Pool.drain")]
 
 
 async def test_progress_has_the_curve_and_the_protocol(review, terminal):
@@ -216,3 +216,16 @@ async def test_no_color_draws_in_the_terminals_own_colours(review, terminal, mon
         styles = {part.style for row in screen.app.screen._compositor.render_strips() for part in row}
     colours = {colour for style in styles if style for colour in (style.color, style.bgcolor) if colour}
     assert colours and all(colour.is_default for colour in colours)
+
+
+async def test_a_rule_is_changed_piece_by_piece_and_accepted_in_place_of_the_old(review, terminal):
+    async with terminal(review) as screen:
+        assert "held in 6, broke in 2" in await screen.type("E")
+        text = await screen.type("down", "down", "plus", *"drain", "enter")
+        assert "followed by Pool.drain or Pool.give" in text and "held in 8, broke in 0" in text
+        assert "Pool.drain that returned true or" in await screen.type("equals_sign")
+        await screen.type(*["equals_sign"] * 6, "end", "up", "enter")
+        assert review.progress().answered == 0
+        assert "Accepted 1 and rejected 1" in await screen.type("y")
+    assert [one.id for one in review.accepted()] == ["response|Pool.take|Pool.drain||Pool.give|class Pool"]
+    assert review.candidate(TAKE_GIVE).verdict == "reject"

@@ -70,9 +70,10 @@ def _csv(rules: Sequence[Exported]) -> str:
 
     def row(one: Exported) -> list[object]:
         rule = one.accepted.rule
+        first, then = rule.cells
         fields = one.fields() | {
-            "first": rule.first,
-            "then": rule.then,
+            "first": first,
+            "then": then,
             "id": "" if rule.is_pair else rule.id,
         }
         return [cell(fields[name]) for name in columns]

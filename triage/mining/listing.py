@@ -23,7 +23,7 @@ def as_csv(rules: RuleList, probability: Floats, more: Evidence) -> Iterator[str
     names = np.array([guard(name) for name in rules.names], object)
     first, then, ids = names[rules.first], names[rules.then], np.full(len(rules), "", object)
     for row, rule in rules.rich.items():
-        first[row], then[row], ids[row] = map(guard, (rule.first, rule.then, rule.id))
+        first[row], then[row], ids[row] = map(guard, (*rule.cells, rule.id))
     for rows in _pieces(rules, probability):
         columns = [
             np.take(KINDS, rules.kind[rows]),

@@ -99,7 +99,7 @@ def _rule_from(fields: Mapping[str, Any]) -> Rule:
             raise TriageError(f"the rule has no `{name}`")
     # A table's cells cannot hold alternatives or results, so there the id says what the rule is.
     if (rule := Rule.from_id(str(fields.get("id") or ""))) and not rule.is_pair:
-        if (kind, fields["first"], fields.get("then") or "") != (rule.kind, rule.first, rule.then):
+        if (kind, fields["first"], fields.get("then") or "") != (rule.kind, *rule.cells):
             raise TriageError("its id is that of another rule; change both, or empty the id")
         return rule
     first, then, until = (side_from(fields.get(name)) for name in ("first", "then", "until"))

@@ -40,11 +40,7 @@ class Rule:
         if self.kind not in KIND:
             return f"the kind is {self.kind!r}; use one of {', '.join(KINDS)}"
         kind, calls = KIND[self.kind], self.firsts + self.thens + self.untils
-        if (
-            not self.firsts
-            or not (self.thens or kind.english_alone)
-            or not all(c.name.strip() for c in calls)
-        ):
+        if not self.firsts or not (self.thens or kind.english_alone) or not all(call.name for call in calls):
             return f"a {self.kind} rule needs the names of {'its' if kind.english_alone else 'two'} events"
         if self.untils and not kind.english_until:
             return f"a {self.kind} rule cannot have an `until`"
@@ -74,6 +70,18 @@ class Rule:
     @property
     def then(self) -> str:
         return spelled(self.thens)
+
+    @property
+    def limits(self) -> str:
+        """Its `until` and its class, to go after its second side where room is short."""
+        return f" until {spelled(self.untils)}" * bool(self.untils) + (
+            self.of_class and f" ({self.of_class})"
+        )
+
+    @property
+    def cells(self) -> tuple[str, str]:
+        """Its columns `first` and `then` in a table, which must never read like another rule's."""
+        return self.first, self.then + self.limits if self.thens else self.limits.lstrip()
 
     @property
     def brief(self) -> str:

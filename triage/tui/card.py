@@ -5,7 +5,7 @@ from rich.text import Text
 from triage.io.spreadsheet import as_json
 from triage.review.loop import Candidate, Question, Review
 from triage.review.views import Verdict
-from triage.rules.calls import spelled, unit
+from triage.rules.calls import unit
 from triage.rules.kinds import KIND
 from triage.rules.rule import Rule, Words
 from triage.text import counted
@@ -50,9 +50,8 @@ def formula(rule: Rule, width: int) -> Text:
 def brief(rule: Rule, width: int) -> Text:
     """A rule on one line. What repeats or says least goes first: a shared class, then parameters."""
     kind = KIND[rule.kind]
-    limits = f" until {spelled(rule.untils)}" * bool(rule.untils) + (rule.of_class and f" ({rule.of_class})")
     link = f" {kind.link} " if rule.thens else f" {kind.link_alone}"
-    first, then, room = rule.first, rule.then + limits, width - len(link)
+    first, then, room = rule.first, rule.then + rule.limits, width - len(link)
     if line(first, then).cell_len > room:
         then = then.replace(_owner(first), "")
     if line(first, then).cell_len > room:

@@ -4,13 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, Literal, Protocol
 
-from triage.rules.calls import Call, Clause, Side, Sides
+from triage.rules.calls import Call, Clause, Scope, Side, Sides
 
 _ANY = Sides((Call("a"),), (Call("b"),))
 
 
 class Usage(Protocol):
     """How one class was used in the traces, or one set of events that have no object."""
+
+    @property
+    def scope(self) -> Scope: ...
 
     @property
     def events(self) -> Sequence[Call]:

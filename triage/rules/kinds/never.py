@@ -24,7 +24,8 @@ class Never(Kind):
         return f"G({first} -> X(!{then} W {until}))" if until else f"G({first} -> XG !{then})"
 
     def propose(self, usage: Usage) -> Iterator[Sides]:
-        for end in usage.ends:
+        # Per trace, nearly every event rules out all that come earlier.
+        for end in usage.ends if usage.scope != "trace" else ():
             again = [start for start, other in usage.pairs if other == end]
             again = [start for start in again if usage.share(end, start, later=True)]
             for call in (*usage.events, *usage.owned):
