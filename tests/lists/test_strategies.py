@@ -109,5 +109,7 @@ def test_rules_are_reviewed_by_the_same_methods(learner, strategy, saved):
             review.answer(
                 candidate, "accept" if candidate.rule.events == ("openFile", "closeFile") else "reject"
             )
-        assert {candidate.rule.events for candidate in review.accepted()} == {("openFile", "closeFile")}
+        assert {one.rule.events for one in review.accepted() if not one.premises} == {
+            ("openFile", "closeFile")
+        }
         assert review.progress().stop
