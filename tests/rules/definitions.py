@@ -173,6 +173,7 @@ class Definition:
             "never": lambda: [self.forbids(lambda at: self.matches(at, then), until)],
             "once": lambda: [self.forbids(lambda at: self.matches(at, first), then, inner=False)],
             "only": lambda: [self.forbids(is_other, until, inner=False)],
+            "matched": lambda: [self.brackets(then, first, later=False)],
             "balance": lambda: [
                 self.brackets(first, then, later=True),
                 self.brackets(then, first, later=False),
