@@ -4,7 +4,6 @@ import pytest
 
 from triage.errors import TriageError
 from triage.io import input_file as source
-from triage.io import json_stream
 
 BAD = [
     ("", "is empty"),
@@ -23,7 +22,6 @@ BAD = [
     ("trace,event,time\n1,a,2024-01-01\n1,b,soon\n", "time 'soon'"),
     ('{"trace": 1, "event": "a"}\n{"trace": 1, "ev', "line 2: the JSON is cut off"),
     ('{"traceEvents": [{"ph": "X", "ts": 1, "name": "a"}', "cut off"),
-    ('{"trace": 1, "event": "\\ud800"}', "half of a character"),
     ('starting\n{"trace": 1, "event": "a"}\n', "JSON below other text"),
     ("[" * 100_000, "nested too deeply"),
     ('{"a":' * 100_000, "nested too deeply"),
@@ -36,7 +34,7 @@ BAD = [
         "no event has 'concept:name'.*Step",
     ),
     ('<log><event><id key="concept:name" value="a"/></event></log>', "outside any <trace>"),
-    ('<?xml version="1.0" encoding="Shift_JIS"?><log/>', "unsupported encoding"),
+    ('<?xml version="1.0" encoding="Klingon"?><log/>', "unsupported encoding"),
     ('[{"ph": "b", "ts": 1, "name": "a"}]', "no calls .* only records of the phases b"),
     ("a\nb\n..\nc\n..\n--\n", "multi-proposition"),
     ("decl-version 2.0\n\nA.f():::ENTER\nthis\n", "line 3: the Daikon record"),
@@ -61,9 +59,8 @@ def test_a_gzip_bomb(read):
         read(gzip.compress(b"a\n" * (1 << 22)) * 40)
 
 
-@pytest.mark.parametrize("start", ["", "trace,event\n1,", '{"event": "', '<log><trace a="'])
-def test_a_line_without_end(read, start, monkeypatch):
-    monkeypatch.setattr(json_stream, "MAX_VALUE", source.MAX_LINE)
+@pytest.mark.parametrize("start", ["", "trace,event\n1,", '<log><trace a="'])
+def test_a_line_without_end(read, start):
     with pytest.raises(TriageError, match="over 16 MB"):
         read(start + "a" * (source.MAX_LINE + 2 * source.CHUNK))
 

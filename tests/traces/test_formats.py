@@ -2,12 +2,13 @@ import gzip
 import json
 import random
 from contextlib import suppress
+from xml.etree import ElementTree
 
 import pytest
 
 from triage.errors import TriageError
 from triage.io import input_file as source
-from triage.io import json_stream
+from triage.io import json_values, xml_stream
 from triage.traces.log import NONE, Result, Unseen
 
 
@@ -71,7 +72,7 @@ SAMPLES = {
     "xes": (
         f"<log><trace>{xes_event('a', 'start')}{xes_event('a', 'COMPLETE')}</trace>"
         f"<trace>{xes_event('b', 'complete')}</trace></log>",
-        [["a+start", "a+complete"], ["b"]],
+        [["a+start", "a"], ["b"]],
     ),
     "daikon": (
         "// x\ndecl-version 2.0\n\nppt A.f():::ENTER\nppt-type enter\n\n"
@@ -100,7 +101,7 @@ def test_each_format_is_told_by_its_content(read, name, pack):
 def test_a_file_reads_the_same_in_small_pieces(read, name, monkeypatch):
     chunks = source.InputFile.chunks
     monkeypatch.setattr(source.InputFile, "chunks", lambda self, size=0: chunks(self, size or 7))
-    monkeypatch.setattr(json_stream, "_AHEAD", 8)
+    monkeypatch.setattr(json_values, "BATCH", 2)
     assert read(SAMPLES[name][0]).traces == SAMPLES[name][1]
 
 
@@ -282,3 +283,124 @@ def test_a_damaged_file_gives_a_sound_log_or_a_message(read, name):
             found = read(bytes(data))
             assert all(found.traces) and all(found.events)
             assert sorted({*found.events}) == found.log.names
+
+
+def test_an_activitys_name_does_not_depend_on_the_rest_of_its_file(read):
+    header = "case,activity,lifecycle\n"
+    found = read(
+        header + "1,a,start\n1,a,complete\n", header + "2,a,Complete\n", header + "3,a,start\n3,a,\n"
+    )
+    assert found.traces == [["a+start", "a"], ["a"], ["a+start", "a"]]
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("Lock.acquire (/home/ann/my app/app.py:3)", "Lock.acquire (app.py)"),
+        ("acquire (C:\\src\\app.py:31)", "acquire (app.py)"),
+        ("_find (<frozen importlib._bootstrap>:1165)", "_find (<frozen importlib._bootstrap>)"),
+        ("a.Lock.acquire(Lock.java:12)", "a.Lock.acquire(Lock.java)"),
+        ("src/app.py:3(acquire)", "app.py(acquire)"),
+        ("acquire@file:///src/app.js:3:14", "acquire@app.js"),
+        ("app.py:3", "app.py:3"),
+        ("connect db.example.org:5432", "connect db.example.org:5432"),
+    ],
+)
+def test_a_name_loses_the_folder_and_line_of_its_definition(read, written, name):
+    assert read(chrome(("X", written, 0, 1))).events == [name]
+
+
+def test_chrome_traces_that_overflowed_or_had_not_ended(read):
+    found = read(chrome(("X", "outer", 0), ("X", "a", 1, 1), ("X", "b", 3, -1)))
+    assert (found.column("depth"), found.column("unseen")) == ([0, 1, 1], [Unseen.END] * 3)
+    viztracer = chrome(("X", "a", 1, 1))[:-1] + ', "viztracer_metadata": {"overflow": true}}'
+    assert read(viztracer).column("unseen") == [Unseen.START]
+    assert read(viztracer.replace("true", "false")).log.unseen is None
+    full = chrome(("X", "a", 1, 1), ("M", "trace_buffer_overflowed"))
+    assert read(full).column("unseen") == [Unseen.START | Unseen.END]
+
+
+@pytest.mark.parametrize("end", ["", ",", ",\n", "]", ",\n]"])
+def test_chromes_array_can_end_anyhow(read, end):
+    assert read('[{"ph": "X", "ts": "1", "dur": 1, "name": "a"}' + end).events == ["a"]
+
+
+def test_json_as_its_writers_bend_it(read):
+    record = '{"trace": 1, "event": "f(a, NaN,]", "loss": NaN, "low": -Infinity, "cut off": "\\ud83d"}\n'
+    assert read(f"{record}\ufeff{record}\x1e{record}".replace("1,", "1 ,")).events == ["f(a, NaN,]"] * 3
+
+
+def xes(*events, before=""):
+    return f"<log>{before}<trace>{''.join(f'<event>{each}</event>' for each in events)}</trace></log>"
+
+
+def xes_value(key, value):
+    return f'<string key="{key}" value="{value}"/>'
+
+
+def test_xes_globals_fill_in_what_an_event_lacks(read):
+    defaults = xes_value("concept:name", "other") + xes_value("lifecycle:transition", "start")
+    before = f'<global>{defaults}</global><global scope="trace">{xes_value("concept:name", "no")}</global>'
+    text = xes(xes_value("concept:name", "a"), xes_value("lifecycle:transition", "complete"), before=before)
+    assert read(text).events == ["a+start", "other"]
+
+
+def test_xes_is_sorted_by_time_as_a_table_is(read):
+    text = xes(
+        *(
+            xes_value("concept:name", name) + f'<date key="time:timestamp" value="2024-01-01T{time}"/>'
+            for name, time in [("b", "09:00:00.000+00:00"), ("a", "09:30:00.000+01:00")]
+        )
+    )
+    assert (read(text).events, read(text, time_column="none").events) == (["a", "b"], ["b", "a"])
+
+
+@pytest.mark.parametrize("piece", [40, 333, 1 << 20])
+def test_xes_reads_as_an_xml_parser_reads_it_however_it_is_spelled(read, piece, monkeypatch):
+    monkeypatch.setattr(xml_stream, "_PIECE", piece)
+    draw = random.Random(piece)
+    usual = f"<event>{xes_value('concept:name', 'N')}{xes_value('cost', '1')}</event>"
+    spellings = [
+        *[usual] * 6,
+        usual.replace('"', "'"),
+        usual.replace('"N"', '"R&amp;N"'),
+        usual.replace("><", ">\n\t<"),
+        f"<!-- {usual} -->",
+        f"<![CDATA[{usual}]]>",
+        '<event><string value="N" key="concept:name"></string></event>',
+        xes_event("N", "complete"),
+    ]
+    traces = [[draw.choice(spellings).replace("N", f"e{n % 9}") for n in range(30)] for _ in range(5)]
+    text = f"<log>{usual}{''.join(f'<trace>{chr(10).join(events)}</trace>' for events in traces)}</log>"
+    expected = [
+        [event.find("*[@key='concept:name']").get("value") for event in trace]
+        for trace in ElementTree.fromstring(text).findall("trace")
+    ]
+    assert read(text).traces == expected
+    with pytest.raises(TriageError, match=f"line {text.count(chr(10)) + 1}: is not valid XML"):
+        read(text.replace("</log>", "</gol>"))
+
+
+OPEN = '7 openat(AT_FDCWD, "/a", O_RDONLY) = 3\n'
+
+
+@pytest.mark.parametrize(
+    ("calls", "leaks"),
+    [
+        ("8 close(3) = 0\n8 +++ exited with 0 +++\n", False),
+        ("8 read(3, 0, 1) = 1\n8 +++ exited with 0 +++\n", True),
+        (OPEN.replace("7", "8") + "8 close(3) = 0\n", True),
+        ("7 clone(flags=SIGCHLD) = 8\n8 close(3) = 0\n", True),
+        ("7 close_range(100, 200, 0) = 0\n", True),
+        ("7 close_range(3, 4294967295, CLOSE_RANGE_CLOEXEC) = 0\n", True),
+        ("7 close_range(3, ~0U, 0) = 0\n", False),
+    ],
+)
+def test_whether_a_descriptor_is_left_open(read, calls, leaks):
+    unseen = read(OPEN + calls + "7 +++ exited with 0 +++\n").log.unseen
+    assert (unseen is None or not unseen[0]) == leaks
+
+
+def test_fcntl_opens_a_descriptor_when_it_copies_one(read):
+    found = read(OPEN + "7 fcntl(3, F_DUPFD_CLOEXEC, 0) = 4\n7 read(4, 0, 1) = 1\n7 exit_group(0) = ?\n")
+    assert (found.column("object"), found.log.unseen) == ([0, 1, 1, NONE], None)

@@ -12,7 +12,7 @@ SETTINGS = (
     *("target", "kinds", "scopes", "min-confidence", "prior", "votes", "source", "package", "strict"),
     *("include", "exclude", "trace-column", "event-column", "object-column", "time-column"),
     *("pattern", "message-column", "separator", "join", "dates", "encoding", "input-format"),
-    *("sheet", "time-format"),
+    *("sheet", "time-format", "rows"),
 )
 
 

@@ -4,13 +4,12 @@ import codecs
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import fields
 from functools import wraps
 from typing import Any
 
 import click
 
-from triage.traces.reading import DATE_ORDERS, FORMATS, Reading
+from triage.traces.reading import DATE_ORDERS, FORMATS, ROW_ORDERS, Reading
 
 
 def _known_encoding(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -44,6 +43,8 @@ _OPTIONS: list[tuple[str, str, str, dict[str, Any]]] = [
     ("separator", "--separator", "The lines that end a trace.", {"metavar": "REGEX"}),
     ("join", "--join", "One trace id in several files is one trace.", {"is_flag": True}),
     ("dates", "--dates", "How to read 01/02/2024.", {"type": click.Choice(DATE_ORDERS)}),
+    ("time_format", "--time-format", "For unusual times; such as '%d.%m. %H%M'.", {"metavar": "FORMAT"}),
+    ("rows", "--rows", "Which way the file runs.", {"type": click.Choice(ROW_ORDERS)}),
     (
         "encoding",
         "--encoding",
@@ -65,7 +66,7 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def with_reading(*arguments: Any, **options: Any) -> Any:
-        chosen = {field.name: options.pop(f"reading_{field.name}") for field in fields(Reading)}
+        chosen = {name: options.pop(f"reading_{name}") for name, *_ in _OPTIONS}
         return command(*arguments, reading=Reading(**chosen), **options)
 
     decorated: Callable[..., Any] = with_reading

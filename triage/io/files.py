@@ -7,16 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_SOURCE = re.compile(
-    r"\.(asm|bash|c|cc|cjs|clj|cpp|cs|css|cu|cxx|dart|erl|exs?|f|f90|fs|go|groovy|h|hh|hpp|hs|html?|java|jl|"
+SOURCE_SUFFIX = (
+    r"\.(?i:asm|bash|c|cc|cjs|clj|cpp|cs|css|cu|cxx|dart|erl|exs?|f|f90|fs|go|groovy|h|hh|hpp|hs|html?|java|jl|"
     r"js[px]?|kts?|lua|m|mjs|ml|mm|nim|php|pl|pm|proto|ps1|py[ix]?|r|rb|rs|s|scala|sh|sol|sql|sv|svelte|"
-    r"swift|tcl|tf|tsx?|v|vb|vhd|vue|zig)",
-    re.IGNORECASE,
+    r"swift|tcl|tf|tsx?|v|vb|vhd|vue|zig)"
 )
 
 
 def is_source_code(path: Path) -> bool:
-    return bool(_SOURCE.fullmatch(path.suffix))
+    return bool(re.fullmatch(SOURCE_SUFFIX, path.suffix))
 
 
 @contextmanager

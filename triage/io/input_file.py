@@ -24,10 +24,18 @@ PACKING_GRACE = 1 << 28
 
 STANDARD_INPUT = "standard input"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_CONTAINERS = {
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"PAR1\x15": "parquet",
+    b"SQLite format 3\0": "sqlite",
+}
+_NOT_TEXT = {
+    "workbook": "an Excel workbook or a zip archive",
+    "parquet": "a Parquet file",
+    "sqlite": "an SQLite database, such as a session",
+}
 _UNSUPPORTED = {
-    b"PAR1\x15": "a Parquet file; save it as CSV",
-    b"SQLite format 3\0": "an SQLite database, such as a session",
     b"BZh91AY": "packed with bzip2; unpack it, or use gzip",
     b"\xfd7zXZ": "packed with xz; unpack it, or use gzip",
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip",
@@ -37,15 +45,22 @@ _UNSUPPORTED = {
 class InputFile:
     """Each way of reading starts at the top of the file again."""
 
-    def __init__(self, path: Path, encoding: str | None = None, sheet: str | None = None) -> None:
+    def __init__(
+        self, path: Path, encoding: str | None = None, sheet: str | None = None, quotes: bool = True
+    ) -> None:
         self.path = path
         self.encoding = encoding
         self.sheet = sheet
+        self.quotes = quotes
         self.name = STANDARD_INPUT if path.name == STANDARD_INPUT else str(path)
         self.notes: list[str] = []
 
     def error(self, cause: str, line: int | None = None) -> TriageError:
         return TriageError(f"{self.name}{'' if line is None else f', line {line}'}: {cause}")
+
+    def quoted(self, text: str) -> str:
+        """Some of the file's own text, for a message."""
+        return f"'{text[:100]}'" if self.quotes else "(text not shown)"
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.name}: {text}")
@@ -63,8 +78,13 @@ class InputFile:
         return start
 
     @property
+    def container(self) -> str | None:
+        """The kind of a file that holds tables, and is no text."""
+        return next((kind for magic, kind in _CONTAINERS.items() if self.start.startswith(magic)), None)
+
+    @property
     def is_workbook(self) -> bool:
-        return self.start.startswith(_WORKBOOKS)
+        return self.container == "workbook"
 
     @property
     def codec(self) -> str:
@@ -110,10 +130,13 @@ class InputFile:
         return self._as_utf8(chain(self.raw(size), [b""]))
 
     def _as_utf8(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        if self.container:
+            raise self.error(f"is {_NOT_TEXT[self.container]}")
         decoder = codecs.getincrementaldecoder(self.codec)()
         for chunk in chunks:
             try:
-                text = decoder.decode(chunk, final=not chunk).encode()
+                same = self.codec == "utf-8" and chunk.isascii() and not decoder.getstate()[0]
+                text = chunk if same else decoder.decode(chunk, final=not chunk).encode()
             except UnicodeError as error:
                 raise self._undecodable(error) from None
             if b"\0" in text:
@@ -126,7 +149,7 @@ class InputFile:
             return self.error(f"is a binary file, not {self.codec} text")
         near = error.object[max(error.start - 20, 0) : error.end + 20].decode(self.codec, "backslashreplace")
         return self.error(
-            f"is not {self.codec} text near '{near}'; save it as UTF-8, or name its encoding: "
+            f"is not {self.codec} text near {self.quoted(near)}; save it as UTF-8, or name its encoding: "
             "--encoding cp1252 for Western Windows"
         )
 
@@ -141,7 +164,9 @@ class InputFile:
                 rest = chunk[end:]
             elif len(rest := rest + chunk) > MAX_LINE:
                 start = rest[:30].decode(errors="ignore")
-                raise self.error(f"the line that starts '{start}' is over {MAX_LINE >> 20} MB long")
+                raise self.error(
+                    f"the line that starts {self.quoted(start)} is over {MAX_LINE >> 20} MB long"
+                )
         if rest:
             yield _unix_lines(rest)
 

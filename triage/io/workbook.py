@@ -20,7 +20,7 @@ _ROWS = 1 << 13
 
 class Sheet(InputFile):
     def __init__(self, book: InputFile, cells: "CalamineSheet") -> None:
-        super().__init__(book.path, "utf-8")
+        super().__init__(book.path, "utf-8", quotes=book.quotes)
         self.title, self.cells = cells.name, cells
         self.name, self.notes = f"{book.name}, sheet '{cells.name}'", book.notes
 

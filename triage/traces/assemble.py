@@ -1,7 +1,6 @@
 """From a reader's rows to a log: filtered, grouped by trace, in time order, and coded."""
 
-import unicodedata
-from collections import Counter
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
@@ -11,6 +10,7 @@ import pyarrow as pa
 
 from triage.arrays import Bools, Ints
 from triage.io.input_file import InputFile
+from triage.traces import names
 from triage.traces.coding import Coded
 from triage.traces.log import NONE, Log, Result, Unseen
 from triage.traces.ordering import in_order
@@ -18,6 +18,12 @@ from triage.traces.reading import Reading
 
 _RESULTS = {result.name.lower(): result for result in Result if result is not Result.OBJECT}
 _CUTS = {"trace-start": 1, "trace-end": 2, "object-start": 4, "object-end": 8}
+_COUNT = re.compile(r"=.*|(?:count\W*)?\d[\d., ]*(?:rows|events|records|items)?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(?:.+ )?(?:(?:sub)?totale?s?|sum(?:me|a)?|count|average|gesamt\w*|ergebnis|totaal|итого|合计|总计|合計)"
+    r"(?: général| general)?:?",
+    re.IGNORECASE,
+)
 _MAX_DEPTH = 1_000_000
 
 
@@ -25,17 +31,18 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
     columns = {
         name: Coded.of(table[name]) for name in table.column_names if pa.types.is_dictionary(table[name].type)
     }
-    columns["event"] = columns["event"].renamed(_as_it_looks)
+    columns["event"] = columns["event"].renamed(names.steady)
     trace, event = columns["trace"], columns["event"]
     # Before any row is left out, since it may carry the mark for its whole trace or object.
     unseen = _unseen(columns, source)
     if "lifecycle" in columns:
-        stage = columns["lifecycle"].renamed(lambda name: _as_it_looks(name).lower())
-        event = columns["event"] = _with_lifecycle(event, stage)
+        stage = columns["lifecycle"].renamed(lambda name: names.steady(name).lower())
+        event = columns["event"] = event.paired(stage, names.staged)
     kept = _complete(trace, event, columns.get("cut"), source) & _wanted(event, reading)
+    kept[_totals(table, trace, event, source)] = False
     if not kept.any() and not reading.include and not reading.exclude:
         raise source.error("holds no row with both a trace id and an event name")
-    rows = in_order(table, trace, kept, source, reading)
+    rows = in_order(table, trace, event, kept, source, reading)
     columns = {name: column.take(rows) for name, column in columns.items()}
     trace, event = columns["trace"], columns["event"]
     event = event.onto(sorted(event.used()))
@@ -51,26 +58,6 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
     )
 
 
-def _as_it_looks(name: str) -> str:
-    """Names that look the same are the same."""
-    return unicodedata.normalize("NFC", name).replace("\xa0", " ")
-
-
-def _with_lifecycle(event: Coded, lifecycle: Coded) -> Coded:
-    """Names such as `review+start`, for the activities that have more than one lifecycle value."""
-    width = len(lifecycle.values) + 1
-    used, codes = np.unique(event.codes.astype(np.int64) * width + lifecycle.codes + 1, return_inverse=True)
-    pairs = [divmod(pair, width) for pair in used.tolist()]
-    stages = Counter(code for code, stage in pairs if stage)
-    names = [
-        ""
-        if code == NONE
-        else event.values[code] + (f"+{lifecycle.values[stage - 1]}" if stage and stages[code] > 1 else "")
-        for code, stage in pairs
-    ]
-    return Coded(codes, names).onto(sorted({*names} - {""}))
-
-
 def _complete(trace: Coded, event: Coded, cut: Coded | None, source: InputFile) -> Bools:
     """The rows with both a trace and an event. Those with neither are spacing, and get no note."""
     traced, named = trace.codes != NONE, event.codes != NONE
@@ -79,9 +66,26 @@ def _complete(trace: Coded, event: Coded, cut: Coded | None, source: InputFile) 
         if count := int(np.count_nonzero(lacking)):
             first = int(lacking.argmax())
             other = trace.values[trace.codes[first]] if traced[first] else event.values[event.codes[first]]
-            source.left_out(count, "row", f"without {what}, such as that of '{other[:60]}'")
+            source.left_out(count, "row", f"without {what}, such as that of {source.quoted(other)}")
     complete: Bools = traced & named
     return complete
+
+
+def _totals(table: pa.Table, trace: Coded, event: Coded, source: InputFile) -> Ints:
+    """The rows that a spreadsheet adds up, with a word such as Total and a count in place of an event."""
+    counts = np.array([bool(_COUNT.fullmatch(name)) for name in event.values] + [False])
+    words = np.array([bool(_TOTAL.fullmatch(name)) for name in event.values] + [False])
+    if not (counts | words).any():
+        return np.zeros(0, int)
+    rows = np.flatnonzero((counts | words)[event.codes] & (trace.codes != NONE))
+    ids, events = trace.codes[rows], event.codes[rows]
+    total = np.isin(ids, [code for code in np.unique(ids).tolist() if _TOTAL.fullmatch(trace.values[code])])
+    if "time" in table.column_names and table["time"][0].as_py():
+        # Among events with times, a subtotal has none, and a total in any language has a trace to itself.
+        alone = np.bincount(trace.codes + 1)[ids + 1] == 1
+        total |= ~table["time"].take(rows).to_numpy().astype(bool) & (words[events] | alone)
+    source.left_out(int(total.sum()), "row", "of totals")
+    return rows[total]
 
 
 def _wanted(event: Coded, reading: Reading) -> Bools | bool:
@@ -101,7 +105,9 @@ def _details(columns: dict[str, Coded], source: InputFile) -> dict[str, Any]:
     def depth(text: str) -> int:
         digits = text.removesuffix(".0") or "0"
         if not digits.isdecimal() or len(digits) > 9 or int(digits) > _MAX_DEPTH:
-            raise source.error(f"the depth '{text[:40]}' is not a whole number from 0 to {_MAX_DEPTH:,}")
+            raise source.error(
+                f"the depth {source.quoted(text)} is not a whole number from 0 to {_MAX_DEPTH:,}"
+            )
         return int(digits)
 
     details: dict[str, Any] = {}
@@ -111,8 +117,9 @@ def _details(columns: dict[str, Coded], source: InputFile) -> dict[str, Any]:
         details["thread"] = np.where(threads.codes == NONE, len(threads.values), threads.codes)
     if depths := columns.get("depth"):
         details["depth"] = depths.mapped(depth)
-    if sites := columns.get("site"):
-        details |= {"site": sites.codes, "sites": sites.values}
+    for name, field in ("site", "site"), ("holder", "holder"), ("marks", "mark"):
+        if texts := columns.get(name):
+            details |= {field: texts.codes, f"{field}s": texts.values}
     if objects and (classes := columns.get("class")):
         details |= {"lineage": classes.codes, "lineages": classes.values}
     numbers = {name: number for number, name in enumerate(objects.values if objects else [])}
@@ -138,7 +145,9 @@ def _unseen(columns: dict[str, Coded], source: InputFile) -> Ints | None:
     def marks(text: str) -> int:
         words = set(text.lower().split())
         if not words <= _CUTS.keys():
-            raise source.error(f"the cut column holds '{text[:40]}', and takes only {', '.join(_CUTS)}")
+            raise source.error(
+                f"the cut column holds {source.quoted(text)}, and takes only {', '.join(_CUTS)}"
+            )
         return sum(_CUTS[word] for word in words)
 
     if "cut" not in columns or not columns["cut"].values:

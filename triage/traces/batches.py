@@ -1,9 +1,9 @@
 """The one interface of the readers: each yields Arrow tables with a row an event.
 
 The columns are those of a CSV log (`trace`, `event`, and any of `object`, `thread`, `depth`, `site`,
-`result`, `cut`, `class`, `owner`),
+`result`, `cut`, `class`, `owner`, `holder`, `marks`),
 and `time` where the rows need sorting: numbers, or text for `times` to parse.
-`rank` breaks ties in time, and `lifecycle` joins the names of the events that have several.
+`rank` breaks ties in time, and `lifecycle` is the stage of the activity in `event`.
 A format without trace ids gives `number`, the trace's place in the file, in place of `trace`.
 A row with a `cut` and no event only marks its trace or object.
 """
@@ -13,11 +13,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
+
+from triage.arrays import Ints
 
 Batches: TypeAlias = Iterator[pa.Table]
 
 CODED = pa.dictionary(pa.int32(), pa.string())
+MAYBE_DURATION = b"maybe duration"
+"""A key in a table's metadata: the name of its time column could also be that of a duration."""
 _ROWS = 1 << 16
 
 
@@ -27,6 +32,25 @@ def schema(columns: Iterable[str], **types: pa.DataType) -> pa.Schema:
         **dict.fromkeys(["time", "end", "date", "rank", "message"], pa.string()),
     } | types
     return pa.schema({name: usual.get(name, CODED) for name in columns})
+
+
+def typed(table: pa.Table) -> pa.Table:
+    """Columns of text, coded where `schema` has them so."""
+    layout = schema(table.column_names)
+    columns = zip(table.columns, layout.types, strict=True)
+    return pa.table([each.dictionary_encode() if kind == CODED else each for each, kind in columns], layout)
+
+
+def coded(codes: Ints, values: Sequence[str]) -> pa.DictionaryArray:
+    """A column from indexes in `values`, of which the negative ones are empty."""
+    indices = pa.array(codes.astype(np.int32, copy=False), mask=codes < 0)
+    return pa.DictionaryArray.from_arrays(indices, pa.array(values, pa.string()))
+
+
+def marks(cuts: Iterable[tuple[str, str]]) -> pa.Table:
+    """Rows that only give a trace its `cut`."""
+    rows = [{"trace": trace, "cut": cut} for trace, cut in cuts]
+    return pa.Table.from_pylist(rows, schema(["trace", "event", "cut"]))
 
 
 def distinct(name: str, uses: Counter[str]) -> str:

@@ -36,6 +36,17 @@ class Coded:
         table = np.array([*(place.get(name, NONE) for name in names or self.values), NONE], np.int32)
         return Coded(table[self.codes], values)
 
+    def paired(self, other: "Coded", name: Callable[[str, str], str]) -> "Coded":
+        """Each value named together with the other column's in its row, which may be empty."""
+        width = len(other.values) + 1
+        pairs = pa.array(self.codes.astype(np.int64) * width + other.codes + 1).dictionary_encode()
+        seconds = ["", *other.values]
+        names = [
+            "" if first == NONE else name(self.values[first], seconds[second])
+            for first, second in (divmod(pair, width) for pair in pairs.dictionary.to_pylist())
+        ]
+        return Coded(pairs.indices.to_numpy(), names).onto([*filter(None, dict.fromkeys(names))])
+
     def mapped(self, number: Callable[[str], int], dtype: type[np.integer] = np.int32) -> Ints:
         """A number for each row, from its text."""
         return np.array([*map(number, self.values), number("")], dtype)[self.codes]

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Sequence
 
+import pyarrow as pa
+
 from triage.io.delimited import key, listed, position
 from triage.io.input_file import InputFile
 from triage.traces import patterns
+from triage.traces.batches import MAYBE_DURATION
 from triage.traces.reading import Reading
 
 NO_COLUMN = "none"
@@ -17,7 +20,7 @@ _USUAL = {
     "runid run testid test transactionid fallid ticketid incidentid orderid ordernumber",
     "event": "conceptname eventconceptname activity activityname activityen event eventname eventtype "
     "activityde aktivität eventtemplate action operation operationname task taskname step activityid method "
-    "function name",
+    "function name ocelactivity",
     "object": "object objectid",
     "time": "timetimestamp eventtimetimestamp timestamp eventtime starttimestamp starttime startdate start "
     f"datetime eventtimestamp activitytime time ts {_ENDS} eventdate activitydate "
@@ -34,10 +37,12 @@ _USUAL = {
     "cut": "cut",
     "class": "class",
     "owner": "owner",
+    "holder": "holder",
+    "marks": "marks",
 }
 USUAL = {part: names.split() for part, names in _USUAL.items()}
 # In another tool's table these words mean something else: a factory's site, a diamond's cut.
-_OURS_ALONE = ("depth", "site", "result", "cut", "class", "owner")
+_OURS_ALONE = ("depth", "site", "result", "cut", "class", "owner", "holder", "marks")
 # Failing a usual name: an event's moment by any name, or a column named after its date format.
 _ANY_TIME = re.compile(r"(?!case).*(?:timestamp|datestamp|datetime|yyyy)|(?:event)?time(?:utc|gmt)$")
 
@@ -54,6 +59,11 @@ def named(reading: Reading) -> dict[str, str]:
 def expected(reading: Reading) -> set[str]:
     """The keys by which a header is known."""
     return {*USUAL["trace"], *USUAL["event"], *USUAL["time"], *map(key, named(reading).values())}
+
+
+def doubted(table: pa.Table, time_name: str | None) -> pa.Table:
+    vague = key(time_name or "") in ("time", "zeit", "activitytime", "eventtime")
+    return table.replace_schema_metadata({MAYBE_DURATION: b""}) if vague else table
 
 
 def choose(names: Sequence[str], source: InputFile, reading: Reading) -> dict[str, int]:
@@ -90,8 +100,10 @@ def choose(names: Sequence[str], source: InputFile, reading: Reading) -> dict[st
                 if is_list
                 else "read text with --pattern or --input-format plain"
             )
+            # Without a header, the names are a line of the log.
+            among = listed(names) if source.quotes or columns else "those of its first line"
             raise source.error(
-                f"has no {part} column among {listed(names)}; name it with --{part}-column, or {other}"
+                f"has no {part} column among {among}; name it with --{part}-column, or {other}"
             )
     if "time" in columns or any(
         keys[columns[part]] != part for part in ("trace", "event") if part in columns

@@ -23,10 +23,12 @@ COLUMNS = {
     "unseen": 0,
     "owner": NONE,
     "lineage": NONE,
+    "holder": NONE,
+    "mark": NONE,
 }
 _IN_FILE = " (in file "
-_TEXTS = ("names", "trace_names", "sites", "lineages")
-_CODED = {"site": "sites", "lineage": "lineages"}
+_CODED = {"site": "sites", "lineage": "lineages", "holder": "holders", "mark": "marks"}
+_TEXTS = ("names", "trace_names", *_CODED.values())
 
 
 def _columns(log: Log) -> dict[str, Any]:

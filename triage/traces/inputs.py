@@ -14,13 +14,13 @@ from typing import TypeAlias
 
 from triage import progress
 from triage.errors import TriageError
-from triage.io.input_file import CHUNK, MAX_BYTES, STANDARD_INPUT
-from triage.io.json_stream import MAX_VALUE
+from triage.io.input_file import CHUNK, MAX_BYTES, MAX_LINE, STANDARD_INPUT
 
 Paths: TypeAlias = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 
 _NOT_TRACES = re.compile(
-    r"^(?:readme|licen[cs]e)\b|^labels\.csv$|\.(?:md|decls|triage|triage-journal)$", re.IGNORECASE
+    r"^(?:readme|licen[cs]e)\b|^~\$|^_SUCCESS$|^labels\.csv$|\.(?:md|decls|triage|triage-journal)$",
+    re.IGNORECASE,
 )
 
 
@@ -72,8 +72,8 @@ def _copied(pipe: Path) -> Path:
         unbroken = 0
         while file.tell() <= MAX_BYTES and (chunk := stream.read(CHUNK)):
             unbroken = 0 if any(mark in chunk for mark in b"\n\r}>") else unbroken + len(chunk)
-            if unbroken > MAX_VALUE:
-                raise TriageError(f"{STANDARD_INPUT}: a line is over {MAX_VALUE >> 20} MB long")
+            if unbroken > MAX_LINE:
+                raise TriageError(f"{STANDARD_INPUT}: a line is over {MAX_LINE >> 20} MB long")
             file.write(chunk)
             progress.report(f"Reading {STANDARD_INPUT}")
     return copy

@@ -59,6 +59,14 @@ class Log:
     """An index in `lineages`, or NONE. One event of the object will do."""
     lineages: Sequence[str] = field(default_factory=list)
     """Each an object's qualified class and then its base classes, with spaces between them."""
+    holder: Ints | None = None
+    """An index in `holders`, or NONE."""
+    holders: Sequence[str] = field(default_factory=list)
+    """Each the site of the function that a call's object was last handed to."""
+    mark: Ints | None = None
+    """An index in `marks`, or NONE."""
+    marks: Sequence[str] = field(default_factory=list)
+    """Words that the recorder adds for `check`; see docs/recording.md."""
 
     def __len__(self) -> int:
         return len(self.event)

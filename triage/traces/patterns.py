@@ -13,6 +13,7 @@ from triage.traces.batches import Batches, batched, schema
 from triage.traces.reading import Reading
 
 PARTS = ("trace", "event", "object", "thread", "time")
+_SYNOPTICS = {"event": ("TYPE", "ETYPE"), "time": ("TIME", "FTIME", "DTIME")}
 _SHOWN_MISSES = 3
 _REFERENCE = re.compile(r"\\k<(\w+)>")
 # An escape or a character class, which stay as they are, or the start of a group as Java names it.
@@ -57,9 +58,11 @@ def _compiled(text: str, reading: Reading) -> _Pattern:
     compiled = regex(_JAVA.sub(respell, text), "--pattern", text)
     groups = {}
     for part in PARTS:
-        spellings = [getattr(reading, f"{part}_column", None), part, *["TYPE", "ETYPE"] * (part == "event")]
+        spellings = [getattr(reading, f"{part}_column", None), part, *_SYNOPTICS.get(part, ())]
         if spelled := next((name for name in spellings if name in compiled.groupindex), None):
             groups[part] = spelled
+    if reading.time_column == "none":
+        groups.pop("time", None)
     return _Pattern(compiled, groups, constants, bool({"event", "HIDE"} & {*groups, *constants}))
 
 
@@ -101,7 +104,7 @@ def search(
         elif text.strip():
             missed += 1
             if missed <= _SHOWN_MISSES:
-                examples.append(f"{unit} {number}: '{text[:100]}'")
+                examples.append(f"{unit} {number}: {source.quoted(text)}")
     if missed and not matched:
         raise source.error(f"no {unit} matches --pattern, not even {examples[0]}")
     if missed:
@@ -131,4 +134,4 @@ def search_column(batches: Batches, column: str, source: InputFile, reading: Rea
             # Rows that only mark an unseen end have no text to match.
             marks = rest.filter(rest["cut"].is_valid()).drop_columns([] if "event" in given else "event")
             matches = pa.concat_tables([matches, marks], promote_options="default")
-        yield matches.drop_columns("row")
+        yield matches.drop_columns("row").replace_schema_metadata(rest.schema.metadata)

@@ -9,8 +9,9 @@ import pyarrow as pa
 from triage.errors import TriageError
 from triage.io.files import is_source_code
 from triage.io.input_file import InputFile
-from triage.traces import edit, formats
+from triage.traces import edit, formats, patterns, span_tree
 from triage.traces.assemble import assemble
+from triage.traces.batches import Batches
 from triage.traces.inputs import Paths, files
 from triage.traces.log import Log
 from triage.traces.reading import Reading
@@ -23,12 +24,16 @@ FEW_NAMES = 150
 UNIQUE_SHARE = 0.9
 
 
+def opened(path: Path, reading: Reading) -> InputFile:
+    return InputFile(path, reading.encoding, reading.sheet, reading.quotes)
+
+
 def parts(paths: Paths, reading: Reading = DEFAULTS) -> list[list[Path]]:
     """The input as groups of files that share no trace, so that each can be read by itself."""
     found = files(paths)
     if reading.join or len(found) == 1:
         return [found]
-    spans = [path for path in found if formats.has_global_ids(InputFile(path, reading.encoding), reading)]
+    spans = [path for path in found if formats.has_global_ids(opened(path, reading), reading)]
     together = set(spans)
     return [[path] for path in found if path not in together] + ([spans] if spans else [])
 
@@ -53,7 +58,7 @@ def require_events(summary: Summary, reading: Reading) -> None:
 
 def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summary]:
     """One of `parts`. Its log is empty if the filters leave nothing."""
-    sources = [InputFile(path, reading.encoding, reading.sheet) for path in group]
+    sources = [opened(path, reading) for path in group]
     for source in sources:
         if is_source_code(source.path) and not (reading.format or reading.patterns):
             raise source.error(
@@ -80,25 +85,36 @@ def _joined(sources: list[InputFile], kinds: list[str], reading: Reading) -> pa.
     # Files without ids or separators continue one trace, as rotated logs do.
     tables = [_numbered(_rows(source, kinds[0], reading), source, sources[0]) for source in sources]
     table = pa.concat_tables(tables, promote_options="default")
-    return formats.spans.nested(table, sources[0]) if kinds[0] == "spans" else table
+    table = span_tree.nested(table, sources[0]) if kinds[0] == "spans" else table
+    if reading.patterns and kinds[0] not in formats.WITH_MESSAGES:
+        # Where there are neither free lines nor a message column, patterns search the event names.
+        table = _whole(patterns.search_column(iter([table]), "event", sources[0], reading), sources[0])
+    return table
 
 
 def _rows(source: InputFile, kind: str, reading: Reading) -> pa.Table:
-    batches, names, events = [], set[str](), 0
-    try:
-        for batch in filter(len, formats.read(kind, source, reading)):
-            batches.append(batch)
-            events += len(batch)
-            # Stop before a large file of unique names fills the memory.
-            if not reading.include and not reading.exclude:
-                names.update(*(chunk.dictionary.to_pylist() for chunk in batch["event"].chunks))
-                if len(names) > MAX_NAMES:
-                    raise _ids_in_names(source, sorted(names), events)
-    except UnicodeEncodeError:
-        raise source.error("holds a \\u escape that is only half of a character") from None
-    if not batches:
+    batches = formats.READERS[kind].read(source, reading)
+    fewer_later = (
+        reading.include or reading.exclude or (reading.patterns and kind not in formats.WITH_MESSAGES)
+    )
+    return _whole(batches if fewer_later else _few_names(batches, source), source)
+
+
+def _few_names(batches: Batches, source: InputFile) -> Batches:
+    """Stops before a large file of unique names fills the memory."""
+    names, events = set[str](), 0
+    for batch in batches:
+        events += len(batch)
+        names.update(*(chunk.dictionary.to_pylist() for chunk in batch["event"].chunks))
+        if len(names) > MAX_NAMES:
+            raise _ids_in_names(source, sorted(names), events)
+        yield batch
+
+
+def _whole(batches: Batches, source: InputFile) -> pa.Table:
+    if not (filled := list(filter(len, batches))):
         raise source.error("holds no events" if source.start.strip() else "is empty")
-    return pa.concat_tables(batches)
+    return pa.concat_tables(filled, promote_options="default")
 
 
 def _numbered(table: pa.Table, source: InputFile, first: InputFile) -> pa.Table:
@@ -116,8 +132,9 @@ def _numbered(table: pa.Table, source: InputFile, first: InputFile) -> pa.Table:
 
 
 def _ids_in_names(source: InputFile, names: Sequence[str], events: int) -> TriageError:
+    example = source.quoted(names[len(names) // 2])
     return source.error(
-        f"{events:,} events have {len(names):,} different names, such as '{names[len(names) // 2][:80]}', "
-        "so the names probably hold ids or times; pick out the part that repeats with "
-        "--pattern '(?P<event>...)', or another column with --event-column"
+        f"{events:,} events have {len(names):,} different names, such as {example}, so the names probably "
+        "hold ids or times; pick out the part that repeats with --pattern '(?P<event>...)', or another "
+        "column with --event-column"
     )

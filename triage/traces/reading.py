@@ -1,10 +1,23 @@
 """How the user wants traces read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-FORMATS = ("table", "jsonl", "xes", "plain", "perracotta", "daikon", "strace", "spans", "chrome")
+FORMATS = (
+    "table",
+    "jsonl",
+    "parquet",
+    "xes",
+    "ocel",
+    "plain",
+    "perracotta",
+    "daikon",
+    "strace",
+    "spans",
+    "chrome",
+)
 DATE_ORDERS = ("day-first", "month-first", "year-first")
+ROW_ORDERS = ("oldest-first", "newest-first")
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,12 @@ class Reading:
     """One of DATE_ORDERS, where the file does not tell."""
     encoding: str | None = None
     sheet: str | None = None
+    time_format: str | None = None
+    """For `datetime.strptime`."""
+    rows: str | None = None
+    """One of ROW_ORDERS, where the times do not tell."""
+    quotes: bool = field(default=True, compare=False)
+    """Whether notes and errors may show the log's own text."""
 
     def __post_init__(self) -> None:
         for name in ("patterns", "include", "exclude"):

@@ -1,8 +1,10 @@
 """Times as people write them, turned into numbers that sort."""
 
 import re
+import warnings
 from contextlib import suppress
-from datetime import date
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -12,145 +14,216 @@ from numpy.typing import NDArray
 
 from triage.arrays import Bools
 from triage.io.input_file import InputFile
-from triage.traces.reading import DATE_ORDERS
+from triage.traces.reading import DATE_ORDERS, Reading
 
-DATELESS = "dateless"
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
 
 _MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none"]
-_TYPES = [pa.int64(), pa.float64(), pa.timestamp("ns", "UTC"), pa.timestamp("ns")]
 _AROUND_CLOCK = (
-    r"(?s)^(?:(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,:](?P<part>\d+))?)?)?"
-    r"(?P<after>.*)$"
+    r"(?s)^(?:(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d?)"
+    r"(?:[:.](?P<second>\d\d?)(?:[.,](?P<part>\d+)|:(?P<count>\d+))?)?)?(?P<after>.*)$"
 )
 # Such as 31012024, which would sort wrongly as a number.
 _YEAR_LAST = r"^([0-3]\d)([0-3]\d)((?:19|20)\d\d)\b"
-_DOTTED_CLOCK = r"^(\d+[-./]\w+[-./]\d+)[ :-]+(\d\d?)[.h](\d\d)"
-_HALF = re.compile(r"\b([ap])\.? ?m\b")
-_OFFSET = re.compile(r"\0\W*?(?:utc|gmt|z)?\s*([+-])(\d\d?):?(\d\d)?(?:\s*[(\[].*| [a-z]+\b)?")
-_WORD = re.compile(r"[^\W\d_]+")
-_IDLE_WORD = re.compile(r"st|nd|rd|th|t|at|(?:mon|tue|wed|thu|fri|sat|sun).*")
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-# Hours east of UTC.
-_ZONES = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
-_ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
-_ZONES |= {"jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
-# Syslog leaves out the year. This one is a leap year, and before any that is written.
-_NO_YEAR = 400
-_EXCELS_DAY_ZERO = date(1899, 12, 30).toordinal()
-_SECOND = 1_000_000
+_DOTTED_CLOCK = r"^(\d+[-./]\w+[-./]\d+)(?:[ :-]+(\d\d?)[.h](\d\d)|:(\d\d):(\d\d))"
+_HALF = re.compile(r"\b([ap])\.? ?m\b\.?", re.IGNORECASE)
+# dateutil would read GMT+2 as POSIX does, to the west, and knows few zones by name.
+_OFFSET = re.compile(r"\W*?(?:utc|gmt|z)?\s*([+-])(\d\d?):?(\d\d)?(?:\s*[(\[].*| [a-z]+\b)?", re.IGNORECASE)
+_IN_DIGITS = re.compile(r"^(?:[^\W\d]+\W+)?(\d\d?)[-./ ]+(\d\d?)\b")
+_HOURS_EAST = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_HOURS_EAST |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_HOURS_EAST |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "UTC": 0, "GMT": 0, "Z": 0}
+_ZONE = re.compile(rf"\b(?:{'|'.join(_HOURS_EAST)})\b", re.IGNORECASE)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# Syslog and logcat leave out the year. This one is a leap year, and before any that is written.
+_NO_YEAR = datetime(400, 1, 1)
+_EXCELS_DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
 
 
-def parse(
-    column: pa.ChunkedArray, source: InputFile, dates: str | None
-) -> tuple[dict[str, NDArray[Any]], Bools]:
-    """The times under each order of day and month that fits them all, and which rows have a time."""
-    text = pc.utf8_trim_whitespace(column.fill_null(""))
-    present = pc.invert(pc.is_in(pc.ascii_lower(text), pa.array(_MISSING)))
-    text = text.filter(present)
-    timed = present.to_numpy()
-    if all(pc.all(pc.match_substring_regex(part, _YEAR_LAST)).as_py() for part in (text[:50], text)):
-        text = pc.replace_substring_regex(text, _YEAR_LAST, r"\1/\2/\3")
-    numbers = _cast(text)
-    if numbers is None:
-        # A decimal comma, or a date and a clock written as digits alone.
-        digits = pc.replace_substring_regex(text, r"^(\d{6}|\d{8})[ T](\d{6})Z?$", r"\1\2")
-        numbers = _cast(pc.replace_substring(digits, ",", "."))
-    readings = {"": numbers} if numbers is not None else _spelled(text, source, dates)
+@dataclass(frozen=True)
+class Times:
+    readings: dict[str, NDArray[Any]]
+    """The rows' times under each order of day and month that fits them all."""
+    present: Bools
+    kind: str
+    """One of number, clock (without a date), local (microseconds since 1970, in no zone) and date."""
+
+
+def parse(column: pa.ChunkedArray, source: InputFile, reading: Reading) -> Times:
+    text = column.fill_null("")
+    if not reading.time_format and (iso := _iso(text)):
+        return Times({"": iso[0]}, np.ones(len(text), bool), iso[1])
+    text = pc.utf8_trim_whitespace(text)
+    present = pc.invert(pc.is_in(pc.ascii_lower(text), pa.array(_MISSING))).to_numpy()
+    text = text if present.all() else text.filter(present)
+    if reading.time_format:
+        readings, kind = {"": _formatted(text, source, reading.time_format)}, "date"
+    else:
+        if all(pc.all(pc.match_substring_regex(part, _YEAR_LAST)).as_py() for part in (text[:50], text)):
+            text = pc.replace_substring_regex(text, _YEAR_LAST, r"\1/\2/\3")
+        plain = _numbers(text) or _iso(text)
+        readings, kind = ({"": plain[0]}, plain[1]) if plain else _spelled(text, source, reading.dates)
     for order, values in readings.items():
-        readings[order] = np.zeros(len(timed), values.dtype)
-        readings[order][timed] = values
-    return readings, timed
+        readings[order] = np.zeros(len(present), values.dtype)
+        readings[order][present] = values
+    return Times(readings, present, kind)
 
 
-def _cast(text: pa.ChunkedArray) -> NDArray[Any] | None:
-    for kind in _TYPES:
-        with suppress(pa.ArrowInvalid):
-            text[:50].cast(kind)  # Failing on every row is slow.
-            numbers = text.cast(kind)
-            return np.asarray((numbers if kind == pa.float64() else numbers.cast(pa.int64())).to_numpy())
+def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> NDArray[Any] | None:
+    with suppress(pa.ArrowInvalid):
+        text[:50].cast(kind)  # Failing on every row is slow.
+        return np.asarray(text.cast(kind).to_numpy())
     return None
 
 
-def _spelled(text: pa.ChunkedArray, source: InputFile, dates: str | None) -> dict[str, NDArray[Any]]:
+def _iso(text: pa.ChunkedArray) -> tuple[NDArray[Any], str] | None:
+    for unit, zone in ("us", None), ("us", "UTC"), ("ns", None), ("ns", "UTC"):
+        if (found := _cast(text, pa.timestamp(unit, zone))) is not None:
+            return found.view(np.int64), "local" if (unit, zone) == ("us", None) else "date"
+    return None
+
+
+def _numbers(text: pa.ChunkedArray) -> tuple[NDArray[Any], str] | None:
+    for respell in False, True:
+        for kind in pa.int64(), pa.float64():
+            if _cast(_in_digits(text[:50]) if respell else text[:50], kind) is None:
+                continue
+            if (found := _cast(_in_digits(text) if respell else text, kind)) is not None:
+                return found, "number"
+    return None
+
+
+def _in_digits(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without a decimal comma, or the gap between a date and a clock that are written as digits alone."""
+    return pc.replace_substring(
+        pc.replace_substring_regex(text, r"^(\d{6}|\d{8})[ T](\d{6})Z?$", r"\1\2"), ",", "."
+    )
+
+
+def _formatted(text: pa.ChunkedArray, source: InputFile, form: str) -> NDArray[Any]:
+    year, prefix = ("", "") if re.search("%[YyGcx]", form) else (f"{_NO_YEAR.year:04} ", "%Y ")
+
+    def moment(written: str) -> int:
+        try:
+            found = datetime.strptime(year + written, prefix + form)
+        except (ValueError, re.error):
+            raise source.error(
+                f"the time {source.quoted(written)} does not fit --time-format '{form}'"
+            ) from None
+        return (found.replace(tzinfo=found.tzinfo or UTC) - _EPOCH) // _TICK
+
+    distinct = text.combine_chunks().dictionary_encode()
+    moments = np.array([*map(moment, distinct.dictionary.to_pylist())], np.int64)
+    return np.asarray((_across_new_year(moments) if "%d" in form else moments)[distinct.indices.to_numpy()])
+
+
+def _spelled(
+    text: pa.ChunkedArray, source: InputFile, dates: str | None
+) -> tuple[dict[str, NDArray[Any]], str]:
     """Clocks are read for all rows at once; what stands around them repeats, and is read once for each."""
 
     def number(digits: pa.Array) -> NDArray[Any]:
         return np.asarray(pc.utf8_lpad(digits, 1, "0").cast(pa.int64()).to_numpy())
 
-    found = pc.extract_regex(pc.replace_substring_regex(text, _DOTTED_CLOCK, r"\1 \2:\3"), _AROUND_CLOCK)
+    found = pc.extract_regex(pc.replace_substring_regex(text, _DOTTED_CLOCK, r"\1 \2\4:\3\5"), _AROUND_CLOCK)
     found = found.combine_chunks()
     hour, minute, second = (number(found.field(name)) for name in ("hour", "minute", "second"))
-    part = number(pc.utf8_rpad(pc.utf8_slice_codeunits(found.field("part"), 0, 6), 6, "0"))
+    # After a colon stands a count, such as of milliseconds: 29:98 is before 29:606.
+    width = max(3, pc.max(pc.binary_length(found.field("count"))).as_py())
+    counted = pc.utf8_lpad(found.field("count"), min(width, 9), "0")
+    part = sum(
+        number(pc.utf8_rpad(pc.utf8_slice_codeunits(each, 0, 6), 6, "0"))
+        for each in (found.field("part"), counted)
+    )
     around = pc.binary_join_element_wise(
         found.field("before"), found.field("after"), "\0"
     ).dictionary_encode()
     codes = around.indices.to_numpy()
-    days, halves, offsets, unknown = zip(*map(_around_clock, around.dictionary.to_pylist()), strict=True)
+    days, halves, offsets = zip(*map(_around_clock, around.dictionary.to_pylist()), strict=True)
     half = np.array(halves)[codes]
     valid = (hour <= 24) & (minute < 60) & (second <= 60)
-    # A word that is not understood, such as a zone's name, does no harm while every row has it.
-    valid &= np.array([words == unknown[0] for words in unknown])[codes]
     hour = np.where(half >= 0, hour % 12 + 12 * half, hour)
-    clock = (hour * 3600 + minute * 60 + second - np.array(offsets)[codes]) * _SECOND + part
-    if not any(days) and valid.all():
-        return {DATELESS: clock}
+    clock = (
+        hour * 3600 + minute * 60 + second - np.array([each or 0 for each in offsets])[codes]
+    ) * SECOND + part
+    if len({*days}) == 1 and not re.search(r"\d", days[0]) and valid.all() and clock.any():
+        return {"": clock}, "clock"
     readings, faults = {}, []
+    known: dict[tuple[str, str], tuple[int, str] | None] = {}
     for order in [dates] if dates else DATE_ORDERS:
-        day = _across_new_year(np.array([_day(written, order) for written in days]))[codes]
-        if (bad := ~valid | (day == 0)).any():
+        keys = [(day, order if _IN_DIGITS.search(day) else "") for day in days]
+        known |= {key: _day(*key, named=bool(dates)) for key in {*keys} - known.keys()}
+        midnights = [known[key] for key in keys]
+        # A word that is not understood, such as a zone's name, does no harm while every row has it.
+        sound = np.array([bool(each and midnights[0] and each[1] == midnights[0][1]) for each in midnights])
+        if (bad := ~valid | ~sound[codes]).any():
             faults.append(int(bad.argmax()))
         else:
-            readings[order] = day * 86400 * _SECOND + clock
+            readings[order] = (
+                _across_new_year(np.array([each[0] for each in midnights if each]))[codes] + clock
+            )
     if not readings:
         raise source.error(
-            f"cannot read the time '{text[max(faults)].as_py()[:60]}' like the others; write times as "
-            "2024-01-31 13:45:00, or give --time-column another column, or 'none' for the file's order"
+            f"cannot read the time {source.quoted(text[max(faults)].as_py())} like the others; give its "
+            "--time-format, or give --time-column another column, or 'none' for the file's order"
         )
-    return readings
+    return readings, "local" if {*offsets} == {None} else "date"
 
 
-def _around_clock(text: str) -> tuple[str, int, int, list[str]]:
-    """The date's text; 0 for AM, 1 for PM or else -1; the seconds east of UTC; and any other words."""
-    text = text.lower()
-    half = "ap".index(found[1]) if (found := _HALF.search(text)) else -1
-    text = _HALF.sub("", text)
-    offset = sum(_ZONES.get(word, 0) for word in _WORD.findall(text)) * 3600
-    if found := _OFFSET.search(text):
-        offset = int(found[1] + "1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60)
-        text = _OFFSET.sub(" ", text)
-    words = [word for word in _WORD.findall(text) if word not in _ZONES]
-    unknown = [word for word in words if word[:3] not in _MONTHS and not _IDLE_WORD.fullmatch(word)]
-    return text if re.search(r"\d", text) or words != unknown else "", half, offset, unknown
+def _around_clock(text: str) -> tuple[str, int, int | None]:
+    """The date's text; 0 for AM, 1 for PM or else -1; and the seconds east of UTC, if they are given."""
+    half = "ap".index(found[1].lower()) if (found := _HALF.search(text)) else -1
+    before, after = _HALF.sub("", text[:200]).partition("\0")[::2]
+    offset = None
+    if found := _OFFSET.match(after):
+        offset, after = (
+            int(found[1] + "1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60),
+            after[found.end() :],
+        )
+    elif found := _ZONE.search(after):
+        offset, after = _HOURS_EAST[found[0].upper()] * 3600, _ZONE.sub("", after)
+    return f"{before.removesuffix('T')} {after}".strip(" -_:,[]"), half, offset
 
 
-def _across_new_year(days: NDArray[Any]) -> NDArray[Any]:
-    """Dates without a year that leave out the summer run from one year into the next."""
-    since_july = days - date(_NO_YEAR, 7, 1).toordinal()
-    wraps = (abs(since_july) < 185).all() and (abs(since_july) > 90).all()
-    return np.where(wraps & (since_july < 0), days + 366, days)
+def _day(text: str, order: str, named: bool) -> tuple[int, str] | None:
+    """Its midnight and the words that were not understood, or None if the text is no date in that order."""
+    from dateutil import parser
 
-
-def _day(text: str, order: str) -> int:
-    """The day's ordinal, or 0 if the text is no date in that order."""
-    numbers = re.findall(r"[0-9]+", text[:100])
-    named = [str(_MONTHS.index(word[:3]) + 1) for word in re.findall("[a-z]+", text) if word[:3] in _MONTHS]
-    if len(numbers) == 1 and len(numbers[0]) == 5:
-        return _EXCELS_DAY_ZERO + int(numbers[0])
-    if len(numbers) == 1 and len(numbers[0]) == 8:
-        numbers = [numbers[0][:4], numbers[0][4:6], numbers[0][6:]]
-    if named and len(numbers) in (1, 2):
-        first, last = [*numbers, str(_NO_YEAR)][:2]
-        numbers = [first, named[0], last] if len(first) == 4 else [last, named[0], first]
-    elif len(numbers) != 3:
-        return 0
-    elif len(numbers[0]) < 4:
-        # A short year comes first only between hyphens, as in 24-01-31.
-        if order == "year-first" and ("-" not in text or len(numbers[2]) == 4):
-            return 0
-        places = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}[order]
-        numbers = [numbers[place] for place in places]
-    year, month, day = map(int, numbers)
+    if re.fullmatch(r"\d{5}", text):
+        return (_EXCELS_DAY_ZERO + timedelta(int(text)) - _EPOCH) // _TICK, ""
+    # Unless the user says so, a short year comes first only between hyphens, as in 24-01-31.
+    short_year = r"\d" if named else r"\d-\d+-\d\d?\b"
+    if not re.search(r"\d", text) or (order == "year-first" and not re.search(short_year, text)):
+        return None
     try:
-        return date(year + (2000 if year < 69 else 1900 if year < 100 else 0), month, day).toordinal()
-    except (ValueError, OverflowError):
-        return 0
+        with warnings.catch_warnings(action="ignore"):
+            day, skipped = parser.parse(
+                re.sub(r"^(\d\d?)\.(\d\d?)\.?$", r"\1/\2", text),
+                default=_NO_YEAR,
+                dayfirst=order == "day-first",
+                yearfirst=order == "year-first",
+                fuzzy_with_tokens=True,
+                ignoretz=True,
+            )
+    except (ValueError, ArithmeticError):
+        return None
+    # dateutil falls back on another order, row by row.
+    wanted = {"day-first": (day.day, day.month), "month-first": (day.month, day.day)}
+    digits = _IN_DIGITS.search(text)
+    if digits and (int(digits[1]), int(digits[2])) != wanted.get(order, (day.year % 100, day.month)):
+        return None
+    words = [
+        word
+        for word in re.findall(r"[^\W\d_]+", " ".join(skipped))
+        if word.lower() not in parser.parserinfo.JUMP
+    ]
+    return (day.replace(tzinfo=UTC) - _EPOCH) // _TICK, " ".join(words)
+
+
+def _across_new_year(moments: NDArray[Any]) -> NDArray[Any]:
+    """Dates without a year that leave out the summer run from one year into the next."""
+    since_july = (moments - (_NO_YEAR.replace(month=7, tzinfo=UTC) - _EPOCH) // _TICK) // DAY
+    wraps = (abs(since_july) < 185).all() and (abs(since_july) > 90).all()
+    return np.where(wraps & (since_july < 0), moments + 366 * DAY, moments)

@@ -3,9 +3,21 @@
 from typing import Protocol
 
 from triage.io.input_file import InputFile
-from triage.traces import columns, patterns
+from triage.traces import columns
 from triage.traces.batches import Batches
-from triage.traces.formats import chrome, daikon, jsonl, perracotta, plain, spans, strace, table, xes
+from triage.traces.formats import (
+    chrome,
+    daikon,
+    jsonl,
+    ocel,
+    parquet,
+    perracotta,
+    plain,
+    spans,
+    strace,
+    table,
+    xes,
+)
 from triage.traces.reading import Reading
 
 
@@ -17,6 +29,8 @@ class Format(Protocol):
 
 # The first that recognises a file reads it, so the surest signs come first.
 READERS: dict[str, Format] = {
+    "parquet": parquet,
+    "ocel": ocel,
     "xes": xes,
     "spans": spans,
     "chrome": chrome,
@@ -27,17 +41,18 @@ READERS: dict[str, Format] = {
     "table": table,
     "plain": plain,
 }
+WITH_MESSAGES = ("plain", "table", "jsonl", "parquet")
+"""The formats whose readers search the patterns themselves."""
 
 
 def detect(source: InputFile, reading: Reading) -> str:
-    if reading.format:
-        return reading.format
     if source.is_workbook:
         return "table"
-    if not reading.patterns:
-        return next(name for name, reader in READERS.items() if reader.recognises(source, reading))
+    if reading.format:
+        return reading.format
     # Patterns take over any format that is made of lines.
-    candidates = ["xes", "spans", "chrome", *(["jsonl", "table"] if columns.named(reading) else []), "plain"]
+    lines = {"daikon", "perracotta", "strace", *([] if columns.named(reading) else ["jsonl", "table"])}
+    candidates = (name for name in READERS if not reading.patterns or name not in lines)
     return next(name for name in candidates if READERS[name].recognises(source, reading))
 
 
@@ -45,12 +60,4 @@ def has_global_ids(source: InputFile, reading: Reading) -> bool:
     """Whether `detect` would say "spans", without the cost of trying the formats after it."""
     if reading.format:
         return reading.format == "spans"
-    return not xes.recognises(source, reading) and spans.recognises(source, reading)
-
-
-def read(name: str, source: InputFile, reading: Reading) -> Batches:
-    """In a format that has neither free lines nor a message column, patterns search the event names."""
-    batches = READERS[name].read(source, reading)
-    if reading.patterns and name not in ("plain", "table", "jsonl"):
-        return patterns.search_column(batches, "event", source, reading)
-    return batches
+    return not source.container and not xes.recognises(source, reading) and spans.recognises(source, reading)

@@ -1,93 +1,147 @@
 """Chrome's trace events: each thread is a trace, and each slice (phase B or X) an event."""
 
-import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
-from operator import itemgetter
-from typing import TypeAlias
 
+import numpy as np
+import pyarrow as pa
+from msgspec import Raw, Struct
+
+from triage.arrays import Ints
+from triage.io import json_values
 from triage.io.input_file import InputFile
-from triage.io.json_stream import records, text
-from triage.traces.batches import Batches, batched, schema
-from triage.traces.formats import jsonl
+from triage.traces.batches import Batches, coded, marks
+from triage.traces.coding import Coded
 from triage.traces.reading import Reading
 
-_Mark: TypeAlias = tuple[int, int, str, str]
-"""Start and end in nanoseconds, phase and name."""
+_BEGIN, _END, _WHOLE = range(3)
+_PHASES = {"B": _BEGIN, "E": _END, "X": _WHOLE}
+_NEVER = (1 << 63) - 1
+_LATEST = 4e18
 
 
-@dataclass(slots=True)
-class _Slice:
-    """A start or an end is a time and a place among the B and E marks, which settles ties."""
-
-    name: str
-    start: tuple[float, float]
-    end: tuple[float, float]
-    reach: float
-    """Of slices that start together, the one that reaches furthest comes first."""
+class _Record(Struct, gc=False):
+    ph: str | None = None
+    name: str | float | None = None
+    ts: float | None = None
+    dur: float | None = None
+    pid: int | str | float | None = 0
+    tid: int | str | float | None = 0
+    # The object around the records.
+    traceEvents: list[Raw] | None = None
+    viztracer_metadata: dict[str, object] | None = None
 
 
 def recognises(source: InputFile, reading: Reading) -> bool:
     signs = r'"traceEvents"\s*:|"ph"\s*:\s*"[BEXMCIibe]"'
-    return jsonl.recognises(source, reading) and bool(re.search(signs, source.head))
+    return json_values.starts(source.head) and bool(re.search(signs, source.head))
 
 
 def read(source: InputFile, reading: Reading) -> Batches:
-    rows = (row for thread, marks in _threads(source).items() for row in _rows(thread, marks))
-    return batched(rows, schema(["trace", "event", "depth", "cut"]))
-
-
-def _threads(source: InputFile) -> dict[str, list[_Mark]]:
-    threads: dict[str, list[_Mark]] = defaultdict(list)
-    names: dict[str, str] = {}
+    threads: dict[tuple[object, object], int] = {}
     others: Counter[str] = Counter()
-    for record in records(source, ["traceEvents"], unclosed=True):
-        phase = record.get("ph")
-        if phase in ("B", "E", "X"):
-            name = text(record.get("name"))
-            try:
-                start = round(float(record["ts"]) * 1000)
-                end = start + round(float(record.get("dur") or 0) * 1000)
-            except (KeyError, TypeError, ValueError, OverflowError):
-                raise source.error(f"the trace event '{name[:60]}' has no valid ts or dur") from None
-            thread = f"pid {record.get('pid', 0)} tid {record.get('tid', 0)}"
-            threads[thread].append((start, end, phase, names.setdefault(name, name)))
-        elif phase and phase != "M":
-            others[text(phase)[:1]] += 1
+    tables, lost = [], set[str]()
+    for records in _records(source):
+        calls = [record for record in records if record.ph in _PHASES]
+        for record in (
+            (each for each in records if each.ph not in _PHASES) if len(calls) < len(records) else ()
+        ):
+            others.update((record.ph or "")[:1].strip("M"))
+            if (record.viztracer_metadata or {}).get("overflow"):
+                lost.add("trace-start")
+            if record.name == "trace_buffer_overflowed":  # Chrome drops either end, by its settings.
+                lost |= {"trace-start", "trace-end"}
+        if calls:
+            tables.append(_columns(calls, threads, source))
     phases = f"of the phases {', '.join(sorted(others))}"
     if others and not threads:
         raise source.error(f"holds no calls (phases B and X), only records {phases}")
     source.left_out(others.total(), "record", phases)
-    return threads
+    names = [f"pid {pid} tid {tid}" for pid, tid in threads]
+    if lost:
+        source.note(
+            "the tracer's buffer overflowed, so calls that are missing at that end are no violations."
+        )
+    if tables:
+        yield from _slices(pa.concat_tables(tables), names)
+        yield marks((name, cut) for name in names for cut in sorted(lost))
 
 
-def _rows(thread: str, marks: list[_Mark]) -> Iterator[tuple[str, str | None, str | None, str | None]]:
-    slices: list[_Slice] = []
-    begun: list[_Slice] = []
-    running: list[_Slice] = []
-    for place, (start, end, phase, name) in enumerate(sorted(marks, key=itemgetter(0))):
-        if phase == "X":
-            slices.append(_Slice(name, (start, math.inf), (end, -1), end))
-        elif phase == "B":
-            begun.append(_Slice(name, (start, place), (math.inf, 0), math.inf))
-            running.append(begun[-1])
-        elif running:
-            ended = running.pop()
-            ended.end, ended.reach = (start, place), start
+def _records(source: InputFile) -> Iterator[list[_Record]]:
+    for raws in json_values.values(source, unclosed=True):
+        yield (records := json_values.decoded(raws, _Record, source))
+        for inside in [record.traceEvents for record in records if record.traceEvents]:
+            yield from (json_values.decoded(some, _Record, source) for some in json_values.batches(inside))
+
+
+def _columns(calls: list[_Record], threads: dict[tuple[object, object], int], source: InputFile) -> pa.Table:
+    """Times are in nanoseconds. A slice without a duration had not ended when the trace was saved."""
+    start = np.array([call.ts for call in calls], float) * 1000
+    duration = np.array([-1 if call.dur is None else call.dur for call in calls], float) * 1000
+    if not (valid := (abs(start) < _LATEST) & (abs(duration) < _LATEST)).all():
+        name = json_values.text(calls[int(valid.argmin())].name)
+        raise source.error(f"the trace event {source.quoted(name)} has no valid ts or dur")
+    phase = np.array([_PHASES[call.ph] for call in calls], np.int8)  # type: ignore[index]
+    begins, lasts = start.round().astype(np.int64), duration.round().astype(np.int64)
+    return pa.table(
+        {
+            "thread": np.array([threads.setdefault((c.pid, c.tid), len(threads)) for c in calls], np.int32),
+            "phase": phase,
+            "start": begins,
+            "end": np.where((phase == _WHOLE) & (lasts >= 0), begins + lasts, _NEVER),
+            "event": json_values.texts([call.name for call in calls]).dictionary_encode(),
+        }
+    )
+
+
+def _slices(table: pa.Table, names: list[str]) -> Batches:
+    rows = np.lexsort([table["start"].to_numpy(), table["thread"].to_numpy()])
+    thread, phase, start, end = (table[name].to_numpy()[rows] for name in ("thread", "phase", "start", "end"))
+    # Between equal times, a place among the B and E marks tells what came first.
+    opening = np.where(phase == _WHOLE, _NEVER, np.arange(len(rows)))
+    closing = np.full(len(rows), -1)
+    begins, ends, unbegun = _pairs(thread, phase)
+    end[begins], closing[begins] = start[ends], ends
+    # Of slices that start together, the longest comes first, but B marks keep their order.
+    reach, begun = end.copy(), np.flatnonzero(phase == _BEGIN)
+    for tied in np.flatnonzero((np.diff(start[begun]) == 0) & (np.diff(thread[begun]) == 0))[::-1].tolist():
+        reach[begun[tied]] = max(reach[begun[tied]], reach[begun[tied + 1]])
+    order = np.lexsort([-phase, -reach, start, thread])
+    order = order[phase[order] != _END]
+    depth = np.fromiter(_depths(*(each[order] for each in (thread, start, opening, end, closing))), np.int32)
+    event = Coded.of(table["event"]).take(rows[order])
+    yield pa.table(
+        {
+            "trace": coded(thread[order], names),
+            "event": coded(event.codes, event.values),
+            "depth": coded(depth, list(map(str, range(depth.max(initial=0) + 1)))),
+        }
+    )
+    yield marks((names[each], "trace-start") for each in sorted(unbegun))
+    yield marks((names[each], "trace-end") for each in np.unique(thread[order][end[order] == _NEVER]))
+
+
+def _pairs(thread: Ints, phase: Ints) -> tuple[list[int], list[int], set[int]]:
+    """The places of the B marks that end, those of their E marks, and the threads with an E too many."""
+    begins, ends, unbegun = [], [], set()
+    running: dict[int, list[int]] = {each: [] for each in range(int(thread[-1]) + 1)}
+    places = np.flatnonzero(phase != _WHOLE)
+    for place, own, mark in zip(places.data, thread[places].data, phase[places].data, strict=True):
+        if mark == _BEGIN:
+            running[own].append(place)
+        elif running[own]:
+            begins.append(running[own].pop())
+            ends.append(place)
         else:
-            yield thread, None, None, "trace-start"
-    if running:
-        yield thread, None, None, "trace-end"
-    # B marks keep their order, even where a call too short for the clock comes before a longer one.
-    for later, earlier in pairwise(reversed(begun)):
-        if earlier.start[0] == later.start[0]:
-            earlier.reach = max(earlier.reach, later.reach)
-    ends: list[tuple[float, float]] = []
-    for call in sorted(slices + begun, key=lambda call: (call.start[0], -call.reach)):
-        while ends and ends[-1] <= call.start:
+            unbegun.add(own)
+    return begins, ends, unbegun
+
+
+def _depths(*columns: Ints) -> Iterator[int]:
+    ends: list[tuple[int, int, int]] = []
+    for thread, start, opening, end, closing in zip(*(column.data for column in columns), strict=True):
+        while ends and ends[-1] <= (thread, start, opening):
             ends.pop()
-        yield thread, call.name, str(len(ends)), None
-        ends.append(call.end)
+        yield len(ends)
+        ends.append((thread, end, closing))

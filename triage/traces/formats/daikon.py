@@ -38,7 +38,8 @@ def _rows(source: InputFile) -> Iterator[tuple[int, str, str | None]]:
                 variables = record[3:] if record[1:2] == ["this_invocation_nonce"] else record[1:]
                 if len(variables) % 3 or not (variables or ":::" in point) or {*variables[2::3]} - _FLAGS:
                     raise source.error(
-                        f"the Daikon record '{point[:60]}' is cut off or damaged", number - len(record)
+                        f"the Daikon record {source.quoted(point)} is cut off or damaged",
+                        number - len(record),
                     )
                 this = variables[1] if variables[:1] == ["this"] else None
                 yield 0, point.replace("\\_", " "), None if this in ("null", "nonsensical") else this

@@ -9,7 +9,8 @@ Row: TypeAlias = tuple[str, str | None, str | None, str | None, str | None]
 
 _OPENING = """open openat openat2 creat open_by_handle_at socket accept accept4 dup dup2 dup3 epoll_create
 epoll_create1 eventfd eventfd2 signalfd signalfd4 timerfd_create inotify_init inotify_init1 fanotify_init
-memfd_create perf_event_open pidfd_open pidfd_getfd userfaultfd io_uring_setup mq_open"""
+memfd_create perf_event_open pidfd_open pidfd_getfd userfaultfd io_uring_setup mq_open memfd_secret
+fsopen fsmount fspick open_tree"""
 _USING = """close read write pread pwrite pread64 pwrite64 readv writev preadv pwritev preadv2 pwritev2 lseek
 _llseek fstat fstat64 newfstatat fstatat64 statx fstatfs fstatfs64 fcntl fcntl64 ioctl flock fsync fdatasync
 syncfs ftruncate ftruncate64 fallocate fadvise64 readahead sync_file_range fchmod fchown fchdir getdents
@@ -19,6 +20,7 @@ copy_file_range epoll_ctl epoll_wait epoll_pwait epoll_pwait2 timerfd_settime ti
 inotify_add_watch inotify_rm_watch io_uring_enter io_uring_register pidfd_send_signal unlinkat mkdirat
 readlinkat faccessat faccessat2 fchmodat fchownat utimensat renameat renameat2 mq_timedsend mq_timedreceive"""
 _FIRST_NUMBER = re.compile(r"(\d+)\b")
+_RANGE = re.compile(r"(\d+)[^,]*, (\d*)")
 _PAIR = re.compile(r"\[(\d+)(?:<.*?>)?, (\d+)")
 # Where each call has its descriptor.
 _USED = dict.fromkeys(_USING.split(), _FIRST_NUMBER)
@@ -26,9 +28,11 @@ _USED |= dict.fromkeys(["mmap", "mmap2"], re.compile(r"(?:[^,]*, ){4}(\d+)\b"))
 _OPENS = frozenset(_OPENING.split())
 
 
-@dataclass
+@dataclass(eq=False)
 class Process:
     name: str
+    openers: dict[str, "Process"]
+    """Who last opened each descriptor, among all that could be this one's threads."""
     pending: tuple[str, str] | None = None
     """The name and the text so far of a call that has not returned."""
     exited: bool = False
@@ -43,20 +47,31 @@ class Process:
         if returned.startswith(("-1", "? ERESTART")) and "EINPROGRESS" not in returned:
             found = name in _USED and _USED[name].match(arguments)
             return [(self.name, name, self.objects.get(found[1]) if found else None, "throw", None)]
-        if name in _OPENS and (found := _FIRST_NUMBER.match(returned)):
+        copies = name.startswith("fcntl") and ", F_DUPFD" in arguments
+        # Given a descriptor, signalfd changes it and returns the same.
+        changes = name.startswith("signalfd") and not arguments.startswith("-1")
+        if (name in _OPENS or copies) and not changes and (found := _FIRST_NUMBER.match(returned)):
             return self.opened(name, found[1])
         if name in ("pipe", "pipe2", "socketpair") and (found := _PAIR.search(arguments)):
             # An event has one object, so the second end counts as opened out of sight.
             return self.lost(found[2]) + self.opened(name, found[1])
         if name in _USED and (found := _USED[name].match(arguments)):
-            return [self.used(name, found[1])]
+            foreign = found[1] in self.inherited or found[1] not in self.objects
+            opener = self.openers.pop(found[1], None) if name == "close" and foreign else None
+            return [self.used(name, found[1]), *(opener.lost(found[1]) if opener else [])]
         self.exited |= name == "exit_group"
         self.shares |= name in ("exit", "_exit") or "CLONE_FILES" in arguments
-        closed = self.end(exited=False) if name in ("execve", "close_range") else []
+        closed = self.end(exited=False) if name in ("execve", "execveat") else []
+        if name == "close_range" and "CLOEXEC" not in arguments and (found := _RANGE.match(arguments)):
+            first, last = float(found[1]), float(found[2] or "inf")
+            closed = [
+                row for each in [*self.objects] if first <= float(each) <= last for row in self.lost(each)
+            ]
         return [*closed, (self.name, name, None, None, None)]
 
     def opened(self, name: str, descriptor: str) -> list[Row]:
         rows = self.lost(descriptor)
+        self.openers[descriptor] = self
         return [*rows, (self.name, name, self.new_object(descriptor), None, None)]
 
     def used(self, name: str, descriptor: str) -> Row:

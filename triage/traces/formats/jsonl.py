@@ -1,13 +1,17 @@
 """JSON Lines, or one JSON array, with an object an event."""
 
-import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
+from operator import attrgetter
+from typing import Any
 
+import msgspec
+import pyarrow as pa
+
+from triage.io import json_values
 from triage.io.input_file import InputFile
-from triage.io.json_stream import Record, records, text
 from triage.traces import columns
-from triage.traces.batches import Batches, batched, schema
+from triage.traces.batches import Batches, typed
 from triage.traces.formats.table import completed
 from triage.traces.reading import Reading
 
@@ -16,22 +20,22 @@ _NESTING = 4
 
 
 def recognises(source: InputFile, reading: Reading) -> bool:
-    return bool(re.match(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:\{|\[\s*[\[{]|\]?\s*$))', source.head))
+    return json_values.starts(source.head)
 
 
 def read(source: InputFile, reading: Reading) -> Batches:
-    stream = records(source)
-    first = list(islice(stream, _SAMPLE))
-    paths = list(dict.fromkeys(path for record in first for path in _paths(record, ())))
-    if not paths:
-        return
-    chosen = columns.choose([".".join(path) for path in paths], source, reading)
-    fields = [paths[place] for place in chosen.values()]
-    rows = ([_field(record, path) for path in fields] for record in chain(first, stream))
-    yield from completed(batched(rows, schema(chosen)), source, reading)
+    stream, first = json_values.values(source), list[msgspec.Raw]()
+    while len(first) < _SAMPLE and (more := next(stream, None)) is not None:
+        first += more
+    sample = json_values.decoded(first[:_SAMPLE], dict, source)
+    if paths := list(dict.fromkeys(path for record in sample for path in _paths(record, ()))):
+        names = [".".join(path) for path in paths]
+        chosen = columns.choose(names, source, reading)
+        fields = {part: paths[place] for part, place in chosen.items()}
+        yield from completed(_batches(chain([first], stream), fields, source), source, reading)
 
 
-def _paths(record: Record, above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+def _paths(record: dict[str, Any], above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     for name, value in record.items():
         if isinstance(value, dict) and len(above) < _NESTING:
             yield from _paths(value, (*above, name))
@@ -39,7 +43,21 @@ def _paths(record: Record, above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
             yield (*above, name)
 
 
-def _field(value: object, path: tuple[str, ...]) -> str:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return text(value)
+def _batches(
+    stream: Iterator[list[msgspec.Raw]], fields: dict[str, tuple[str, ...]], source: InputFile
+) -> Batches:
+    slots = {path[0]: part for part, path in fields.items()}
+    record = msgspec.defstruct(
+        "Record",
+        [(slot, Any, msgspec.field(default=None, name=key)) for key, slot in slots.items()],
+        gc=False,
+    )
+    for raws in stream:
+        records = json_values.decoded(raws, record, source)
+        cells = {}
+        for part, (top, *below) in fields.items():
+            found = list(map(attrgetter(slots[top]), records))
+            for name in below:
+                found = [value.get(name) if type(value) is dict else None for value in found]
+            cells[part] = json_values.texts(found)
+        yield columns.doubted(typed(pa.table(cells)), fields.get("time", [None])[-1])

@@ -57,5 +57,7 @@ def _traces(source: InputFile, reading: Reading) -> Iterator[list[list[Any]]]:
             calls = []
             stacks.clear()
         elif word and not word.startswith("//"):
-            raise source.error(f"'{line[:60]}' is not Perracotta's Enter:, Exit:, Error: or ----", number)
+            raise source.error(
+                f"{source.quoted(line)} is not Perracotta's Enter:, Exit:, Error: or ----", number
+            )
     yield calls

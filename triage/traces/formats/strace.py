@@ -41,6 +41,8 @@ class _Tracer:
         self.source = source
         self.alive: dict[str, Process] = {}
         self.children: set[str] = set()
+        self.shows_forks = False
+        self.openers: dict[str, Process] = {}
         self.uses: Counter[str] = Counter()
 
     def rows(self) -> Iterator[Row]:
@@ -56,7 +58,7 @@ class _Tracer:
                     yield from self.finish(process, line)
                 elif line.strip() and not line.startswith((" >", " |", "strace: ")):
                     strays += 1
-                    example = example or f"line {number}: '{line[:100]}'"
+                    example = example or f"line {number}: {self.source.quoted(line)}"
                 continue
             shown, pid, name, resumed, notice, rest = found.groups()
             pid = pid or self.pid(shown, bool(resumed))
@@ -65,6 +67,7 @@ class _Tracer:
                 if process.pending:
                     yield from self.finish(process, "")
                 process.pending = name, rest
+                self.shows_forks |= name in _FORKS
                 if " = " in rest and not rest.endswith("...>"):
                     yield from self.finish(process, "")
             elif resumed and process.pending:
@@ -87,7 +90,11 @@ class _Tracer:
         return shown
 
     def started(self, pid: str) -> Process:
-        self.alive[pid] = Process(distinct(f"pid {pid}" if pid else self.source.path.name, self.uses))
+        # With a filter such as -e trace=openat,close, nothing tells a thread from a process.
+        openers = {} if self.shows_forks else self.openers
+        self.alive[pid] = Process(
+            distinct(f"pid {pid}" if pid else self.source.path.name, self.uses), openers
+        )
         return self.alive[pid]
 
     def finish(self, process: Process, rest: str) -> list[Row]:

@@ -9,7 +9,11 @@ from triage.io import delimited
 from triage.io.input_file import InputFile
 from triage.traces import columns, patterns
 from triage.traces.batches import Batches, schema
+from triage.traces.coding import Coded
 from triage.traces.reading import Reading
+
+_ITEM = r"""'[^']*'|"[^"]*"|\d+"""
+_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:[\s,]++|(?=\])))*+\]")
 
 
 def recognises(source: InputFile, reading: Reading) -> bool:
@@ -33,7 +37,9 @@ def recognises(source: InputFile, reading: Reading) -> bool:
 def read(source: InputFile, reading: Reading) -> Batches:
     if header := delimited.find_header(source, columns.expected(reading)):
         chosen = columns.choose(header.names, source, reading)
-        yield from completed(delimited.batches(source, header, chosen, schema(chosen)), source, reading)
+        time_name = header.names[chosen["time"]] if "time" in chosen else None
+        for batch in completed(delimited.batches(source, header, chosen, schema(chosen)), source, reading):
+            yield columns.doubted(batch, time_name)
 
 
 def completed(batches: Batches, source: InputFile, reading: Reading) -> Batches:
@@ -45,7 +51,31 @@ def completed(batches: Batches, source: InputFile, reading: Reading) -> Batches:
             batch = batch.drop_columns("message")
         if "trace" not in batch.column_names:
             batch = batch.append_column("number", pa.array(np.zeros(len(batch), np.int32)))
-        yield batch
+        yield _one_id_a_row(_one_id_a_row(batch, "trace"), "object")
+
+
+def _one_id_a_row(batch: pa.Table, name: str) -> pa.Table:
+    """A row that lists several ids, as OCEL's tables do with `['o1', 'o2']`, is an event of each."""
+    if name not in batch.column_names or not any(
+        b"[" in _text(each.dictionary) for each in batch[name].chunks
+    ):
+        return batch
+    cells = Coded.of(batch[name])
+    lists = pa.array([*map(_ids, cells.values), [""]], pa.list_(pa.string())).take(
+        cells.codes % (len(cells.values) + 1)
+    )
+    batch = batch.take(lists.value_parent_indices())
+    return batch.set_column(batch.column_names.index(name), name, lists.flatten().dictionary_encode())
+
+
+def _text(strings: pa.Array) -> bytes:
+    return bytes(strings.buffers()[2] or b"")
+
+
+def _ids(cell: str) -> list[str]:
+    if not _LIST.fullmatch(cell):
+        return [cell]
+    return [*dict.fromkeys(item.strip("'\"") for item in re.findall(_ITEM, cell))] or [""]
 
 
 def _one_time(batch: pa.Table, guessed: bool) -> pa.Table:
@@ -58,7 +88,7 @@ def _one_time(batch: pa.Table, guessed: bool) -> pa.Table:
     if "date" in batch.column_names:
         # A small number beside a date may be a clock or a duration; sorting by it alone would be a guess.
         small = r"|\d{1,4}([.,]\d+)?$" if guessed else ""
-        clock_alone = pc.match_substring_regex(time, rf"^\s*(\d\d?:\d\d|\d{{6}}${small})")
+        clock_alone = pc.match_substring_regex(time, rf"^\s*(\d\d?:\d|\d{{6}}${small})")
         time = pc.if_else(clock_alone, pc.binary_join_element_wise(batch["date"], time, " "), time)
     others = [name for name in batch.column_names if name not in ("time", "end", "date")]
     return batch.select(others).append_column("time", time)

@@ -1,112 +1,136 @@
-"""XES (IEEE 1849): the <event>s of each <trace>, in the order of the file."""
+"""XES (IEEE 1849): the <event>s of each <trace>."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
-from xml.parsers import expat
+from itertools import chain, compress, pairwise
+
+import pyarrow as pa
 
 from triage.io.delimited import listed
-from triage.io.input_file import MAX_LINE, InputFile
-from triage.traces.batches import Batches, batched, distinct, schema
+from triage.io.input_file import InputFile
+from triage.io.xml_stream import XmlStream, starts
+from triage.traces.batches import Batches, distinct, typed
 from triage.traces.columns import NO_COLUMN
 from triage.traces.reading import Reading
 
-MAX_DEPTH = 100
 _NAME = "concept:name"
-_LIFECYCLE = "lifecycle:transition"
+_USUAL = {"event": _NAME, "lifecycle": "lifecycle:transition", "time": "time:timestamp"}
+_RUN = "run-of-events"
+_Cells = list[str | None]
 
 
 def recognises(source: InputFile, reading: Reading) -> bool:
-    # XML can declare an encoding of its own, so it may not be text in the usual one.
-    start = source.start[:1000].decode(source.codec, "replace")
-    return bool(re.match(r"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?log[\s>])", start))
+    return starts(source)
 
 
 def read(source: InputFile, reading: Reading) -> Batches:
-    keys = {"event": reading.event_column or _NAME, "lifecycle": _LIFECYCLE}
-    for part, key in [("object", reading.object_column), ("time", reading.time_column)]:
-        if key and key != NO_COLUMN:
-            keys[part] = key
-    document = _Document(source, reading.trace_column or _NAME, list(keys.values()))
-    return batched(document.rows(), schema(["trace", *keys]))
+    named = {"event": reading.event_column, "object": reading.object_column, "time": reading.time_column}
+    keys = {
+        part: key
+        for part, key in (_USUAL | {p: k for p, k in named.items() if k}).items()
+        if key != NO_COLUMN
+    }
+    document = _Document(source, reading.trace_column or _NAME, [*dict.fromkeys(keys.values())])
+    seen = set[str]()
+    for traces, cells in document.batches():
+        columns = {
+            key: pa.array(column, pa.string()) for key, column in zip(document.keys, cells, strict=True)
+        }
+        seen |= {key for key, column in columns.items() if column.null_count < len(column)}
+        for key, default in document.defaults.items():
+            # A default time says only that the time is unknown.
+            if key in columns and key != keys.get("time"):
+                columns[key] = columns[key].fill_null(default)
+        yield typed(pa.table({"trace": traces} | {part: columns[key] for part, key in keys.items()}))
+    if document.loose and not document.filled:
+        raise source.error("has its events outside any <trace>, which is not supported")
+    for part, key in keys.items():
+        if document.filled and key not in seen and (named.get(part) or part == "event"):
+            own = listed(sorted({*re.findall(r'key="([^"]+)"', document.source.head.partition("<event")[2])}))
+            raise source.error(f"no event has '{key}'; the column options can name any of {own}")
+    source.left_out(document.uses.total() - document.filled, "empty trace")
+    source.left_out(document.loose, "event", "outside any <trace>")
 
 
-class _Document:
-    """Only an element's own attributes count: those nested in another attribute describe that one."""
+def _usual_event(keys: list[str]) -> re.Pattern[str]:
+    """An event as nearly all writers spell it, with a group for each key's value, which has no escapes."""
+    wanted = [re.escape(key) + '"' for key in keys]
+    values = [
+        *(rf'{key} value="([^"&<\t\n]*+)' for key in wanted),
+        rf'(?!{"|".join(wanted)})[^"]*+" value="[^"]*+',
+    ]
+    return re.compile(rf'<event>\s*+(?:<[a-z]++ key="(?:{"|".join(values)})" ?/>\s*+)*</event>\s*+')
+
+
+class _Document(XmlStream):
+    """Only an element's own attributes count: those nested in another attribute describe that one.
+
+    A call for each tag would take most of the time, so the parser sees a run of usual events as one tag.
+    """
 
     def __init__(self, source: InputFile, trace_key: str, keys: list[str]) -> None:
-        self.source, self.trace_key, self.keys = source, trace_key, keys
-        self.open: list[str] = []
+        super().__init__(source)
+        self.trace_key, self.keys, self.usual = trace_key, keys, _usual_event(keys)
+        self.runs: dict[str, list[_Cells]] = {}
+        self.defaults: dict[str, str] = {}
+        self.for_events = False
         self.trace_name = ""
         self.event: dict[str | None, str | None] = {}
-        self.events: list[list[str | None]] = []
-        self.ready: list[list[str | None]] = []
+        self.traces: list[str] = []
+        self.cells: list[_Cells] = [[] for _ in keys]
         self.uses: Counter[str] = Counter()
-        self.seen: set[str | None] = set()
-        self.empty = self.loose = 0
-        self.parser = expat.ParserCreate(source.encoding)
-        self.parser.StartElementHandler = self.start
-        self.parser.EndElementHandler = self.end
-        self.parser.specified_attributes = True  # A DTD's defaults can expand as entities do.
-        self.parser.EntityDeclHandler = self.refuse_entity
+        self.filled = self.loose = self.skipped = 0
 
-    def rows(self) -> Iterator[list[str | None]]:
-        fed = 0
-        for chunk in chain(self.source.raw(), [b""]):
-            try:
-                self.parser.Parse(chunk if fed else chunk.lstrip(), not chunk)
-            except expat.ExpatError as error:
-                cause = (
-                    f"is not valid XML ({expat.ErrorString(error.code)})" if chunk else "the XML is cut off"
-                )
-                raise self.source.error(cause, error.lineno) from None
-            except (LookupError, ValueError):
-                raise self.source.error("is XML in an unsupported encoding; save it as UTF-8") from None
-            fed += len(chunk)
-            if fed - self.parser.CurrentByteIndex > MAX_LINE:
-                raise self.source.error(
-                    f"one XML tag is over {MAX_LINE >> 20} MB", self.parser.CurrentLineNumber
-                )
-            yield from self.ready
-            self.ready = []
-        if self.loose and not self.seen:
-            raise self.source.error("has its events outside any <trace>, which is not supported")
-        for key in self.keys:
-            if self.seen and key not in {*self.seen, _LIFECYCLE}:
-                own = listed(sorted(filter(None, self.seen)))
-                raise self.source.error(f"no event has '{key}'; the column options can name any of {own}")
-        self.source.left_out(self.empty, "empty trace")
-        self.source.left_out(self.loose, "event", "outside any <trace>")
+    def batches(self) -> Iterator[tuple[pa.Array, list[_Cells]]]:
+        """The events of the traces that have ended."""
+        for text in self.pieces():
+            self.feed(self.shortened(text), last=not text)
+            if count := len(self.traces):
+                yield pa.array(self.traces), [column[:count] for column in self.cells]
+                self.traces, self.cells = [], [column[count:] for column in self.cells]
 
-    def refuse_entity(self, *_: object) -> None:
-        cause = "declares XML entities, which XES never needs and which can expand without end"
-        raise self.source.error(cause, self.parser.CurrentLineNumber)
+    def shortened(self, text: str) -> str:
+        parts, width = self.usual.split(text), len(self.keys) + 1
+        between, *cells = (parts[place::width] for place in range(width))
+        bounds = sorted({0, *compress(range(len(between)), between), len(between) - 1})
+        short: list[str] = []
+        for first, last in pairwise(bounds):
+            self.runs[number := str(self.skipped + first)] = [column[first:last] for column in cells]
+            short += between[first], f"<{_RUN} number='{number}'/>"
+        self.skipped += len(between)
+        return "".join(chain(short, between[-1:]))
 
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = tag.rpartition(":")[2]
+    def opened(self, tag: str, attributes: dict[str, str]) -> None:
         depth = len(self.open)
-        if depth == 3 and self.open[2] == "event":
+        if tag == _RUN and (run := self.runs.pop(attributes.get("number", ""), None)):
+            self.add(run)
+        elif depth == 3 and self.open[2] == "event":
             self.event[attributes.get("key")] = attributes.get("value")
         elif depth == 2 and self.open[1] == "trace" and attributes.get("key") == self.trace_key:
             self.trace_name = attributes.get("value", "").strip()
+        elif depth == 2 and self.open[1] == "global" and self.for_events:
+            self.defaults[attributes.get("key", "")] = attributes.get("value", "")
+        elif tag == "global":
+            self.for_events = attributes.get("scope", "event") == "event"
         elif depth == 0 and tag != "log":
-            raise self.source.error(f"is XML with the root <{tag[:40]}>, and only XES (<log>) is supported")
-        elif depth > MAX_DEPTH:
-            raise self.source.error("the XML is nested too deeply", self.parser.CurrentLineNumber)
-        self.open.append(tag)
+            raise self.source.error(
+                f"is XML with the root <{tag[:40]}>; only XES and OCEL (<log>) are traces"
+            )
 
-    def end(self, _: str) -> None:
-        tag = self.open.pop()
+    def closed(self, tag: str) -> None:
         if tag == "event":
-            if self.open[1:] == ["trace"]:
-                self.events.append([*map(self.event.get, self.keys)])
-                self.seen.update(self.event)
-            else:
-                self.loose += 1
+            self.add([[self.event.get(key)] for key in self.keys])
             self.event = {}
         elif tag == "trace" and len(self.open) == 1:
-            name = distinct(self.trace_name or "trace", self.uses)
-            self.ready += ([name, *event] for event in self.events)
-            self.empty += not self.events
-            self.trace_name, self.events = "", []
+            count = len(self.cells[0]) - len(self.traces)
+            self.traces += [distinct(self.trace_name or "trace", self.uses)] * count
+            self.filled += bool(count)
+            self.trace_name = ""
+
+    def add(self, events: list[_Cells]) -> None:
+        if self.open[1:] != ["trace"]:
+            self.loose += len(events[0])
+            return
+        for column, more in zip(self.cells, events, strict=True):
+            column += more
