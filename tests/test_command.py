@@ -80,6 +80,25 @@ def test_ctrl_c_is_not_taken_for_a_violation(tmp_path):
         assert b"Traceback" not in process.stderr.read()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell")
+def test_closed_streams_change_no_exit_code(tmp_path):
+    (tmp_path / "log.txt").write_text("a\nb\n")
+    (tmp_path / "rules.csv").write_text("kind,first,then\nresponse,a,b\n")
+    check = '"$0" -m triage check rules.csv'
+    script = f"{check} log.txt <&- >&- 2>&-; echo $?; {check} none.txt 2<log.txt; echo $?"
+    done = subprocess.run(["sh", "-c", script, sys.executable], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("0\n2\n", "")
+
+
+def test_ctrl_c_during_the_first_imports_is_quiet(run, tmp_path):
+    (tmp_path / "click.py").write_text(
+        "import signal\ntry:\n signal.raise_signal(signal.SIGINT)\nfinally:\n raise ImportError"
+    )
+    reset = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    done = run("check", preexec_fn=reset if os.name == "posix" else None)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
 def test_project_settings_are_defaults(run, tmp_path):
     (tmp_path / "pyproject.toml").write_text(
         '[tool.triage]\nexclude = ["log*"]\nkinds = ["response", "never"]\ntarget = 0.8\nstrict = true\n'

@@ -78,7 +78,8 @@ def main() -> None:
             with while_read(sys.stdout):
                 sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
+        with while_read(sys.stderr):
+            error.show()
         sys.exit(2)
     except click.UsageError as error:
         where = error.ctx.command_path if error.ctx else "triage"

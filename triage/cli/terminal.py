@@ -18,10 +18,14 @@ QUIET_FOR = 0.4
 
 @contextmanager
 def while_read(stream: TextIO) -> Iterator[None]:
-    """A reader that has seen enough, such as `head`, ends the block and changes no exit code."""
+    """A reader that has seen enough, such as `head`, ends the block and changes no exit code.
+
+    Nor does any failure to write a message to standard error.
+    """
+    harmless = OSError if stream is sys.stderr else BrokenPipeError
     try:
         yield
-    except BrokenPipeError:
+    except harmless:
         # Later writes, and Python's last flush, would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
