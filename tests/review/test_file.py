@@ -7,6 +7,8 @@ import random
 import shutil
 import signal
 import sqlite3
+import subprocess
+import sys
 import time
 from contextlib import closing
 from itertools import count
@@ -16,6 +18,7 @@ import pytest
 
 import triage
 from triage.arrays import unpack
+from triage.io.files import replacing
 from triage.rules.rule import Rule
 from triage.session.file import SessionFile
 from triage.upkeep.adding import add
@@ -103,6 +106,92 @@ def test_a_kill_leaves_the_session_as_before_or_as_after(session, calls, tmp_pat
         # The writing comes last, so most kills are late.
         in_child(work, seconds * chance.triangular(0, 1.2, 0.9))
         assert summary(path) in (before, after)
+
+
+def answer(path, rows):
+    with triage.open(path) as review:
+        for row in rows:
+            review.answer(review.candidate(row), "reject", "note" * 200)
+    return path
+
+
+def answered(path):
+    with triage.open(path) as review:
+        return sorted(review.search(verdict="reject").tolist())
+
+
+def kill_in_a_commit(path):
+    def work(_):
+        file = SessionFile.open(path)
+        file.run("PRAGMA cache_size = 1")  # So that pages reach the file before the commit ends.
+        with file.transaction(writing=True):
+            file.run("DELETE FROM ledger")
+            file.put({"log": bytes(200_000)})
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    in_child(work)
+    assert Path(f"{path}-journal").read_bytes()[0]
+
+
+@posix
+@pytest.mark.parametrize(
+    ("then", "rows"),
+    [("open", [0, 1]), ("older", [0]), ("newer", [0, 1, 2]), ("create", []), ("merge", [0, 1, 2])],
+)
+def test_a_journal_is_played_only_into_the_file_that_needs_it(session, calls, tmp_path, then, rows):
+    older = shutil.copy(answer(session, [0]), tmp_path / "older")
+    newer = answer(shutil.copy(answer(session, [1]), tmp_path / "newer"), [2])
+    kill_in_a_commit(session)
+    if then in ("older", "newer"):
+        shutil.copy(tmp_path / then, session)
+    elif then != "open":
+        session.unlink()
+        triage.create(session, traces=[calls]).close() if then == "create" else merge(older, [newer], session)
+    assert answered(session) == rows
+    assert not Path(f"{session}-journal").exists()
+
+
+@posix
+def test_a_commit_that_wrote_only_some_of_its_pages_is_not_taken_for_whole(session):
+    """Each table is sound by itself here, and only the seal tells that one of them is behind."""
+    answer(session, [0])
+
+    def work(_):
+        file = SessionFile.open(session)
+        file.run("PRAGMA cache_size = 1")
+        file.run("BEGIN")
+        file.run("DELETE FROM ledger")
+        file.run("SELECT data FROM part")  # Pushes the changed pages out to the file.
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    in_child(work)
+    with closing(sqlite3.connect(f"{session.as_uri()}?immutable=1", uri=True)) as torn:
+        assert torn.execute("SELECT count(*) FROM ledger").fetchall() == [(0,)]
+    assert answered(session) == [0]
+
+
+@posix
+def test_the_journal_of_a_living_process_is_left_alone(session):
+    journal, look = Path(f"{session}-journal"), "import sys, triage; triage.open(sys.argv[1]).close()"
+    with closing(SessionFile.open(session)) as file, file.transaction(writing=True):
+        assert file.run("PRAGMA synchronous") == [(3,)]
+        file.put({"extra": b"x"})
+        subprocess.run([sys.executable, "-c", look, session], check=True)
+        assert journal.exists()
+
+
+@posix
+def test_scratch_files_go_once_their_process_has_died(session, tmp_path):
+    def work(_):
+        with replacing(tmp_path / "killed.csv"):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    (tmp_path / ".download.part").touch()
+    with replacing(tmp_path / "living.csv") as living:
+        in_child(work)
+        assert len(list(tmp_path.glob(".*.part"))) == 3
+        triage.open(session).close()
+        assert {path.name for path in tmp_path.glob(".*.part")} == {living.name, ".download.part"}
 
 
 @posix

@@ -2,16 +2,17 @@
 
 import errno
 import os
-import secrets
 import sqlite3
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from triage.errors import TriageError
+from triage.io.files import clear_scratch, scratch_for
+from triage.session import journal
 from triage.session.ledger import Entry
 
 FORMAT = 2
@@ -25,6 +26,7 @@ _SCHEMA = {
     "CREATE TABLE ledger (number INTEGER PRIMARY KEY, id TEXT UNIQUE, crc INT, data BLOB)",
     "CREATE TABLE claim (reviewer TEXT PRIMARY KEY, candidate, mode, until, machine, pid)",
 }
+_SEAL = "seal"
 _DAMAGED = "the session is damaged, and was left as it is; restore it from a copy"
 _CAUSES = {
     sqlite3.SQLITE_BUSY: "another process has kept the session locked for a minute",
@@ -72,10 +74,13 @@ class SessionFile:
             raise TriageError(f"{path}: not a rule-triage session")
         if (version := int.from_bytes(header[60:64])) > FORMAT:
             raise TriageError(f"{path}: a session of format {version}, from a newer rule-triage; upgrade")
+        with _ONE_THREAD:
+            clear_scratch(path.resolve().parent)
+            cls._drop_needless_journal(path)
         file = cls(path, f"{path.resolve().as_uri()}?mode=rw")
         try:
             file._verify()
-            file.run("PRAGMA synchronous = FULL")
+            file.run("PRAGMA synchronous = EXTRA")
             file.run("PRAGMA secure_delete = ON")  # Replaced traces must not linger in a file that is shared.
         except BaseException:
             file.close()
@@ -88,18 +93,27 @@ class SessionFile:
         if path is None:
             return cls(None, ":memory:")._filled(parts, entries)
         path.parent.mkdir(parents=True, exist_ok=True)
-        scratch = path.resolve().with_name(f".{secrets.token_hex(6)}.part")
-        try:
-            file = cls(path, scratch.as_uri())
-            try:
+        with scratch_for(path) as scratch:
+            with closing(cls(path, f"{scratch.as_uri()}?nolock=1")) as file:
                 file.run("PRAGMA journal_mode = MEMORY")
                 file._filled(parts, entries)
-            finally:
-                file.close()
             _publish(scratch, path)
-        finally:
-            scratch.unlink(missing_ok=True)
         return cls.open(path)
+
+    @classmethod
+    def _drop_needless_journal(cls, path: Path) -> None:
+        """Only a file that a commit left half written needs its journal.
+
+        One that is whole may be new, or restored from a copy, and the journal of the file that had its name
+        before would take answers from it and put others in.
+        """
+        with journal.abandoned(path) as left:
+            if left:
+                address = f"{path.resolve().as_uri()}?immutable=1"  # As it is, without the journal.
+                with closing(cls(path, address)) as file, suppress(TriageError, OSError):
+                    file._verify()
+                    if file.run("PRAGMA user_version") == [(1,)] or file.part(_SEAL) == file._seal():
+                        left.unlink()
 
     def close(self) -> None:
         self.closed = True
@@ -119,6 +133,8 @@ class SessionFile:
             try:
                 self.run("BEGIN IMMEDIATE" if writing else "BEGIN")
                 yield
+                if writing and self.run("PRAGMA user_version") != [(1,)] and self.part(_SEAL) != self._seal():
+                    self.put({_SEAL: self._seal()})
                 self.run("COMMIT")
             finally:
                 self._connection.rollback()
@@ -128,7 +144,7 @@ class SessionFile:
         return self.run("PRAGMA data_version")[0][0], self._connection.total_changes
 
     def checksums(self) -> dict[str, int]:
-        return dict(self.run("SELECT name, crc FROM part"))
+        return dict(self.run("SELECT name, crc FROM part WHERE name != ?", _SEAL))
 
     def part(self, name: str) -> bytes:
         """Empty if the session has no such part."""
@@ -171,6 +187,10 @@ class SessionFile:
             self.append(entries)
         return self
 
+    def _seal(self) -> bytes:
+        """Each commit stores this, to show later whether all its parts and entries reached the file."""
+        return repr([sorted(self.checksums().items()), self.run("SELECT max(number) FROM ledger")]).encode()
+
     def _verify(self) -> None:
         with self.transaction(writing=False):
             # A trigger or a view would be somebody's code, so the schema must be exactly ours.
@@ -206,10 +226,3 @@ def _publish(scratch: Path, path: Path) -> None:
         if error.errno == errno.EEXIST or os.path.lexists(path):
             raise SessionExists(path) from None
         scratch.rename(path)  # Some file systems have no hard links.
-    # A power cut must not take the new name, and with it the answers. Windows cannot open a folder.
-    with suppress(OSError):
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
