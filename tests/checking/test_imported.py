@@ -57,9 +57,51 @@ def test_declare(tmp_path):
         ("response", "log in", "log out", False),
         ("precedence", "log in", "log out", False),
         ("alternation", "a", "b", False),
+        ("response", "c", "d", False),
         ("never", "x", "y", True),
     ]
-    assert left_out == ["Alternate Response", "Init"]
+    assert left_out == ["Init"]
+    assert listed[3].rule == Rule("response", "c", "d", until="c")
+
+
+@pytest.mark.parametrize(
+    ("line", "rule"),
+    [
+        ("Precedence(ship, pay)", Rule("precedence", "ship", "pay")),
+        ("not_response ( f(x), a:b )", Rule("never", "f(x)", "a:b")),
+        ("altprecedence[a[0], b] | | |", Rule("precedence", "a[0]", "b", until="b")),
+        ("AtMostOne(a)", Rule("once", "a")),
+        ("RESPONSE[a%2C b, 100%25]", Rule("response", "a, b", "100%25")),
+    ],
+)
+def test_declare_in_other_spellings(tmp_path, line, rule):
+    assert read_rules(saved(tmp_path, "r.decl", f"Response[x, y]\n{line}"))[1:] == [(rule, None)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "formulas"),
+    [
+        (Rule("response", "a", "b"), ["G(a -> X(F(b)))", "G(a->XFb)", '[]("a" => <>b)', "G(!a || F(b))"]),
+        (Rule("response", "Conn.open", "a b"), ['G((Conn.open) -> XF("a b"))']),
+        (Rule("precedence", "a", "b"), ["(!(b) W (a))", "F(b) -> (!b U a)", "(!b U a) | G!b", "a R !b"]),
+        (Rule("never", "a", "b"), ["G(a -> X(G(!b)))", "!F(a && XFb)", "G(a -> !F b)"]),
+        (Rule("alternation", "a", "b"), ["(!b W a) & G(b -> X(!b W a)) & G(a -> X(!a U b))"]),
+        (Rule("never", "a", "b", until="c"), ["G(a -> (!b W c))"]),
+        (None, ["G(a -> Xb)", "!b U a", "G(a -> XF b", "G(a -> XF b) c", "G(a | !a)", "(" * 999, 'F "']),
+    ],
+)
+def test_a_formula_is_told_by_its_meaning(tmp_path, rule, formulas):
+    listed, left_out = read_rule_file(saved(tmp_path, "r.ltl", "\n   support: 4\n".join(formulas)))
+    assert ([one.rule for one in listed], left_out) == (
+        ([rule] * len(formulas), []) if rule else ([], formulas)
+    )
+
+
+@pytest.mark.parametrize(
+    "rule", [Rule("once", "a"), Rule("response", "b", "a", "c"), Rule("precedence", "a", "b", "c")]
+)
+def test_our_own_formulas_read_back_without_their_comments(tmp_path, rule):
+    assert read_rules(saved(tmp_path, "r.ltl", rule.ltl())) == [(rule, None)]
 
 
 def test_texada(tmp_path):
@@ -107,6 +149,7 @@ def test_a_table_is_no_list_of_rules(tmp_path, name, text):
         ("r.json", '[{"prop-type": 1}]', "Texada"),
         ("r.decl", "activity a\nResponse[a]", "line 2: Response needs two activities"),
         ("r.decl", "Response[a, b", "line 1: not a constraint"),
+        ("r.decl", "Response[a, b]\nPrecedence a b", "line 2: not a constraint"),
         ("r.decl", "Init[a]", "only Init"),
     ],
     ids=lambda value: value[:30],

@@ -7,7 +7,7 @@ from triage.errors import TriageError
 from triage.io.delimited import find_header, read_table
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import unguard
-from triage.rules import notations, toml_file
+from triage.rules import ltl, notations, toml_file
 from triage.rules.kinds import KINDS
 from triage.rules.listed import Listed, RuleFile, from_fields, parse_json, require_version
 
@@ -30,27 +30,29 @@ def as_candidates(found: RuleFile, path: Path) -> list[Listed]:
     return list({listed.rule: listed for listed in found.listed}.values())
 
 
-def read_rule_file(path: Path) -> RuleFile | None:
+def read_rule_file(path: Path, encoding: str | None = None, sheet: str | None = None) -> RuleFile | None:
     suffix = path.suffix.lower()
     if path.is_dir() or suffix in (".ris", ".sarif"):
         return None
-    source = InputFile(path, None)
+    source = InputFile(path, encoding, sheet)
     for notation, read in _NOTATIONS.items():
         if suffix == f".{notation}" or source.head.startswith(heading(notation)):
             return read(_text(source), str(path))
     if suffix == ".json" or "".join(source.head[:200].split()).startswith(("{", "[{")):
         return _json(parse_json(_text(source), str(path)), path)
     header = find_header(source, COLUMNS)
-    return _csv(path) if header and header.known == len(COLUMNS) else None
+    return _csv(source) if header and header.known == len(COLUMNS) else None
 
 
 def _text(source: InputFile) -> str:
     return b"".join(source.blocks()).decode()
 
 
-def _csv(path: Path) -> RuleFile:
-    listed = []
-    for number, row in enumerate(read_table(path, _OPTIONAL, COLUMNS).to_pylist(), 1):
+def _csv(source: InputFile) -> RuleFile:
+    listed, path = [], source.path
+    for number, row in enumerate(
+        read_table(path, _OPTIONAL, COLUMNS, source.encoding, source.sheet).to_pylist(), 1
+    ):
         where = f"{path}, rule {number}"
         fields = {column: unguard(cell) for column, cell in row.items()}
         listed += from_fields(
@@ -79,12 +81,13 @@ def _texada(document: list[Any], where: str) -> RuleFile:
     found = RuleFile([], [])
     for entry in document:
         formula = entry["prop-type"]["str"]
-        if not (template := notations.from_formula(formula, where)):
+        if not (template := ltl.rule_of(formula, where)):
             found.left_out.append(formula)
             continue
         for instance in entry["prop-instances"]:
             # What the formula names and the instance does not bind is a fixed event (Texada's -e).
             bound = {name: name for name in template.events} | instance["vars"]
-            fields = {"kind": template.kind, "first": bound[template.first], "then": bound[template.then]}
+            sides = ([bound[call.name] for call in side] for side in template.sides)
+            fields = dict(zip(("kind", "first", "then", "until"), (template.kind, *sides), strict=True))
             found.listed.append(from_fields(fields, where))
     return found

@@ -1,11 +1,13 @@
 """Rules in other tools' notations: Declare constraints and LTL formulas."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from urllib.parse import unquote
 
 from triage.errors import TriageError
 from triage.rules.kinds import KIND
 from triage.rules.listed import Listed, RuleFile, from_fields, parse_json
+from triage.rules.ltl import rule_of
 from triage.rules.rule import Rule
 
 COMMENT = "# rule-triage "
@@ -13,18 +15,18 @@ COMMENT = "# rule-triage "
 LEFT_OUT = "# Left out: "
 """Starts a line that names a rule which the notation cannot say."""
 
-_TEMPLATES = {name: kind.declare for name, kind in KIND.items() if kind.declare}
-_KIND_OF = {template: kind for kind, templates in _TEMPLATES.items() for template in templates}
-_ALONE = {template: name for name, kind in KIND.items() for template in kind.declare_alone}
+_ALTERNATE = ("alternateresponse", "alternateprecedence")
 _SHORTHANDS = {
-    "Succession": ("Response", "Precedence"),
-    "Alternate Succession": ("Alternate Response", "Alternate Precedence"),
-    "Not Precedence": ("Not Response",),
-    "Not Succession": ("Not Response",),
+    "succession": ("response", "precedence"),
+    "alternatesuccession": _ALTERNATE,
+    "notprecedence": ("notresponse",),
+    "notsuccession": ("notresponse",),
+    "atmostone": ("absence2",),
 }
-_CONSTRAINT = re.compile(r"([A-Za-z][\w -]*)\[([^]]*)\]\s*(\|.*)?")
+_CONSTRAINT = re.compile(r"([A-Za-z][\w -]*)(?:\[(.*?)\]|\((.*?)\))\s*(\|.*)?")
+_DECLARATION = re.compile(r"(?i:activity|bind)\s|[^[(]*:")
+_STATISTIC = re.compile(r"(support( potential)?|confidence):")
 _ENDS_A_NAME = re.compile(r"[]|[]|,(?= )|^ | \Z|%(?=[0-9A-F]{2})|[^ -~]")
-_EVENT = re.compile(r'"(?:[^"\\]|\\.)*+"|[a-z_]\w*')
 
 
 def declare_name(name: str) -> str:
@@ -50,19 +52,6 @@ def formulas(rule: Rule) -> list[str]:
     return [formula] if (formula := rule.ltl()) else []
 
 
-def from_formula(formula: str, where: str) -> Rule | None:
-    """The pair that a formula spells as `Rule.ltl` does, its events quoted or plain; else None."""
-    events = list(dict.fromkeys(_EVENT.findall(formula)))
-    if len(events) not in (1, 2):
-        return None
-    for first, then in ((events[0], events[-1]), (events[-1], events[0])):
-        for name, kind in KIND.items():
-            if "".join(formula.split()) == "".join((kind.ltl(first, then, "") or "").split()):
-                names = [parse_json(e, where) if e[0] == '"' else e for e in (first, then)]
-                return from_fields({"kind": name, "first": names[0], "then": names[1]}, where).rule
-    return None
-
-
 def _statements(
     text: str, origin: str, spell: Callable[[Rule], Sequence[str]]
 ) -> tuple[RuleFile, list[tuple[str, str]]]:
@@ -85,46 +74,65 @@ def read_ltl(text: str, origin: str) -> RuleFile:
     """One formula a line."""
     found, statements = _statements(text, origin, formulas)
     for formula, where in statements:
-        if rule := from_formula(formula, where):
+        if rule := rule_of(formula, where):
             found.listed.append(Listed(rule))
-        else:
+        elif not _STATISTIC.match(formula):  # Texada's --print-stats
             found.left_out.append(formula)
     return found
 
 
 def read_declare(text: str, origin: str) -> RuleFile:
     found, statements = _statements(text, origin, constraints)
-    conditional = _constraints(statements)
-    rules: dict[Rule, bool] = {}
+    conditional: dict[Rule, bool] = {}
     left_out = set()
-    for (template, events), limited in conditional.items():
-        kind = _KIND_OF.get(template)
-        if kind and all((half, events) in conditional for half in _TEMPLATES[kind]):
-            rules[Rule(kind, events[0], events[1])] = any(
-                conditional[half, events] for half in _TEMPLATES[kind]
-            )
-        elif template in _ALONE and len(events) == 1 and events[0]:
-            rules[Rule(_ALONE[template], events[0])] = limited
-        else:
-            left_out.add(template)
-    listed = [Listed(rule, conditional=limited) for rule, limited in rules.items()]
+    for line, where in statements:
+        if _DECLARATION.match(line):
+            continue
+        if not (match := _CONSTRAINT.fullmatch(line)):
+            raise TriageError(f"{where}: not a constraint such as Response[a, b]")
+        template, inside = match[1].strip(), match[2] or match[3] or ""
+        limited = bool((match[4] or "").replace("|", "").strip())
+        events = [_plain_name(name.strip()) for name in inside.split(", " if ", " in inside else ",")]
+        for part in _SHORTHANDS.get(_key(template), [_key(template)]):
+            if part not in _KIND_OF:
+                left_out.add(template)
+                continue
+            kind, count = _KIND_OF[part]
+            if len(events) != count or not all(events):
+                needed = f"two activities, as in {template}[a, b]" if count == 2 else "one activity"
+                raise TriageError(f"{where}: {template} needs {needed}")
+            rule = _halves(*events)[_ALTERNATE.index(part)] if part in _ALTERNATE else Rule(kind, *events)
+            conditional[rule] = conditional.get(rule, True) and limited
+    listed = []
+    for rule, limited in conditional.items():
+        first, second = _halves(rule.first, rule.then) if rule.untils else (None, None)
+        if first is None or second is None or not conditional.keys() >= {first, second}:
+            listed.append(Listed(rule, conditional=limited))
+        elif rule == first:
+            whole = Rule("alternation", rule.firsts, rule.thens)
+            listed.append(Listed(whole, conditional=limited or conditional[second]))
     return RuleFile(found.listed + listed, found.left_out + sorted(left_out))
 
 
-def _constraints(statements: Iterable[tuple[str, str]]) -> dict[tuple[str, tuple[str, ...]], bool]:
-    """Each template with its activities, and whether it is only ever given with conditions."""
-    conditional: dict[tuple[str, tuple[str, ...]], bool] = {}
-    for line, where in statements:
-        if line.startswith(("activity ", "bind ")) or "[" not in line.partition(":")[0]:
-            continue
-        if not (found := _CONSTRAINT.fullmatch(line)):
-            raise TriageError(f"{where}: not a constraint such as Response[a, b]")
-        # "ChainResponse" and "chain response" are both "Chain Response".
-        template = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z\d]+", found[1])).title()
-        events = tuple(name.strip() for name in found[2].split(", " if ", " in found[2] else ","))
-        limited = bool((found[3] or "").replace("|", "").strip())
-        for part in _SHORTHANDS.get(template, [template]):
-            if part in _KIND_OF and (len(events) != 2 or not all(events)):
-                raise TriageError(f"{where}: {template} needs two activities, as in {template}[a, b]")
-            conditional[part, events] = conditional.get((part, events), True) and limited
-    return conditional
+def _halves(first: str, then: str) -> tuple[Rule, Rule]:
+    """Alternate Response and Alternate Precedence, which together are an alternation."""
+    return Rule("response", first, then, first), Rule("precedence", first, then, then)
+
+
+def _plain_name(name: str) -> str:
+    """The inverse of `declare_name`, for the names that it could have written."""
+    return plain if declare_name(plain := unquote(name)) == name and plain.strip() else name
+
+
+def _key(template: str) -> str:
+    """The same for "Alternate Response", "AlternateResponse", "alternate_response" and "altresponse"."""
+    bare = re.sub(r"[\W_]", "", template.lower())
+    return re.sub("^non", "not", re.sub("^alt(ernate)?", "alternate", bare))
+
+
+_KIND_OF = {
+    _key(template): (name, count)
+    for name, kind in KIND.items()
+    for count, templates in ((1, kind.declare_alone), (2, kind.declare))
+    for template in templates
+}
