@@ -1,6 +1,7 @@
 import pytest
 
 import triage
+from triage.export.baseline import baseline
 from triage.mining import tally
 from triage.upkeep.adding import add
 
@@ -61,3 +62,23 @@ def test_a_session_that_holds_a_sample_counts_all_traces(tmp_path, calls, write_
         calls.unlink()
         with pytest.raises(triage.TriageError, match=r"calls\.csv is gone.*--replace"):
             add(review, [write_log("third.csv", seed=2)])
+
+
+def test_a_log_that_outgrows_the_session_through_add_needs_none_of_its_files(
+    review, calls, write_log, monkeypatch
+):
+    review.answer(CLOSED, "accept")
+    more = [write_log(f"{seed}.csv", ["File"], seed, leaks=True) for seed in (1, 2)]
+    with triage.create(None, traces=[calls, *more]) as whole:
+        expected = counts(whole)[CLOSED]
+    monkeypatch.setattr(tally, "SAMPLE", len(review.log) + 1)
+    calls.unlink()
+    for path in more:
+        add(review, [path])
+        path.unlink()
+    assert review.log.traces < 90
+    assert counts(review)[CLOSED] == expected
+    [exported] = baseline(review.outcome(), pytest.fail)
+    assert len(exported.known) == 60
+    add(review, [write_log("new.csv", seed=3)], swap=True)
+    assert review.contents.whole is None

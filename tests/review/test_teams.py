@@ -164,3 +164,18 @@ def test_sessions_of_different_traces_are_not_merged(session, tmp_path, write_lo
     with pytest.raises(triage.TriageError, match="different traces"):
         merge(session, [tmp_path / "other.triage"])
     assert session.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        lambda review: review.candidate(0).verdict == "reject",
+        lambda review: review.search(verdict="reject").tolist() == [0],
+        lambda review: review.answers_by() == {"bo": 1},
+        lambda review: review.decisions() == ({0: (False, "no", "bo")}, 0),
+    ],
+)
+def test_every_look_sees_another_writers_answer(review, session, look):
+    with triage.open(session, reviewer="bo") as other:
+        other.answer(other.candidate(0), "reject", "no")
+    assert look(review)

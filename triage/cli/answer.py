@@ -56,6 +56,7 @@ def command(
     from triage.review import start
 
     with working(), start.open(session, reviewer=reviewer) as review:
+        ids = [_as_printed(review, id, events=action == "dismiss") for id in ids]
         if action == "undo":
             if (step := review.undo()) is None:
                 raise TriageError(f"{session}: {review.reviewer} has nothing to undo")
@@ -71,6 +72,15 @@ def command(
             done = step.text if (step := review.last()) else ""
         text = f"{printable(done)}\n{review.recommendation()}\n"
     write(None, text)
+
+
+def _as_printed(review: "Review", given: str, *, events: bool) -> str:
+    """The id or event that is shown as `given`, since a newline, say, is printed as an escape."""
+    candidates = review.contents.candidates
+    if "\\" not in given or (given in review.events if events else candidates.find(given) is not None):
+        return given
+    known = review.events if events else map(candidates.id, range(len(candidates)))
+    return next((one for one in known if printable(one) == given), given)
 
 
 def _rule(id: str) -> Rule:

@@ -1,16 +1,13 @@
 """`triage export`: what a review accepted, for people and for other tools."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from triage.cli.output import FILE, format_of, write
 from triage.cli.terminal import say, working
 from triage.text import counted
-
-if TYPE_CHECKING:
-    from triage.export.outcome import Outcome
 
 _SUFFIXES = {
     **{f".{name}": name for name in ("toml", "csv", "json", "ltl", "decl", "dot", "sarif", "ris")},
@@ -43,25 +40,24 @@ def command(session: Path, form: str | None, output: Path | None) -> None:
     if output:
         require_replaceable(output, [session])
     with working(), start.open(session) as review:
-        outcome = review.outcome()
-        text, remarks = _render(outcome, form)
-        if waiting := review.progress().waiting:
-            left_out = counted(waiting, outcome.noun)
-            remarks.append(f"Not yet accepted, for want of another vote: {left_out}; see `triage status`.")
+        decided, waiting = review.decisions()
+        text: Iterable[str]
+        if (table := review.contents.table) is not None:
+            from triage.export import rows
+
+            text, remarks = rows.pieces(table, decided, form), list[str]()
+            found = sum(one.accepted for one in decided.values())
+        else:
+            from triage.export import rules
+
+            outcome = review.outcome()
+            (text, remarks), found = rules.render(outcome, form), outcome.found
+        noun = review.contents.candidates.noun
+    if waiting:
+        left_out = counted(waiting, noun)
+        remarks.append(f"Not yet accepted, for want of another vote: {left_out}; see `triage status`.")
     filed = write(output, text)
     for remark in remarks:
         say(remark)
     if filed:
-        accepted = counted(outcome.found, f"accepted {outcome.noun}")
-        say(f"Wrote {output}, with {accepted}.")
-
-
-def _render(outcome: "Outcome", form: str) -> tuple[str, list[str]]:
-    """The export, and what its author should know of it."""
-    if outcome.table:
-        from triage.export import rows
-
-        return rows.render(outcome, outcome.table, form), []
-    from triage.export import rules
-
-    return rules.render(outcome, form)
+        say(f"Wrote {output}, with {counted(found, f'accepted {noun}')}.")

@@ -1,7 +1,7 @@
 """Where a command's result goes, and in which format."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import click
@@ -20,14 +20,15 @@ def format_of(output: Path | None, suffixes: Mapping[str, str]) -> str:
     return suffixes[output.suffix.lower()]
 
 
-def write(output: Path | None, text: str) -> bool:
+def write(output: Path | None, text: str | Iterable[str]) -> bool:
     """Whether it went to a file. Either way it is UTF-8, whatever the locale."""
     from triage.export.saving import save
 
-    data = text.encode(errors="backslashreplace")
+    data = (piece.encode(errors="backslashreplace") for piece in ([text] if isinstance(text, str) else text))
     if output is None or str(output) == "-":
         with while_read(sys.stdout):
-            click.echo(data, nl=False)
+            for piece in data:
+                click.echo(piece, nl=False)
         return False
     save(output, data)
     return True

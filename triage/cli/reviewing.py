@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from triage.review.loop import Review
     from triage.session.ledger import Mode
 
-LISTS = (".sarif", ".ris")
+LISTS = (".sarif", ".ris", ".nbib", ".ciw", ".enw", ".bib")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,9 @@ class Request:
     choices: Choices
     reading: Reading
     session: Path | None = None
-    candidates: Path | None = None
+    candidates: tuple[Path, ...] = ()
+    title_column: str | None = None
+    text_column: str | None = None
     reviewer: str | None = None
     votes: int | None = None
     experts: tuple[str, ...] = ()
@@ -46,8 +48,14 @@ _OPTIONS: list[Callable[..., Any]] = [
         "--session", type=FILE, metavar="FILE", help="By default in sessions/, named after the input."
     ),
     click.option(
-        "--candidates", type=FILE, metavar="FILE", help="Review this list of rules, table or folder."
+        "--candidates",
+        type=FILE,
+        metavar="FILE",
+        multiple=True,
+        help="Review this list or folder; repeatable.",
     ),
+    click.option("--title-column", metavar="NAME", help="The list's column of titles."),
+    click.option("--text-column", metavar="NAME", help="The list's column of texts, such as abstracts."),
     review_choices,
     REVIEWER,
     click.option("--votes", type=int, metavar="N", help="Ask this many people, and one more in a tie."),
@@ -79,8 +87,9 @@ def begin(request: Request) -> "Review":
     from triage.session.file import SessionExists
     from triage.upkeep import resuming
 
-    team: dict[str, Any] = {"votes": request.votes, "experts": request.experts or None}
-    settings = request.choices.settings | {name: value for name, value in team.items() if value is not None}
+    more = {name: getattr(request, name) for name in ("votes", "title_column", "text_column")}
+    more["experts"] = request.experts or None
+    settings = request.choices.settings | {name: value for name, value in more.items() if value is not None}
     with working():
         traces, candidates, session = _sorted_out(request)
         session, prior = session or resuming.session_for(traces, candidates), request.choices.prior()
@@ -120,22 +129,21 @@ def _from_project(prefix: str) -> bool:
     return sources - {ParameterSource.DEFAULT} == {ParameterSource.DEFAULT_MAP}
 
 
-def _sorted_out(request: Request) -> tuple[list[Path], Path | None, Path | None]:
-    """The traces, the list and the session, wherever on the command line each was given."""
+def _sorted_out(request: Request) -> tuple[list[Path], list[Path], Path | None]:
+    """The traces, the lists and the session, wherever on the command line each was given."""
     from triage.session.file import is_session
 
-    traces, named = [], {"list": request.candidates, "session": request.session}
+    traces, lists, session = list[Path](), [*request.candidates], request.session
     for path in request.inputs:
-        role = "session" if is_session(path) else "list" if path.suffix.lower() in LISTS else None
-        if role is None:
-            traces.append(path)
-        elif named[role] not in (None, path):
-            raise click.UsageError(printable(f"a review has one {role}, not both {named[role]} and {path}"))
+        if not is_session(path):
+            (lists if path.suffix.lower() in LISTS else traces).append(path)
+        elif session in (None, path):
+            session = path
         else:
-            named[role] = path
-    if not (traces or any(named.values())):
+            raise click.UsageError(printable(f"a review has one session, not both {session} and {path}"))
+    if not (traces or lists or session):
         raise click.UsageError("name the traces to review, or a session to go on with; or try `triage demo`")
-    return traces, named["list"], named["session"]
+    return traces, [*dict.fromkeys(lists)], session
 
 
 def require_terminal(review: "Review", mode: "Mode" = "review") -> None:

@@ -95,6 +95,8 @@ def _lines(columns: Sequence[pa.Array]) -> str:
 
 
 def _cells(column: pa.Array) -> pa.Array:
+    if not pc.any(pc.match_substring_regex(column, f'{_ODD}|[",]')).as_py():
+        return column
     odd = pc.match_substring_regex(column, _ODD)
     column = pc.replace_with_mask(column, odd, _guarded([*map(unguard, column.filter(odd).to_pylist())]))
     quoted = pc.match_substring_regex(column, '[",]')

@@ -1,7 +1,7 @@
 """What a review found, as the plain records that every export and the report are written from."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from triage.lists.table import Table
@@ -83,8 +83,6 @@ class Outcome:
 
     table: Table | None = None
     rows: Sequence[AcceptedRow] = ()
-    rejected: Mapping[int, str] = field(default_factory=dict)
-    """The table's rejected rows, each with its note."""
 
     @property
     def found(self) -> int:

@@ -1,9 +1,10 @@
 """A reviewed table: its accepted rows for people, or all its rows with their verdicts for other tools."""
 
+from collections.abc import Iterable, Mapping
+
 from triage.errors import TriageError
 from triage.export import lists
 from triage.export.markup import markdown_table, markdown_text
-from triage.export.outcome import Outcome
 from triage.io.spreadsheet import as_json
 from triage.lists.table import Decision, Table
 from triage.text import counted, printable
@@ -12,18 +13,19 @@ _COLUMNS = ("id", "title", "place", "reviewer", "note")
 _OWN_FORMATS = ("text", "json", "markdown")
 
 
-def render(outcome: Outcome, table: Table, form: str) -> str:
+def pieces(table: Table, verdicts: Mapping[int, Decision], form: str) -> Iterable[str]:
     if form in lists.FORMATS:
-        verdicts = {row: Decision(False, note) for row, note in outcome.rejected.items()}
-        verdicts |= {one.row: Decision(True, one.note) for one in outcome.rows}
-        return lists.render(table, verdicts, form)
+        return lists.pieces(table, verdicts, form)
     if form not in _OWN_FORMATS:
-        raise TriageError(
-            f"{outcome.name}: a table cannot be written as {form}; use csv, {', '.join(_OWN_FORMATS)}"
-        )
+        raise TriageError(f"a table cannot be written as {form}; use csv, {', '.join(_OWN_FORMATS)}")
+    return [_accepted(table, verdicts, form)]
+
+
+def _accepted(table: Table, verdicts: Mapping[int, Decision], form: str) -> str:
     rows = [
-        (table.ids[one.row], table.titles[one.row], table.places[one.row], one.reviewer, one.note)
-        for one in sorted(outcome.rows, key=lambda one: one.row)
+        (table.ids[row], table.titles[row], table.places[row], one.reviewer, one.note)
+        for row, one in sorted(verdicts.items())
+        if one.accepted
     ]
     if form == "json":
         accepted = [dict(zip(_COLUMNS, row, strict=True)) for row in rows]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
 from triage.errors import TriageError
@@ -45,10 +46,10 @@ def _is_result(path: Path) -> bool:
         return False
 
 
-def save(path: Path, data: bytes) -> None:
-    if path.exists() and not path.is_file():
-        # A pipe or a device is written to, not replaced.
-        path.write_bytes(data)
-        return
-    with replacing(path) as scratch:
-        scratch.write_bytes(data)
+def save(path: Path, pieces: Iterable[bytes]) -> None:
+    # A pipe or a device is written to, not replaced.
+    with (
+        nullcontext(path) if path.exists() and not path.is_file() else replacing(path) as target,
+        target.open("wb") as file,
+    ):
+        file.writelines(pieces)

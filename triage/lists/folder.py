@@ -17,12 +17,12 @@ from triage.text import counted
 
 MAX_BYTES = 1 << 20
 _NOT_OURS = {"node_modules", "site-packages", "__pycache__"}
-_LIST = re.compile(rf"({'|'.join(map(re.escape, bibliography.SUFFIXES))}|\.sarif)(\.gz)?$")
+_LIST = re.compile(rf"({'|'.join(map(re.escape, bibliography.SUFFIXES))}|\.sarif|\.decl|\.ltl)(\.gz)?$")
 _SHEET = re.compile(r"^(?!~\$).*\.(csv|tsv|xls[xmb]?|ods)(\.gz)?$")  # Excel's lock files start with ~$.
 
 
 def lists_in(folder: Path) -> list[Path]:
-    """None if it is a tree of source code, which may well have some data or a bibliography too."""
+    """Nothing if it is a tree of source code, which may well have some data or a bibliography too."""
     paths = sorted(filter(Path.is_file, files(folder))) if folder.is_dir() else []
     lists = {path for path in paths if _LIST.search(path.name.lower()) or _holds_papers(path)}
     if sum(map(is_source_code, paths)) >= max(len(lists), 1):

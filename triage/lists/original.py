@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,7 +27,8 @@ def with_sheet(table: Table, whole: pa.Table) -> Table:
     columns = {name: whole[name] for name in whole.column_names}
     for name, shown in _shown(table, whole.column_names).items():
         same = pc.equal(whole[name], pa.array([shown[row] for row in rows(table)], pa.string()))
-        columns[name] = pc.if_else(same, None, whole[name])
+        # Through `take`, since `if_else` would keep the text behind each null.
+        columns[name] = whole[name].take(pc.if_else(same, None, np.arange(len(whole))))
     frame, sink = pa.table(columns), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, frame.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
         writer.write_table(frame)

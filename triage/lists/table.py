@@ -20,6 +20,8 @@ _NUMBER = np.dtype("<f8")
 class Decision(NamedTuple):
     accepted: bool
     note: str = ""
+    reviewer: str = ""
+    """Who voted for it."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ import numpy as np
 from triage.arrays import Bools, Floats, Ints
 from triage.errors import TriageError
 from triage.export.outcome import Outcome, Point
+from triage.lists.table import Decision
 from triage.review import browse, explanation, groups, queue, results, revise, rounds, wording
 from triage.review.model import Forecast
 from triage.review.state import ReviewState
@@ -252,8 +253,10 @@ class Review:
 
     # Looking around
 
-    def candidate(self, which: int | str, mode: Mode = "review") -> Candidate:
-        """The candidate of a row number or an id, as it stands now."""
+    def candidate(self, which: int | str, mode: Mode = "review", *, fresh: bool = True) -> Candidate:
+        """The candidate of a row number or an id, as it stands now, or else as it stood at the last look."""
+        if fresh:
+            self.refresh()
         row = self._state.contents.row(which) if isinstance(which, str) else int(which)
         return self._state.candidate(row, mode)
 
@@ -267,6 +270,7 @@ class Review:
 
         `verdict` is one of `browse.FILTERS`.
         """
+        self.refresh()
         return browse.search(self._state, text, event, verdict)
 
     def related(self, candidate: Candidate, limit: int = 12) -> list[tuple[str, Candidate]]:
@@ -283,6 +287,7 @@ class Review:
 
     def labels(self) -> tuple[Ints, Bools]:
         """The rows with a settled or an implied verdict, and whether each is accepted."""
+        self.refresh()
         return self._state.labels()
 
     def held_out(self) -> Floats:
@@ -290,15 +295,23 @@ class Review:
         return self._state.model.learner.held_out() if len(self.forecast.state.rows) else np.empty(0)
 
     def answers_by(self) -> dict[str, int]:
+        self.refresh()
         return results.answers_by(self._state)
 
     def agreement(self) -> results.Agreement | None:
         """None until two reviewers have judged one candidate."""
+        self.refresh()
         return results.agreement(self._state)
 
     def curve(self) -> list[Point]:
         """The recall curve: a point before each answer that stands, and one for now."""
+        self.refresh()
         return results.curve(self._state)
+
+    def decisions(self) -> tuple[dict[int, Decision], int]:
+        """The settled verdicts by row, and how many wait for another vote. This needs no learning."""
+        self.refresh()
+        return results.decisions(self._state), len(self._state.verdicts.unsettled)
 
     def outcome(self) -> Outcome:
         """Everything that exports and the report need."""

@@ -37,14 +37,16 @@ def mine(
     return counts, with_evidence(listed(counts, listing, scopes), counts, [one.asks_order for one in listing])
 
 
-def ranked(about: About, rules: RuleList, log: Log, prior: Prior) -> Contents:
+def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | None = None) -> Contents:
     if not len(rules):
         raise TriageError(
             "the traces give no candidate: none has two different events, or --kinds and --min-confidence"
             " leave none; `triage inspect` shows what was read"
         )
     progress.report("Ranking")
-    return Contents(about, Ranked(rules, prior_probability(prior, rules, log)), lambda: log, lambda: prior)
+    return Contents(
+        about, Ranked(rules, prior_probability(prior, rules, log)), lambda: log, lambda: prior, lambda: whole
+    )
 
 
 def is_sampled(counts: Tally) -> bool:

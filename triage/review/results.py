@@ -7,6 +7,7 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from triage.export.outcome import AcceptedRow, AcceptedRule, Outcome, Point
+from triage.lists.table import Decision
 from triage.review import browse, rounds, wording
 from triage.review.state import ReviewState
 from triage.review.views import Candidate, Progress
@@ -97,7 +98,6 @@ def outcome(state: ReviewState, now: Progress) -> Outcome:
     grounds = wording.recommendation(now, contents)
     if "audit" in state.verdicts.rounds:
         grounds += f" {rounds.report(state, 'audit').text}"
-    rejected = state.settled(False) if contents.table is not None else []
     return Outcome(
         name=path.name if path else "",
         candidates=now.candidates,
@@ -121,8 +121,20 @@ def outcome(state: ReviewState, now: Progress) -> Outcome:
         reread=(lambda: _reread(state)) if contents.about.sampled else None,
         table=contents.table,
         rows=[AcceptedRow(one.row, reviewers=_for(one), note=one.note) for one in accepted if not one.rule],
-        rejected={row: state.verdicts.note(row) for row in rejected},
     )
+
+
+def decisions(state: ReviewState) -> dict[int, Decision]:
+    verdicts = state.verdicts
+    return {
+        row: Decision(
+            side,
+            verdicts.note(row),
+            ", ".join(sorted(who for who, vote in verdicts.ballots(row).items() if vote == side)),
+        )
+        for side in (True, False)
+        for row in state.settled(side)
+    }
 
 
 def _for(candidate: Candidate) -> tuple[str, ...]:
@@ -132,5 +144,8 @@ def _for(candidate: Candidate) -> tuple[str, ...]:
 def _reread(state: ReviewState) -> Iterator[Log]:
     about, session = state.contents.about, state.file.path
     assert session is not None
+    if whole := state.contents.whole:
+        yield whole
+        return
     for part in parts(find_again(about.inputs, session), about.reading):
         yield read_part(part, about.reading)[0]

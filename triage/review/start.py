@@ -3,6 +3,7 @@
 import getpass
 import hashlib
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias
 
 from triage import progress
 from triage.errors import TriageError
+from triage.lists import folder
 from triage.lists.table import Table
 from triage.mining.rule_list import RuleList
 from triage.ranking.prior import Prior, resolve
@@ -48,7 +50,7 @@ def create(
     path: PathLike | None,
     *,
     traces: Paths = (),
-    candidates: PathLike | Table | RuleList | None = None,
+    candidates: Paths | Table | RuleList | None = None,
     prior: Prior | PathLike | None = None,
     reading: Reading = DEFAULTS,
     reviewer: str | None = None,
@@ -59,31 +61,36 @@ def create(
     """Start a review in a new session file, or in memory if `path` is None.
 
     `candidates` is a list of rules to review instead of the mined ones, or a table that needs no traces.
+    It may be several files.
     `log` stands in for `traces` that are already read. `settings` are the fields of `Settings`.
     """
     session, name = None if path is None else Path(path), reviewer_name(reviewer)
     if session and os.path.lexists(session):
         raise SessionExists(session)
-    given = [Path(one) for one in ([traces] if isinstance(traces, str | os.PathLike) else traces)]
+    given = _paths(traces)
     about = About(Settings(**settings), reading)
-    listing = [Path(candidates)] if isinstance(candidates, str | os.PathLike) else []
-    offered, notes = _read_list(listing[0]) if listing else (candidates, [])
-    if candidates is not None:
-        about = replace(about, listing=listing_digest(listing[0]) if listing else "given")
+    offered: prepare.Listing | Table | RuleList | None
+    if candidates is None or isinstance(candidates, Table | RuleList):
+        listing, offered, notes = [], candidates, list[str]()
+    else:
+        listing = _paths(candidates)
+        offered, notes = _read_lists(listing, about) if listing else (None, [])
+    if offered is not None:
+        about = replace(about, listing=listing_digest(listing) if listing else "given")
+    if (about.settings.title_column or about.settings.text_column) and not isinstance(offered, Table):
+        raise TriageError("--title-column and --text-column are for a list that is given with --candidates")
     if session:
         about = replace(about, origin=inputs.origin(given + listing, session))
 
     if isinstance(offered, Table):
         if given or log is not None:
-            raise TriageError(
-                f"{candidates}: to go with traces, a list needs the columns kind, first and then"
-            )
+            where = f"{listing[0]}: " if listing else ""
+            raise TriageError(f"{where}to go with traces, a list needs the columns kind, first and then")
         contents = Contents.of_table(about, offered)
     elif isinstance(offered, RuleList):
         assert log is not None, "a RuleList comes with its log"
         contents = prepare.ranked(about, offered, log, resolve(prior))
     else:
-        assert not isinstance(offered, str | os.PathLike)
         ranker, paths = resolve(prior), files(given) if log is None else []
         counts, rules = prepare.mine(paths if log is None else log, about, offered, scheduler)
         history = [prepare.located(paths, counts, session)]
@@ -106,24 +113,44 @@ def reviewer_name(given: str | None) -> str:
     return printable(name.strip()) or "reviewer"
 
 
-def _read_list(path: Path) -> tuple[prepare.Listing | Table, list[str]]:
+def _paths(given: Paths) -> list[Path]:
+    return [Path(one) for one in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def _read_lists(paths: Sequence[Path], about: About) -> tuple[prepare.Listing | Table, list[str]]:
     """The candidates, and what the user should know of them."""
-    if not path.exists():
-        raise TriageError(f"{path}: no such file or folder")
-    if (found := read_rule_file(path)) is None:
+    for path in paths:
+        if not path.exists():
+            raise TriageError(f"{path}: no such file or folder")
+    reading, settings = about.reading, about.settings
+    every = [path for one in paths for path in folder.lists_in(one) or [one]]
+    read = {path: read_rule_file(path, reading.encoding, reading.sheet) for path in every}
+    if not (rule_files := {path: found for path, found in read.items() if found is not None}):
         from triage.lists.read import read_candidates
+        from triage.lists.sheet import Options
 
-        table = read_candidates(path)
+        options = Options(reading.encoding, reading.sheet, settings.title_column, settings.text_column)
+        table = read_candidates(paths, options)
         return table, [f"Read {counted(len(table), 'row')}.", *table.notes]
-    rules, left_out = as_candidates(found, path), found.left_out
-    return rules, [f"Left out the list's other templates: {', '.join(left_out)}."] if left_out else []
+    if others := read.keys() - rule_files.keys():
+        raise TriageError(f"one review cannot mix rules ({min(rule_files)}) and other things ({min(others)})")
+    rules = {one.rule: one for path, found in rule_files.items() for one in as_candidates(found, path)}
+    left_out = ", ".join(name for found in rule_files.values() for name in found.left_out)
+    return [*rules.values()], [f"Left out the list's other templates: {left_out}."] if left_out else []
 
 
-def listing_digest(path: Path) -> str:
-    """A folder's files may be edited during a review, so a folder goes by its name alone."""
-    if path.is_file():
-        return inputs.fingerprint(path).digest
-    return hashlib.sha256(os.fsencode(path.resolve().name)).hexdigest()
+def listing_digest(paths: Sequence[Path]) -> str:
+    """Source files may be edited during a review, so a folder of them goes by its name alone."""
+    digests = [
+        inputs.fingerprint(path).digest if path.is_file() else _digest(path.resolve().name)
+        for one in paths
+        for path in folder.lists_in(one) or [one]
+    ]
+    return _digest("".join(digests)) if digests[1:] else digests[0]
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()
 
 
 def _imported(table: Table) -> list[Entry]:

@@ -60,7 +60,12 @@ class Contents:
     """Either `rules` or `table` is set. The traces and the prior are read on first use."""
 
     def __init__(
-        self, about: About, ranked: Ranked | Table, log: Callable[[], Log | None], prior: Callable[[], Prior]
+        self,
+        about: About,
+        ranked: Ranked | Table,
+        log: Callable[[], Log | None],
+        prior: Callable[[], Prior],
+        whole: Callable[[], Log | None] = lambda: None,
     ) -> None:
         self.about, self._ranked = about, ranked
         self.candidates: Candidates = ranked.rules if isinstance(ranked, Ranked) else ranked
@@ -68,7 +73,7 @@ class Contents:
         self.table = ranked if isinstance(ranked, Table) else None
         self.probability = ranked.probability if isinstance(ranked, Ranked) else None
         self.flagged = frozenset(about.flagged)
-        self._log, self._prior = cache(log), cache(prior)
+        self._log, self._prior, self._whole = cache(log), cache(prior), whole
 
     @classmethod
     def of_table(cls, about: About, table: Table) -> "Contents":
@@ -81,7 +86,11 @@ class Contents:
             return about | {"table": tables.to_bytes(self._ranked)}
         assert self.log is not None
         prior = b"" if self.prior is resolve(None) else self.prior.to_bytes()
-        return about | {"rules": self._ranked.to_bytes(), "log": edit.to_bytes(self.log), "prior": prior}
+        logs = {
+            "log": edit.to_bytes(self.log),
+            "whole": edit.to_bytes(whole) if (whole := self.whole) else b"",
+        }
+        return about | logs | {"rules": self._ranked.to_bytes(), "prior": prior}
 
     @classmethod
     def read(cls, file: SessionFile, *, mined_only: bool = False) -> "Contents":
@@ -94,11 +103,22 @@ class Contents:
         ranked = Ranked.from_bytes(rules)
         if not mined_only and (added := file.part("added")):
             ranked += Ranked.from_bytes(added)
-        return cls(about, ranked, lambda: edit.from_bytes(file.part("log")), lambda: _stored_prior(file))
+        return cls(
+            about,
+            ranked,
+            lambda: edit.from_bytes(file.part("log")),
+            lambda: _stored_prior(file),
+            lambda: edit.from_bytes(data) if (data := file.part("whole")) else None,
+        )
 
     @property
     def log(self) -> Log | None:
         return self._log()
+
+    @property
+    def whole(self) -> Log | None:
+        """All traces, if `log` became a sample through `add`. The first files were free to go by then."""
+        return self._whole()
 
     @property
     def prior(self) -> Prior:

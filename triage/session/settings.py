@@ -22,6 +22,8 @@ class Settings:
     stop_rule: str = "default"
     seed: int = 0
     experts: tuple[str, ...] = ()
+    title_column: str | None = None
+    text_column: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("kinds", "scopes", "keywords", "experts"):

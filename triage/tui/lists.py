@@ -134,7 +134,7 @@ class SearchPage(CandidateList):
         return typing if self.focused else super().status(width)
 
     def at(self, index: int) -> Candidate:
-        return self.review.candidate(int(self._found[index]))
+        return self.review.candidate(int(self._found[index]), fresh=False)
 
     def row(self, index: int, width: int) -> Text:
         return card.row(self.at(index), width)

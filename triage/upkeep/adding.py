@@ -71,10 +71,11 @@ def _mine_again(
     about, listing = old.about, _listing(old.rules) if old.about.listing else None
     if not swap and (reading.join or about.reading.join):
         raise TriageError(f"{session}: to join traces across files, give all of them, with --replace")
-    if not swap and about.sampled and reading != about.reading:
+    whole = None if swap else old.whole if about.sampled else old.log
+    if not swap and whole is None and reading != about.reading:
         raise TriageError(f"{session}: it holds a sample, so new traces must be read as the first were")
     fresh: Iterable[Log]
-    if swap or about.sampled:
+    if whole is None:
         # Counts must be of all traces, so where the session holds a sample the earlier files are read again.
         every = paths if swap else inputs.find_again(about.inputs, session) + paths
         about = replace(about, reading=reading)
@@ -85,10 +86,12 @@ def _mine_again(
             fresh = (read_part(part, reading)[0] for part in parts(paths, reading))
     else:
         log, summary = read_log(paths, reading)
-        counts, rules = prepare.mine(edit.join([old.log, log]), about, listing, scheduler)
-        held, fresh = [*about.inputs, *prepare.located(paths, counts, session)], [log]
+        whole = edit.join([whole, log])
+        counts, rules = prepare.mine(whole, about, listing, scheduler)
+        held, fresh = [*about.inputs, *map(inputs.fingerprint, paths)], [log]
     about = replace(about, history=[*about.history, held], sampled=prepare.is_sampled(counts))
-    return prepare.ranked(about, rules, counts.sample, old.prior), fresh, prepare.notes(summary, counts)
+    contents = prepare.ranked(about, rules, counts.sample, old.prior, whole if about.sampled else None)
+    return contents, fresh, prepare.notes(summary, counts)
 
 
 def _listing(rules: RuleList) -> prepare.Listing:

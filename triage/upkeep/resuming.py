@@ -26,9 +26,9 @@ CHANGEABLE = ("target", "votes", "experts")
 _PACKINGS = (".gz", ".bz2", ".xz", ".zst")
 
 
-def session_for(traces: Sequence[Path], candidates: Path | None) -> Path:
+def session_for(traces: Sequence[Path], candidates: Sequence[Path]) -> Path:
     """The session that these inputs started, or else a free name after the first of them."""
-    given = [*traces, *filter(None, [candidates])]
+    given = [*traces, *candidates]
     piped = any(str(path) == "-" or path.is_fifo() for path in given)
     stem = "stdin" if piped else _stem(given[0])[:60]
     # What comes through a pipe has no place, and is known by its content.
@@ -64,11 +64,11 @@ def _digests(traces: Sequence[Path]) -> set[str]:
     return inputs.digests(map(inputs.fingerprint, files(traces)))
 
 
-def require_same_input(review: Review, traces: Sequence[Path], candidates: Path | None) -> None:
+def require_same_input(review: Review, traces: Sequence[Path], candidates: Sequence[Path]) -> None:
     about, session = review.contents.about, review.path
     others = f"`triage review {session}` goes on as it was, and --session NEW starts afresh"
     if candidates and listing_digest(candidates) != about.listing:
-        raise TriageError(f"{candidates}: not the list that {session} was started with. {others}")
+        raise TriageError(f"{candidates[0]}: not the list that {session} was started with. {others}")
     if traces:
         now, held = _digests(traces), inputs.digests(about.inputs)
         # The command that began a review still resumes it after `triage add`.
