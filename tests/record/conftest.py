@@ -87,7 +87,7 @@ def record(tmp_path, write):
     """Record a command in the test's folder, and give the rows. `record.done` is the finished process."""
     from triage.record import assemble, recording
 
-    def record(*command, packages=(), code=0):
+    def record(*command, packages=(), code=0, resources=False):
         with recording.tape_folder(tmp_path.resolve(), packages) as folder:
             environment = os.environ | recording.environment(folder)
             # pytest and its plugins are pure Python, so the other Python can borrow them.
@@ -104,7 +104,9 @@ def record(tmp_path, write):
             assert record.done.returncode == code, record.done.stdout + record.done.stderr
             record.summary = assemble.assemble(folder, tmp_path / "calls.csv.gz")
         with gzip.open(tmp_path / "calls.csv.gz", "rt", encoding="utf-8", newline="") as file:
-            return list(csv.DictReader(file))
+            rows = list(csv.DictReader(file))
+        made = {row["object"] for row in rows if row["event"].endswith(".<init>")}
+        return [row for row in rows if resources or row["object"] not in made]
 
     return record
 

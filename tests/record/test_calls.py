@@ -151,8 +151,8 @@ def test_tasks_nest_apart(script):
         """,
         "event thread depth result",
     )
-    expected = ["main.work 1 0 throw", "main.work 2 0 true", "Connection.query 2 1 true"]
-    assert rows[1:] == [*expected, "Connection.close 3 0 void"]
+    expected = ["main.work 2 0 throw", "main.work 3 0 true", "Connection.query 3 1 true"]
+    assert rows[1:] == [*expected, "Connection.close 1 0 void"]
 
 
 def test_an_async_generators_result_is_not_its_first_await(script):

@@ -15,6 +15,7 @@ from typing import Any
 
 import pytest
 
+from triage.checking import packs
 from triage.checking.settings import project_settings
 from triage.errors import TriageError
 from triage.record import recording
@@ -34,18 +35,21 @@ def start(config: pytest.Config) -> None:
     config.add_cleanup(cleanup.close)
     with _usage_errors():
         settings = _settings()
-        settings["package"] = options.triage_package or settings["package"]
+        rules = Path(options.triage_rules).absolute() if options.triage_rules else None
+        settings["package"] = (options.triage_package or settings["package"]) if rules else []
+        settings["packs"] = options.triage
         settings["strict"] |= options.triage_strict
         root = recording.project_root(Path.cwd())
         # An xdist worker, or a run under `triage record`, is being recorded already.
         if recording.VARIABLE not in os.environ:
-            folder = cleanup.enter_context(recording.tape_folder(root, settings["package"]))
+            tapes = recording.tape_folder(root, settings["package"], packs.to_record(), calls=bool(rules))
+            folder = cleanup.enter_context(tapes)
             patch = cleanup.enter_context(pytest.MonkeyPatch.context())
             for name, value in recording.environment(folder).items():
                 patch.setenv(name, value)
     attach(config)
     cleanup.callback(_traces().watch_exit_handlers())
-    gate = Gate(Path(options.triage_rules).absolute(), Path(os.environ[recording.VARIABLE]), root, settings)
+    gate = Gate(rules, Path(os.environ[recording.VARIABLE]), root, settings)
     config.pluginmanager.register(gate)
 
 
@@ -75,7 +79,7 @@ def _usage_errors() -> Iterator[None]:
 
 
 class Gate:
-    def __init__(self, rules: Path, folder: Path, root: Path, settings: dict[str, Any]) -> None:
+    def __init__(self, rules: Path | None, folder: Path, root: Path, settings: dict[str, Any]) -> None:
         self.rules, self.folder, self.root, self.settings = rules, folder, root, settings
         self.reports: dict[str, pytest.TestReport] = {}
         """By the name of the test's trace."""
@@ -84,7 +88,7 @@ class Gate:
         self.lines: list[str] = []
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
-        if not self.rules.is_file():
+        if self.rules and not self.rules.is_file():
             raise pytest.UsageError(printable(f"{self.rules}: no such file of rules"))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -136,12 +140,17 @@ class Gate:
         from triage.checking.check import check
         from triage.checking.rulebook import read_rulebook
         from triage.record.assemble import assemble, why_empty
+        from triage.rules.listed import RuleFile
         from triage.traces.read import read_log
         from triage.traces.reading import Reading
 
         settings = self.settings
-        rules = read_rulebook(self.rules)
+        rules = read_rulebook(self.rules) if self.rules else RuleFile([], [])
+        rules.listed.extend(packs.installed_rules() if settings["packs"] else ())
         if empty := why_empty(self.folder, settings["package"]):
+            if not self.rules:
+                self.lines = ["The project's code made no resource that a pack has rules on."]
+                return
             raise TriageError(f"no rule was checked: {empty}")
         log = self.folder / f"{os.getpid()}.csv"
         recorded = assemble(self.folder, log)
@@ -153,7 +162,7 @@ class Gate:
                 # A test that has failed already keeps its own reason, and fails once.
                 fails = test in self.reports and not self.reports[test].failed
                 (broken[test] if fails else self.lines).append(finding.text())
-        if self.lines or not result.checked:
+        if self.lines or (self.rules and not result.checked):
             session.testsfailed += 1
         self.lines = [
             *filter(None, [*dict.fromkeys(self.lines), result.summary(), printable(recorded.warning)])

@@ -1,4 +1,4 @@
-"""`pytest --triage-rules FILE`. Every pytest run loads this file, so the work is imported only on demand."""
+"""`pytest --triage`. Every pytest run loads this file, so the work is imported only on demand."""
 
 import os
 import sys
@@ -8,6 +8,12 @@ import pytest
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("triage", "checking rules with rule-triage")
+    group.addoption(
+        "--triage",
+        action="store_true",
+        help="Fail each test in which the project's code leaks a resource of the standard library, "
+        "or breaks a rule that an installed library ships.",
+    )
     group.addoption(
         "--triage-rules",
         metavar="FILE",
@@ -30,7 +36,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if early_config.known_args_namespace.triage_rules:
+    if early_config.known_args_namespace.triage or early_config.known_args_namespace.triage_rules:
         from triage.checking.pytest_gate import start
 
         start(early_config)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
+from triage.checking import packs
 from triage.errors import TriageError
 from triage.rules.calls import Scope
 from triage.rules.files import read_rule_file
@@ -44,6 +45,9 @@ def _listed(given: Rule | Scoped) -> Listed:
 
 
 def read_rulebook(path: Path) -> RuleFile:
+    """A pack's name can stand for a file, unless there is a file of that name."""
+    if not path.is_file() and (pack := packs.installed().get(str(path))):
+        return RuleFile(pack.rules(), [])
     found = read_rule_file(path)
     if found is None:
         raise TriageError(

@@ -33,13 +33,14 @@ def command(program: tuple[str, ...], output: Path, packages: tuple[str, ...]) -
       triage record -o calls.csv.gz -- pytest
       triage record --package sqlite3 -- python app.py
     """
+    from triage.checking import packs
     from triage.cli.terminal import say, working
     from triage.record import recording
     from triage.text import counted
 
     recording.check_output(output)
     root = recording.project_root(Path.cwd())
-    with recording.tape_folder(root, packages) as folder:
+    with recording.tape_folder(root, packages, packs.to_record()) as folder:
         code = recording.run(program, folder)
         from triage.record.assemble import assemble, reached_python, why_empty
 

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,8 +29,13 @@ def project_root(start: Path) -> Path:
 
 
 @contextmanager
-def tape_folder(root: Path, packages: Sequence[str]) -> Iterator[Path]:
-    """A folder that tells the agents what to record, and takes their tapes."""
+def tape_folder(
+    root: Path, packages: Sequence[str], packs: Mapping[str, list[str]] | None = None, calls: bool = True
+) -> Iterator[Path]:
+    """A folder that tells the agents what to record, and takes their tapes.
+
+    Resources are always recorded, and so are each library's names in `packs`. Without `calls`, no more is.
+    """
     for package in packages:
         if not all(part.isidentifier() for part in package.split(".")):
             raise TriageError(
@@ -43,7 +48,7 @@ def tape_folder(root: Path, packages: Sequence[str]) -> Iterator[Path]:
         if marker.parent.name not in TEST_FOLDERS
     }
     with tempfile.TemporaryDirectory(prefix="triage-", ignore_cleanup_errors=True) as folder:
-        project = {"root": str(root), "own": own, "packages": packages}
+        project = {"root": str(root), "own": own, "packages": packages, "packs": packs or {}, "calls": calls}
         Path(folder, "project.json").write_text(json.dumps(project), encoding="utf-8")
         Path(folder, WHOLE).touch()
         yield Path(folder)

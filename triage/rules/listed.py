@@ -31,6 +31,8 @@ class Listed:
     note: str = field(default="", compare=False)
     asks_order: bool = False
     """As a candidate, it asks only whether the order of its two events matters."""
+    pack: str = ""
+    """The library whose pack it is from, or "" for a project's own rule."""
 
     def members(self) -> list["Listed"]:
         return [replace(self, rule=member) for member in self.rule.members()]

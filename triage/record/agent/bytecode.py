@@ -43,6 +43,15 @@ class Body:
         writes = ("STORE_FAST", "DELETE_FAST", "STORE_DEREF", "DELETE_DEREF")
         return any(each.opname.startswith(writes) and each.argval in held for each in self.instructions)
 
+    def unchanged_parameters(self) -> list[str]:
+        """Those that still hold what the caller passed when the function ends, and its free variables."""
+        code = self.code
+        starred = (code.co_flags & (VARARGS | VARKEYWORDS)).bit_count()
+        stores = (each for each in self.instructions if each.opname.startswith(("STORE_FAST", "STORE_DEREF")))
+        changed = {name for each in stores for name in _names(each)[: each.opname.count("STORE")]}
+        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
+        return [name for name in names if name not in changed] + [*code.co_freevars]
+
     def own_attributes(self) -> set[str]:
         """Each `x` of `self.x`."""
         return {

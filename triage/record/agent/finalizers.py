@@ -19,10 +19,10 @@ def is_finalizing(thing: object, frame: FrameType) -> bool:
         if not outer:
             break
         streams.append(outer[0])
-    return any(map(_marked, streams))
+    return any(map(is_marked, streams))
 
 
-def _marked(stream: object) -> bool:
+def is_marked(stream: object) -> bool:
     """The finalizer sets this attribute first. A stream's own `__getattr__` must not hear of the question."""
     try:
         return object.__getattribute__(stream, "_finalizing") is True

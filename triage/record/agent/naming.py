@@ -31,12 +31,14 @@ def of_python(frame: FrameType, first: object, project: Project) -> tuple[Name, 
     """The event's name and what its first argument is, or None where it is no event."""
     code = frame.f_code
     owner, _, function = code.co_qualname.rpartition("<locals>.")[2].rpartition(".")
-    module = project.source(code.co_filename, frame.f_globals).module
+    source = project.source(code.co_filename, frame.f_globals)
+    module, holder = source.module, _holder(frame, first) if owner else None
+    if source.only and source.only.isdisjoint(_relatives(holder) if holder else [owner or function]):
+        return None
     if not owner:
         home = _home(module, function)
         private = any(part.startswith("_") and part != "__main__" for part in home.split(".")[1:])
         return None if private or code.co_qualname != function else (Name(home, "", function), "")
-    holder = _holder(frame, first)
     if holder is None:
         return Name(module, owner, function), "receiver" if code.co_varnames[:1] == ("self",) else ""
     member = type(vars(holder).get(function))
@@ -98,6 +100,12 @@ def _holder(frame: FrameType, first: Any) -> type | None:
     for part in name.split(".")[1:]:
         found = vars(found).get(part) if isinstance(found, type) else None
     return found if isinstance(found, type) else None
+
+
+def _relatives(kind: type) -> set[str]:
+    """The names of the classes whose rules this one's methods can answer to."""
+    names = {base.__name__ for base in kind.__mro__}
+    return names.union(*map(_relatives, type.__subclasses__(kind)))
 
 
 def _member(kind: type, name: str) -> Any:

@@ -8,6 +8,8 @@ from os.path import basename, join, normpath, split
 from typing import Any, NamedTuple
 
 RUNNERS = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "unittest", "coverage", "_triage_agent"}
+PASSING = "<triage: importlib._bootstrap>"
+"""The file of our frames between a caller and its callee. `warnings` passes over a name with these words."""
 TEST_FOLDERS = {"test", "tests"}
 TEST_FILES = {"test.py", "tests.py", "setup.py", "noxfile.py"}
 
@@ -21,6 +23,8 @@ class Source(NamedTuple):
     """The project's own code, or anyone's tests."""
     runner: bool
     test: bool = False
+    only: frozenset[str] | None = None
+    """If it is recorded only for a pack, the names that the pack has rules on."""
 
 
 def is_test(parts: list[str], filename: str) -> bool:
@@ -59,12 +63,18 @@ def is_standard(module: str) -> bool:
 
 
 class Project:
-    def __init__(self, root: str, own: dict[str, str], packages: list[str]) -> None:
+    def __init__(
+        self, root: str, own: dict[str, str], packages: list[str], packs: dict[str, list[str]], calls: bool
+    ) -> None:
         self.root = _identity(root)
         self.standard_library = _identity(split(os.__file__)[0]) or ()
         self.own = own
         """Each top-level package of the project, and the folder that holds it."""
         self.packages = packages
+        self.packs = packs
+        """For each library with a pack, the names of its classes and functions that the pack has rules on."""
+        self.calls = calls
+        """False where only packs are to be checked."""
         self.sources: dict[str, Source] = {}
 
     def names(self, module: object) -> bool:
@@ -99,7 +109,10 @@ class Project:
             # A test double is recorded for a name that lies within the tests, and not for one above them.
             named = (each.split(".") for each in self.packages if f"{module}.".startswith(f"{each}."))
             recorded = any(TEST_FOLDERS & {*each} or each == module.split(".") for each in named)
-        return Source(module, "/".join(parts), recorded, local or test, top in RUNNERS and not local, test)
+        recorded &= self.calls
+        only = frozenset(self.packs[top]) if top in self.packs and not (recorded or local or test) else None
+        runner = top in RUNNERS and not local
+        return Source(module, "/".join(parts), recorded or bool(only), local or test, runner, test, only)
 
     def _inside(self, filename: str) -> list[str] | None:
         """The path from the project's root, unless an environment lies on the way."""

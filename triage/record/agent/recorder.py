@@ -82,6 +82,15 @@ class Recorder:
         page, offset, _ = next(self.tape.free, None) or self.tape.grow()
         pack(page, offset, what, self.trace, number, 0, 0, value, other, 0)
 
+    def write_whole(self, event: int, trace: int, receiver: int, site: int) -> tuple[memoryview, int]:
+        """Write a call within which no other is recorded, and say where its flags are."""
+        calls = self.thread.calls
+        depth = max(calls[-1][1], 0) if calls else 0
+        thread = self.thread.number if self.running_loop() is None else self._task()
+        page, offset, result = next(self.tape.free, None) or self.tape.grow()
+        pack(page, offset, event, trace, receiver, thread, depth, site, tape.VOID, 0)
+        return page, result - RESULT + FLAGS
+
     def meet(self, thing: object, owner: int = 0) -> int:
         """Number an object, and note its class and its owner."""
         number = self.objects.add(thing, owner)
@@ -103,7 +112,7 @@ class Recorder:
             # A finalizer runs when the collector likes, and what it closes was leaked all the same.
             function = Function(frame, 0, Name(source.module, "", code.co_name), "")
         elif (source.recorded or generated) and naming.may_be_event(frame, source.test):
-            first = _argument(frame, code.co_varnames[0]) if code.co_argcount else None
+            first = argument(frame, code.co_varnames[0]) if code.co_argcount else None
             if found := (naming.of_generated if generated else naming.of_python)(frame, first, self.project):
                 function = Function(frame, self.number("event", *found[0]), *found)
         self.sites.codes[id(code)] = code
@@ -116,10 +125,10 @@ class Recorder:
         _, depth, outer_method, outer_receiver, _, _ = calls[-1] if calls else NO_CALL
         thing, receiver, event, flags = None, 0, function.event, function.flags
         if name := function.receiver:
-            thing = _argument(frame, name) if function.snapshot_lingers else frame.f_locals.get(name)
+            thing = argument(frame, name) if function.snapshot_lingers else frame.f_locals.get(name)
             receiver = self.objects.find(thing)
         elif function.of_class:
-            event = self._class_event(function, _argument(frame, function.of_class))
+            event = self._class_event(function, argument(frame, function.of_class))
         if function.standard and not depth and not receiver and self.sites.serves_runner(frame):
             return
         if depth == MUTED or not event or (function.may_finalize and is_finalizing(thing, frame)):
@@ -135,7 +144,7 @@ class Recorder:
         elif flags and id(thing) not in self.objects.watches:
             receiver = 0
         if new := not receiver and thing is not None:
-            receiver = self.meet(thing, self._maker(calls) if flags else 0)
+            receiver = self.meet(thing, self.maker() if flags else 0)
         self._write(calls, id(frame), depth, event, function.method, receiver, frame.f_back, flags)
         if new or (function.opens and receiver):
             self._follow(calls[-1], thing, frame.f_back, new, function.constructs)
@@ -145,8 +154,8 @@ class Recorder:
         derived = isinstance(kind, type) and self.classes.of(kind)[1].naming(f"{module}.{owner}")
         return self.number("event", module, derived or owner, name)
 
-    def _maker(self, calls: list[Call]) -> int:
-        return next((call[3] for call in reversed(calls) if call[3]), 0)
+    def maker(self) -> int:
+        return next((call[3] for call in reversed(self.thread.calls) if call[3]), 0)
 
     def _follow(self, call: Any, thing: object, back: FrameType | None, new: bool, constructs: bool) -> None:
         if caller := self.sites.caller(back, constructs):
@@ -298,14 +307,14 @@ class Recorder:
             self.receiver_modules[module] = bool(recorded)
         if not self.receiver_modules[module]:
             return tape.VALUE
-        return self.meet(value, receiver or self._maker(self.thread.calls))
+        return self.meet(value, receiver or self.maker())
 
 
 def _ends_on_error(frame: FrameType) -> bool:
-    return frame.f_back is not None and _argument(frame.f_back, "typ") is not None
+    return frame.f_back is not None and argument(frame.f_back, "typ") is not None
 
 
-def _argument(frame: FrameType, name: str) -> object:
+def argument(frame: FrameType, name: str) -> object:
     variables = frame.f_locals
     value = variables.get(name)
     if sys.version_info < (3, 13):

@@ -12,6 +12,7 @@ from functools import wraps
 from typing import Any
 
 from . import hooks
+from .listeners import Listeners
 from .project import Project
 from .recorder import Recorder
 from .tape import IN_FIXTURE
@@ -36,13 +37,24 @@ class Traces:
         self.waiting["unittest.async_case"] = lambda module: self._wrap_body(module.IsolatedAsyncioTestCase)
         self.waiting["asyncio.tasks"] = self._follow_tasks
         recorder.tape.note("process", os.environ.get(TEST, ""), _program())
-        self.rearm = hooks.install(recorder)
+        self.listeners = Listeners(recorder)
+        self.rearm: hooks.Rearm = _unhooked
+        if recorder.project.calls:
+            self._hook()
+        for library in recorder.project.packs:
+            self.listeners.imports.when(library, self._hook)
         self.find_spec()
+
+    def _hook(self, *_: object) -> None:
+        if self.rearm is _unhooked:
+            self.listeners.custody.returns.rest()
+            self.rearm = hooks.install(self.recorder)
 
     def begin(self, name: str, waived: bool = False) -> bool:
         """False for a test that runs within another, and is part of its trace."""
         if self.test != OUTSIDE:
             return False
+        self.listeners.custody.returns.rest()
         if not self.rearm():
             self.recorder.tape.note("end", OUTSIDE, False, False)
         self.tested = True
@@ -53,6 +65,7 @@ class Traces:
 
     def finish(self, whole: bool) -> None:
         """A trace is cut unless it is noted as whole."""
+        self.listeners.settle(self.test)
         self.recorder.tape.note("end", self.test, whole, self.rearm())
         self.recorder.objects.forget(set())
         self.test = self.recorder.trace = OUTSIDE
@@ -60,6 +73,7 @@ class Traces:
 
     def forked(self) -> None:
         self.recorder.forked(self.test)
+        self.listeners.resources.forked()
         if self.suite and "multiprocessing.forkserver import main" in "".join(sys.orig_argv):
             # A fork server outlives the test that started it, and forks for whichever runs now.
             with suppress(OSError):
@@ -71,8 +85,10 @@ class Traces:
         # pytest leaves the last failure of a test where Python leaves an uncaught error.
         whole = self.test == OUTSIDE and not self.error_outside
         whole = whole and (self.tested or not hasattr(sys, "last_value"))
-        if not whole or (early and (self.exit_handlers or _threads_run())):
+        self.listeners.settle(None)
+        if unsure := not whole or (early and (self.exit_handlers or _threads_run())):
             self.recorder.tape.note("unjudged", *self.recorder.objects.survivors())
+        self.recorder.tape.note("unjudged", *self.listeners.resources.survivors(lasting_only=not unsure))
         self.finish(whole)
 
     def watch_exit_handlers(self) -> Callable[[], None]:
@@ -135,6 +151,11 @@ class Traces:
     def _follow_tasks(self, module: Any) -> None:
         self.recorder.current_task = module.current_task
         self.recorder.running_loop = module.events._get_running_loop
+
+
+def _unhooked() -> bool:
+    """With no hook on calls, none can be lost."""
+    return True
 
 
 def _join_pytest(config: Any) -> None:

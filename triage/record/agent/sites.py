@@ -5,7 +5,7 @@ from types import CodeType, FrameType
 
 from .bytecode import VARARGS, Body
 from .naming import ENTERS, EXITS
-from .project import Project, Source
+from .project import PASSING, Project, Source
 
 
 class Sites:
@@ -27,7 +27,7 @@ class Sites:
         """The nearest one that can be mended: past decorators, `with` methods and other libraries."""
         while frame is not None and id(frame.f_code) + frame.f_lasti not in self.known:
             source = self.source(frame)
-            if source.module.startswith(("pluggy", "_triage_agent")):
+            if source.module.startswith(("pluggy", "_triage_agent")) and frame.f_code.co_filename != PASSING:
                 return None  # Only the test runner's own frames lie beyond.
             if not _passes_on(frame.f_code, constructs) if source.recorded else source.local:
                 break
@@ -40,13 +40,17 @@ class Sites:
         code = frame.f_code
         key = id(code) + frame.f_lasti
         if key not in self.known:
-            source, self.codes[id(code)] = self.source(frame), code
-            if source.test and id(code) not in self.stored:
-                self.stored[id(code)] = (*sorted({*Body(code).stored_attributes()}),)
-            function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
-            place = f"{source.path}:{frame.f_lineno} {function}"
-            self.known[key] = self.number("site", place, self.stored.get(id(code)))
+            self.known[key] = self.at(frame)
         return self.known[key]
+
+    def at(self, frame: FrameType) -> int:
+        """This very frame's line."""
+        code, source = frame.f_code, self.source(frame)
+        self.codes[id(code)] = code
+        if source.test and id(code) not in self.stored:
+            self.stored[id(code)] = (*sorted({*Body(code).stored_attributes()}),)
+        function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
+        return self.number("site", f"{source.path}:{frame.f_lineno} {function}", self.stored.get(id(code)))
 
     def serves_runner(self, frame: FrameType | None) -> bool:
         """Whether pytest, coverage or an import made this call for its own ends."""

@@ -1,0 +1,244 @@
+"""The standard library's resources: what makes each, and which calls or states are worth an event.
+
+Which of those events must follow which is for the `stdlib` pack to say.
+"""
+
+import sys
+from collections.abc import Callable
+from io import BufferedRandom, BufferedReader, BufferedWriter, FileIO, TextIOWrapper
+from os import fstat, lstat
+from typing import Any, NamedTuple
+
+Probe = Callable[[Any], object]
+
+
+class Kind(NamedTuple):
+    name: str
+    """What its events' names start with."""
+    home: str = ""
+    """Its module and class, where they differ from the name."""
+    ends: str = "close"
+    """The methods that are events. `a:b` is recorded as `b`."""
+    makers: str = ""
+    """The functions, as `package.function` or a whole `package`, that make one for their caller."""
+    made: str = "<init>"
+    starts: str = ""
+    """The method from which on there is something to end, if that is not the constructor."""
+    over: tuple[str, Probe] | None = None
+    """An event, and the state which shows that it has happened."""
+    asks: str = ""
+    """The methods after which that state is looked at."""
+    mark: tuple[str, Probe] | None = None
+    """An event, and the state of a new object that calls for it."""
+    closers: str = ""
+    """What a class that keeps one would call the method that ends it, if not the usual words."""
+    lasts: bool = False
+    """Whether Python itself ends those that are still in use when it exits."""
+
+
+LAYERS = (TextIOWrapper, BufferedReader, BufferedWriter, BufferedRandom)
+
+
+def layers(stream: Any) -> list[Any]:
+    """A stream and those beneath it, without running a subclass's code."""
+    found = [stream]
+    while layer := next((each for each in LAYERS if issubclass(type(stream), each)), None):
+        stream = vars(layer)["buffer" if layer is TextIOWrapper else "raw"].__get__(stream)
+        found.append(stream)
+    return found
+
+
+def descriptor_state(number: int) -> tuple[int, int] | None:
+    """What tells an open descriptor from a later one of the same number."""
+    try:
+        found = fstat(number)
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
+
+
+def _is_gone(path: str) -> bool:
+    try:
+        lstat(path)
+    except OSError:
+        return True
+    return False
+
+
+def _is_borrowed(stream: Any) -> bool:
+    """Whether closing it frees nothing: it lies on memory, a standard stream or another's descriptor."""
+    raw = layers(stream)[-1]
+    standard = any(layers(each)[-1] is raw for each in (sys.stdin, sys.stdout, sys.stderr))
+    return standard or not isinstance(raw, FileIO) or not raw.closefd or raw.fileno() <= 2
+
+
+_OPENERS = "pathlib.open os.fdopen codecs.open tokenize.open tempfile.TemporaryFile"
+_CLIENTS = "http smtplib ftplib imaplib poplib"
+_LOCKING = "release unlock"
+_BORROWED = ("<borrowed>", _is_borrowed)
+_DAEMON = ("<daemon>", lambda thread: thread.daemon)
+_UNLOCKED = ("release", lambda lock: repr(lock).startswith("<unlocked"))
+
+FILE = Kind("io.FileIO", makers=f"{_OPENERS} tempfile.NamedTemporaryFile", mark=_BORROWED)
+WRAPPER = Kind("io.Wrapper", mark=_BORROWED)
+LAYER = Kind("io.Wrapper", mark=("<borrowed>", id))
+"""Around a file that is followed already, there is nothing more to close."""
+PIPE = Kind("subprocess.Pipe")
+DESCRIPTOR = Kind(
+    "os.Descriptor",
+    made="open",
+    makers="tempfile.mkstemp pty.openpty",
+    over=("close", lambda known: descriptor_state(known[0]) != known[1]),
+)
+PATH = Kind(
+    "tempfile.Path",
+    made="create",
+    makers="tempfile.mkstemp tempfile.NamedTemporaryFile",
+    over=("remove", _is_gone),
+)
+CONNECTION = Kind("sqlite3.Connection", "_sqlite3 Connection")
+TRANSACTION = Kind("sqlite3.Transaction", made="begin", closers="commit rollback save flush sync")
+LOCK = Kind("threading.Lock", made="acquire", over=_UNLOCKED, closers=_LOCKING)
+ASYNC_LOCK = Kind(
+    "asyncio.Lock", made="acquire", over=("release", lambda it: not it.locked()), closers=_LOCKING
+)
+PROCESS = Kind(
+    "subprocess.Popen",
+    ends="",
+    makers="os.popen",
+    over=("wait", lambda child: child.returncode is not None),
+    asks="wait poll",
+)
+
+CLASSES = (
+    CONNECTION,
+    PROCESS,
+    Kind("mmap.mmap", ends="close __exit__:close"),
+    Kind("selectors.Selector", "selectors EpollSelector"),
+    Kind("selectors.Selector", "selectors KqueueSelector"),
+    Kind(
+        "logging.FileHandler", makers="logging.__init__", mark=("<delayed>", lambda it: it.delay), lasts=True
+    ),
+    # Sockets and servers
+    Kind(
+        "socket.socket",
+        ends="close detach",
+        makers=f"socket ssl.wrap_socket ssl.accept ssl.__init__ {_CLIENTS}",
+    ),
+    Kind("socket.SocketIO", makers="socket.makefile"),
+    Kind("http.client.HTTPResponse", ends="_close_conn:close", makers="urllib.urlopen urllib.open"),
+    Kind("socketserver.TCPServer", ends="server_close", makers="http.__init__ xmlrpc.__init__ wsgiref"),
+    # Processes and threads
+    Kind("threading.Thread", starts="start", ends="join", mark=_DAEMON),
+    Kind(
+        "threading.Timer",
+        starts="start",
+        ends="cancel",
+        over=("run", lambda timer: timer.finished.is_set()),
+        asks="run",
+        mark=_DAEMON,
+    ),
+    Kind(
+        "multiprocessing.Process",
+        "multiprocessing.process BaseProcess",
+        starts="start",
+        ends="join close",
+        mark=_DAEMON,
+    ),
+    Kind(
+        "multiprocessing.Pool",
+        "multiprocessing.pool Pool",
+        ends="close terminate",
+        makers="multiprocessing.Pool multiprocessing.__init__",
+    ),
+    Kind("concurrent.futures.Executor", "concurrent.futures.thread ThreadPoolExecutor", "shutdown"),
+    Kind("concurrent.futures.Executor", "concurrent.futures.process ProcessPoolExecutor", "shutdown"),
+    Kind(
+        "multiprocessing.Queue",
+        "multiprocessing.queues Queue",
+        makers="multiprocessing.Queue multiprocessing.JoinableQueue",
+    ),
+    Kind("multiprocessing.Queue", "multiprocessing.queues SimpleQueue", makers="multiprocessing.SimpleQueue"),
+    Kind(
+        "multiprocessing.Connection",
+        "multiprocessing.connection _ConnectionBase",
+        makers="multiprocessing.Pipe multiprocessing.Client multiprocessing.accept",
+    ),
+    Kind("multiprocessing.Connection", "multiprocessing.connection Listener"),
+    Kind("multiprocessing.SharedMemory", "multiprocessing.shared_memory SharedMemory"),
+    # Files of other kinds
+    Kind("tempfile.TemporaryDirectory", ends="cleanup", over=("cleanup", lambda it: _is_gone(it.name))),
+    Kind(
+        "zipfile.ZipFile",
+        makers="zipfile.__init__",
+        mark=("<borrowed>", lambda archive: archive.mode == "r" and archive._filePassed),
+    ),
+    Kind(
+        "zipfile.Member",
+        "zipfile ZipExtFile",
+        makers="zipfile.open",
+        mark=("<borrowed>", lambda member: member._fileobj._close.__self__._filePassed),
+    ),
+    Kind("zipfile.Member", "zipfile _ZipWriteFile", makers="zipfile.open"),
+    Kind(
+        "tarfile.TarFile",
+        ends="close __exit__:close",
+        makers="tarfile",
+        mark=("<borrowed>", lambda archive: archive.mode == "r" and _lies_on_another(archive)),
+    ),
+    Kind(
+        "gzip.GzipFile",
+        makers="gzip.open",
+        mark=("<borrowed>", lambda file: file.readable() and file.myfileobj is None),
+    ),
+    *(
+        Kind(
+            name,
+            makers=f"{name.partition('.')[0]}.open",
+            mark=("<borrowed>", lambda file: file.readable() and not file._closefp),
+        )
+        for name in ("bz2.BZ2File", "lzma.LZMAFile")
+    ),
+    Kind("shelve.Shelf", makers="shelve.open shelve.__init__"),
+    Kind("dbm.Database", "dbm.dumb _Database", ends="close __exit__:close", makers="dbm.open"),
+    Kind("dbm.Database", "dbm.sqlite3 _Database", makers="dbm.open"),
+    # asyncio
+    Kind(
+        "asyncio.EventLoop",
+        "asyncio.base_events BaseEventLoop",
+        makers="asyncio.new_event_loop asyncio.get_event_loop asyncio.__init__ asyncio.get_loop",
+    ),
+    Kind(
+        "asyncio.Task",
+        "_asyncio Task",
+        ends="cancel",
+        makers="asyncio.create_task asyncio.ensure_future",
+        over=("<done>", lambda task: task.done()),
+    ),
+    Kind(
+        "asyncio.Transport",
+        "asyncio.selector_events _SelectorTransport",
+        ends="close _force_close:abort",
+        makers="asyncio.open_connection asyncio.open_unix_connection asyncio.create_connection "
+        "asyncio.create_unix_connection asyncio.create_datagram_endpoint",
+    ),
+    Kind(
+        "asyncio.Server",
+        "asyncio.base_events Server",
+        makers="asyncio.start_server asyncio.start_unix_server asyncio.create_server "
+        "asyncio.create_unix_server",
+    ),
+    Kind(
+        "asyncio.Process",
+        "asyncio.base_subprocess BaseSubprocessTransport",
+        ends="close _process_exited:wait",
+        makers="asyncio.create_subprocess_exec asyncio.create_subprocess_shell",
+    ),
+)
+
+
+def _lies_on_another(archive: Any) -> bool:
+    """Whether an archive reads a stream that it did not open, perhaps through a decompressor of its own."""
+    inner = vars(archive.fileobj) if hasattr(archive.fileobj, "__dict__") else {}
+    opened = inner.get("myfileobj") or inner.get("_closefp") or inner.get("_extfileobj") is False
+    return bool(archive._extfileobj) or not (opened or isinstance(archive.fileobj, LAYERS))

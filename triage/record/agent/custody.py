@@ -1,0 +1,187 @@
+"""Who has to end a resource: the project, or the test or library that it was handed to.
+
+Each time a function of the project ends with the resource open, we look whether its caller can still reach
+it, from the result or from the arguments. If it cannot, the project has dropped it or kept it for itself.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from gc import get_referents
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
+from typing import Any
+from weakref import ref
+
+from . import returns
+from .bytecode import Body
+from .catalogue import layers
+from .naming import ENTERS
+from .patching import Lookup, only_looks, replace
+from .project import is_standard
+from .recorder import argument
+from .resources import PROJECT, STANDARD, Frame, Resource, Resources
+from .returns import RAISED, YIELDED, Place
+
+GIVEN, TAKEN = "<given>", "<taken>"
+CLOSERS = ("close", "aclose", "shutdown", "stop", "cleanup", "terminate", "disconnect", "dispose")
+"""After the first of these that a class has, its object should hold nothing open."""
+MAY_CLOSE = (
+    " ".join(CLOSERS) + " exit aexit del release join wait kill quit cancel clean destroy finish teardown"
+)
+SEARCHED = 2_000
+"""The most objects that one search for a resource looks into."""
+_OPAQUE = (type, ModuleType, FrameType, CodeType, BuiltinFunctionType)
+_PLAIN = {id(each) for each in (str, bytes, int, float, bool, type(None))}
+
+
+class Custody:
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
+        self.returns = returns.watcher(self._left)
+        self.watched: dict[Resource, tuple[int, Place]] = {}
+        self.passes_on: set[Place] = set()
+        """The places from which a resource has reached the caller."""
+        self.kept: dict[int, list[tuple[Callable[[], object], Resource]]] = {}
+        """By the address of an object that a test has: the resources that closing it should end."""
+        self.parameters: dict[CodeType, list[str]] = {}
+        resources.on_drop = self._forget
+
+    def follow(self, resource: Resource, frame: Frame) -> None:
+        """`frame` has the resource now. None stands for one that is not the project's."""
+        place = frame and (frame.f_code, frame.f_lasti)
+        if frame and place and self.returns.watch(resource, frame):
+            self.watched[resource] = id(frame), place
+        elif not place or place in self.passes_on or not self.returns.has_watched(place):
+            self.resources.excuse(resource, GIVEN, 0)
+
+    def _forget(self, resource: Resource) -> None:
+        if watched := self.watched.pop(resource, None):
+            self.returns.forget(resource, watched[0])
+
+    def _left(self, resource: Resource, frame: FrameType, how: int, value: object) -> None:
+        resources, name = self.resources, frame.f_code.co_name
+        watched = self.watched.pop(resource, None)
+        resources.settle(resource)
+        if not watched or not resource.heard or name in ENTERS:
+            return
+        arguments = self._arguments(frame, how)
+        if name == "__init__" and arguments:
+            value = arguments.pop(0)
+        # What a `@contextmanager` function yields is only lent.
+        if how == RAISED or (how == YIELDED and _module_of(frame.f_back) == "contextlib"):
+            value = None
+        path = _path(resource, [value, *arguments])
+        if path is None:
+            if _is_global(resource, frame):
+                resources.excuse(resource, GIVEN, 0)
+            return
+        self.passes_on.add(watched[1])
+        keepers = [each for each in path[:-1] if _is_keeper(each)]
+        if resource.statement:
+            moves = any(type(each) is str and opening(each) == resource.statement for each in arguments)
+        else:
+            moves = path[0] is value and not keepers and not resource.kind.closers
+        caller = frame.f_back
+        # Whoever runs the event loop is not the one who awaits a task.
+        while caller and resources.role(caller) == STANDARD and _module_of(caller) != "asyncio.events":
+            caller = caller.f_back
+        if caller and resources.role(caller) == PROJECT:
+            if moves:
+                resources.move(resource, resources.site(caller))
+            self.follow(resource, caller)
+        elif moves or not keepers or any(self._can_end(each, resource) for each in keepers):
+            resources.excuse(resource, GIVEN, resources.site(caller))
+            for keeper in () if resource.kind.closers else keepers:
+                self._await_closing(keeper, resource)
+
+    def _arguments(self, frame: FrameType, how: int) -> list[object]:
+        """What the caller passed, or for a module what its importer sees."""
+        code = frame.f_code
+        if code.co_name == "<module>":
+            return [] if _module_of(frame) == "__main__" else [frame.f_globals]
+        if code not in self.parameters:
+            self.parameters[code] = Body(code).unchanged_parameters()
+        variables = frame.f_locals
+        found = [variables.get(name) for name in self.parameters[code]]
+        if how == YIELDED:
+            argument(frame, "")  # which lets go of the copy of its variables
+        return found
+
+    def _can_end(self, keeper: object, resource: Resource) -> bool:
+        """Whether the test could have had it ended. What a library's or a test's class keeps is theirs."""
+        members = [member for base in type(keeper).__mro__ for member in [*vars(base).items()]]
+        words = {*(resource.kind.closers or MAY_CLOSE).split()}
+        offered = (name for name, _ in members if not name.startswith("_") or name.endswith("__"))
+        if any(words.intersection(name.split("_")) for name in offered):
+            return True
+        return not any(self.resources.is_projects(member) for _, member in members)
+
+    def _await_closing(self, keeper: object, resource: Resource) -> None:
+        """Once the test closes the object that keeps a resource, it is the project's to end again."""
+        names, bases = (*CLOSERS, "__exit__", "__aexit__"), type(keeper).__mro__
+        found = next(((base, name) for name in names for base in bases if name in vars(base)), None)
+        if found and type(keeper).__weakrefoffset__:
+            base, name = found
+            if self.resources.is_projects(method := vars(base)[name]):
+                replace(base, name, Lookup(method, self._closing))
+            if type(vars(base)[name]) is Lookup:
+                self.kept.setdefault(id(keeper), []).append((ref(keeper), resource))
+
+    def _closing(self, frame: Frame, keeper: object) -> None:
+        if frame and frame.f_code.co_name != "__del__" and not only_looks(frame):
+            for known, resource in self.kept.pop(id(keeper), ()):
+                if known() is keeper and not resource.owed and resource.number in self.resources.unended:
+                    self.resources.owe(resource, TAKEN, resource.site)
+
+
+def opening(statement: str) -> str:
+    return statement.strip()[:16]
+
+
+def _module_of(frame: Frame) -> object:
+    return frame and frame.f_globals.get("__name__")
+
+
+def _is_global(resource: Resource, frame: FrameType) -> bool:
+    """What a function puts in a variable of its module is meant to last as long as the process."""
+    code = frame.f_code
+    if resource.kind.closers or code.co_name == "<module>":
+        return False
+    variables = (frame.f_globals.get(name) for name in code.co_names)
+    return any(_test_for(resource)(layers(each)[-1]) for each in variables)
+
+
+def _is_keeper(thing: object) -> bool:
+    """False for containers and plain records, whose contents the caller is meant to take out."""
+    bases = [base for base in type(thing).__mro__ if not is_standard(str(base.__module__))]
+    members = (each for base in bases for each in [*vars(base).items()])
+    acts = any(type(member) in (FunctionType, Lookup) and name[:1] != "_" for name, member in members)
+    return acts and not issubclass(type(thing), tuple)
+
+
+def _test_for(resource: Resource) -> Callable[[Any], bool]:
+    if type(value := resource.value) is str:
+        name = re.split(r"[/\\]", value)[-1]
+        return lambda thing: type(thing) is str and name in thing
+    if value:
+        return lambda thing: type(thing) is int and thing == value[0]
+    return lambda thing: id(thing) == resource.address and id(type(thing)) == resource.type
+
+
+def _path(resource: Resource, roots: Iterable[object]) -> list[Any] | None:
+    """The shortest chain of references from one of the roots to the resource. No object's code is run."""
+    is_it, seen = _test_for(resource), set[int]()
+    queue: list[tuple[Any, int]] = [(root, -1) for root in roots]
+    for at, (thing, before) in enumerate(queue):
+        if is_it(thing):
+            path = [thing]
+            while before >= 0:
+                thing, before = queue[before]
+                path.insert(0, thing)
+            return path
+        kind = type(thing)
+        if id(kind) in _PLAIN or id(thing) in seen or len(seen) >= SEARCHED or issubclass(kind, _OPAQUE):
+            continue
+        seen.add(id(thing))
+        parts = (thing.__closure__ or ()) if kind is FunctionType else get_referents(thing)
+        queue += [(each, at) for each in parts[-SEARCHED:] if resource.value or id(type(each)) not in _PLAIN]
+    return None

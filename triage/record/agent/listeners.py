@@ -1,0 +1,264 @@
+"""Puts a listener on each method that makes or ends a resource, as the program loads its module."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from io import FileIO, IOBase
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
+
+from . import catalogue
+from .catalogue import LAYERS, Kind, layers
+from .custody import Custody, opening
+from .finalizers import is_marked
+from .patching import Imports, Listener, Lookup, Then, builtin, hear, hear_constructor, heard, replace
+from .project import PASSING
+from .recorder import Recorder
+from .resources import PROJECT, Frame, Resource, Resources, shows
+
+
+class Listeners:
+    def __init__(self, recorder: Recorder) -> None:
+        self.resources = Resources(recorder)
+        self.custody = Custody(self.resources)
+        self.wrappers: dict[int, list[Resource]] = {}
+        """By the address of the file beneath them."""
+        self.descriptors: dict[int, Resource] = {}
+        self.transactions: dict[int, Resource] = {}
+        """By their connection's number."""
+        self.imports = Imports()
+        meetings: list[tuple[str, Callable[[Any], object]]] = [
+            ("io", self._meet_files),
+            ("os", self._meet_descriptors),
+            ("tempfile", self._meet_paths),
+            ("_sqlite3", self._meet_transactions),
+            ("_thread", lambda module: self._meet_locks(catalogue.LOCK, module.LockType, module.RLock)),
+            ("asyncio.locks", lambda module: self._meet_locks(catalogue.ASYNC_LOCK, module.Lock)),
+        ]
+        for kind in catalogue.CLASSES:
+            home, name = kind.home.split() or kind.name.rsplit(".", 1)
+            meetings.append((home, partial(self._meet_class, kind, name)))
+        for home, meet in meetings:
+            # A module that `--package` names is recorded in full, and not twice.
+            if not recorder.project.names(home):
+                self.imports.when(home, meet)
+
+    def settle(self, trace: int | None) -> None:
+        """As a trace ends, or with None the process, look at the state of what it left open."""
+        self.custody.returns.rest()
+        for resource in [*self.resources.unended.values()]:
+            if resource.kind.over and trace in (None, resource.trace):
+                self.resources.settle(resource)
+
+    def _begin(self, kind: Kind, thing: Any, frame: FrameType, owner: Resource | None = None) -> Resource:
+        resource = self.resources.add(kind, thing, frame, owner)
+        if resource.value is None:
+            self.resources.live[id(thing)] = resource
+        if not kind.starts:
+            self._start(resource, thing, frame)
+        return resource
+
+    def _start(self, resource: Resource, thing: object, frame: Frame) -> None:
+        if (mark := resource.kind.mark) and shows(mark[1], thing):
+            self.resources.excuse(resource, mark[0], resource.site)
+        else:
+            self.custody.follow(resource, frame)
+
+    def _is_known(self, frame: Frame, thing: object) -> bool:
+        return id(thing) in self.resources.live
+
+    def _meet_class(self, kind: Kind, name: str, module: ModuleType) -> None:
+        if not isinstance(owner := getattr(module, name, None), type):
+            return  # This version or system has none.
+        hear_constructor(owner, partial(self._constructing, kind, partial(self._made, kind)))
+        for method in kind.ends.split():
+            method, _, event = method.partition(":")
+            hear(owner, method, partial(self._ending, event or method), self._is_known)
+        for method in kind.asks.split():
+            hear(owner, method, self._asking, self._is_known)
+        if kind.starts:
+            hear(owner, kind.starts, self._starting, self._is_known)
+        finalizer = getattr(owner, "__del__", None)
+        if kind.over and finalizer and type(finalizer) is not FunctionType:
+            replace(owner, "__del__", Lookup(finalizer, self._dying))
+
+    def _constructing(
+        self, kind: Kind, made: Callable[..., object], frame: Frame, thing: object, *_: object
+    ) -> Then | None:
+        if earlier := self.resources.live.get(id(thing)):
+            if earlier.ref and earlier.ref() is thing:
+                return None
+            self.resources.drop(earlier)
+        maker = self.resources.maker(frame, kind.makers)
+        return None if maker is None else lambda _: made(thing, maker, frame)
+
+    def _made(self, kind: Kind, thing: Any, maker: FrameType, caller: FrameType) -> None:
+        if kind is catalogue.CONNECTION and not shows(lambda it: it.total_changes >= 0, thing):
+            return  # It failed to open.
+        by_method = caller is not maker and caller.f_code.co_varnames[:1] == ("self",)
+        owner = self.resources.find(caller.f_locals.get("self")) if by_method else None
+        resource = self._begin(kind, thing, maker, owner)
+        for name in ("stdin", "stdout", "stderr") if kind is catalogue.PROCESS else ():
+            if type(raw := layers(vars(thing).get(name))[-1]) is FileIO:
+                self._begin(catalogue.PIPE, raw, maker, resource)
+
+    def _ending(self, event: str, frame: Frame, thing: object, *_: object) -> None:
+        resource = self.resources.find(thing)
+        if resource and (not issubclass(type(thing), IOBase) or self._closes_known_file(frame, thing)):
+            self.resources.end(resource, event, frame)
+
+    def _asking(self, frame: Frame, thing: object, *_: object) -> Then | None:
+        resource = self.resources.find(thing)
+        return None if resource is None else lambda _: self.resources.settle(resource, thing, frame)
+
+    def _starting(self, frame: Frame, thing: object, *_: object) -> Then | None:
+        def started(resource: Resource, _: object) -> None:
+            self.resources.owe(resource, f"<{resource.kind.starts}>", self.resources.site(frame))
+            self._start(resource, thing, self.resources.maker(frame))
+
+        known = self.resources.find(thing)
+        return None if known is None else partial(started, known)
+
+    def _dying(self, frame: Frame, thing: object) -> None:
+        if resource := self.resources.find(thing):
+            self.resources.settle(resource, thing)
+            self.resources.drop(resource)
+
+    def _meet_files(self, module: ModuleType) -> None:
+        hear_constructor(FileIO, partial(self._constructing, catalogue.FILE, self._opened))
+        for layer in LAYERS:
+            hear_constructor(layer, partial(self._constructing, catalogue.WRAPPER, self._wrapped))
+            hear(layer, "detach", partial(self._ending, "detach"), self._is_known)
+        for owner in (FileIO, *LAYERS):
+            hear(owner, "close", self._closing_file, self._closes_known_file)
+
+    def _opened(self, file: FileIO, maker: FrameType, caller: FrameType) -> None:
+        if not file.closed:
+            if file.closefd and (descriptor := self.descriptors.pop(file.fileno(), None)):
+                self.resources.end(descriptor, "<wrapped>", maker)
+            self._begin(catalogue.FILE, file, maker)
+
+    def _wrapped(self, wrapper: Any, maker: FrameType, caller: FrameType) -> None:
+        stack = layers(wrapper)
+        inner = next(filter(None, map(self.resources.find, stack[1:])), None)
+        # `open` makes all the layers at once, and they are one file.
+        if stack[-1] is not None and not (inner and inner.step == (id(maker), maker.f_lasti)):
+            resource = self._begin(catalogue.LAYER if inner else catalogue.WRAPPER, wrapper, maker, inner)
+            if resource.owed:
+                self.wrappers.setdefault(id(stack[-1]), []).append(resource)
+
+    def _files_of(self, stream: object) -> list[Resource]:
+        stack = layers(stream)
+        known = [*filter(None, map(self.resources.find, stack)), *self.wrappers.get(id(stack[-1]), ())]
+        return [each for each in known if each.heard]
+
+    def _closes_known_file(self, frame: Frame, stream: object) -> bool:
+        if not self.resources.live or not (files := self._files_of(stream)):
+            return False
+        step = (id(frame), -frame.f_lasti) if frame else (0, 0)
+        if not is_marked(stream):
+            return all(each.step != step for each in files)
+        # Its finalizer goes on to close the layers beneath it, which mends nothing.
+        for each in files:
+            each.step = step
+        if dead := self.resources.find(stream):
+            self.resources.drop(dead)
+        return False
+
+    def _closing_file(self, frame: Frame, stream: object, *_: object) -> None:
+        for resource in self._files_of(stream):
+            self.resources.end(resource, "close", frame)
+        self.wrappers.pop(id(layers(stream)[-1]), None)
+
+    def _factory(self, kind: Kind, made: Callable[[Any, FrameType], object]) -> Listener:
+        def listen(frame: Frame, *_: object) -> Then | None:
+            maker = self.resources.maker(frame, kind.makers)
+            return None if maker is None else lambda result: made(result, maker)
+
+        return listen
+
+    def _meet_descriptors(self, module: Any) -> None:
+        def made(numbers: Any, maker: FrameType) -> None:
+            for number in numbers if type(numbers) is tuple else [numbers]:
+                closing(None, number)
+                known = (number, catalogue.descriptor_state(number))
+                self.descriptors[number] = self._begin(catalogue.DESCRIPTOR, known, maker)
+
+        def closing(frame: Frame, number: object, *_: object) -> None:
+            if type(number) is int and (resource := self.descriptors.pop(number, None)):
+                self.resources.end(resource, "close", frame)
+
+        for name in {"open", "pipe", "pipe2", "dup", "openpty"} & vars(module).keys():
+            setattr(module, name, builtin(getattr(module, name), self._factory(catalogue.DESCRIPTOR, made)))
+        module.close = builtin(module.close, closing)
+
+    def _meet_paths(self, module: Any) -> None:
+        def made(result: Any, maker: FrameType) -> None:
+            if type(path := result[1] if type(result) is tuple else result) is str:
+                self._begin(catalogue.PATH, path, maker)
+
+        for name in {"mkdtemp", "_mkstemp_inner"} & vars(module).keys():
+            setattr(module, name, heard(getattr(module, name), self._factory(catalogue.PATH, made)))
+
+    def _meet_transactions(self, module: Any) -> None:
+        resources = self.resources
+
+        def connection_of(thing: Any) -> Any:
+            return (
+                module.Cursor.connection.__get__(thing) if issubclass(type(thing), module.Cursor) else thing
+            )
+
+        def executing(frame: Frame, thing: object, statement: object = "", *_: object) -> Then | None:
+            connection = connection_of(thing)
+            with suppress(module.Error):
+                before = connection.in_transaction, connection.total_changes
+                return lambda _: executed(frame, connection, before, statement)
+            return None
+
+        def executed(frame: Frame, connection: Any, before: object, statement: object) -> None:
+            if not (known := resources.find(connection)) or not frame or frame.f_code.co_filename == PASSING:
+                return
+            if not connection.in_transaction:
+                ending("commit", frame, connection)
+            elif known.number not in self.transactions and before != (True, connection.total_changes):
+                begun = self.transactions[known.number] = resources.add(
+                    catalogue.TRANSACTION, connection, frame, known
+                )
+                begun.statement = opening(statement) if type(statement) is str else "?"
+                self.custody.follow(begun, resources.maker(frame))
+
+        def ending(event: str, frame: Frame, connection: object, *_: object) -> None:
+            if (known := resources.find(connection)) and (begun := self.transactions.pop(known.number, None)):
+                resources.end(begun, event, frame)
+
+        for owner in (module.Connection, module.Cursor):
+            for name in ("execute", "executemany", "executescript"):
+                hear(owner, name, executing, lambda _, thing: id(connection_of(thing)) in resources.live)
+        for name in ("commit", "rollback", "__exit__"):
+            hear(module.Connection, name, partial(ending, name), self._is_known)
+
+    def _meet_locks(self, kind: Kind, *owners: type) -> None:
+        """A `with` block cannot forget to release, so only `acquire` is listened to."""
+        resources = self.resources
+
+        def by_project(frame: Frame, lock: object) -> bool:
+            return frame is not None and resources.role(frame) == PROJECT
+
+        def acquiring(frame: Frame, lock: object, *_: object) -> Then:
+            def acquired(result: object) -> None:
+                held = resources.find(lock)
+                if (
+                    result
+                    and frame
+                    and by_project(frame, lock)
+                    and not (held and held.ref and held.ref() is lock)
+                ):
+                    self._begin(kind, lock, frame)
+
+            return acquired
+
+        for owner in owners:
+            hear(owner, "acquire", acquiring, by_project)
+            hear(
+                owner, "release", self._asking, lambda at, it: id(it) in resources.live or by_project(at, it)
+            )

@@ -1,0 +1,175 @@
+"""The resources that project code has made, and the rows that tell what became of each."""
+
+import gc
+from collections.abc import Callable
+from contextlib import suppress
+from types import FrameType, FunctionType
+from typing import Any
+from weakref import ref
+
+from . import tape
+from .catalogue import Kind, Probe
+from .project import PASSING, is_standard
+from .recorder import Recorder
+
+Frame = FrameType | None
+PROJECT, STANDARD, OTHER = range(3)
+"""Whose code a frame runs. A test's and a library's are both `OTHER`."""
+COLLECTORS = {"__del__", "_exit_function", "_cancel_all_tasks"}
+"""What these functions of the standard library clean up was leaked all the same."""
+
+
+class Resource:
+    def __init__(self, kind: Kind, thing: object, number: int, trace: int) -> None:
+        self.kind, self.number, self.trace = kind, number, trace
+        self.address, self.type = id(thing), id(type(thing))
+        self.value: Any = thing if type(thing) in (str, tuple) else None
+        """In place of an object: a path, or a descriptor and its state. It is never written."""
+        self.ref: Callable[[], Any] | None = ref(thing) if type(thing).__weakrefoffset__ else None
+        self.heard = True
+        """False once it has ended, or fallen to a finalizer."""
+        self.owed = False
+        """Whether it is for the project to end."""
+        self.site = self.holder = 0
+        """The line that made it, and the line of the project's that it was last returned to."""
+        self.flags: tuple[memoryview, int] | None = None
+        """Where on the tape its holder is written."""
+        self.step = (0, 0)
+        """The frame and instruction that made it; with a minus, those at which a finalizer closes it."""
+        self.statement = ""
+        """For a transaction, how its first statement begins."""
+
+
+def shows(probe: Probe, thing: object) -> bool:
+    with suppress(Exception):  # A subclass or a mock may be in any state.
+        return bool(probe(thing))
+    return False
+
+
+class Resources:
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self.live: dict[int, Resource] = {}
+        """By the object's address. A constructor's listener removes the last object that lay there."""
+        self.unended: dict[int, Resource] = {}
+        """By number."""
+        self.roles: dict[str, int] = {PASSING: STANDARD}
+        self.on_drop: Callable[[Resource], object] = id
+
+    def role(self, frame: FrameType) -> int:
+        role = self.roles.get(frame.f_code.co_filename)
+        return self._role(frame.f_code.co_filename, frame.f_globals) if role is None else role
+
+    def is_projects(self, function: Any) -> bool:
+        plain = type(function) is FunctionType
+        return plain and self._role(function.__code__.co_filename, function.__globals__) == PROJECT
+
+    def _role(self, filename: str, namespace: dict[str, Any]) -> int:
+        if filename not in self.roles:
+            source = self.recorder.project.source(filename, namespace)
+            standard = source.path and not source.local and is_standard(source.module)
+            own = source.local and not source.test
+            self.roles[filename] = PROJECT if own else STANDARD if standard else OTHER
+        return self.roles[filename]
+
+    def maker(self, frame: Frame, makers: str = "") -> Frame:
+        """The project's frame that made this call, itself or through one of these functions."""
+        called = None
+        while frame is not None and (role := self.role(frame)) == STANDARD:
+            called = called if frame.f_code.co_filename == PASSING else frame
+            frame = frame.f_back
+        if frame is None or role != PROJECT:
+            return None
+        if called is None:
+            return frame
+        package = str(called.f_globals.get("__name__")).partition(".")[0]
+        return None if {package, f"{package}.{called.f_code.co_name}"}.isdisjoint(makers.split()) else frame
+
+    def site(self, frame: Frame) -> int:
+        while frame is not None and self.role(frame) == STANDARD:
+            frame = frame.f_back
+        sites = self.recorder.sites
+        return sites.at(frame) if frame and self.role(frame) == PROJECT else sites.of(frame)
+
+    def find(self, thing: object) -> Resource | None:
+        resource = self.live.get(id(thing))
+        return resource if resource and resource.type == id(type(thing)) else None
+
+    def add(self, kind: Kind, thing: object, frame: FrameType, owner: Resource | None) -> Resource:
+        recorder = self.recorder
+        recorder.objects.last = number = next(recorder.objects.fresh)
+        resource = self.unended[number] = Resource(kind, thing, number, recorder.trace)
+        resource.step = id(frame), frame.f_lasti
+        # The calls of a project's subclass are another object's, so that its rules never meet these events.
+        standard = next(each for each in type(thing).__mro__ if is_standard(str(each.__module__)))
+        described = 0 if resource.value else recorder.classes.of(standard)[0]
+        recorder.fact(tape.MET, number, described, owner.number if owner else recorder.maker())
+        self.owe(resource, kind.made, self.site(frame))
+        return resource
+
+    def owe(self, resource: Resource, event: str, site: int) -> None:
+        """Write an event from which on the resource is the project's to end."""
+        resource.site, resource.owed = site, True
+        resource.flags = self._write(resource, event, site)
+        self.move(resource, resource.holder)
+
+    def move(self, resource: Resource, holder: int) -> None:
+        resource.holder = holder
+        if flags := resource.flags:
+            flags[0][flags[1]] = holder << tape.HOLDER_SHIFT
+
+    def excuse(self, resource: Resource, event: str, site: int) -> None:
+        """Write an event from which on it is not."""
+        if resource.heard and resource.owed:
+            resource.owed, resource.flags = False, None
+            self._write(resource, event, site)
+
+    def end(self, resource: Resource, event: str, frame: Frame = None) -> None:
+        if not resource.heard:
+            return
+        while frame is not None and self.role(frame) == STANDARD and frame.f_code.co_name not in COLLECTORS:
+            frame = frame.f_back
+        if frame is None or self.role(frame) != STANDARD:
+            self._write(resource, event, self.site(frame))
+            self.unended.pop(resource.number, None)
+        self.drop(resource)
+
+    def drop(self, resource: Resource) -> None:
+        """Listen no more. If it has not ended, it has leaked."""
+        resource.heard, resource.flags = False, None
+        if self.live.get(resource.address) is resource:
+            self.live.pop(resource.address, None)
+        self.on_drop(resource)
+
+    def settle(self, resource: Resource, thing: object = None, frame: Frame = None) -> None:
+        """End it if its state says so."""
+        if thing is None:
+            thing = resource.ref() if resource.ref else resource.value
+        if resource.heard and thing is not None and (over := resource.kind.over) and shows(over[1], thing):
+            self.end(resource, over[0], frame)
+
+    def _write(self, resource: Resource, event: str, site: int) -> tuple[memoryview, int]:
+        """Always in the trace that made it, so that a close in a later test is seen with it."""
+        number = self.recorder.number("event", resource.kind.name, "", event)
+        return self.recorder.write_whole(number, resource.trace, resource.number, site)
+
+    def forked(self) -> None:
+        """What the parent made is the parent's to end."""
+        for resource in [*self.unended.values()]:
+            self.drop(resource)
+        self.unended.clear()
+
+    def survivors(self, lasting_only: bool) -> list[int]:
+        """The numbers of those that something still holds, and so may yet end."""
+        owed = [each for each in [*self.unended.values()] if each.heard and each.owed]
+        owed = [each for each in owed if each.kind.lasts or not lasting_only]
+        if not owed:
+            return []
+        gc.collect()
+        blind = {each.address for each in owed if not each.ref and not each.value}
+        alive = {id(each): id(type(each)) for each in gc.get_objects() if id(each) in blind} if blind else {}
+        return [
+            each.number
+            for each in owed
+            if each.value or (each.ref() is not None if each.ref else alive.get(each.address) == each.type)
+        ]
