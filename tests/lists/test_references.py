@@ -8,6 +8,7 @@ import pytest
 
 from triage.errors import TriageError
 from triage.export.lists import Decision, render
+from triage.export.saving import require_replaceable
 from triage.lists.read import read_candidates
 from triage.lists.table import from_bytes, to_bytes
 
@@ -138,6 +139,7 @@ def test_each_format_gives_the_same_papers_and_loses_no_field(saved, form):
     again = read_candidates(saved("b.ris", text))
     assert (again.titles, again.texts, again.decided) == (table.titles, table.texts, {0: True})
     assert ": kept\n" in text
+    require_replaceable(saved("b.ris", text), [])  # So that the same export can be run again.
 
 
 @pytest.mark.parametrize("form", ["pubmed", "ovid", "wos", "endnote", "bibtex"])
@@ -154,8 +156,10 @@ def test_text_copied_from_a_web_page_keeps_its_fields(saved, form):
         (EXPORTS["wos"][:-8], "line 18: this record has no closing 'ER'"),
         (EXPORTS["endnote_xml"][:-20], "is not valid XML"),
         (EXPORTS["bibtex"].replace("{Soil}", "{Soil"), "line 11: this entry is not valid BibTeX"),
+        ("".join(f"@book{{b{n}, f{n} = 1}}\n" for n in range(501)), "has over 500 different fields"),
         ('<?xml version="1.0"?><PubmedArticleSet/>', "is XML, but not EndNote's"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_a_damaged_list_names_its_cause(saved, content, cause):
     with pytest.raises(TriageError, match=cause):

@@ -12,6 +12,8 @@ from triage.io.input_file import InputFile, as_shown
 from triage.lists import ris
 from triage.lists.ris import Record
 
+MAX_FIELDS = 500
+
 
 class _Layout(NamedTuple):
     """Of a format with one field to a line, where a line without a tag continues the one above."""
@@ -77,6 +79,8 @@ def read(source: InputFile, form: str) -> list[Record]:
         found = [_translated(record, form, tags) for record in own]
     if not found:
         raise source.error(f"has no {form} record")
+    if len({tag for record in found for tag, _ in record}) > MAX_FIELDS:
+        raise source.error(f"has over {MAX_FIELDS} different fields, and each would be a column")
     return found
 
 
