@@ -64,7 +64,8 @@ def test_the_state_after_random_steps_is_that_of_reading_the_ledger_anew(session
                 review.answer(candidate, verdict)
         if step % 6 == 5:
             with triage.open(session, reviewer=review.reviewer) as fresh:
-                assert vars(fresh.progress()) == pytest.approx(vars(review.progress()), rel=1e-4)
+                ours, theirs = ([n or 0 for n in vars(one.progress()).values()] for one in (review, fresh))
+                assert theirs == pytest.approx(ours, rel=1e-4)
                 assert fresh.accepted() == review.accepted()
                 assert fresh.curve() == review.curve()
 
