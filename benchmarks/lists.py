@@ -74,7 +74,7 @@ def _review(scratch: Path, rows: int) -> Iterator[Row]:
             waits.append(1000 * (time.perf_counter() - start))
     yield Row(f"{rows:,} rows: answer to next question, 95th percentile", p95(waits), "ms", 100, "budget", 1)
     export = harness.triage("export", session, "--format", "csv")
-    yield Row(f"{rows:,} rows: `triage export`, which resumes the review", export.cpu, "CPU s")
+    yield Row(f"{rows:,} rows: `triage export`", export.cpu, "CPU s")
     yield Row(f"{rows:,} rows: its peak memory", export.megabytes, "MB")
 
 
