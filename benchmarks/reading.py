@@ -1,13 +1,15 @@
-"""Reading each format, and logs of extreme shapes."""
+"""Reading each format, and logs of extreme shapes.
+
+BENCHMARK_RELEASE names a checkout of release 1.0, and BENCHMARK_RUSTXES a Python that has rustxes, to measure
+those in the same run.
+"""
 
 import json
-import time
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.harness import Row, made_log, triage, yardstick
-from triage.traces.read import read_log
-from triage.traces.reading import Reading
+from benchmarks.harness import Row, made_log, process, triage, yardstick
 
 TRACE = 50
 PATTERN = r"req=(?P<trace>\d+) (?P<event>\w+)"
@@ -22,14 +24,42 @@ def _clock(n: int) -> str:
 
 
 def _xes(n: int) -> str:
-    opening = f'<trace><string key="concept:name" value="{n}"/>' if n % TRACE == 0 else ""
-    event = f'<event><string key="concept:name" value="{_name(n)}"/><int key="cost" value="{n}"/></event>'
+    opening = f'<trace>\n<string key="concept:name" value="{n}"/>\n' if n % TRACE == 0 else ""
+    event = f"""\t<event>
+\t\t<string key="concept:name" value="{_name(n)}"/>
+\t\t<string key="lifecycle:transition" value="complete"/>
+\t\t<date key="time:timestamp" value="2024-01-31T{_clock(n)}.000+01:00"/>
+\t\t<string key="org:resource" value="user{n % 37}"/>
+\t</event>"""
     return opening + event + ("</trace>" if n % TRACE == TRACE - 1 else "")
 
 
+def _parent(n: int) -> str:
+    return f"{n - (n % 5 or n % TRACE) + 1:016x}" if n % TRACE else ""
+
+
 def _span(n: int) -> str:
-    ids = {"traceId": f"{n // TRACE:032x}", "spanId": f"{n:016x}", "parentSpanId": f"{n - n % 5 - 1:016x}"}
-    return "," * bool(n) + json.dumps(ids | {"name": _name(n), "startTimeUnixNano": str(10**18 + n)})
+    ids = {"traceId": f"{n // TRACE:032x}", "spanId": f"{n + 1:016x}", "parentSpanId": _parent(n)}
+    times = {"startTimeUnixNano": str(10**18 + n), "endTimeUnixNano": str(10**18 + n + TRACE)}
+    return "," * bool(n) + json.dumps(ids | times | {"name": _name(n), "kind": 1})
+
+
+def _jaeger(n: int) -> str:
+    trace = {"traceID": f"{n // TRACE:032x}"}
+    references = [{"refType": "CHILD_OF", **trace, "spanID": _parent(n)}] if n % TRACE else []
+    span = {"spanID": f"{n + 1:016x}", "operationName": _name(n), "references": references}
+    more = {"startTime": 10**15 + n, "duration": TRACE, "processID": "p1"}
+    tags = [{"key": "span.kind", "type": "string", "value": "client"}]
+    opening = "," if n % TRACE else "," * bool(n) + '{"spans": ['
+    closing = '], "processes": {"p1": {"serviceName": "shop"}}}' if n % TRACE == TRACE - 1 else ""
+    return opening + json.dumps(trace | span | more | {"tags": tags}) + closing
+
+
+def _log_line(n: int) -> str:
+    word = "".join(chr(ord("a") + int(digit)) for digit in str(n * n % 199))
+    return (
+        f"2024-01-31 {_clock(n)},{n % 1000:03} INFO [req-{n // TRACE * 2654435761:x}] step{word} took {n} ms"
+    )
 
 
 def _slice(n: int) -> str:
@@ -65,9 +95,12 @@ FORMATS: dict[str, tuple[str, Callable[[int], str], str]] = {
     "Daikon": ("decl-version 2.0\n\n", lambda n: f"{_name(n)}:::ENTER\nthis\n{n // TRACE}\n1\n", ""),
     "strace": ("", _system_call, ""),
     "OTLP": ('{"resourceSpans":[{"scopeSpans":[{"spans":[', _span, "]}]}]}"),
+    "Jaeger": ('{"data":[', _jaeger, "]}"),
     "Chrome": ("[", _slice, ""),
+    "raw log": ("", _log_line, ""),
     "text by pattern": ("", lambda n: f"{_clock(n)} INFO req={n // TRACE} {_name(n)} took {n} ms", ""),
 }
+TWICE_AS_FAST = ("JSON Lines", "OTLP", "Jaeger", "Chrome")
 SHAPES: dict[str, Callable[[int], str]] = {
     "one trace": lambda n: f"t,{_name(n)}",
     "traces of five": lambda n: f"t{n // 5},{_name(n)}",
@@ -83,18 +116,43 @@ def _written(path: Path, events: int, before: str, line: Callable[[int], str], a
     return path
 
 
+def _inspected(name: str, path: Path, events: int) -> Iterator[Row]:
+    options = [f"--pattern={PATTERN}"] * ("pattern" in name)
+    what, cost = f"inspect {name}, {events:,} events", triage("inspect", path, *options)
+    if name == "XES" and (python := os.environ.get("BENCHMARK_RUSTXES")):
+        peer = process([python, "-c", "import rustxes, sys; rustxes.import_xes(sys.argv[1])", path])
+        yield Row(what, cost.cpu, "CPU s", peer.cpu, "rustxes", 1)
+        yield Row(what, cost.megabytes, "MB", peer.megabytes, "rustxes", 0.5)
+    elif name in TWICE_AS_FAST and (release := os.environ.get("BENCHMARK_RELEASE")):
+        peer = triage("inspect", path, cwd=Path(release))
+        yield Row(what, cost.cpu, "CPU s", peer.cpu, "release 1.0", 0.5)
+        yield Row(what, cost.megabytes, "MB", peer.megabytes, "release 1.0")
+    else:
+        yield Row(what, cost.cpu, "CPU s")
+        yield Row(what, cost.megabytes, "MB")
+
+
+def _containers(path: Path, events: int) -> Iterator[Row]:
+    import pyarrow.csv
+    import pyarrow.parquet
+    import xlsxwriter
+
+    table = pyarrow.csv.read_csv(_written(path, events, *FORMATS["table with ISO times"]))
+    pyarrow.parquet.write_table(table, path)
+    yield from _inspected("Parquet", path, events)
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd", "remove_timezone": True}) as book:
+        sheet = book.add_worksheet()
+        for place, name in enumerate(table.column_names):
+            sheet.write_column(0, place, [name, *table[name][: events // 10].to_pylist()])
+    yield from _inspected("a workbook", path, events // 10)
+
+
 def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     events = 20_000 if quick else 1_000_000
-    path = scratch / "events"
+    path = scratch / "events.xes"  # rustxes goes by the name.
     for name, text in FORMATS.items():
-        patterns = [PATTERN] if "pattern" in name else []
-        _written(path, events // 10, *text)
-        start = time.process_time()
-        log, _ = read_log(path, Reading(patterns=patterns))
-        yield Row(f"read {name}, {len(log):,} events, API", time.process_time() - start, "CPU s")
-        cost = triage("inspect", _written(path, events, *text), *(f"--pattern={each}" for each in patterns))
-        yield Row(f"inspect {name}, {events:,} events", cost.cpu, "CPU s")
-        yield Row(f"inspect {name}, {events:,} events", cost.megabytes, "MB")
+        yield from _inspected(name, _written(path, events, *text), events)
+    yield from _containers(path, events)
     usual = made_log(scratch, 100_000, 100, 2000) if quick else made_log(scratch, 10_000_000, 500, 100_000)
     cost = triage("inspect", usual)
     yield Row(

@@ -16,7 +16,7 @@ OPTIONS = {
     ),
     "loghub/HDFS.log_structured.csv": Reading(patterns=[r"(?P<trace>blk_-?\d+)"], event_column="EventId"),
 }
-REFUSED = {"texada/dining_philosophers_log.txt": "multi-proposition", "loghub/HDFS.log": "probably hold ids"}
+REFUSED = {"texada/dining_philosophers_log.txt": "multi-proposition"}
 
 
 def test_public_files_give_their_published_counts(shared):

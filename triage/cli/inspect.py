@@ -12,10 +12,13 @@ from triage.traces.reading import Reading
 
 if TYPE_CHECKING:
     from triage.traces.log import Log
+    from triage.traces.trace_ids import Field
 
 SHOWN_TRACES = 3
 SHOWN_EVENTS = 12
 SHOWN_NAMES = 8
+SHOWN_FIELDS = 4
+SHOWN_TEMPLATES = 60
 
 
 @click.command("inspect")
@@ -29,16 +32,21 @@ def command(traces: tuple[str, ...], for_scripts: bool, reading: Reading) -> Non
 
     \b
     Example:
+      triage inspect app.log
       triage inspect app.log --pattern 'req=(?P<trace>\\d+) (?P<event>\\w+)'
     """
     import numpy as np
 
-    from triage.traces.read import read_log
+    from triage.traces.formats import raw
+    from triage.traces.read import raw_logs, read_log, settled
 
     with working():
+        reading = settled(traces, reading)
         log, summary = read_log(traces, reading)
+        fields = raw.fields(raw_logs(traces, reading), reading)[:SHOWN_FIELDS]
     uses = np.bincount(log.event, minlength=len(log.names))
-    commonest = {log.names[code]: int(uses[code]) for code in np.argsort(-uses, kind="stable")[:SHOWN_NAMES]}
+    shown = np.argsort(-uses, kind="stable")[: SHOWN_TEMPLATES if reading.templates else SHOWN_NAMES]
+    commonest = {log.names[code]: int(uses[code]) for code in shown}
     preview = [_preview(log, trace) for trace in range(min(log.traces, SHOWN_TRACES))]
     if for_scripts:
         counts = {"traces": log.traces, "events": len(log), "names": len(log.names), "files": summary.files}
@@ -48,15 +56,32 @@ def command(traces: tuple[str, ...], for_scripts: bool, reading: Reading) -> Non
             "commonest": commonest,
             "preview": preview,
         }
-        click.echo(as_json(counts | rest, indent=2))
+        mined = (
+            {"templates": reading.templates, "trace_field": reading.trace_field} if reading.templates else {}
+        )
+        click.echo(as_json(counts | rest | mined, indent=2))
         return
-    lines = [summary.lines()[0], *summary.notes, "", "Commonest events"]
+    lines = [
+        summary.lines()[0],
+        *summary.notes,
+        "",
+        "Message templates" if reading.templates else "Commonest events",
+    ]
     lines += [f"{count:>12,}  {name[:100]}" for name, count in commonest.items()]
+    if reading.templates and len(log.names) > len(shown):
+        lines += [f"  ... and {len(log.names) - len(shown):,} more, which --json lists"]
+    if reading.templates:
+        lines += ["", "Fields that could be the trace id; choose with --trace-column NAME or --pattern"]
+        lines += [_field(each, each.regex == reading.trace_field) for each in fields] or ["  none"]
     for trace in preview:
         lines += ["", f"Trace {trace['trace'][:100]} ({counted(trace['length'], 'event')})"]
         lines += [_line(event) for event in trace["events"]]
         lines += ["  ..."] * (trace["length"] > SHOWN_EVENTS)
     click.echo("\n".join(map(printable, lines)))
+
+
+def _field(field: "Field", used: bool) -> str:
+    return f"  {field.name}, such as {field.example}, on {field.share:.0%} of the lines{' (in use)' * used}"
 
 
 def _preview(log: "Log", trace: int) -> dict[str, Any]:

@@ -47,10 +47,12 @@ def command(
     from triage.ranking.prior import resolve
     from triage.review.model import prior_probability
     from triage.session.settings import Settings
+    from triage.traces.read import settled
 
     settings = Settings(**choices.settings)
     with working():
         chosen = resolve(choices.prior())
+        reading = settled(traces, reading)
         found = tally(traces, reading, min_confidence=settings.min_confidence, scheduler=scheduler)
         rules = with_evidence(mined(found, settings.kinds, settings.min_confidence, settings.scopes), found)
         probability = prior_probability(chosen, rules, found.sample)

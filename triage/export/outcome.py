@@ -1,7 +1,7 @@
 """What a review found, as the plain records that every export and the report are written from."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from triage.lists.table import Table
@@ -10,6 +10,7 @@ from triage.rules.rule import Rule
 from triage.stopping.state import Estimate
 from triage.text import counted
 from triage.traces.log import Log
+from triage.traces.reading import Reading
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +79,7 @@ class Outcome:
     rules: Sequence[AcceptedRule] = ()
     log: Log | None = None
     """The traces that the session holds."""
+    reading: Reading = field(default_factory=Reading)
     reread: Callable[[], Iterable[Log]] | None = None
     """Set only if `log` is a sample: reads all the traces again, or raises TriageError if they changed."""
 

@@ -3,6 +3,7 @@
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from triage.review.views import Candidate, Progress
 from triage.session.inputs import find_again
 from triage.stopping.state import Estimate
 from triage.traces.log import Log
+from triage.traces.names import outdated
 from triage.traces.read import parts, read_part
 
 PACE_FROM = 5
@@ -118,6 +120,7 @@ def outcome(state: ReviewState, now: Progress) -> Outcome:
             if one.rule and one.scope
         ],
         log=contents.log,
+        reading=contents.about.reading,
         reread=(lambda: _reread(state)) if contents.about.sampled else None,
         table=contents.table,
         rows=[AcceptedRow(one.row, reviewers=_for(one), note=one.note) for one in accepted if not one.rule],
@@ -147,5 +150,8 @@ def _reread(state: ReviewState) -> Iterator[Log]:
     if whole := state.contents.whole:
         yield whole
         return
-    for part in parts(find_again(about.inputs, session), about.reading):
-        yield read_part(part, about.reading)[0]
+    reading = replace(
+        about.reading, spellings=outdated(state.contents.log.names if state.contents.log else ())
+    )
+    for part in parts(find_again(about.inputs, session), reading):
+        yield read_part(part, reading)[0]

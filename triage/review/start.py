@@ -29,7 +29,7 @@ from triage.session.verdicts import IMPORTED
 from triage.text import counted, printable
 from triage.traces.inputs import Paths, files
 from triage.traces.log import Log
-from triage.traces.read import DEFAULTS
+from triage.traces.read import DEFAULTS, settled
 from triage.traces.reading import Reading
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -92,6 +92,7 @@ def create(
         contents = prepare.ranked(about, offered, log, resolve(prior))
     else:
         ranker, paths = resolve(prior), files(given) if log is None else []
+        about = replace(about, reading=settled(paths, reading) if paths else reading)
         counts, rules = prepare.mine(paths if log is None else log, about, offered, scheduler)
         history = [prepare.located(paths, counts, session)]
         about = replace(about, history=history, sampled=prepare.is_sampled(counts))

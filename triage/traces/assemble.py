@@ -38,6 +38,9 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
     if "lifecycle" in columns:
         stage = columns["lifecycle"].renamed(lambda name: names.steady(name).lower())
         event = columns["event"] = event.paired(stage, names.staged)
+    if reading.spellings:
+        other = names.respellings(event.values, reading.spellings)
+        event = columns["event"] = event.renamed(lambda name: other.get(name, name))
     kept = _complete(trace, event, columns.get("cut"), source) & _wanted(event, reading)
     kept[_totals(table, trace, event, source)] = False
     if not kept.any() and not reading.include and not reading.exclude:

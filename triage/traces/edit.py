@@ -1,7 +1,7 @@
 """Logs made from logs: joined, cut down, and as bytes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from triage.arrays import Ints, pack, ranges, unpack
 from triage.traces.log import NONE, Log, Result
+from triage.traces.names import respellings
 
 # The columns with a value for each event, and what stands in where one log of several lacks the column.
 COLUMNS = {
@@ -69,6 +70,15 @@ def join(logs: Sequence[Log]) -> Log:
 
 def _recoded(codes: Ints, texts: Sequence[str], new: dict[str, int]) -> Ints:
     return np.array([*(new[text] for text in texts), NONE], np.int32)[codes]
+
+
+def respelled(log: Log, known: Collection[str]) -> Log:
+    """With its events called as they are among the known names, where those spell them otherwise."""
+    if not (other := respellings(log.names, known)):
+        return log
+    spelled = [other.get(name, name) for name in log.names]
+    names = {name: code for code, name in enumerate(sorted({*spelled}))}
+    return replace(log, names=list(names), event=_recoded(log.event, spelled, names))
 
 
 def select(log: Log, trace_numbers: Sequence[int] | Ints) -> Log:

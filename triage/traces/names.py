@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 
 from triage.io.files import SOURCE_SUFFIX
+from triage.traces.templates import WILD, Templates
 
 BARE_REQUEST = re.compile(r"(?:HTTP )?(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)|HTTP")
 """What OpenTelemetry calls a request whose route it does not know."""
@@ -34,13 +35,21 @@ def served(span: str, service: str) -> str:
     return f"{span} ({service})" if service else span
 
 
-def respellings(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
-    """The other spellings that rules or a session have for a log's names, such as `review+complete`."""
-    spelling = {steady(name).removesuffix(f"+{COMPLETE}"): name for name in sorted(known, reverse=True)}
-    requests = {name for name in known if BARE_REQUEST.fullmatch(name)}
+def outdated(names: Iterable[str]) -> list[str]:
+    """The names that a reader may now spell otherwise."""
+    return [name for name in names if _today(name) != name or BARE_REQUEST.fullmatch(name)]
+
+
+def _today(name: str) -> str:
+    return steady(name).removesuffix(f"+{COMPLETE}")
+
+
+def respellings(names: Collection[str], known: Collection[str]) -> dict[str, str]:
+    """What rules or a session call a log's names: `review+complete`, say, or a message's template."""
+    absent = {_today(name): name for name in sorted(outdated({*known} - {*names}), reverse=True)}
+    templates = Templates([name for name in known if WILD in name])
     found = {}
-    for name in names:
+    for name in {*names} - {*known}:
         request = name.partition(" (")[0]
-        if name not in known and (other := spelling.get(name, request if request in requests else None)):
-            found[name] = other
-    return found
+        found[name] = absent.get(request if BARE_REQUEST.fullmatch(request) else name) or templates.of(name)
+    return {name: other for name, other in found.items() if other}

@@ -1,6 +1,7 @@
 """Files in, one log out."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from triage.traces.reading import Reading
 from triage.traces.summary import REPEATED_IDS, Summary, ends
 
 DEFAULTS = Reading()
+_SAMPLED_FILES = 50
 MAX_NAMES = 200_000
 # A file with more than a few names, nearly all of them used once, has nothing to mine.
 FEW_NAMES = 150
@@ -26,6 +28,17 @@ UNIQUE_SHARE = 0.9
 
 def opened(path: Path, reading: Reading) -> InputFile:
     return InputFile(path, reading.encoding, reading.sheet, reading.quotes)
+
+
+def raw_logs(paths: Paths, reading: Reading) -> list[InputFile]:
+    sources = (opened(path, reading) for path in files(paths) if not formats.table.is_named_so(path))
+    return [each for each in islice(sources, _SAMPLED_FILES) if formats.detect(each, reading) == "raw"]
+
+
+def settled(paths: Paths, reading: Reading = DEFAULTS) -> Reading:
+    """With the templates and the trace id of any raw logs, so that all files, now and later, share them."""
+    logs = raw_logs(paths, reading)
+    return formats.raw.settled(logs, reading) if logs else reading
 
 
 def parts(paths: Paths, reading: Reading = DEFAULTS) -> list[list[Path]]:
@@ -40,6 +53,7 @@ def parts(paths: Paths, reading: Reading = DEFAULTS) -> list[list[Path]]:
 
 def read_log(paths: Paths, reading: Reading = DEFAULTS) -> tuple[Log, Summary]:
     groups = parts(paths, reading)
+    reading = settled([path for group in groups for path in group], reading)
     logs, summaries = zip(*(read_part(group, reading) for group in groups), strict=True)
     summary = sum(summaries, Summary())
     require_events(summary, reading)
@@ -72,7 +86,7 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
         raise sources[0].error("does not fit in memory; split it into several files") from None
     if len(log.names) > MAX_NAMES or len(log.names) > max(FEW_NAMES, UNIQUE_SHARE * len(log)):
         raise _ids_in_names(sources[0], log.names, len(log))
-    if len(log.names) == len(log) >= 10:
+    if len(log.names) == len(log) >= 10 and kinds[0] != "raw":
         sources[0].note("no event name repeats; if the names hold ids or times, cut them out with --pattern.")
     notes = [note for source in sources for note in source.notes]
     ids = ends(list(log.trace_names))
@@ -136,5 +150,5 @@ def _ids_in_names(source: InputFile, names: Sequence[str], events: int) -> Triag
     return source.error(
         f"{events:,} events have {len(names):,} different names, such as {example}, so the names probably "
         "hold ids or times; pick out the part that repeats with --pattern '(?P<event>...)', or another "
-        "column with --event-column"
+        "column with --event-column, or find a text's templates with --input-format raw"
     )

@@ -1,23 +1,21 @@
 """How the user wants traces read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from triage.errors import TriageError
 
 FORMATS = (
-    "table",
-    "jsonl",
-    "parquet",
-    "xes",
-    "ocel",
-    "plain",
-    "perracotta",
-    "daikon",
-    "strace",
-    "spans",
-    "chrome",
+    *("table", "jsonl", "parquet", "xes", "ocel", "spans", "chrome"),
+    *("raw", "plain", "sequences", "perracotta", "daikon", "strace"),
 )
 DATE_ORDERS = ("day-first", "month-first", "year-first")
 ROW_ORDERS = ("oldest-first", "newest-first")
+_SAVED = (
+    *("format", "trace_column", "object_column", "time_column", "time_format", "dates", "rows"),
+    *("separator", "patterns", "trace_field", "templates"),
+)
 
 
 @dataclass(frozen=True)
@@ -50,8 +48,41 @@ class Reading:
     """One of ROW_ORDERS, where the times do not tell."""
     quotes: bool = field(default=True, compare=False)
     """Whether notes and errors may show the log's own text."""
+    templates: Sequence[str] = field(default=(), compare=False)
+    """A raw log's messages, with `<*>` for their values. Without any, they are mined."""
+    trace_field: str | None = field(default=None, compare=False)
+    """The regex for a raw log's trace id: empty if it has none, and None if that is still to be seen."""
+    spellings: Sequence[str] = field(default=(), compare=False)
+    """Names that stay as release 1.0 spelled them, since a session has them so."""
 
     def __post_init__(self) -> None:
-        for name in ("patterns", "include", "exclude"):
+        for name in ("patterns", "include", "exclude", "templates", "spellings"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
+
+    def saved(self) -> dict[str, Any]:
+        """What a file of rules must hold for the next raw log to be read as this one was."""
+        chosen = {name: getattr(self, name) for name in _SAVED if getattr(self, name) not in (None, ())}
+        return {
+            n.replace("_", "-"): v if type(v) is str else list(v) for n, v in chosen.items() if self.templates
+        }
+
+    @staticmethod
+    def from_saved(saved: object, where: str) -> "Reading":
+        if not isinstance(saved, dict):
+            raise TriageError(f"{where}: `reading` must be a table")
+        for key, value in saved.items():
+            texts = value if isinstance(value, list) and key in ("templates", "patterns") else [value]
+            choices = {"format": FORMATS, "dates": DATE_ORDERS, "rows": ROW_ORDERS}.get(key, texts)
+            if key.replace("-", "_") not in _SAVED or not all(type(t) is str and t in choices for t in texts):
+                raise TriageError(f"{where}: `reading` cannot have this `{key}`")
+        return Reading(**{key.replace("-", "_"): value for key, value in saved.items()})
+
+    def after(self, earlier: "Reading") -> "Reading":
+        """With the way in which an earlier raw log was read, wherever this one says nothing."""
+        if not earlier.templates:
+            return self
+        unsaid = {name: getattr(earlier, name) for name in _SAVED if getattr(self, name) in (None, ())}
+        if self.trace_column not in (None, earlier.trace_column):
+            unsaid.pop("trace_field", None)
+        return replace(self, **unsaid)

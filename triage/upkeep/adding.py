@@ -19,7 +19,8 @@ from triage.session.contents import Contents
 from triage.traces import edit
 from triage.traces.inputs import Paths, files
 from triage.traces.log import Log
-from triage.traces.read import parts, read_log, read_part
+from triage.traces.names import outdated
+from triage.traces.read import parts, read_log, read_part, settled
 from triage.traces.reading import Reading
 
 
@@ -52,7 +53,10 @@ def add(
         paths = [path for path in paths if inputs.fingerprint(path).digest not in known]
         if not paths:
             return Added(["The session has these traces already."])
-    new, fresh, notes = _mine_again(old, session, paths, swap, reading or old.about.reading, scheduler)
+    # New events must get the names that the answers were given about.
+    reading = settled(paths, (reading or old.about.reading).after(old.about.reading))
+    reading = replace(reading, spellings=outdated(old.log.names if old.log else ()))
+    new, fresh, notes = _mine_again(old, session, paths, swap, reading, scheduler)
     assert new.rules is not None
     broken = _broken(accepted, fresh)
     flagged = {candidate.id for candidate, _, _ in broken} | (set() if swap else old.flagged)
@@ -87,6 +91,7 @@ def _mine_again(
     else:
         log, summary = read_log(paths, reading)
         whole = edit.join([whole, log])
+        about = replace(about, reading=about.reading.after(reading))
         counts, rules = prepare.mine(whole, about, listing, scheduler)
         held, fresh = [*about.inputs, *map(inputs.fingerprint, paths)], [log]
     about = replace(about, history=[*about.history, held], sampled=prepare.is_sampled(counts))

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from triage.io import bibliography, xml_stream
 from triage.io.input_file import InputFile
 from triage.traces import columns
 from triage.traces.batches import Batches
@@ -13,6 +14,8 @@ from triage.traces.formats import (
     parquet,
     perracotta,
     plain,
+    raw,
+    sequences,
     spans,
     strace,
     table,
@@ -38,10 +41,12 @@ READERS: dict[str, Format] = {
     "daikon": daikon,
     "perracotta": perracotta,
     "strace": strace,
+    "raw": raw,
     "table": table,
+    "sequences": sequences,
     "plain": plain,
 }
-WITH_MESSAGES = ("plain", "table", "jsonl", "parquet")
+WITH_MESSAGES = ("plain", "table", "jsonl", "parquet", "raw")
 """The formats whose readers search the patterns themselves."""
 
 
@@ -50,8 +55,20 @@ def detect(source: InputFile, reading: Reading) -> str:
         return "table"
     if reading.format:
         return reading.format
+    if (
+        not source.container
+        and not xml_stream.starts(source)
+        and (kind := bibliography.format_of(source.head))
+    ):
+        raise source.error(f"is a list of papers ({kind}), not traces; review it with --candidates")
     # Patterns take over any format that is made of lines.
-    lines = {"daikon", "perracotta", "strace", *([] if columns.named(reading) else ["jsonl", "table"])}
+    lines = {
+        "daikon",
+        "perracotta",
+        "strace",
+        "sequences",
+        *([] if columns.named(reading) else ["jsonl", "table"]),
+    }
     candidates = (name for name in READERS if not reading.patterns or name not in lines)
     return next(name for name in candidates if READERS[name].recognises(source, reading))
 

@@ -17,7 +17,10 @@ from triage.traces.reading import Reading
 _NOT_EVENTS = {
     r"\A(?:.*\n){1,5}\s*\{(?:\s*\".*\":|$)": "JSON below other text; remove that, or use --pattern",
     r"^% time +seconds": "the summary of strace -c, which holds no calls; run strace without -c",
-    r"\A\s*TY  - ": "a list of references (RIS), not traces",
+    r"^\{\n  \w+: ": "what JavaScript's console prints, not JSON; export the spans as OTLP JSON",
+    r"^\s*(?:Span #\d+|ResourceSpans #\d+)$": "a collector's debug output; use its file exporter",
+    r"\A(?:#.*\n|---\n)*(?:[\w-]+:\n +(?:- |[\w-]+:)|- [\w-]+: .*\n  [\w-]+:)": "YAML; save it as JSON",
+    r"\A(?:Traceback \(most recent|diff --git |%PDF-)": "no log of events",
 }
 
 
@@ -34,13 +37,14 @@ def _whole_lines(source: InputFile, reading: Reading) -> Batches:
     for sign, what in _NOT_EVENTS.items():
         if not reading.format and re.search(sign, source.head[:5000], re.MULTILINE):
             raise source.error(f"is {what}")
-    ended = 0
+    ended, sentences = 0, False
     for block in source.blocks():
         lines = Coded.of(pa.chunked_array([pa.array(block.decode().split("\n"), CODED)]))
         if ".." in lines.values and not separates("..") and not reading.format:
             raise source.error(
                 "is one of Texada's multi-proposition logs ('..' ends an event), which are not supported"
             )
+        sentences |= any(line.count(" ") > 1 for line in lines.values[:100])
         ends = lines.mapped(lambda line: bool(separates(line)), np.int8) > 0
         if block.endswith(b"\n"):
             ends[-1] = False
@@ -50,6 +54,11 @@ def _whole_lines(source: InputFile, reading: Reading) -> Batches:
         event = pa.DictionaryArray.from_arrays(lines.codes[rows], pa.array(lines.values, pa.string()))
         yield pa.table({"number": number[rows], "event": event})
     _note_unused_separator(source, reading, ended)
+    if sentences and not (ended or reading.format):
+        source.note(
+            "read each whole line as an event. If a line is a trace, add --input-format sequences; "
+            "if it is a message, --input-format raw or --pattern."
+        )
 
 
 def _note_unused_separator(source: InputFile, reading: Reading, uses: int) -> None:

@@ -1,6 +1,7 @@
 """Event-log tables, a row an event, as process-mining tools and spreadsheets save them."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,10 @@ _ITEM = r"""'[^']*'|"[^"]*"|\d+"""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:[\s,]++|(?=\])))*+\]")
 
 
+def is_named_so(path: Path) -> bool:
+    return bool({".csv", ".tsv"} & {*map(str.lower, path.suffixes)})
+
+
 def recognises(source: InputFile, reading: Reading) -> bool:
     if columns.named(reading):
         return True
@@ -24,7 +29,7 @@ def recognises(source: InputFile, reading: Reading) -> bool:
     header = delimited.find_header(source, columns.expected(reading))
     if header is None:
         return False
-    if {".csv", ".tsv"} & {*map(str.lower, source.path.suffixes)} or (header.known and len(header.names) > 1):
+    if is_named_so(source.path) or (header.known and len(header.names) > 1):
         return True
     # A table under unknown names must get an error, and not be taken for one event a line.
     lines = [
@@ -49,7 +54,7 @@ def completed(batches: Batches, source: InputFile, reading: Reading) -> Batches:
             batch = _one_time(batch, guessed=not reading.time_column)
         if "message" in batch.column_names:
             batch = batch.drop_columns("message")
-        if "trace" not in batch.column_names:
+        if {"trace", "number"}.isdisjoint(batch.column_names):
             batch = batch.append_column("number", pa.array(np.zeros(len(batch), np.int32)))
         yield _one_id_a_row(_one_id_a_row(batch, "trace"), "object")
 

@@ -1,0 +1,188 @@
+"""An application's own log: a line is an event, named by the template of its message."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+
+from triage.errors import TriageError
+from triage.io.delimited import key
+from triage.io.input_file import InputFile, as_shown
+from triage.text import counted
+from triage.traces import columns, patterns, templates, trace_ids
+from triage.traces.batches import Batches, coded, typed
+from triage.traces.coding import Coded
+from triage.traces.formats import table
+from triage.traces.messages import STAMP, message
+from triage.traces.reading import Reading
+
+# How much of the files templates are mined from, and how much a trace id is looked for in.
+_BLOCKS = 4
+_LINES = 3000
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_HEXADECIMAL = r"\b[0a-f]*(?:0[a-f]|[a-f]0)[0a-f]*\b"
+_message = lru_cache(1 << 16)(message)
+
+
+def recognises(source: InputFile, reading: Reading) -> bool:
+    if reading.event_column or "event" in patterns.parts(reading) or table.is_named_so(source.path):
+        return False
+    headed = _headed(source, reading)
+    if not any(headed[:1]) and table.recognises(
+        source, replace(reading, trace_column=None, time_column=None)
+    ):
+        return False
+    timed = re.search(_stamp(reading), source.head[:5000])
+    return _mostly(headed) and bool(timed or not re.search(r"^--+\s*$", source.head, re.MULTILINE))
+
+
+def _headed(source: InputFile, reading: Reading) -> list[bool]:
+    """Whether each of the first lines has a header. Indented ones, as in a stack trace, do not count."""
+    lines = islice((line for line in source.head.split("\n", 1000)[:1000] if line[:1].strip()), 100)
+    return [bool(_name(as_shown(line), reading.time_format, True)) for line in lines]
+
+
+def _mostly(headed: list[bool]) -> bool:
+    return 3 * sum(headed) > len(headed)
+
+
+def _stamp(reading: Reading) -> str:
+    return _regex_of(reading.time_format) if reading.time_format else STAMP
+
+
+def _regex_of(time_format: str) -> str:
+    words = {**dict.fromkeys("aAbBpZ", "[A-Za-z]+"), "z": r"(?:Z|[+-][\d:]+)", "%": "%"}
+    return re.sub(
+        "%(.)", lambda code: words.get(code[1], r"\d+"), re.escape(time_format).replace("\\ ", " +")
+    )
+
+
+def _name(line: str, time_format: str | None, headers: bool) -> str:
+    """The message, or "" for a line that only continues one."""
+    text, headed = _message(re.sub(_regex_of(time_format), "0:0:0", line, count=1) if time_format else line)
+    return text if headed or not headers else ""
+
+
+def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[pa.Array, Coded]]:
+    """Lines and their messages. Lines that differ only in their digits are looked at once."""
+    import pyarrow.compute as pc
+
+    headers = _mostly(_headed(source, reading))
+    for block in source.blocks():
+        text = as_shown(block.decode()).encode().removesuffix(b"\n")
+        lines, zeroed = pc.split_pattern(pa.array([text, text.translate(_ZEROS)], pa.string()), "\n")
+        zeroed = zeroed.values.dictionary_encode()
+        shapes = pc.replace_substring_regex(zeroed.dictionary, _HEXADECIMAL, "0a").dictionary_encode()
+        found = Coded(shapes.indices.to_numpy()[zeroed.indices.to_numpy()], shapes.dictionary.to_pylist())
+        yield lines.values, found.renamed(lambda shape: _name(shape, reading.time_format, headers))
+
+
+def settled(sources: Sequence[InputFile], reading: Reading) -> Reading:
+    """With the templates and the trace id that the start of these files shows, where it has none yet."""
+    if not reading.templates:
+        blocks = (islice(_blocks(source, reading), -(-_BLOCKS // len(sources))) for source in sources)
+        messages = (text for _, found in chain.from_iterable(blocks) for text in found.values)
+        reading = replace(reading, templates=templates.mined(messages))
+    if reading.trace_field is not None:
+        return reading
+    name = reading.trace_column
+    if name == columns.NO_COLUMN or "trace" in patterns.parts(reading) or (reading.separator and not name):
+        return replace(reading, trace_field="")
+    fit = (each for each in fields(sources, reading) if (key(each.name) == key(name) if name else each.sure))
+    return replace(
+        reading, trace_field=next((each.regex for each in fit), trace_ids.keyed(name) if name else "")
+    )
+
+
+def fields(sources: Sequence[InputFile], reading: Reading) -> list[trace_ids.Field]:
+    """Those that could be the trace id, the likeliest first."""
+    known, lines, events = templates.Templates(reading.templates), list[str](), list[str]()
+    for source in sources:
+        for block, found in islice(_blocks(source, reading), 1):
+            rows = np.flatnonzero(found.codes >= 0)[: _LINES // len(sources)]
+            lines += block.take(rows).to_pylist()
+            events += [known.of(found.values[code]) or found.values[code] for code in found.codes[rows]]
+    return trace_ids.fields(lines, events)
+
+
+def read(source: InputFile, reading: Reading) -> Batches:
+    return table.completed(_batches(source, settled([source], reading)), source, reading)
+
+
+def _batches(source: InputFile, reading: Reading) -> Batches:
+    known, separates = templates.Templates(reading.templates), patterns.separator(reading, "--")
+    template = cache(known.of)
+    regexes = {"trace": reading.trace_field, "time": _time_regex(source, reading)}
+    if reading.object_column and "object" not in patterns.parts(reading):
+        regexes["object"] = trace_ids.keyed(reading.object_column)
+    ended = continued = strange = 0
+    unfound = {part for part in ("trace", "object") if regexes.get(part)}
+    for lines, found in _blocks(source, reading):
+        rows, ends = found.codes >= 0, np.zeros(len(lines), bool)
+        # A separator of the user's can be a line like any other, such as that of a restart.
+        tried = ~rows | bool(reading.separator)
+        texts = [line.strip() for line in lines.filter(tried).to_pylist()]
+        ends[tried] = [bool(separates(text)) for text in texts]
+        continued += int((~rows & ~ends).sum()) - texts.count("")
+        rows &= ~ends
+        event = found.take(np.flatnonzero(rows))
+        strange += int(event.mapped(lambda text: not template(text), np.int8).sum())
+        event = event.renamed(lambda text: template(text) or text)
+        cells = {
+            part: _extracted(lines.filter(rows), regex, source) for part, regex in regexes.items() if regex
+        }
+        unfound -= {part for part, column in cells.items() if column.null_count < len(column)}
+        batch = typed(pa.table(cells | {"message": lines.filter(rows)}))
+        batch = batch.append_column("event", coded(event.codes, event.values))
+        number = ended + ends.cumsum(dtype=np.int32)
+        ended = int(number[-1])
+        yield batch if "trace" in cells else batch.append_column("number", pa.array(number[rows]))
+    for part in unfound:
+        raise source.error(f"no line has the {part} id {regexes[part]}; name its key with --{part}-column")
+    source.left_out(continued, "line", "without a time or a level, as in a stack trace")
+    if strange:
+        source.note(f"{counted(strange, 'line')} fitted no template, and got the name of the message.")
+    ids = "a field of the lines" if reading.trace_field else "no field"
+    traces = (
+        "" if reading.trace_column or reading.patterns or ended else f", and {ids} was taken for the trace id"
+    )
+    source.notes.append(f"A raw log: its events are message templates{traces}.")
+
+
+def _extracted(lines: pa.Array, regex: str, source: InputFile) -> pa.Array:
+    import pyarrow.compute as pc
+
+    try:
+        return pc.extract_regex(lines, regex).flatten()[0]
+    except (pa.ArrowInvalid, IndexError):
+        raise source.error(f"cannot search for {regex}, which must have one group, with a name") from None
+
+
+def _time_regex(source: InputFile, reading: Reading) -> str | None:
+    """A log is written in order, so its times count only where it may have been joined or turned round.
+
+    For the same reason, times that are unusual, or have no date, are no reason to refuse it.
+    """
+    from triage.traces import times
+
+    if reading.time_column == columns.NO_COLUMN or "time" in patterns.parts(reading):
+        return None
+    regex = rf"^.{{0,100}}?\b(?P<time>{_stamp(reading)})"
+    if reading.time_format:
+        return regex
+    lines = [line for line in as_shown(source.head).split("\n", 1000)[:1000] if _name(line, None, True)]
+    stamps = _extracted(pa.array(lines, pa.string()), regex, source)
+    if stamps.null_count >= len(stamps) / 10:
+        return None
+    try:
+        found = times.parse(pa.chunked_array([stamps.drop_null()]), source, reading)
+    except TriageError:
+        return None
+    steps = np.sign(np.diff(next(iter(found.readings.values()))))
+    return (
+        regex if found.kind != "clock" and (reading.trace_field or reading.join or steps.sum() < 0) else None
+    )
