@@ -404,3 +404,12 @@ def test_whether_a_descriptor_is_left_open(read, calls, leaks):
 def test_fcntl_opens_a_descriptor_when_it_copies_one(read):
     found = read(OPEN + "7 fcntl(3, F_DUPFD_CLOEXEC, 0) = 4\n7 read(4, 0, 1) = 1\n7 exit_group(0) = ?\n")
     assert (found.column("object"), found.log.unseen) == ([0, 1, 1, NONE], None)
+
+
+def test_a_json_field_can_change_its_type(read):
+    records = [
+        {"trace": 1, "event": "a", "ts": 1},
+        {"trace": "1", "event": 7, "ts": 1.75},
+        {"trace": 1.0, "event": "b", "ts": 1.5},
+    ]
+    assert read(json.dumps(records)).traces == [["a", "b", "7"]]

@@ -55,6 +55,26 @@ def test_a_server_stays_within_its_client_whatever_its_clock_says(read, skew):
     assert ("skewed" in found.notes) == bool(skew)
 
 
+def test_jaeger_tells_a_server_by_its_tags(read):
+    def jaeger(name, parent, start, process, kind="client"):
+        links = [{"refType": "CHILD_OF", "traceID": "1", "spanID": parent}] if parent else []
+        times = {
+            "startTime": start,
+            "duration": 100,
+            "tags": [{"key": "span.kind", "type": "string", "value": kind}],
+        }
+        return {"traceID": "1", "spanID": name, "operationName": name, "references": links, **times} | {
+            "process": {"serviceName": process}
+        }
+
+    spans = [
+        jaeger("ask", "", 1, "shop"),
+        jaeger("serve", "ask", 900, "stock", "server"),
+        jaeger("pay", "", 200, "shop"),
+    ]
+    assert read(json.dumps({"spans": spans})).events == ["ask", "serve", "pay"]
+
+
 def test_a_consumer_may_start_long_after_its_producer(read):
     shop = [span("buy", "", 0, 900), span("send", "buy", 100, 200, kind=4), span("charge", "buy", 500, 600)]
     mail = [span("receive", "send", 5000, 6000, kind="SPAN_KIND_CONSUMER")]

@@ -12,7 +12,6 @@ from triage.traces.reading import Reading
 
 if TYPE_CHECKING:
     from triage.traces.log import Log
-    from triage.traces.trace_ids import Field
 
 SHOWN_TRACES = 3
 SHOWN_EVENTS = 12
@@ -37,13 +36,11 @@ def command(traces: tuple[str, ...], for_scripts: bool, reading: Reading) -> Non
     """
     import numpy as np
 
-    from triage.traces.formats import raw
-    from triage.traces.read import raw_logs, read_log, settled
+    from triage.traces.read import read_log, settled
 
     with working():
         reading = settled(traces, reading)
         log, summary = read_log(traces, reading)
-        fields = raw.fields(raw_logs(traces, reading), reading)[:SHOWN_FIELDS]
     uses = np.bincount(log.event, minlength=len(log.names))
     shown = np.argsort(-uses, kind="stable")[: SHOWN_TEMPLATES if reading.templates else SHOWN_NAMES]
     commonest = {log.names[code]: int(uses[code]) for code in shown}
@@ -72,7 +69,7 @@ def command(traces: tuple[str, ...], for_scripts: bool, reading: Reading) -> Non
         lines += [f"  ... and {len(log.names) - len(shown):,} more, which --json lists"]
     if reading.templates:
         lines += ["", "Fields that could be the trace id; choose with --trace-column NAME or --pattern"]
-        lines += [_field(each, each.regex == reading.trace_field) for each in fields] or ["  none"]
+        lines += _fields(traces, reading) or ["  none"]
     for trace in preview:
         lines += ["", f"Trace {trace['trace'][:100]} ({counted(trace['length'], 'event')})"]
         lines += [_line(event) for event in trace["events"]]
@@ -80,8 +77,15 @@ def command(traces: tuple[str, ...], for_scripts: bool, reading: Reading) -> Non
     click.echo("\n".join(map(printable, lines)))
 
 
-def _field(field: "Field", used: bool) -> str:
-    return f"  {field.name}, such as {field.example}, on {field.share:.0%} of the lines{' (in use)' * used}"
+def _fields(traces: tuple[str, ...], reading: Reading) -> list[str]:
+    from triage.traces.formats import raw
+    from triage.traces.read import raw_logs
+
+    return [
+        f"  {field.name}, such as {field.example}, on {field.share:.0%} of the lines"
+        + " (in use)" * (field.regex == reading.trace_field)
+        for field in raw.fields(raw_logs(traces, reading), reading)[:SHOWN_FIELDS]
+    ]
 
 
 def _preview(log: "Log", trace: int) -> dict[str, Any]:

@@ -4,9 +4,11 @@ import json
 import mmap
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import chain
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,7 +20,7 @@ from triage.io.input_file import InputFile
 
 Record = TypeVar("Record")
 
-BATCH = 1 << 14
+BATCH = 1 << 12
 _STRING = rb'"(?:[^"\\]++|\\.)*+"'
 # What real writers add to JSON: Python's NaN, Chrome's last comma, and the marks between joined files.
 _LOOSE = re.compile(
@@ -43,14 +45,15 @@ def values(source: InputFile, unclosed: bool = False) -> Iterator[list[Raw]]:
         rest += chunk
         end = rest.rfind(b"\n{") + 1
         try:
-            yield _parsed(memoryview(rest)[:end] or b"", Raw)
+            found = _parsed(memoryview(rest)[:end], Raw)
         except (msgspec.DecodeError, RecursionError):
             break
-        if not end:
+        if not found:
             break
+        yield from batches(found)
         lines, rest = lines + rest.count(b"\n", 0, end), rest[end:]
     # One document can be larger than memory, so it is parsed where the system can page it.
-    document = _mapped(chain([rest], chunks), close=unclosed and in_array)
+    document = _mapped(source, chain([rest], chunks), whole=not lines, close=unclosed and in_array)
     try:
         found = _parsed(document, list[Raw] if in_array else Raw)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -70,7 +73,11 @@ def _strict(text: Any) -> bytes:
     return _HALF_CHARACTER.sub(lambda found: found[1] or rb"\ufffd", mended).translate(_SPACES)
 
 
-def _mapped(chunks: Iterable[bytes], close: bool) -> mmap.mmap:
+def _mapped(source: InputFile, chunks: Iterable[bytes], whole: bool, close: bool) -> mmap.mmap:
+    if whole and not close and source.codec == "utf-8":
+        with source.path.open("rb") as stored:
+            if source.start and stored.read(len(source.start)) == source.start:
+                return mmap.mmap(stored.fileno(), 0, access=mmap.ACCESS_READ)
     with tempfile.TemporaryFile() as file:
         last = b""
         for chunk in chunks:
@@ -112,6 +119,28 @@ def decoded(raws: Sequence[Raw], kind: type[Record], source: InputFile) -> list[
     return [one for each in found if each is not None for one in (each if type(each) is list else [each])]
 
 
+def fields(
+    raws: Sequence[Raw], paths: Mapping[str, Sequence[str]], source: InputFile, **kinds: Any
+) -> dict[str, list[Any]]:
+    """For each name, what each object has at that path, or None. `kinds` gives types to keys at the top."""
+    tops = tuple({path[0]: kinds.get(path[0], Any) for path in paths.values()}.items())
+    records, slots = decoded(raws, _record(tops), source), [key for key, _ in tops]
+    found = {}
+    for name, (top, *below) in paths.items():
+        found[name] = list(map(attrgetter(f"field{slots.index(top)}"), records))
+        for key in below:
+            found[name] = [value.get(key) if type(value) is dict else None for value in found[name]]
+    return found
+
+
+@cache
+def _record(kinds: tuple[tuple[str, Any], ...]) -> type[msgspec.Struct]:
+    slots = [
+        (f"field{n}", kind, msgspec.field(default=None, name=key)) for n, (key, kind) in enumerate(kinds)
+    ]
+    return msgspec.defstruct("Record", slots, gc=False)
+
+
 def text(value: object) -> str:
     """A field as a cell of a table."""
     if isinstance(value, str):
@@ -121,11 +150,11 @@ def text(value: object) -> str:
     return "" if value is None else str(value) if type(value) is int else json.dumps(value, default=str)
 
 
-def texts(fields: list[Any]) -> pa.Array:
+def texts(values: list[Any]) -> pa.Array:
     """`text` for a whole column."""
-    kinds = {*map(type, fields)} - {type(None)}
-    if kinds <= {str}:
-        return pa.array(fields, pa.string()).fill_null("")
-    return pa.array(
-        map(str if kinds == {int} and None not in fields else text, fields), pa.string(), size=len(fields)
-    )
+    with suppress(pa.ArrowException, OverflowError):
+        # Asked for integers, Arrow would cut 1.5 to 1.
+        column = pa.array(values, None if values and type(values[0]) is int else pa.string())
+        if column.type in (pa.string(), pa.int64()):
+            return column.cast(pa.string()).fill_null("")
+    return pa.array([*map(text, values)], pa.string())

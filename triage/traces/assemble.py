@@ -31,6 +31,8 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
     columns = {
         name: Coded.of(table[name]) for name in table.column_names if pa.types.is_dictionary(table[name].type)
     }
+    table = table.drop_columns([*columns])
+    pa.default_memory_pool().release_unused()
     columns["event"] = columns["event"].renamed(names.steady)
     trace, event = columns["trace"], columns["event"]
     # Before any row is left out, since it may carry the mark for its whole trace or object.

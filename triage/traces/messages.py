@@ -17,7 +17,6 @@ STAMP = (
     rf"{_WEEKDAY}{_MONTH} +\d\d? {_CLOCK}(?: [A-Z]{{3,4}})? \d{{4}}\b|(?:(?:{_DATE})[ T:_,-]+)?{_CLOCK}"
     r"|\d{4}-\d\d-\d\d[ T]\d\d:\d\d|\d{6} \d{6}\b|\d{10}(?:\d{3}|\.\d+)?\b"
 )
-"""A time, in a syntax that both Python and Arrow know."""
 
 _GRAVE = "ERROR|ERR|SEVERE|FATAL|CRITICAL|CRIT|PANIC"
 _LEVELS = f"TRACE|DEBUG|DBG|VERBOSE|FINE(?:R|ST)?|INFO(?:RMATION)?|INF|NOTICE|WARN(?:ING)?|WRN|{_GRAVE}"

@@ -1,5 +1,6 @@
 """Files in, one log out."""
 
+import gc
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -37,8 +38,11 @@ def raw_logs(paths: Paths, reading: Reading) -> list[InputFile]:
 
 def settled(paths: Paths, reading: Reading = DEFAULTS) -> Reading:
     """With the templates and the trace id of any raw logs, so that all files, now and later, share them."""
-    logs = raw_logs(paths, reading)
-    return formats.raw.settled(logs, reading) if logs else reading
+    if not (logs := raw_logs(paths, reading)):
+        return reading
+    from triage.traces.formats import raw
+
+    return raw.settled(logs, reading)
 
 
 def parts(paths: Paths, reading: Reading = DEFAULTS) -> list[list[Path]]:
@@ -80,10 +84,16 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
                 "`triage review --candidates FOLDER` reviews files, and --input-format plain reads it anyway"
             )
     kinds = [formats.detect(source, reading) for source in sources]
+    # Readers make millions of small objects and no cycles, so collecting would only cost time.
+    collecting = gc.isenabled()
+    gc.disable()
     try:
         log = assemble(_joined(sources, kinds, reading), sources[0], reading)
     except MemoryError:
         raise sources[0].error("does not fit in memory; split it into several files") from None
+    finally:
+        if collecting:
+            gc.enable()
     if len(log.names) > MAX_NAMES or len(log.names) > max(FEW_NAMES, UNIQUE_SHARE * len(log)):
         raise _ids_in_names(sources[0], log.names, len(log))
     if len(log.names) == len(log) >= 10 and kinds[0] != "raw":
@@ -107,7 +117,7 @@ def _joined(sources: list[InputFile], kinds: list[str], reading: Reading) -> pa.
 
 
 def _rows(source: InputFile, kind: str, reading: Reading) -> pa.Table:
-    batches = formats.READERS[kind].read(source, reading)
+    batches = formats.reader(kind).read(source, reading)
     fewer_later = (
         reading.include or reading.exclude or (reading.patterns and kind not in formats.WITH_MESSAGES)
     )

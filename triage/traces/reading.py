@@ -7,9 +7,10 @@ from typing import Any
 from triage.errors import TriageError
 
 FORMATS = (
-    *("table", "jsonl", "parquet", "xes", "ocel", "spans", "chrome"),
-    *("raw", "plain", "sequences", "perracotta", "daikon", "strace"),
+    *("parquet", "ocel", "xes", "spans", "chrome", "jsonl"),
+    *("daikon", "perracotta", "strace", "raw", "table", "sequences", "plain"),
 )
+"""The first that recognises a file reads it, so the surest signs come first."""
 DATE_ORDERS = ("day-first", "month-first", "year-first")
 ROW_ORDERS = ("oldest-first", "newest-first")
 _SAVED = (

@@ -49,12 +49,12 @@ def nested(table: pa.Table, source: InputFile) -> pa.Table:
 
 def _relatives(table: pa.Table, trace: Ints) -> tuple[Ints, Ints, Bools]:
     """The first row with each span's id, that with its parent's, and whether a parent is named but absent."""
-    import pyarrow.compute as pc
-
     ids = pa.chunked_array(table["span"].chunks + table["parent"].chunks).dictionary_encode()
     codes = np.concatenate([chunk.indices.fill_null(-1).to_numpy() for chunk in ids.chunks])
-    keys = pa.array(np.tile(trace, 2).astype(np.int64) << 32 | codes, mask=codes < 0)
-    own, above = np.split(np.array(pc.index_in(keys, keys[: len(trace)], skip_nulls=True).fill_null(-1)), 2)
+    keys = np.tile(trace, 2).astype(np.int64) << 32 | codes
+    rows = np.argsort(keys[: len(trace)], kind="stable")
+    found = rows[keys[rows].searchsorted(keys) % len(rows)]
+    own, above = np.split(np.where((keys[found] == keys) & (codes >= 0), found, -1).astype(np.int32), 2)
     return own, above, (above < 0) & (codes[len(trace) :] >= 0)
 
 

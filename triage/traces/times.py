@@ -63,7 +63,7 @@ def parse(column: pa.ChunkedArray, source: InputFile, reading: Reading) -> Times
     else:
         if all(pc.all(pc.match_substring_regex(part, _YEAR_LAST)).as_py() for part in (text[:50], text)):
             text = pc.replace_substring_regex(text, _YEAR_LAST, r"\1/\2/\3")
-        plain = _numbers(text) or _iso(text)
+        plain = _numbers(text) or _iso(pc.replace_substring(text, ",", "."))
         readings, kind = ({"": plain[0]}, plain[1]) if plain else _spelled(text, source, reading.dates)
     for order, values in readings.items():
         readings[order] = np.zeros(len(present), values.dtype)

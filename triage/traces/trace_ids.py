@@ -37,7 +37,7 @@ _TRIED = 30
 class Field:
     name: str
     regex: str
-    """With the group `trace`, in a syntax that both Python and Arrow know."""
+    """With the one group `trace`."""
     example: str
     share: float
     """Of the lines, those that have it."""

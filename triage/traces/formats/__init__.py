@@ -1,27 +1,14 @@
 """One module a format, each with `recognises(source, reading)` and `read(source, reading)`."""
 
-from typing import Protocol
+from importlib import import_module
+from typing import Protocol, cast
 
 from triage.io import bibliography, xml_stream
 from triage.io.input_file import InputFile
 from triage.traces import columns
 from triage.traces.batches import Batches
-from triage.traces.formats import (
-    chrome,
-    daikon,
-    jsonl,
-    ocel,
-    parquet,
-    perracotta,
-    plain,
-    raw,
-    sequences,
-    spans,
-    strace,
-    table,
-    xes,
-)
-from triage.traces.reading import Reading
+from triage.traces.formats import table
+from triage.traces.reading import FORMATS, Reading
 
 
 class Format(Protocol):
@@ -30,24 +17,13 @@ class Format(Protocol):
     def read(self, source: InputFile, reading: Reading) -> Batches: ...
 
 
-# The first that recognises a file reads it, so the surest signs come first.
-READERS: dict[str, Format] = {
-    "parquet": parquet,
-    "ocel": ocel,
-    "xes": xes,
-    "spans": spans,
-    "chrome": chrome,
-    "jsonl": jsonl,
-    "daikon": daikon,
-    "perracotta": perracotta,
-    "strace": strace,
-    "raw": raw,
-    "table": table,
-    "sequences": sequences,
-    "plain": plain,
-}
 WITH_MESSAGES = ("plain", "table", "jsonl", "parquet", "raw")
 """The formats whose readers search the patterns themselves."""
+
+
+def reader(name: str) -> Format:
+    """Imported on first use, so that a table does not pay for the others."""
+    return cast(Format, import_module(f"{__name__}.{name}"))
 
 
 def detect(source: InputFile, reading: Reading) -> str:
@@ -55,6 +31,8 @@ def detect(source: InputFile, reading: Reading) -> str:
         return "table"
     if reading.format:
         return reading.format
+    if not reading.patterns and table.is_obvious(source):
+        return "table"
     if (
         not source.container
         and not xml_stream.starts(source)
@@ -69,12 +47,13 @@ def detect(source: InputFile, reading: Reading) -> str:
         "sequences",
         *([] if columns.named(reading) else ["jsonl", "table"]),
     }
-    candidates = (name for name in READERS if not reading.patterns or name not in lines)
-    return next(name for name in candidates if READERS[name].recognises(source, reading))
+    candidates = (name for name in FORMATS if not reading.patterns or name not in lines)
+    return next(name for name in candidates if reader(name).recognises(source, reading))
 
 
 def has_global_ids(source: InputFile, reading: Reading) -> bool:
     """Whether `detect` would say "spans", without the cost of trying the formats after it."""
     if reading.format:
         return reading.format == "spans"
-    return not source.container and not xes.recognises(source, reading) and spans.recognises(source, reading)
+    is_text = not source.container and not xml_stream.starts(source)
+    return is_text and '"' in source.head[:1000] and reader("spans").recognises(source, reading)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from operator import attrgetter
 from typing import Any
 
-import msgspec
 import pyarrow as pa
+from msgspec import Raw
 
 from triage.io import json_values
 from triage.io.input_file import InputFile
@@ -24,7 +23,7 @@ def recognises(source: InputFile, reading: Reading) -> bool:
 
 
 def read(source: InputFile, reading: Reading) -> Batches:
-    stream, first = json_values.values(source), list[msgspec.Raw]()
+    stream, first = json_values.values(source), list[Raw]()
     while len(first) < _SAMPLE and (more := next(stream, None)) is not None:
         first += more
     sample = json_values.decoded(first[:_SAMPLE], dict, source)
@@ -43,21 +42,9 @@ def _paths(record: dict[str, Any], above: tuple[str, ...]) -> Iterator[tuple[str
             yield (*above, name)
 
 
-def _batches(
-    stream: Iterator[list[msgspec.Raw]], fields: dict[str, tuple[str, ...]], source: InputFile
-) -> Batches:
-    slots = {path[0]: part for part, path in fields.items()}
-    record = msgspec.defstruct(
-        "Record",
-        [(slot, Any, msgspec.field(default=None, name=key)) for key, slot in slots.items()],
-        gc=False,
-    )
+def _batches(stream: Iterator[list[Raw]], paths: dict[str, tuple[str, ...]], source: InputFile) -> Batches:
     for raws in stream:
-        records = json_values.decoded(raws, record, source)
-        cells = {}
-        for part, (top, *below) in fields.items():
-            found = list(map(attrgetter(slots[top]), records))
-            for name in below:
-                found = [value.get(name) if type(value) is dict else None for value in found]
-            cells[part] = json_values.texts(found)
-        yield columns.doubted(typed(pa.table(cells)), fields.get("time", [None])[-1])
+        cells = {
+            part: json_values.texts(found) for part, found in json_values.fields(raws, paths, source).items()
+        }
+        yield columns.doubted(typed(pa.table(cells)), paths.get("time", [None])[-1])

@@ -132,11 +132,11 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
         event = found.take(np.flatnonzero(rows))
         strange += int(event.mapped(lambda text: not template(text), np.int8).sum())
         event = event.renamed(lambda text: template(text) or text)
-        cells = {
-            part: _extracted(lines.filter(rows), regex, source) for part, regex in regexes.items() if regex
-        }
+        kept = lines.filter(rows)
+        texts = kept.to_pylist() if any(regexes.values()) else []
+        cells = {part: _extracted(texts, regex) for part, regex in regexes.items() if regex}
         unfound -= {part for part, column in cells.items() if column.null_count < len(column)}
-        batch = typed(pa.table(cells | {"message": lines.filter(rows)}))
+        batch = typed(pa.table(cells | {"message": kept}))
         batch = batch.append_column("event", coded(event.codes, event.values))
         number = ended + ends.cumsum(dtype=np.int32)
         ended = int(number[-1])
@@ -153,13 +153,10 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
     source.notes.append(f"A raw log: its events are message templates{traces}.")
 
 
-def _extracted(lines: pa.Array, regex: str, source: InputFile) -> pa.Array:
-    import pyarrow.compute as pc
-
-    try:
-        return pc.extract_regex(lines, regex).flatten()[0]
-    except (pa.ArrowInvalid, IndexError):
-        raise source.error(f"cannot search for {regex}, which must have one group, with a name") from None
+def _extracted(lines: list[str], regex: str) -> pa.Array:
+    compiled = patterns.regex(regex, "the saved trace-field")
+    group = min(compiled.groups, 1)
+    return pa.array([found and found[group] for found in map(compiled.search, lines)], pa.string())
 
 
 def _time_regex(source: InputFile, reading: Reading) -> str | None:
@@ -175,7 +172,7 @@ def _time_regex(source: InputFile, reading: Reading) -> str | None:
     if reading.time_format:
         return regex
     lines = [line for line in as_shown(source.head).split("\n", 1000)[:1000] if _name(line, None, True)]
-    stamps = _extracted(pa.array(lines, pa.string()), regex, source)
+    stamps = _extracted(lines, regex)
     if stamps.null_count >= len(stamps) / 10:
         return None
     try:

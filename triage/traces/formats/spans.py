@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from decimal import Decimal
 from itertools import chain, repeat
 from typing import Any
 
@@ -10,11 +12,13 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Raw, Struct
 
+from triage.arrays import Ints
 from triage.io import json_values
 from triage.io.input_file import InputFile
 from triage.io.json_values import texts
 from triage.traces.batches import Batches, coded
 from triage.traces.coding import Coded
+from triage.traces.log import NONE
 from triage.traces.names import BARE_REQUEST, served
 from triage.traces.reading import Reading
 from triage.traces.span_tree import CONSUMER, INNER, SERVER, UNKNOWN
@@ -31,56 +35,28 @@ _ALONE = re.compile(
 )
 _KINDS = {"": UNKNOWN, "0": UNKNOWN, "UNSPECIFIED": UNKNOWN, "2": SERVER, "SERVER": SERVER}
 _KINDS |= {"5": CONSUMER, "CONSUMER": CONSUMER}
-_TAGGED_KIND = re.compile(rb'"span\.kind"[^}]*?"value"\s*:\s*"(\w+)')
+_TAGGED_KIND = re.compile(rb'span\.kind",\s*+(?:"type":\s*+"string",\s*+)?"value":\s*+"(server|consumer)')
 
 
-class _Link(Struct, gc=False):
+# Where each writer puts a span's trace, id, parent, name, start, end, kind and service.
+_PARTS = ("trace", "span", "parent", "name", "start", "end", "kind", "service")
+_DIALECTS = {
+    "operationName": "traceID spanID references operationName startTime duration tags processID",
+    "SpanContext": "SpanContext.TraceID SpanContext.SpanID Parent.SpanID "
+    "Name StartTime EndTime SpanKind Resource",
+    "context": "context.trace_id context.span_id parent_id name start_time end_time kind resource",
+    "span_id": "trace_id span_id parent_span_id name start_time_unix_nano end_time_unix_nano kind resource",
+    "id": "traceId id parentId name timestamp duration kind localEndpoint",
+    "": "traceId spanId parentSpanId name startTimeUnixNano endTimeUnixNano kind resource",
+}
+"""By a key that only that writer has: Jaeger, Go, Python, OTLP in protobuf's spelling, Zipkin and OTLP."""
+
+
+class _Reference(Struct, gc=False):
     refType: Any = None
     traceID: Any = None
-    traceId: Any = None
     spanID: Any = None
     spanId: Any = None
-    TraceID: Any = None
-    SpanID: Any = None
-    trace_id: Any = None
-    span_id: Any = None
-    id: Any = None
-
-
-class _Span(_Link, gc=False):
-    """The fields under every writer's spelling."""
-
-    name: Any = None
-    operationName: Any = None
-    Name: Any = None
-    context: _Link | None = None
-    SpanContext: _Link | None = None
-    parentSpanId: Any = None
-    parentSpanID: Any = None
-    parent_span_id: Any = None
-    parent_id: Any = None
-    parentId: Any = None
-    Parent: _Link | None = None
-    references: list[_Link] | None = None
-    startTimeUnixNano: int | None = None
-    start_time_unix_nano: int | None = None
-    endTimeUnixNano: int | None = None
-    end_time_unix_nano: int | None = None
-    startTime: Any = None
-    start_time: Any = None
-    StartTime: Any = None
-    timestamp: Any = None
-    end_time: Any = None
-    EndTime: Any = None
-    duration: Any = None
-    kind: Any = None
-    SpanKind: Any = None
-    tags: Raw = Raw()
-    processID: str | None = None
-    process: Any = None
-    localEndpoint: Any = None
-    resource: Any = None
-    Resource: Any = None
 
 
 class _Holder(Struct):
@@ -123,12 +99,12 @@ def read(source: InputFile, reading: Reading) -> Batches:
             for spans, known in _held(holder, {}):
                 raws += spans
                 services += [known] * len(spans)
-        for start in range(0, len(raws), json_values.BATCH):
-            some = slice(start, start + json_values.BATCH)
+        remaining = chain(services, repeat({}))
+        for some in json_values.batches(raws):
             try:
-                yield _columns(json_values.decoded(raws[some], _Span, source), services[some], reading)
-            except (ValueError, TypeError, OverflowError) as error:
-                raise source.error(f"a span has no valid time ({str(error)[:80]})") from None
+                yield _columns(some, remaining, source, reading)
+            except (ValueError, ArithmeticError, OSError):
+                raise source.error("a span has no valid start or end") from None
 
 
 def _held(holder: _Holder, services: _Services) -> Iterator[tuple[list[Raw], _Services]]:
@@ -157,55 +133,45 @@ def _service(about: object) -> str:
     return ""
 
 
-def _columns(spans: list[_Span], services: list[_Services], reading: Reading) -> pa.Table:
-    ids = [s.context or s.SpanContext or s for s in spans]
-    start = [
-        s.startTimeUnixNano
-        or s.start_time_unix_nano
-        or _nanoseconds(s.startTime or s.start_time or s.StartTime or s.timestamp)
-        for s in spans
-    ]
-    end = [
-        s.endTimeUnixNano
-        or s.end_time_unix_nano
-        or (_nanoseconds(s.end_time or s.EndTime) if s.duration is None else began + _nanoseconds(s.duration))
-        for s, began in zip(spans, start, strict=True)
-    ]
-    owners = (s.process or s.localEndpoint or s.resource or s.Resource for s in spans)
+def _columns(raws: list[Raw], services: Iterator[_Services], source: InputFile, reading: Reading) -> pa.Table:
+    keys = {key for span in json_values.decoded(raws[:1], dict, source) for key in span}
+    spelled = next((each for sign, each in _DIALECTS.items() if sign in keys), _DIALECTS[""])
+    paths = {part: path.split(".") for part, path in zip(_PARTS, spelled.split(), strict=True)}
+    if jaeger := "operationName" in keys:
+        paths |= {"process": ["process"], "parent id": ["parentSpanID"]}
+        # Jaeger's gRPC gateway writes Id for ID.
+        paths = {
+            part: [key.replace("ID", "Id") if "traceId" in keys else key] for part, (key,) in paths.items()
+        }
+    found = json_values.fields(raws, paths, source, references=list[_Reference] | None, tags=Raw)
+    if jaeger:
+        found["parent"] = list(map(_referred, found["parent"], found["trace"], found["parent id"]))
+        found["service"] = [own or key for own, key in zip(found["process"], found["service"], strict=True)]
+    pairs = zip(found["service"], services, strict=False)
     service = _coded(
-        [
-            _service(own) if own else known.get(s.processID)
-            for s, own, known in zip(spans, owners, chain(services, repeat({})), strict=False)
-        ]
+        [known.get(own) if own is None or type(own) is str else _service(own) for own, known in pairs]
     )
-    name = _coded([s.name or s.operationName or s.Name for s in spans])
-    kind = _coded([s.kind or s.SpanKind or (_tagged_kind(s.tags) if s.tags else None) for s in spans])
-    parents = [
-        _referred(s, s.references)
-        if s.references
-        else s.parentSpanId
-        or s.parentSpanID
-        or s.parent_span_id
-        or s.parent_id
-        or s.parentId
-        or (s.Parent and s.Parent.SpanID)
-        for s in spans
-    ]
-    event = name.paired(service, served if reading.event_column == BY_SERVICE else _served_if_bare)
+    event = _coded(found["name"]).paired(
+        service, served if reading.event_column == BY_SERVICE else _served_if_bare
+    )
+    counted = paths["end"] == ["duration"]
+    start, end = (_nanoseconds(found[part], 1000 if counted else 1) for part in ("start", "end"))
     return pa.table(
         {
-            "trace": _ids(
-                [i.traceId or i.traceID or i.trace_id or i.TraceID for i in ids]
-            ).dictionary_encode(),
+            "trace": _ids(found["trace"]).dictionary_encode(),
             "event": coded(event.codes, event.values),
             "service": coded(service.codes, service.values),
-            "time": np.array(start, np.int64),
-            "end": np.array(end, np.int64),
-            "kind": kind.mapped(lambda text: _KINDS.get(re.split("[._]", text.upper())[-1], INNER), np.int8),
-            "span": _ids([i.spanId or i.spanID or i.span_id or i.SpanID or i.id for i in ids]),
-            "parent": _ids(parents, zero_is_none=True),
+            "time": start,
+            "end": start + end if counted else end,
+            "kind": (_tagged_kinds if jaeger else _coded)(found["kind"]).mapped(_kind, np.int8),
+            "span": _ids(found["span"]),
+            "parent": _ids(found["parent"], zero_is_none=True),
         }
     )
+
+
+def _kind(written: str) -> int:
+    return _KINDS.get(re.split("[._]", written.upper())[-1], INNER)
 
 
 def _coded(fields: list[Any]) -> Coded:
@@ -225,25 +191,36 @@ def _ids(fields: list[Any], zero_is_none: bool = False) -> pa.Array:
     return pc.if_else(empty, None, pc.if_else(pc.ends_with(ids, "="), ids, pc.ascii_lower(ids)))
 
 
-def _nanoseconds(written: Any) -> int:
-    """Jaeger and Zipkin count microseconds, and the console exporters write dates."""
-    if type(written) is str and ":" in written:
-        return round(datetime.fromisoformat(written).timestamp() * 1e6) * 1000
-    return int(written or 0) * 1000
+def _nanoseconds(values: list[Any], unit: int) -> Ints:
+    """The console exporters write dates, and Jaeger's newer answers durations such as 0.5s."""
+    written = texts(values)
+    for kind, scale in (pa.int64(), unit), (pa.timestamp("ns", "UTC"), 1):
+        with suppress(pa.ArrowInvalid):
+            written[:20].cast(kind)  # Failing on every row is slow.
+            return np.asarray(written.cast(kind).cast(pa.int64()).to_numpy() * scale)
+
+    def one(text: str) -> int:
+        if ":" in text:
+            return max(round(datetime.fromisoformat(text).timestamp() * 1e6) * 1000, 0)
+        return round(float(text[:-1]) * 1e9) if text.endswith("s") else int(Decimal(text or 0) * unit)
+
+    return np.array([*map(one, written.to_pylist())], np.int64)
 
 
-def _tagged_kind(tags: Raw) -> str | None:
-    found = _TAGGED_KIND.search(tags)
-    return found[1].decode() if found else None
+def _tagged_kinds(tags: list[Raw | None]) -> Coded:
+    """Jaeger's tags are most of its text, so they are searched, all at once, and not decoded."""
+    written = [each or b"" for each in tags]
+    codes, ends = np.full(len(tags), NONE), np.cumsum([*map(len, written)])
+    for found in _TAGGED_KIND.finditer(b"".join(written)):
+        codes[ends.searchsorted(found.start(), "right")] = found[1] == b"consumer"
+    return Coded(codes, ["server", "consumer"])
 
 
-def _referred(span: _Span, links: list[_Link]) -> object:
+def _referred(references: list[_Reference] | None, trace: object, otherwise: object) -> object:
     """Jaeger's parent: the first reference within the trace, and one that is waited for if there is any."""
-    trace, follows = span.traceID or span.traceId, None
-    for link in links:
-        other = link.traceID or link.traceId or trace
-        if other == trace or str(other).lower() == str(trace).lower():
-            if link.refType != "FOLLOWS_FROM":
-                return link.spanID or link.spanId
-            follows = follows or link.spanID or link.spanId
-    return follows
+    for each in references or ():
+        if each.traceID == trace or not each.traceID or str(each.traceID).lower() == str(trace).lower():
+            if each.refType != "FOLLOWS_FROM":
+                return each.spanID or each.spanId
+            otherwise = otherwise or each.spanID or each.spanId
+    return otherwise

@@ -21,6 +21,17 @@ def is_named_so(path: Path) -> bool:
     return bool({".csv", ".tsv"} & {*map(str.lower, path.suffixes)})
 
 
+def is_obvious(source: InputFile) -> bool:
+    """Whether the first line is a header with a trace and an event."""
+    first = (
+        re.match(r'[\w ,;\t|:"]{1,1000}\n', source.head)
+        if is_named_so(source.path) and not source.container
+        else None
+    )
+    keys = {delimited.key(cell) for cell in re.split(r"[,;\t|]", first[0] if first else "")}
+    return all(keys & {*columns.USUAL[part]} for part in ("trace", "event"))
+
+
 def recognises(source: InputFile, reading: Reading) -> bool:
     if columns.named(reading):
         return True
