@@ -23,3 +23,8 @@ def suggestion(name: str, names: Sequence[str]) -> str:
     near = [other for other in names if name.casefold() in other.casefold() and other != name][:3]
     near = near or get_close_matches(name, names, 1)
     return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+def without_parameters(trace: str) -> str:
+    """A recording of release 1.0 has pytest's parameters in its traces' names, and they may be secrets."""
+    return re.sub(r"(::\w+)\[(?!\d{1,6}]).*]", r"\1", trace, flags=re.DOTALL)

@@ -1,6 +1,7 @@
 """What a check finds, how it groups it, and how it tells CI."""
 
 import json
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -10,7 +11,7 @@ from triage.checking.check import check
 from triage.checking.formats import WRITERS
 from triage.errors import TriageError
 from triage.export.baseline import baseline
-from triage.rules.listed import Listed, RuleFile
+from triage.rules.listed import Known, Listed, RuleFile
 from triage.rules.rule import Rule
 from triage.text import printable
 from triage.traces.read import read_log
@@ -76,12 +77,13 @@ def test_without_sites_different_bugs_stay_apart():
         (LEAK, 0),
         (LEAK.replace("db.py:20", "db.py:99"), 0),
         (LEAK.replace("test_b", "test_b #2"), 0),
-        (LEAK.replace("test_b", "test_c"), 1),
-        (LEAK.replace("20 load", "20 fetch"), 1),
+        (LEAK.replace("test_b", "test_c"), 0),
+        (LEAK.replace("20 load", "20 fetch"), 0),
+        (LEAK.replace("db.py:20", "app.py:20"), 1),
     ],
-    ids=["same", "line moved", "test repeated", "other test", "other function"],
+    ids=["same", "line moved", "test repeated", "other test", "function renamed", "other file"],
 )
-def test_a_known_violation_is_keyed_by_test_and_function(calls, later, new):
+def test_a_known_violation_belongs_to_its_code_even_without_the_source(calls, later, new):
     outcome = outcome_of([accepted("response", "Lock.acquire", "Lock.release", "object")], log=calls(LEAK))
     rules = RuleFile(baseline(outcome, pytest.fail), [])
     result = check(rules, calls(later))
@@ -92,14 +94,14 @@ def test_a_known_violation_is_keyed_by_test_and_function(calls, later, new):
 def test_known_violations_of_a_sampled_session_come_from_all_its_traces():
     rules, sample = [accepted("response", "a", "b")], lettered("a")
     [listed] = baseline(outcome_of(rules, log=sample, reread=lambda: [lettered("a", "ab", "a")]), pytest.fail)
-    assert {key.test for key in listed.known} == {"t0", "t2"}
+    assert {key.trace for key in listed.known} == {"t0", "t2"}
 
     def gone():
         raise TriageError("calls.csv has changed")
 
     warnings = []
     [listed] = baseline(outcome_of(rules, log=sample, reread=gone), warnings.append)
-    assert {key.test for key in listed.known} == {"t0"}
+    assert {key.trace for key in listed.known} == {"t0"}
     assert "calls.csv has changed. Until then" in warnings[0]
 
 
@@ -171,3 +173,14 @@ def test_names_stay_text(name):
     assert json.loads(written["json"])["violations"][0]["first"] == name
     elements = [element.tag for element in ElementTree.fromstring(written["junit"].encode()).iter()]
     assert elements == ["testsuites", "testsuite", "testcase", "failure"]
+
+
+def test_no_parameter_of_an_old_recording_is_written(calls):
+    log = calls("t.py::test_it[s3cret]  Lock.acquire  1  db.py:20 load")
+    rules = book("response Lock.acquire Lock.release")
+    assert not any("s3cret" in write(check(rules, log)) for write in WRITERS.values())
+    old = Known.from_fields({"test": "t.py::test_it[s3cret]", "function": "db.py load"})
+    rules = RuleFile([replace(rules.listed[0], known=frozenset([old]))], [])
+    assert "s3cret" not in str(old.fields())
+    assert check(rules, calls("t.py::test_it[2]  Lock.acquire  1  db.py:20 load")).known == 1
+    assert check(rules, calls("t.py::test_other  Lock.acquire  1  db.py:20 load")).known == 0

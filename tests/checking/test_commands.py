@@ -144,3 +144,10 @@ def test_a_table_exports_and_may_replace_its_earlier_export(run, tmp_path, name,
     text = (tmp_path / name).read_text()
     assert (row in text, "seen in production" in text) == (True, True)
     require_replaceable(tmp_path / name, [])
+
+
+def test_check_quotes_no_line_of_the_log(run, tmp_path):
+    (tmp_path / "rules.csv").write_text("kind,first,then\nresponse,open,close\n")
+    (tmp_path / "app.log").write_text("1 open\npassword=s3cret\n1 close\n")
+    done = run("check", "rules.csv", "app.log", "--pattern", r"(?P<trace>\d) (?P<event>open|close)")
+    assert done.returncode == 0 and "1 line" in done.stderr and "s3cret" not in done.stdout + done.stderr

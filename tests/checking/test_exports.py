@@ -34,7 +34,7 @@ RULES = [
 def test_an_export_reads_back_as_it_was(tmp_path, form):
     (tmp_path / "rules").write_bytes(WRITERS[form](RULES).encode())
     listed, left_out = read_rule_file(tmp_path / "rules")
-    assert set(listed) == {Listed(one.rule, one.scope, known) for one, known in RULES}
+    assert set(listed) == {Listed(one.rule, one.scope, known) for one, known, _ in RULES}
     assert not left_out
 
 
@@ -83,7 +83,7 @@ def test_declare_and_ltl_statements():
         "Alternate Precedence[a, f(int%5B%5D%2C b)] | | |",
         "Not Response[a, f(int%5B%5D%2C b)] | | |",
     ]
-    assert ltl == [one.rule.ltl() for one, _ in rules]
+    assert ltl == [one.rule.ltl() for one, *_ in rules]
 
 
 def test_graphs_leave_out_implied_edges():

@@ -1,23 +1,26 @@
 """Holding a log against rules."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from triage import progress
-from triage.checking.findings import Breach, Finding, gather, some
-from triage.checking.known import keys
+from triage.checking.blame import Blamed, violations, without_cleanup
+from triage.checking.checkout import Checkout
+from triage.checking.findings import Breach, Finding, breaches_of, gather, some
+from triage.checking.known import Code
+from triage.checking.names import Gone, Names
 from triage.checking.rulebook import Rules, as_rulebook
+from triage.rules import marks
 from triage.rules.calls import Scope
-from triage.rules.evaluator import Judged, evaluate
-from triage.rules.excerpts import by_site
 from triage.rules.index import trace_of
-from triage.rules.listed import Known, Listed
+from triage.rules.listed import Listed, RuleFile
 from triage.rules.matching import is_known, matching
 from triage.rules.rule import Rule
 from triage.rules.scope import one_owns_the_other, scope_of, share_an_object
-from triage.source.site import Site
 from triage.text import counted
 from triage.traces.log import Log
 
@@ -36,6 +39,8 @@ class RuleResult:
     """Its events that the log does not have."""
     unchecked: str
     """Why it was not checked, or empty."""
+    waived: int = 0
+    pack: str = ""
 
     @property
     def status(self) -> str:
@@ -43,8 +48,8 @@ class RuleResult:
 
     @property
     def caveat(self) -> str:
-        """What a reader should know even if nothing broke."""
-        return self.unchecked or _absence(self.absent)
+        """What a reader should know even if nothing broke. No project uses all that a pack is about."""
+        return "" if self.pack else self.unchecked or _absence(self.absent)
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,22 @@ class Result:
     left_out: Sequence[str]
     origin: str
     """The file of rules, where a violation is shown if its log has no call sites."""
+    gone: Sequence[Gone] = ()
+    lost: Sequence[str] = ()
+    """The first few traces in which the recorder missed calls."""
+    root: Path | None = None
+    """The project's folder, if its source was at hand."""
+
+    @property
+    def faults(self) -> list[str]:
+        """What fails the check, though it is no violation."""
+        mend = "mark a test that hinders the recorder with @pytest.mark.triage_ignore"
+        lost = [f"The recording lacks calls, in {', '.join(self.lost)}; {mend}"] if self.lost else []
+        return [*(one.text() for one in self.gone), *lost]
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.checked) and not self.findings and not self.faults
 
     @property
     def checked(self) -> int:
@@ -79,51 +100,117 @@ class Result:
         parts = [f"Checked {self.checked:,} of {counted(len(self.verdicts), 'rule')}: {found}."]
         if self.known:
             parts.append(f"Passed {counted(self.known, 'known violation')}.")
+        if waived := sum(verdict.waived for verdict in self.verdicts):
+            parts.append(f"Waived {counted(waived, 'violation')}.")
+        if self.gone:
+            parts.append(f"Failed on {counted(len(self.gone), 'name')} that the source no longer has.")
+        if self.lost:
+            parts.append("Failed, as the recording lacks calls.")
         if self.left_out:
             parts.append(f"Left out, as no kind of rule here: {some(self.left_out, 5)}.")
         return " ".join(parts)
 
 
-def check(rules: Rules, log: Log, *, strict: bool = False, origin: str = "") -> Result:
-    """`rules` is a file of rules, its path, or a list of candidates. With `strict`, no violation is known."""
-    rules = as_rulebook(rules)
-    known: dict[tuple[Rule, Scope, bool], frozenset[Known]] = {}
-    for listed in rules.listed:
-        key = (listed.rule, listed.scope or scope_of(log, listed.rule), listed.conditional)
-        known[key] = frozenset() if strict else known.get(key, frozenset()) | listed.known
-    verdicts, breaches = [], []
-    for number, ((rule, scope, conditional), passed) in enumerate(sorted(known.items())):
-        progress.report("Checking rules", number / len(known))
-        verdict, broken = _judge(log, Listed(rule, scope, passed, conditional), scope)
-        verdicts.append(verdict)
+def check(
+    rules: Rules, log: Log, *, strict: bool = False, origin: str = "", exempt_tests: bool = False
+) -> Result:
+    """`rules` is a file of rules, its path, or a list of candidates.
+
+    With `strict`, no violation is known. With `exempt_tests`, those in the tests' own code are waived.
+    """
+    path = Path(rules) if isinstance(rules, str | os.PathLike) else Path(origin) if origin else None
+    # Candidates have no known violations, and their names come from traces.
+    checkout = Checkout.find(log, path) if path or isinstance(rules, RuleFile) else None
+    book = as_rulebook(rules)
+    judge, merged = Judge(log, checkout, book.listed, exempt_tests), dict[object, Listed]()
+    for one in book.listed:
+        one = replace(one, scope=one.scope or scope_of(log, one.rule))
+        earlier = merged.get(key := (one.rule, one.scope, one.conditional), one)
+        merged[key] = replace(one, known=frozenset() if strict else earlier.known | one.known)
+    verdicts, breaches, gone = [], [], set()
+    for number, one in enumerate(
+        sorted(merged.values(), key=lambda one: (one.rule, one.scope, one.conditional))
+    ):
+        progress.report("Checking rules", number / len(merged))
+        verdict, broken = judge.verdict(one)
+        verdicts.append(replace(verdict, pack=one.pack))
         breaches += broken
-    return Result(verdicts, gather(log, breaches), log.traces, len(log), rules.left_out, origin)
+        gone |= judge.names.gone(one, judge.names.narrowed(one))
+    findings, lost = gather(judge.log, breaches), sorted(marks.values(log, "lost"))
+    root = checkout.root if checkout else None
+    return Result(verdicts, findings, log.traces, len(log), book.left_out, origin, sorted(gone), lost, root)
 
 
-def _judge(log: Log, listed: Listed, scope: Scope) -> tuple[RuleResult, list[Breach]]:
-    rule = listed.rule
-    absent = tuple(name for name in rule.events if not is_known(log, name))
-    if listed.conditional:
-        return RuleResult(rule, scope, 0, 0, 0, absent, "it has conditions on data"), []
-    found = evaluate(log, rule, scope)
-    if not len(found.triggers):
-        no_objects = "the traces name no objects" if scope != "trace" and log.object is None else ""
-        cause = _absence(absent) or no_objects
-        return RuleResult(rule, scope, 0, 0, 0, absent, "never triggered" + (cause and f": {cause}")), []
-    if not len(found.blamed) and _are_strangers(log, rule, scope):
-        return RuleResult(rule, scope, 0, 0, 0, absent, "its events are never on the same object"), []
-    breaches = [breach for one in found.clauses for breach in _new_breaches(log, listed, scope, one)]
-    new, broken = (
-        sum(len(breach.positions) for breach in breaches),
-        sum(len(one.blamed) for one in found.clauses),
-    )
-    return RuleResult(rule, scope, len(found.triggers), new, broken - new, absent, ""), breaches
+class Judge:
+    """Holds one log against one rule after another."""
+
+    def __init__(
+        self, log: Log, checkout: Checkout | None, rules: Sequence[Listed], exempt_tests: bool
+    ) -> None:
+        self.log, self.checkout, self.exempt_tests = without_cleanup(log), checkout, exempt_tests
+        self.names, self.code = Names(self.log, checkout, rules), Code(self.log, checkout)
+
+    def violations(self, listed: Listed) -> tuple[int, list[Blamed], int]:
+        """The triggers, the violations, and how many more were waived."""
+        scope = listed.scope or scope_of(self.log, listed.rule)
+        triggers, found = violations(self.log, self.names.narrowed(listed), scope)
+        found = [one for one in found if not self._is_foreign(one.site.path, listed.pack)]
+        kept = list(self._unwaived(found))
+        return triggers, kept, _calls(found) - _calls(kept)
+
+    def _is_test(self, path: str) -> bool:
+        return bool(path) and (self.checkout or Checkout(Path())).is_test(path)
+
+    def _is_foreign(self, path: str, pack: str) -> bool:
+        """A pack blames the project's code alone: neither the tests nor the library that it is about."""
+        return bool(pack) and (path.removesuffix(".py").partition("/")[0] == pack or self._is_test(path))
+
+    def _unwaived(self, found: Iterable[Blamed]) -> Iterator[Blamed]:
+        log, checkout = self.log, self.checkout
+        waived = trace_of(log, np.flatnonzero(marks.marked(log, "waived")))
+        for one in found:
+            if checkout and (checkout.waives(one.site) or checkout.waives(one.origin)):
+                continue
+            if self.exempt_tests and self._is_test(one.site.path):
+                continue
+            positions = one.positions[~np.isin(trace_of(log, one.positions), waived)]
+            if len(positions):
+                yield one._replace(positions=positions)
+
+    def verdict(self, listed: Listed) -> tuple[RuleResult, list[Breach]]:
+        log, rule, scope = self.log, listed.rule, listed.scope or "trace"
+        meant = self.names.narrowed(listed)
+        absent = tuple(name for name in meant.events if not is_known(log, name))
+        if listed.conditional:
+            return RuleResult(rule, scope, 0, 0, 0, absent, "it has conditions on data"), []
+        triggers, found, waived = self.violations(listed)
+        if not triggers:
+            no_objects = "the traces name no objects" if scope != "trace" and log.object is None else ""
+            cause = _absence(absent) or no_objects
+            return RuleResult(rule, scope, 0, 0, 0, absent, "never triggered" + (cause and f": {cause}")), []
+        if not found and not waived and _are_strangers(log, meant, scope):
+            return RuleResult(rule, scope, 0, 0, 0, absent, "its events are never on the same object"), []
+        new = self._new(found, listed) if listed.known else found
+        result = RuleResult(
+            rule, scope, triggers, _calls(new), _calls(found) - _calls(new), absent, "", waived
+        )
+        return result, breaches_of(log, rule, scope, new)
+
+    def _new(self, found: Iterable[Blamed], listed: Listed) -> list[Blamed]:
+        unknown = (self.code.by_test(one, listed.known) for one in found)
+        faults = self.code.faults(one for one in unknown if len(one.positions))
+        excused = self.code.excuse(faults, listed.known)
+        return [one for at, fault in enumerate(faults) if at not in excused for one in fault.blamed]
+
+
+def _calls(found: Iterable[Blamed]) -> int:
+    return sum(len(one.positions) for one in found)
 
 
 def _are_strangers(log: Log, rule: Rule, scope: Scope) -> bool:
     """Whether both sides occur, but nowhere so that this scope could bring them together."""
     clause = rule.clauses[0]
-    if scope == "trace" or clause.others or not len(matching(log, clause.find)):
+    if scope == "trace" or clause.want or clause.others or not len(matching(log, clause.find)):
         return False
     sides = clause.at, clause.find
     return not (share_an_object(log, *sides) or (scope == "owner" and one_owns_the_other(log, *sides)))
@@ -131,15 +218,3 @@ def _are_strangers(log: Log, rule: Rule, scope: Scope) -> bool:
 
 def _absence(names: Sequence[str]) -> str:
     return f"the traces have no {' and no '.join(names)}" if names else ""
-
-
-def _new_breaches(log: Log, listed: Listed, scope: Scope, judged: Judged) -> Iterator[Breach]:
-    for text, positions in by_site(log, np.sort(judged.blamed)):
-        site = Site.parse(text)
-        if listed.known:
-            traces, trace = np.unique(trace_of(log, positions), return_inverse=True)
-            is_new = np.array([key not in listed.known for key in keys(log, site, traces)])
-            positions = positions[is_new[trace]]
-        events = log.event[positions]
-        for code in np.unique(events).tolist():
-            yield Breach(listed.rule, scope, judged.clause, site, log.names[code], positions[events == code])

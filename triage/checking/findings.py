@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from triage.arrays import Ints
-from triage.rules.calls import Clause, Scope, Side
+from triage.checking.blame import Blamed, Evidence
+from triage.rules.calls import RESULTS, Clause, Scope, Side
 from triage.rules.excerpts import Excerpt, excerpt
 from triage.rules.index import occurrences, trace_of, units
 from triage.rules.matching import matching
 from triage.rules.rule import Rule
 from triage.source.site import Site
-from triage.text import counted, printable
+from triage.text import counted, printable, without_parameters
 from triage.traces.log import Log
 
 _NAMED = 3
@@ -31,10 +32,16 @@ class Breach:
     site: Site
     event: str
     positions: Ints
+    origins: Sequence[Site]
+    """Where the calls were made, if that is not the place to blame."""
+    evidence: Evidence
 
     @property
     def english(self) -> str:
         return self.rule.english(self.scope)
+
+    def through(self, origin: Site) -> str:
+        return f"{self.event} was called at {origin.place}{origin.function and f' (in {origin.function})'}"
 
     @property
     def cause(self) -> tuple[str, Side, Scope]:
@@ -66,11 +73,16 @@ class Finding:
     @cached_property
     def tests(self) -> list[str]:
         """The names of the traces that have it."""
-        return [self.log.trace_names[trace] for trace in np.unique(trace_of(self.log, self.calls)).tolist()]
+        traces = np.unique(trace_of(self.log, self.calls)).tolist()
+        return [without_parameters(self.log.trace_names[trace]) for trace in traces]
 
     @cached_property
     def excerpt(self) -> Excerpt:
-        return excerpt(self.log, self.main.rule, self.main.scope, int(self.main.positions[0]))
+        log, rule, position = self.main.evidence
+        first = self.log.trace_names[trace_of(self.log, self.main.positions[:1])[0]]
+        found = excerpt(log, rule, self.main.scope, position)
+        remark = found.remark.replace(RESULTS["any"], "")
+        return replace(found, trace=without_parameters(first), remark=remark)
 
     def text(self) -> str:
         """The place, the rule, the trace and the excerpt, safe to print."""
@@ -81,6 +93,7 @@ class Finding:
             f"  trace {self.excerpt.trace}",
             *(f"    {row}" for row in self.excerpt.text()),
         ]
+        lines += [f"  {self.main.through(origin)}" for origin in self.main.origins[:_NAMED]]
         if len(self.calls) > 1:
             also = f"; also {some(others, _NAMED)}" if others else ""
             lines.append(f"  {counted(len(self.calls), 'call')} in {counted(len(self.tests), 'trace')}{also}")
@@ -94,6 +107,18 @@ class Finding:
 
 def some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def breaches_of(log: Log, rule: Rule, scope: Scope, violations: Iterable[Blamed]) -> list[Breach]:
+    groups: dict[tuple[Clause, Site, str], list[Blamed]] = defaultdict(list)
+    for one in sorted(violations, key=lambda one: one.positions[0]):
+        groups[one.clause, one.site, log.names[log.event[one.positions[0]]]].append(one)
+    breaches = []
+    for (clause, site, event), group in groups.items():
+        positions = np.sort(np.concatenate([one.positions for one in group]))
+        origins = [*dict.fromkeys(one.origin for one in group if one.origin != site)]
+        breaches.append(Breach(rule, scope, clause, site, event, positions, origins, group[0].evidence))
+    return breaches
 
 
 def gather(log: Log, breaches: Iterable[Breach]) -> list[Finding]:

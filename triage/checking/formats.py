@@ -1,26 +1,19 @@
 """A check's result, for people and for CI."""
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from importlib.metadata import version
-from pathlib import PureWindowsPath
-from typing import Any
-from urllib.parse import quote
 from xml.etree import ElementTree
 
 from triage.checking.check import Result, RuleResult
-from triage.checking.findings import Breach, Finding
+from triage.checking.findings import Breach
+from triage.checking.sarif import TOOL, sarif
 from triage.io.spreadsheet import as_json
 from triage.rules.calls import Scope
 from triage.rules.listed import rule_fields
 from triage.rules.rule import Rule
 from triage.source.site import Site
 from triage.text import counted, printable
-
-TOOL = "rule-triage"
-_SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
 def text(result: Result) -> str:
@@ -32,7 +25,7 @@ def text(result: Result) -> str:
             caveats[heading].append(f"  {verdict.rule.english(verdict.scope)}")
     blocks = [f"{TOOL} check: {counted(result.events, 'event')} in {counted(result.traces, 'trace')}"]
     blocks += ["\n".join(map(printable, [heading, *rules])) for heading, rules in sorted(caveats.items())]
-    blocks += [finding.text() for finding in result.findings]
+    blocks += [*(finding.text() for finding in result.findings), *map(printable, result.faults)]
     return "\n\n".join([*blocks, printable(result.summary())]) + "\n"
 
 
@@ -40,7 +33,7 @@ def json(result: Result) -> str:
     document = {
         "format": f"{TOOL} check",
         "version": 1,
-        "passed": bool(result.checked) and not result.findings,
+        "passed": result.passed,
         "traces": result.traces,
         "events": result.events,
         "checked": result.checked,
@@ -52,6 +45,7 @@ def json(result: Result) -> str:
                 "traces": finding.tests,
                 "remark": finding.excerpt.remark,
                 "excerpt": finding.excerpt.text(),
+                "origins": [_place_fields(origin) for origin in finding.main.origins],
                 "also": [_breach_fields(breach) for breach in finding.breaches[1:]],
             }
             for finding in result.findings
@@ -62,14 +56,19 @@ def json(result: Result) -> str:
             | {"absent_events": verdict.absent, "caveat": verdict.caveat}
             for verdict in result.verdicts
         ],
+        "gone": [one._asdict() for one in result.gone],
+        "lost": result.lost,
         "left_out": result.left_out,
     }
     return as_json(document, 2) + "\n"
 
 
+def _place_fields(site: Site) -> dict[str, object]:
+    return {"file": site.path or None, "line": site.line, "function": site.function or None}
+
+
 def _breach_fields(breach: Breach) -> dict[str, object]:
-    path, line, function = breach.site
-    place = {"file": path or None, "line": line, "function": function or None}
+    place = _place_fields(breach.site)
     return {**rule_fields(breach.rule), "scope": breach.scope, **place, "calls": len(breach.positions)}
 
 
@@ -82,19 +81,23 @@ def junit(result: Result) -> str:
             line = f"{breach.site.place or breach.event}: the same cause as: {finding.main.english}"
             told[breach.rule, breach.scope].append(printable(line))
     statuses = [verdict.status for verdict in result.verdicts]
+    errors = {printable(fault): "the rules cannot be checked" for fault in result.faults}
+    errors |= {} if result.checked else {"Some rule is triggered": "nothing was checked"}
     counts = {
-        "tests": str(len(statuses) + (not result.checked)),
+        "tests": str(len(statuses) + len(errors) + len(result.left_out)),
         "failures": str(statuses.count("broken")),
-        "errors": str(int(not result.checked)),
-        "skipped": str(statuses.count("unchecked")),
+        "errors": str(len(errors)),
+        "skipped": str(statuses.count("unchecked") + len(result.left_out)),
     }
     root = ElementTree.Element("testsuites", name=TOOL)
     suite = ElementTree.SubElement(root, "testsuite", {"name": TOOL, **counts})
     for verdict in result.verdicts:
         _test_case(suite, verdict, told[verdict.rule, verdict.scope])
-    if not result.checked:
-        case = ElementTree.SubElement(suite, "testcase", classname=TOOL, name="Some rule is triggered")
-        ElementTree.SubElement(case, "error", message="nothing was checked")
+    others = [(name, "error", message) for name, message in errors.items()]
+    others += [(printable(name), "skipped", "it is no kind of rule here") for name in result.left_out]
+    for name, outcome, message in others:
+        case = ElementTree.SubElement(suite, "testcase", classname=TOOL, name=name)
+        ElementTree.SubElement(case, outcome, message=message)
     ElementTree.indent(root)
     # XML has no way to spell these two.
     xml = re.sub("[\ufffe\uffff]", "\ufffd", ElementTree.tostring(root, "unicode"))
@@ -111,78 +114,6 @@ def _test_case(suite: ElementTree.Element, verdict: RuleResult, entries: list[st
         failure.text = "\n\n".join(entries)
     elif verdict.known:
         ElementTree.SubElement(case, "system-out").text = counted(verdict.known, "known violation")
-
-
-def sarif(result: Result) -> str:
-    rules = {_rule_id(verdict.rule, verdict.scope): verdict for verdict in result.verdicts}
-    descriptors = [
-        {
-            "id": rule_id,
-            "shortDescription": _message(printable(verdict.rule.english(verdict.scope))),
-            "fullDescription": _message(
-                printable(f"{verdict.rule.ltl() or verdict.rule.id}, per {verdict.scope}")
-            ),
-            "defaultConfiguration": {"level": "error"},
-        }
-        for rule_id, verdict in rules.items()
-    ]
-    notifications = [
-        {
-            "level": "warning",
-            "message": _message(printable(verdict.caveat)),
-            "associatedRule": {"id": rule_id},
-        }
-        for rule_id, verdict in rules.items()
-        if verdict.caveat
-    ]
-    run = {
-        "tool": {"driver": {"name": TOOL, "version": version(TOOL), "rules": descriptors}},
-        "invocations": [
-            {"executionSuccessful": bool(result.checked), "toolExecutionNotifications": notifications}
-        ],
-        "results": [_sarif_result(finding, Site(result.origin, 1, "")) for finding in result.findings],
-        "properties": {"knownViolations": result.known},
-    }
-    return as_json({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, 2) + "\n"
-
-
-def _rule_id(rule: Rule, scope: Scope) -> str:
-    return f"{scope}|{rule.id}"
-
-
-def _message(plain: str) -> dict[str, str]:
-    """In SARIF's plain text, braces are placeholders and brackets are links."""
-    return {"text": re.sub(r"[][\\]", r"\\\g<0>", plain).replace("{", "{{").replace("}", "}}")}
-
-
-def _sarif_result(finding: Finding, nowhere: Site) -> dict[str, Any]:
-    main = finding.main
-    rule_id = _rule_id(main.rule, main.scope)
-    identity = as_json([rule_id, main.event, main.site.path, main.site.function])
-    return {
-        "ruleId": rule_id,
-        "level": "error",
-        "message": _message(finding.text().removeprefix(printable(f"{main.site.place}: "))),
-        "locations": [_location(main.site if main.site.path else nowhere, finding.excerpt.trace)],
-        "relatedLocations": [
-            {"id": number, "message": _message(printable(breach.english))}
-            | _location(breach.site if breach.site.path else nowhere, finding.excerpt.trace)
-            for number, breach in enumerate(finding.breaches[1:], 1)
-        ],
-        "partialFingerprints": {"ruleAndFunction/v1": hashlib.sha256(identity.encode()).hexdigest()},
-    }
-
-
-def _location(site: Site, trace: str) -> dict[str, Any]:
-    location: dict[str, Any] = {"logicalLocations": [{"fullyQualifiedName": site.function or trace}]}
-    if site.path:
-        path = PureWindowsPath(site.path)
-        uri = quote(path.as_posix(), safe="/:" if path.is_absolute() else "/", errors="replace")
-        physical: dict[str, Any] = {
-            "artifactLocation": {"uri": f"file:///{uri.lstrip('/')}" if path.root else uri}
-        }
-        location["physicalLocation"] = physical | ({"region": {"startLine": site.line}} if site.line else {})
-    return location
 
 
 WRITERS: dict[str, Callable[[Result], str]] = {"text": text, "json": json, "sarif": sarif, "junit": junit}

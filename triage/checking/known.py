@@ -1,38 +1,156 @@
-"""Known violations, and what makes one the same from run to run."""
+"""Known violations: which code each belongs to, and how it is found again when that code has changed."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from triage import progress
-from triage.arrays import Ints
-from triage.rules.evaluator import evaluate
-from triage.rules.excerpts import by_site
+from triage.checking.blame import Blamed
+from triage.checking.checkout import Checkout
 from triage.rules.index import trace_of
-from triage.rules.listed import Known, Listed
+from triage.rules.lineage import last
+from triage.rules.listed import Known
 from triage.source.site import Site
+from triage.text import without_parameters
 from triage.traces.edit import unlabelled
 from triage.traces.log import Log
 
-_REPEAT = re.compile(r" #\d+$")
+_REPEAT = re.compile(r"(?:(?<=\w)\[\d+])?(?: #\d+)?(?= > |$)")
 
 
-def keys(log: Log, site: Site, traces: Ints) -> list[Known]:
-    function = f"{site.path} {site.function}".strip()
-    tests = [unlabelled(log.trace_names[trace]) for trace in traces.tolist()]
-    # Only a recording names functions, and it numbers the repeats of a test.
-    return [Known(_REPEAT.sub("", test) if site.function else test, function) for test in tests]
+class Fault(NamedTuple):
+    """What is counted: a line of code, however many calls break the rule there, or a call without a site."""
+
+    key: Known
+    """With no count."""
+    line: int
+    blamed: list[Blamed]
 
 
-def with_known(rules: Sequence[Listed], logs: Iterable[Log]) -> list[Listed]:
-    known: list[set[Known]] = [set() for _ in rules]
-    for log in logs:
-        for number, accepted in enumerate(rules):
-            progress.report("Finding known violations", number / len(rules))
-            for site, positions in by_site(
-                log, evaluate(log, accepted.rule, accepted.scope or "trace").blamed
-            ):
-                known[number].update(keys(log, Site.parse(site), np.unique(trace_of(log, positions))))
-    return [replace(one, known=frozenset(found)) for one, found in zip(rules, known, strict=True)]
+class Code:
+    """What a log and, if it is at hand, the source say about the places of violations."""
+
+    def __init__(self, log: Log, checkout: Checkout | None) -> None:
+        self.log, self.checkout = log, checkout
+
+    def faults(self, violations: Iterable[Blamed]) -> list[Fault]:
+        found: dict[tuple[Known, int], list[Blamed]] = defaultdict(list)
+        for one in violations:
+            if one.site.path:
+                found[self.key(one.site), one.site.line or 0].append(one)
+                continue
+            for position, trace in zip(one.positions, trace_of(self.log, one.positions), strict=True):
+                key = Known(trace=self.trace_name(trace))
+                evidence = (
+                    one.evidence._replace(position=position) if one.evidence.log is self.log else one.evidence
+                )
+                found[key, int(position)].append(
+                    one._replace(positions=np.array([position]), evidence=evidence)
+                )
+        return [Fault(*place, blamed) for place, blamed in sorted(found.items())]
+
+    def trace_name(self, trace: int) -> str:
+        return without_parameters(unlabelled(self.log.trace_names[trace]))
+
+    def key(self, site: Site) -> Known:
+        statements = self.checkout.at(site) if self.checkout else []
+        calls = " ".join(sorted(" ".join(each.calls for each in statements).split()))
+        alike = self.checkout.alike(site.path)[calls] if self.checkout and calls else 0
+        return Known(file=site.path, function=site.function, calls=calls, alike=alike)
+
+    def excuse(self, faults: Sequence[Fault], known: Iterable[Known]) -> dict[int, Known]:
+        """By index, the faults that are known, and as which entry. None serves more than its count."""
+        left, excused = Counter({one: one.times for one in sorted(known) if one.times}), dict[int, Known]()
+        exact = defaultdict(list)
+        for one in left:
+            exact[one._replace(alike=0, times=0)].append(one)
+        searches: list[Callable[[Known], Iterable[Known]]] = [
+            lambda key: exact[key._replace(alike=0)],
+            lambda key: (one for one in left if left[one] and key.file and self._edited(one, key)),
+            lambda key: (one for one in left if left[one] and key.file and self._moved(one, key)),
+        ]
+        for search in searches:
+            for at in sorted(set(range(len(faults))) - excused.keys()):
+                if entry := next((one for one in search(faults[at].key) if left[one]), None):
+                    excused[at] = entry
+                    left[entry] -= 1
+        return excused
+
+    def by_test(self, blamed: Blamed, known: Iterable[Known]) -> Blamed:
+        """Less the calls that version 1 knew by their test and the function that made them."""
+        function = f"{blamed.origin.path} {blamed.origin.function}".strip()
+        bare = (lambda name: _REPEAT.sub("", name)) if blamed.origin.function else str
+        if not (tests := {bare(one.trace) for one in known if not one.times and one.function == function}):
+            return blamed
+        names = map(self.trace_name, trace_of(self.log, blamed.positions).tolist())
+        return blamed._replace(positions=blamed.positions[[bare(name) not in tests for name in names]])
+
+    def is_unreached(self, known: Known, prune: bool) -> bool:
+        """Whether this log cannot say that it was mended, since its code or its trace did not run.
+
+        Without the source, a rename looks the same, so then only pruning keeps it.
+        """
+        if not known.file:
+            return prune and _REPEAT.sub("", known.trace) not in self._traces
+        there = self._stands(known) if self.checkout and known.calls else prune
+        return there and (known.file, known.function) not in self._ran
+
+    @cached_property
+    def _traces(self) -> set[str]:
+        return {_REPEAT.sub("", self.trace_name(trace)) for trace in range(self.log.traces)}
+
+    @cached_property
+    def _ran(self) -> set[tuple[str, str]]:
+        return {Site.parse(site)[::2] for site in (*self.log.sites, *self.log.holders)}
+
+    def _stands(self, known: Known) -> bool:
+        """Whether its statement is still in its function, as many times."""
+        if self.checkout is None:
+            return False
+        statements = self.checkout.within(known.file, known.function)
+        return sum(each.calls == known.calls for each in statements) >= known.times and bool(known.calls)
+
+    def _edited(self, known: Known, now: Known) -> bool:
+        """The same function, in which the statement was changed, but not doubled."""
+        before, after = Counter(known.calls.split()), Counter(now.calls.split())
+        doubled = any(after[name] > count for name, count in before.items())
+        return (
+            (known.file, known.function) == (now.file, now.function)
+            and not doubled
+            and not self._stands(known)
+        )
+
+    def _moved(self, known: Known, now: Known) -> bool:
+        checkout = self.checkout
+        if not known.function or self._stands(known):
+            return False
+        if checkout is None:
+            return known.file == now.file and (known.file, known.function) not in self._ran
+        if known.calls != now.calls if known.calls else known.file != now.file:
+            return False
+        if checkout.within(known.file, known.function) and last(now.function) in {*self._callees(known)}:
+            return True
+        if known.function != "<module>" and checkout.within(known.file, known.function):
+            return False
+        # Its function was renamed or moved. Had it been deleted, the file would have fewer such statements.
+        if known.file == now.file:
+            return now.alike >= known.alike
+        renamed_file = not checkout.has(known.file) and now.alike == known.alike
+        return renamed_file or last(known.function) == last(now.function)
+
+    def _callees(self, known: Known) -> Iterator[str]:
+        """The names that its function uses, directly or through others of its file."""
+        assert self.checkout
+        reached, statements = [last(known.function)], self.checkout.statements(known.file)
+        for function in reached:
+            names = {name for each in statements if last(each.function) == function for name in each.names}
+            reached += names.difference(reached)
+        return iter(reached[1:])
+
+
+def counted_known(keys: Iterable[Known]) -> frozenset[Known]:
+    """One entry for each key, with how often it was given."""
+    return frozenset(key._replace(times=times) for key, times in Counter(keys).items())

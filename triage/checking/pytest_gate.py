@@ -63,7 +63,7 @@ def _settings() -> dict[str, Any]:
     for key in ("package", "include", "exclude"):
         words = given.get(key, [])
         settings[key] = [*map(str, words if isinstance(words, list) else [words])]
-    for key in ("strict",):
+    for key in ("strict", "exempt-tests"):
         settings[key] = given.get(key, False)
         if not isinstance(settings[key], bool):
             raise TriageError(f"{path}: {key} in [tool.triage] must be true or false")
@@ -155,18 +155,18 @@ class Gate:
         log = self.folder / f"{os.getpid()}.csv"
         recorded = assemble(self.folder, log)
         reading = Reading(include=settings["include"], exclude=settings["exclude"])
-        result = check(rules, read_log([log], reading)[0], strict=settings["strict"])
+        options = {"strict": settings["strict"], "exempt_tests": settings["exempt-tests"]}
+        result = check(rules, read_log([log], reading)[0], origin=str(self.rules or ""), **options)
         broken: defaultdict[str, list[str]] = defaultdict(list)
         for finding in result.findings:
             for test in dict.fromkeys(recorded.tests.get(trace, "") for trace in finding.tests):
                 # A test that has failed already keeps its own reason, and fails once.
                 fails = test in self.reports and not self.reports[test].failed
                 (broken[test] if fails else self.lines).append(finding.text())
+        self.lines += map(printable, result.faults)
         if self.lines or (self.rules and not result.checked):
             session.testsfailed += 1
-        self.lines = [
-            *filter(None, [*dict.fromkeys(self.lines), result.summary(), printable(recorded.warning)])
-        ]
+        self.lines = [*dict.fromkeys(self.lines), result.summary()]
         for test, texts in broken.items():
             self._fail(session.config, self.reports[test], "\n\n".join(texts))
 

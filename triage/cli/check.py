@@ -1,5 +1,6 @@
 """`triage check`: hold traces against accepted rules."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,14 +14,17 @@ from triage.traces.reading import Reading
 
 if TYPE_CHECKING:
     from triage.rules.listed import RuleFile
+    from triage.traces.log import Log
 
 _SUFFIXES = {".json": "json", ".sarif": "sarif", ".xml": "junit"}
+EXEMPT_TESTS = click.option("--exempt-tests", is_flag=True, help="Waive violations in the tests' own code.")
 
 
 @click.command("check")
 @click.argument("rules", type=click.Path(path_type=Path))
 @click.argument("traces", nargs=-1, required=True, type=FILE)
 @click.option("--strict", is_flag=True, help="Fail on known violations too.")
+@EXEMPT_TESTS
 @click.option(
     "--format", "form", type=click.Choice(["text", *_SUFFIXES.values()]), help="Else by FILE's name."
 )
@@ -38,6 +42,7 @@ def command(
     rules: Path,
     traces: tuple[Path, ...],
     strict: bool,
+    exempt_tests: bool,
     form: str | None,
     outputs: tuple[Path, ...],
     reading: Reading,
@@ -55,24 +60,31 @@ def command(
     from triage.checking.check import check
     from triage.checking.formats import WRITERS
     from triage.export.saving import require_replaceable
-    from triage.traces.read import read_log
 
     for output in outputs:
         require_replaceable(output, [rules, *traces])
     with working():
         book = _rulebook(rules)
-        log, summary = read_log(traces, reading)
-        result = check(book, log, strict=strict, origin=str(rules))
-    for note in summary.notes:
-        say(note)
+        log = read_quietly(traces, reading)
+        result = check(book, log, strict=strict, origin=str(rules), exempt_tests=exempt_tests)
     filed = [write(output, WRITERS[chosen](result)) for output, chosen in forms.items()]
     if all(filed):
         write(None, WRITERS["text"](result))
+    if result.findings or result.faults:
+        raise SystemExit(1)
     if not result.checked:
         cause = "none of its rules was triggered in these traces" if result.verdicts else "it has no rules"
         raise TriageError(f"{rules}: nothing was checked, as {cause}")
-    if result.findings:
-        raise SystemExit(1)
+
+
+def read_quietly(traces: tuple[Path, ...], reading: Reading) -> "Log":
+    """A log's own lines may hold secrets, and anybody may read a CI log."""
+    from triage.traces.read import read_log
+
+    log, summary = read_log(traces, replace(reading, quotes=False))
+    for note in summary.notes:
+        say(note)
+    return log
 
 
 def _rulebook(path: Path) -> "RuleFile":

@@ -13,7 +13,7 @@ from triage.errors import TriageError
 SECTIONS = {
     "Main commands": ["record", "review", "export", "check"],
     "Look around": ["demo", "inspect", "mine", "explain", "status", "report"],
-    "Keep a review going": ["add", "merge", "recheck", "audit", "next", "answer"],
+    "Keep a review going": ["baseline", "add", "merge", "recheck", "audit", "next", "answer"],
     "Train and measure": ["train", "simulate", "evaluate"],
 }
 

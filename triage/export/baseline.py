@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from triage.checking.known import with_known
+from triage.checking.baseline import with_known
 from triage.errors import TriageError
 from triage.export.outcome import Outcome
 from triage.rules.listed import Listed

@@ -25,11 +25,12 @@ _NOTATIONS = {"ltl": ("LTL", notations.formulas), "decl": ("Declare", notations.
 class Exported(NamedTuple):
     accepted: AcceptedRule
     known: frozenset[Known]
+    classes: tuple[str, ...] = ()
 
     @property
-    def tests(self) -> int:
-        """How many traces have a known violation."""
-        return len({key.test for key in self.known})
+    def places(self) -> int:
+        """How many have a known violation."""
+        return sum(1 if key.trace else key.times for key in self.known)
 
     def fields(self) -> dict[str, Any]:
         one = self.accepted
@@ -43,9 +44,10 @@ class Exported(NamedTuple):
             one.reviewer,
             one.note,
             [rule_fields(premise) for premise in one.premises],
-            [key._asdict() for key in sorted(self.known)],
+            [key.fields() for key in sorted(self.known)],
         )
-        return rule_fields(one.rule) | dict(zip(COLUMNS[3:], values, strict=True))
+        classes = {"classes": list(self.classes)} if self.classes else {}
+        return rule_fields(one.rule) | dict(zip(COLUMNS[3:], values, strict=True)) | classes
 
 
 def _grounds(one: AcceptedRule) -> str:
@@ -59,7 +61,7 @@ def _text(rules: Sequence[Exported]) -> str:
     for exported in rules:
         one = exported.accepted
         details = [one.rule.ltl(), one.evidence, _grounds(one), one.note and f"note: {one.note}"]
-        details.append(f"known violations in {counted(exported.tests, 'trace')}" if exported.known else "")
+        details.append(f"known violations in {counted(exported.places, 'place')}" if exported.known else "")
         blocks.append([one.rule.english(one.scope), *(f"    {line}" for line in details if line)])
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks) + "\n"
 
@@ -75,16 +77,22 @@ def _csv(rules: Sequence[Exported]) -> str:
             "first": first,
             "then": then,
             "id": "" if rule.is_pair else rule.id,
+            "classes": " ".join(one.classes),
         }
         return [cell(fields[name]) for name in columns]
 
-    columns = [*COLUMNS, *["id"] * any(not one.rule.is_pair for one, _ in rules)]
+    columns = [*COLUMNS, *["id"] * any(not one.rule.is_pair for one, *_ in rules)]
+    columns += ["classes"] * any(one.classes for one in rules)
     return as_csv([columns, *map(row, rules)])
 
 
 def _toml(rules: Sequence[Exported]) -> str:
     """Without the implied rules: whatever breaks one of them breaks a rule that is there."""
-    listed = [Listed(one.rule, one.scope, known, note=one.note) for one, known in rules if not one.premises]
+    listed = [
+        Listed(one.rule, one.scope, known, note=one.note, classes=classes)
+        for one, known, classes in rules
+        if not one.premises
+    ]
     return f"{heading('toml')}\n{toml_file.write(listed)}"
 
 
@@ -101,7 +109,7 @@ def _markdown(rules: Sequence[Exported]) -> str:
             one.scope,
             *map(markdown_text, (one.evidence, _grounds(one), one.note)),
         )
-        for one, _ in rules
+        for one, *_ in rules
     ]
     return markdown_table("Accepted rules", ("Rule", "Scope", "Evidence", "Verdict", "Note"), rows)
 
@@ -122,7 +130,7 @@ def _in_notation(rules: Sequence[Exported], notation: str, declarations: Sequenc
 
 
 def _declare(rules: Sequence[Exported]) -> str:
-    names = {declare_name(name) for one, _ in rules if _statements(one, "decl") for name in one.rule.events}
+    names = {declare_name(name) for one, *_ in rules if _statements(one, "decl") for name in one.rule.events}
     # A line with a colon would be taken for an attribute's values; Declare4Py needs no declaration.
     return _in_notation(rules, "decl", [f"activity {name}" for name in sorted(names) if ":" not in name])
 
@@ -135,8 +143,8 @@ WRITERS: dict[str, Callable[[Sequence[Exported]], str]] = {
     "markdown": _markdown,
     "ltl": lambda rules: _in_notation(rules, "ltl"),
     "decl": _declare,
-    "mermaid": lambda rules: graph.mermaid([one for one, _ in rules]),
-    "dot": lambda rules: graph.dot([one for one, _ in rules]),
+    "mermaid": lambda rules: graph.mermaid([one for one, *_ in rules]),
+    "dot": lambda rules: graph.dot([one for one, *_ in rules]),
 }
 FOR_CHECKING = ("toml", "csv", "json", "ltl", "decl")
 """The formats that `triage check` reads back."""
@@ -147,23 +155,24 @@ def render(outcome: Outcome, form: str) -> tuple[str, list[str]]:
     if form not in WRITERS:
         raise TriageError(f"{outcome.name}: rules cannot be written as {form}; use {', '.join(WRITERS)}")
     warnings: list[str] = []
-    known = [listed.known for listed in baseline(outcome, warnings.append)]
-    rules = sorted(map(Exported, outcome.rules, known), key=lambda one: one.accepted.rule)
+    pairs = zip(outcome.rules, baseline(outcome, warnings.append), strict=True)
+    exported = (Exported(one, listed.known, listed.classes) for one, listed in pairs)
+    rules = sorted(exported, key=lambda one: one.accepted.rule)
     return WRITERS[form](rules), [*_remarks(rules, form), *warnings]
 
 
 def _remarks(rules: Sequence[Exported], form: str) -> Iterator[str]:
-    if broken := sorted((one for one in rules if one.known), key=lambda one: -one.tests):
+    if broken := sorted((one for one in rules if one.known), key=lambda one: -one.places):
         recorded = "; these violations are recorded as known, and `triage check` passes them"
         yield f"The traces break {counted(len(broken), 'accepted rule')}{recorded * (form in FOR_CHECKING)}:"
         for one in broken:
-            yield f"  {one.accepted.rule.english(one.accepted.scope)} ({counted(one.tests, 'trace')})"
-    changed = [name for one, _ in rules for name in one.rule.events if declare_name(name) != name]
+            yield f"  {one.accepted.rule.english(one.accepted.scope)} ({counted(one.places, 'place')})"
+    changed = [name for one, *_ in rules for name in one.rule.events if declare_name(name) != name]
     if form == "decl" and changed:
         example = f"{changed[0]} became {declare_name(changed[0])}"
         yield f"Declare cannot spell {counted(len(set(changed)), 'name')}: {example}."
-    if form in _NOTATIONS and (unsaid := [one for one, _ in rules if not _statements(one, form)]):
+    if form in _NOTATIONS and (unsaid := [one for one, *_ in rules if not _statements(one, form)]):
         yield f"Left out, since {_NOTATIONS[form][0]} cannot say them:"
         yield from (f"  {one.rule.english(one.scope)}" for one in unsaid)
-    if form in _NOTATIONS and any(one.scope == "object" for one, _ in rules):
+    if form in _NOTATIONS and any(one.scope == "object" for one, *_ in rules):
         yield "Some rules hold per object: give other tools one trace for each object."

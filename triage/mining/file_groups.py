@@ -1,7 +1,7 @@
 """A large input as groups, each a file or a few small ones, and what a worker does with one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from triage.mining.propose import Proposal, propose
 from triage.mining.sample import sample
 from triage.mining.units import batches, scopes
 from triage.rules.calls import Scope
+from triage.rules.lineage import by_family
 from triage.traces import edit
 from triage.traces.log import Log
 from triage.traces.read import read_part
@@ -41,7 +42,8 @@ class FileGroup:
             log, summary = read_part([folder / path for path in part], self.reading)
             logs.append(edit.labelled(log, part[0]) if name_files else log)
             summaries.append(summary)
-        return edit.join(logs), sum(summaries, Summary())
+        log = by_family(edit.join(logs))
+        return log, replace(sum(summaries, Summary()), names=list(log.names))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from triage.mining.propose import codes, combined, propose
 from triage.mining.sample import sample
 from triage.mining.units import scopes
 from triage.rules.calls import Scope
+from triage.rules.lineage import by_family
 from triage.traces import edit
 from triage.traces.inputs import Paths
 from triage.traces.log import Log
@@ -65,6 +66,8 @@ class Tally:
 
 def tally_log(log: Log, *, pairs: Pairs | None = None, min_confidence: float | None = None) -> Tally:
     """Count the given pairs of names, which need not occur, or else those that `propose` finds."""
+    pairs = None if pairs is None else list(pairs)
+    log = by_family(log, (name for pair in pairs or () for name in pair))
     summary = Summary(traces=log.traces, events=len(log), names=list(log.names))
     if pairs is None:
         plan = Plan.proposed(propose(log, min_confidence), min_confidence)

@@ -5,9 +5,11 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,7 +93,9 @@ class _Writer:
     """Spells the calls of one process."""
 
     def __init__(self, process: tapes.Process, number: int, recorded: Recorded) -> None:
-        self.process, self.number, self.lives = process, number, Lives(process)
+        self.process, self.lives = process, Lives(process)
+        self.number = crc32(repr([number, *process.tests.values()]).encode())
+        """Tells its objects from those of other processes, in other recordings too."""
         named = {trace: recorded.new_trace(process, trace) for trace in self.lives.traces}
         self.traces, self.sites = _cells(named), defaultdict(str, _cells(process.sites))
         self.lineages = defaultdict(str, _cells({n: " ".join(c.lineage) for n, c in process.classes.items()}))
@@ -99,6 +103,7 @@ class _Writer:
             trace: recorded.marks + ["waived"] * (recorded.tests[name] in recorded.waived)
             for trace, name in named.items()
         }
+        self.bases = cache(self._base)
         self.stretches = np.full(1, -1)
         """The trace of each run of calls. That outside the tests has many, between theirs."""
         self.born = np.zeros(len(self.lives.kind), np.int64)
@@ -121,18 +126,27 @@ class _Writer:
         order = np.argsort(at)
         keys = np.column_stack([rows[name][order] for name in ("trace", "object", "event", "event")])
         firsts = order[np.unique(_distinct(keys.view("i4,i4,i4,i4").ravel())[1], return_index=True)[1]]
-        lives, described = self.lives, rows[firsts]
-        kinds, owners = lives.kind[described["object"]].tolist(), lives.owner[described["object"]].tolist()
-        traces = self.stretches[described["trace"]].tolist()
-        told = []
-        for row, trace, number, kind, owner in zip(
-            firsts.tolist(), traces, described["object"].tolist(), kinds, owners, strict=True
-        ):
-            replaced = (f"replaced={name}" for name in lives.replaced_methods(number, trace))
-            words = " ".join([marks[row], *self.marks[trace], *replaced]).strip()
-            told.append(f"{lines[row]},{words},{self.lineages[kind]},{owner or ''}\n")
+        described = zip(firsts.tolist(), rows[firsts][["trace", "object", "event"]].tolist(), strict=True)
+        told = [f"{lines[row]},{self._description(marks[row], *call)}\n" for row, call in described]
         written[at[firsts]] = told
         return "".join(written.tolist())
+
+    def _description(self, marks: str, stretch: int, number: int, event: int) -> str:
+        """The cells for the marks, the class and the owner."""
+        lives, trace, kind = self.lives, self.stretches[stretch], self.lives.kind[number]
+        words = [marks, *self.marks[trace], self.bases(kind, event)]
+        words += [f"replaced={name}" for name in lives.replaced_methods(number, trace)]
+        return f"{' '.join(filter(None, words))},{self.lineages[kind]},{lives.owner[number] or ''}"
+
+    def _base(self, kind: int, event: int) -> str:
+        """The mark for a method that its class has from a base."""
+        module, owner, function = self.process.events[event]
+        if not owner or (described := self.process.classes.get(kind)) is None:
+            return ""
+        definer = f"{module}.{owner}"
+        base = definer if function == "__init__" else described.declaring(function.partition(".")[0])
+        inherited = base and base.rpartition(".")[2] != described.naming(definer).rpartition(".")[2]
+        return f"base={quote(base)}" if inherited else ""
 
     def _columns(self, rows: Rows) -> list[list[str]]:
         lives, process = self.lives, self.process

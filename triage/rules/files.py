@@ -13,7 +13,7 @@ from triage.rules.listed import Listed, RuleFile, from_fields, parse_json, requi
 
 FORMAT = "rule-triage rules"
 COLUMNS = ("kind", "first", "then")
-_OPTIONAL = ("scope", "until", "class", "asks", "note", "known", "id")
+_OPTIONAL = ("scope", "until", "class", "asks", "note", "known", "classes", "id")
 _NOTATIONS = {"toml": toml_file.read, "decl": notations.read_declare, "ltl": notations.read_ltl}
 
 

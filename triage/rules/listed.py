@@ -9,6 +9,7 @@ from triage.errors import TriageError
 from triage.rules.calls import SCOPES, Call, Scope, Side
 from triage.rules.kinds import KIND
 from triage.rules.rule import Rule
+from triage.text import without_parameters
 
 VERSION = 2
 """Of the files of rules. Version 1 had only plain pairs, and reads as it is."""
@@ -17,8 +18,36 @@ VERSION = 2
 class Known(NamedTuple):
     """Where a rule was already broken when it was exported. No line, so that edits do not move it."""
 
-    test: str
-    function: str
+    trace: str = ""
+    """Only where the log has no call sites, and in version 1."""
+    function: str = ""
+    file: str = ""
+    calls: str = ""
+    """The names that the statement calls, by which it is known when it moves."""
+    alike: int = 0
+    """How many statements of the file make the same calls."""
+    times: int = 0
+    """The lines to blame or, without sites, the calls. Version 1 did not count, and has 0."""
+
+    def fields(self) -> dict[str, Any]:
+        if not self.times:
+            return {"test": self.trace, "function": self.function}
+        values = (self.file, self.function, self.calls, self.alike, self.trace, self.times)
+        return {key: value for key, value in zip(KNOWN_KEYS, values, strict=True) if value}
+
+    @classmethod
+    def from_fields(cls, fields: Any) -> "Known":
+        if isinstance(fields, dict) and fields.keys() == {"test", "function"}:
+            return cls(without_parameters(str(fields["test"])), str(fields["function"]))
+        given = dict.fromkeys(KNOWN_KEYS, "") | {"alike": 0, "count": 1}
+        fits = isinstance(fields, dict) and all(type(fields[key]) is type(given.get(key)) for key in fields)
+        if not fits or not fields.keys() & {"file", "trace"} or fields.get("count", 1) < 1:
+            raise TriageError("a known violation has a `file` or a `trace`, and a `count` of 1 or more")
+        file, function, calls, alike, trace, count = (given | fields).values()
+        return cls(trace, function, file, calls, alike, count)
+
+
+KNOWN_KEYS = ("file", "function", "calls", "alike", "trace", "count")
 
 
 @dataclass(frozen=True)
@@ -33,6 +62,8 @@ class Listed:
     """As a candidate, it asks only whether the order of its two events matters."""
     pack: str = ""
     """The library whose pack it is from, or "" for a project's own rule."""
+    classes: tuple[str, ...] = ()
+    """The qualified classes that its names meant when it was exported, to tell them from namesakes."""
 
     def members(self) -> list["Listed"]:
         return [replace(self, rule=member) for member in self.rule.members()]
@@ -85,13 +116,20 @@ def from_fields(fields: Mapping[str, Any], where: str) -> Listed:
         rule, scope = _rule_from(fields), scope_from(fields.get("scope"))
         if (asks := str(fields.get("asks") or "").strip().lower()) not in ("", "rule", "order"):
             raise TriageError(f"`asks` is {asks!r}; use order or rule, or leave it empty")
+        if not isinstance(entries := fields.get("known", []), list):
+            raise TriageError("`known` must be a list")
+        known, classes = frozenset(map(Known.from_fields, entries)), classes_from(fields.get("classes"))
     except TriageError as error:
         raise TriageError(f"{where}: {error}") from None
-    try:
-        known = frozenset(Known(str(one["test"]), str(one["function"])) for one in fields.get("known", ()))
-    except (TypeError, KeyError):
-        raise TriageError(f"{where}: `known` must be a list, each item with a test and a function") from None
-    return Listed(rule, scope, known, note=str(fields.get("note") or ""), asks_order=asks == "order")
+    note = str(fields.get("note") or "")
+    return Listed(rule, scope, known, note=note, asks_order=asks == "order", classes=classes)
+
+
+def classes_from(data: Any) -> tuple[str, ...]:
+    names = data.split() if isinstance(data, str) else data or []
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise TriageError("`classes` must be a list of qualified names")
+    return tuple(names)
 
 
 def _rule_from(fields: Mapping[str, Any]) -> Rule:

@@ -4,7 +4,8 @@ import numpy as np
 
 from triage.arrays import Ints
 from triage.rules.calls import Call, Side
-from triage.rules.index import occurrences, per_log
+from triage.rules.index import per_log
+from triage.rules.lineage import calls_of
 from triage.traces.log import Log, Result
 
 _RESULTS = {
@@ -27,7 +28,7 @@ def matching(log: Log, calls: Side) -> Ints:
 
 @per_log
 def _matching(log: Log, call: Call) -> Ints:
-    positions, matches = occurrences(log, call.name), _MATCHES[call.result]
+    positions, matches = calls_of(log, call.name), _MATCHES[call.result]
     if log.result is None:
         return positions if matches[Result.UNKNOWN] else positions[:0]
     found: Ints = positions[matches[log.result[positions]]]

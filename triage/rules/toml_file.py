@@ -13,10 +13,12 @@ from triage.io.spreadsheet import as_json
 from triage.rules.calls import Call, Side
 from triage.rules.kinds import KIND
 from triage.rules.listed import (
+    KNOWN_KEYS,
     VERSION,
     Known,
     Listed,
     RuleFile,
+    classes_from,
     require_version,
     scope_from,
     side_data,
@@ -31,6 +33,7 @@ _SPELLED_OUT = ("first", "then")
 """With `kind`, these may stand for the keys of any kind, as they do in JSON."""
 _KEYS = {*(key for kind in KIND.values() for key in kind.keys), "until", "kind", *_SPELLED_OUT, *_ANY_KIND}
 _HEADER = re.compile(r"""\s*\[\[\s*["']?(\w+)["']?\s*]]""")
+_ABOUT_KNOWN = "# Known violations. A check passes these, and fails on any other."
 
 
 class _Entry:
@@ -76,7 +79,7 @@ def read(text: str, origin: str) -> RuleFile:
             raise _Entry({}, origin, number, []).fault(
                 "", f"an entry is [[rule]] or [[known]], not [[{name}]]"
             )
-    whole.require_only(("version", "rule", "known"))
+    whole.require_only(("version", "classes", "rule", "known"))
 
     def entries(name: str) -> Iterator[_Entry]:
         tables, starts = document.get(name, []), [number for kind, number in headers if kind == name]
@@ -88,10 +91,19 @@ def read(text: str, origin: str) -> RuleFile:
 
     known: dict[str, set[Known]] = defaultdict(set)
     for entry in entries("known"):
-        entry.require_only(("rule", *Known._fields))
-        known[entry.text("rule")].add(Known(*map(entry.text, Known._fields)))
+        entry.require_only(("rule", "test", *KNOWN_KEYS))
+        rule, fields = entry.text("rule"), {key: value for key, value in entry.table.items() if key != "rule"}
+        try:
+            known[rule].add(Known.from_fields(fields))
+        except TriageError as error:
+            raise entry.fault("", error) from None
+    try:
+        classes = classes_from(document.get("classes"))
+    except TriageError as error:
+        raise whole.fault("classes", error) from None
     members = (member for entry in entries("rule") for member in _listed(entry).members())
-    return RuleFile([replace(one, known=frozenset(known.get(one.rule.id, ()))) for one in members], [])
+    listed = [replace(one, known=frozenset(known.get(one.rule.id, ())), classes=classes) for one in members]
+    return RuleFile(listed, [])
 
 
 def _listed(entry: _Entry) -> Listed:
@@ -132,14 +144,28 @@ def _in_order(keys: Iterable[str]) -> list[str]:
 def write(rules: Iterable[Listed]) -> str:
     """Rules that differ only in one event, and have the same note, are one entry."""
     members = [member for one in rules for member in one.members()]
-    blocks = [f"version = {VERSION}", *map(_entry, _facts(members))]
-    known = sorted({(one.rule.id, *key) for one in members for key in one.known})
-    if known:
-        blocks.append("# Known violations. A check passes these, and fails on any other.")
-    for values in known:
-        pairs = zip(("rule", *Known._fields), values, strict=True)
-        blocks.append("\n".join(["[[known]]", *(f"{key} = {_value(value)}" for key, value in pairs)]))
-    return "\n\n".join(blocks) + "\n"
+    classes = sorted({name for one in members for name in one.classes})
+    top = "\n".join([f"version = {VERSION}", *[_line("classes", classes)] * bool(classes)])
+    return "\n\n".join([top, *map(_entry, _facts(members)), *_known(members)]) + "\n"
+
+
+def _known(rules: Iterable[Listed]) -> list[str]:
+    blocks = []
+    for rule, known in sorted({(one.rule.id, key) for one in rules for key in one.known}):
+        fields = {"rule": rule} | known.fields()
+        blocks.append("\n".join(["[[known]]", *(_line(key, value) for key, value in fields.items())]))
+    return [_ABOUT_KNOWN, *blocks] if blocks else []
+
+
+def replace_known(text: str, rules: Iterable[Listed]) -> str:
+    """The file with these rules' known violations in place of its own, and all else as it was written."""
+    kept, inside = [], False
+    for line in text.split("\n"):
+        header = _HEADER.match(line)
+        inside = header[1] == "known" if header else inside
+        if line.strip() != _ABOUT_KNOWN and (not inside or line.lstrip().startswith("#")):
+            kept.append(line)
+    return "\n\n".join(["\n".join(kept).rstrip(), *_known(rules)]) + "\n"
 
 
 def _facts(rules: list[Listed]) -> list[Listed]:
@@ -192,6 +218,8 @@ def _line(key: str, value: Any) -> str:
 
 
 def _value(value: Any) -> str:
+    if isinstance(value, int):
+        return str(value)
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, dict):

@@ -16,8 +16,8 @@ ENDS |= {"cleanup", "destroy", "finish", "commit", "rollback", "__exit__", "__ae
 class Class(NamedTuple):
     lineage: tuple[str, ...]
     """Its qualified name, and then those of its bases."""
-    recorded: tuple[tuple[str, tuple[str, ...]], ...]
-    """The short name and the lineage of each recorded class among those."""
+    recorded: tuple[tuple[str, tuple[str, ...], tuple[str, ...]], ...]
+    """The short name, the lineage and the own members of each recorded class among those."""
     constructed: bool
     """Whether a recorded constructor makes its objects. A copy skips it, and must not break its rules."""
     closable: bool
@@ -27,7 +27,11 @@ class Class(NamedTuple):
 
     def naming(self, definer: str) -> str:
         """The most derived recorded class that has this one's methods, or ""."""
-        return next((name for name, lineage in self.recorded if definer in lineage), "")
+        return next((name for name, lineage, _ in self.recorded if definer in lineage), "")
+
+    def declaring(self, method: str) -> str:
+        """The qualified name of the least derived recorded class that defines the method, or ""."""
+        return next((lineage[0] for _, lineage, own in self.recorded[::-1] if method in own), "")
 
 
 class Classes:
@@ -51,7 +55,7 @@ class Classes:
         methods = sorted(name for name in names if name in ENDS or not name.startswith("_"))
         return Class(
             self._lineage(kind),
-            tuple((short(base), self._lineage(base)) for base in recorded),
+            tuple((short(base), self._lineage(base), (*map(str, vars(base)),)) for base in recorded),
             any(hasattr(vars(base).get("__init__"), "__code__") for base in recorded),
             not ENDS.isdisjoint(names),
             tuple(methods),

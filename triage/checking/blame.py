@@ -1,0 +1,254 @@
+"""Which calls a check holds against a rule, and at which place in the code.
+
+The evaluator says where a log breaks a rule. A recording knows more: what became of an error, what a test
+replaced, who was handed an object, and what happened to it in other tests.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from triage.arrays import Bools, Ints
+from triage.record.agent.functions import OPENS
+from triage.rules import marks
+from triage.rules.calls import Call, Clause, Scope
+from triage.rules.evaluator import Judged, evaluate
+from triage.rules.index import per_log, trace_of, traces, units
+from triage.rules.lineage import last
+from triage.rules.matching import matching
+from triage.rules.nesting import callers
+from triage.rules.objects import object_of, owning_object
+from triage.rules.rule import Rule
+from triage.source.site import Site
+from triage.traces.edit import COLUMNS
+from triage.traces.log import NONE, Log, Result
+
+_FINAL = {"close", "aclose", "shutdown", "dispose", "destroy", "terminate", "cleanup"}
+
+
+class Evidence(NamedTuple):
+    """A log in which a rule fails at a position, to take an excerpt from."""
+
+    log: Log
+    rule: Rule
+    position: int
+
+
+class Blamed(NamedTuple):
+    """The calls of one event that break one clause at one place."""
+
+    clause: Clause
+    site: Site
+    origin: Site
+    """Where the first of the calls was made, which for a leak may be a factory."""
+    positions: Ints
+    evidence: Evidence
+
+
+class _View(NamedTuple):
+    log: Log
+    rows: Ints | None = None
+    """The positions of its calls in the log that it was made from, if they differ."""
+
+
+def violations(log: Log, rule: Rule, scope: Scope) -> tuple[int, list[Blamed]]:
+    """How often the rule was triggered, and what breaks it. `log` is from `without_cleanup`."""
+    plain = evaluate(log, rule, scope)
+    triggers, found = len(plain.triggers), []
+    for number, judged in enumerate(plain.clauses):
+        tried = _forgiving(rule) if judged.clause.want and judged.clause.later else rule
+        seen = [(_View(log), rule, judged)]
+        if tried != rule and len(judged.blamed) and _any_raised(log, judged.clause):
+            seen = [(_View(log), tried, evaluate(log, tried, scope).clauses[number])]
+        if judged.clause.want and scope == "object" and (lives := _lives(log)):
+            whole = evaluate(lives.log, tried, scope).clauses[number]
+            triggers += len(whole.triggers)
+            seen.append((lives, tried, whole))
+        forbids = not judged.clause.want or (len(plain.clauses) == 1 and not judged.clause.later)
+        if forbids and (quiet := _as_if_not_raised(log)):
+            seen.append((_View(quiet), rule, _swallowed(log, evaluate(quiet, rule, scope).clauses[number])))
+        taken = np.empty(0, np.int64)
+        for view, shown, one in seen:
+            for blamed in _placed(log, view, shown, one, scope, taken):
+                found.append(blamed._replace(clause=judged.clause))
+            taken = np.append(taken, one.blamed if view.rows is None else view.rows[one.blamed])
+    return max(triggers, len(found)), found
+
+
+def _forgiving(rule: Rule) -> Rule:
+    """A `close` that was tried and raised is no leak."""
+    thens = [Call(name, result or "any") for name, result in rule.thens]
+    return Rule(rule.kind, rule.firsts, thens, rule.untils, rule.of_class)
+
+
+def _any_raised(log: Log, clause: Clause) -> bool:
+    return bool(len(matching(log, tuple(Call(call.name, "raised") for call in clause.find))))
+
+
+@per_log
+def _as_if_not_raised(log: Log) -> Log | None:
+    if log.result is None or not marks.values(log, "swallowed"):
+        return None
+    return replace(log, result=np.where(marks.marked(log, "swallowed"), Result.UNKNOWN, log.result))
+
+
+def _swallowed(log: Log, judged: Judged) -> Judged:
+    """The calls that raised and are to blame. One that raised still forbids nothing."""
+    raised = np.append(marks.marked(log, "swallowed"), False)
+    kept = raised[judged.blamed] & ~raised[judged.cause]
+    return judged._replace(blamed=judged.blamed[kept], cause=judged.cause[kept])
+
+
+def _rows(log: Log, rows: Ints, groups: Ints) -> Log:
+    """Those calls, with a trace for each run of one group."""
+    starts = np.flatnonzero(np.diff(groups, prepend=NONE))
+    columns = {name: column[rows] for name in COLUMNS if (column := getattr(log, name)) is not None}
+    names = [log.trace_names[trace] for trace in trace_of(log, rows[starts]).tolist()]
+    return replace(log, starts=np.append(starts, len(rows)), trace_names=names, **columns)
+
+
+@per_log
+def _lives(log: Log) -> _View | None:
+    """A trace for each object that several traces share, with all its calls."""
+    if log.mark is None or not (lives := marks.values(log, "life")):
+        return None
+    life, stretch, objects = (
+        np.full(len(log.marks) + 1, NONE),
+        np.zeros(len(log.marks) + 1, int),
+        dict[str, int](),
+    )
+    for value, codes in lives.items():
+        name, _, when = value.rpartition(".")
+        life[codes], stretch[codes] = (
+            objects.setdefault(name, len(objects)),
+            int(when) if when.isdecimal() else 0,
+        )
+    rows = np.flatnonzero(life[log.mark] != NONE)
+    keys = np.column_stack([life[log.mark[rows]], stretch[log.mark[rows]], trace_of(log, rows)])
+    distinct, index = np.unique(keys, axis=0, return_inverse=True)
+    # The same stretch in another trace is from a second recording of the same tests.
+    met: Counter[tuple[int, int]] = Counter()
+    runs = []
+    for one, when, _ in distinct.tolist():
+        runs.append(met[one, when] * len(objects) + one)
+        met[one, when] += 1
+    group = np.array(runs, np.int64)[index.ravel()]
+    order = np.lexsort((rows, keys[:, 1], group))
+    whole = _rows(log, rows[order], group[order])
+    return _View(replace(whole, unseen=None, object=np.zeros(len(rows), np.int32)), rows[order])
+
+
+def without_cleanup(log: Log) -> Log:
+    """The log less what fixtures did to objects that the project's code had dropped."""
+    return _without_cleanup(log) or log
+
+
+@per_log
+def _without_cleanup(log: Log) -> Log | None:
+    if not marks.values(log, "cleanup"):
+        return None
+    every, swept = np.arange(len(log)), marks.marked(log, "cleanup")
+    own, first, outer = object_of(log, every), _first_call(log), callers(log)
+    for birth in np.unique(first[swept]).tolist():
+        # One that was given back to the pool that made it is the pool's to close.
+        later = every[birth : log.starts[trace_of(log, every[birth]) + 1]]
+        owner, holder = owning_object(log, every[[birth]])[0], _holder(log, birth).function
+        for call in later[(own[later] == owner) & (owner != NONE)].tolist():
+            inside = outer[call] > birth and own[outer[call]] == own[birth] and not swept[outer[call]]
+            gives = (
+                _site(log, call).function == holder
+                and log.returned is not None
+                and log.returned[call] == NONE
+            )
+            if inside or gives:
+                swept[later[own[later] == own[birth]]] = False
+    rows = np.flatnonzero(~swept)
+    return _rows(log, rows, traces(log)[rows])
+
+
+@per_log
+def _first_call(log: Log) -> Ints:
+    """For each call, the first on its object in its trace."""
+    _, first, index = np.unique(object_of(log, np.arange(len(log))), return_index=True, return_inverse=True)
+    return first[index]
+
+
+def _site(log: Log, position: int) -> Site:
+    return Site.parse("" if log.site is None or log.site[position] == NONE else log.sites[log.site[position]])
+
+
+def _holder(log: Log, position: int) -> Site:
+    handed = log.holder is not None and log.holder[position] != NONE
+    return (
+        Site.parse(log.holders[log.holder[position]])
+        if handed and log.holder is not None
+        else _site(log, position)
+    )
+
+
+def _replaced(log: Log, clause: Clause, scope: Scope, positions: Ints) -> Bools:
+    """Where a test has replaced a method that would have kept the rule."""
+    excused = np.zeros(len(positions), bool)
+    for method in {last(call.name) for call in (*clause.stop, *(clause.find if clause.want else ()))}:
+        if method in marks.values(log, "replaced"):
+            reach: Scope = "object" if scope == "object" else "trace"
+            doubles = np.flatnonzero(marks.marked(log, "replaced", method))
+            excused |= np.isin(units(log, positions, reach), units(log, doubles, reach))
+    return excused
+
+
+def _placed(log: Log, view: _View, rule: Rule, judged: Judged, scope: Scope, taken: Ints) -> Iterator[Blamed]:
+    inner = judged.blamed
+    if not len(inner):
+        return
+    positions = inner if view.rows is None else view.rows[inner]
+    excused = _replaced(log, judged.clause, scope, positions) | _replaced(
+        view.log, judged.clause, scope, inner
+    )
+    kept = np.flatnonzero(~excused & ~np.isin(positions, taken))
+    kept = kept[np.argsort(positions[kept])]
+    inner, positions = inner[kept], positions[kept]
+    shown, handed = _to_blame(view, judged.clause, inner, judged.cause[kept], scope)
+    seen = view.log
+    columns = [seen.event[inner], *(column[shown] for column in (seen.site, handed) if column is not None)]
+    columns += [] if seen.site is None else [seen.site[inner]]
+    groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for at, key in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
+        groups[key].append(at)
+    for group in groups.values():
+        first, place = int(inner[group[0]]), int(shown[group[0]])
+        site = _site(seen, place) if handed is None else _holder(seen, place)
+        yield Blamed(judged.clause, site, _site(seen, first), positions[group], Evidence(seen, rule, first))
+
+
+def _to_blame(view: _View, clause: Clause, at: Ints, cause: Ints, scope: Scope) -> tuple[Ints, Ints | None]:
+    """The calls whose place is shown for these, and the column of holders if that place is the holder."""
+    log, leak = view.log, clause.want and clause.later
+    if log.lineage is None or log.site is None:
+        return at, None
+    opens = np.array([last(name) in OPENS or last(name) == "__init__" for name in log.names])
+    own, outer, trigger = object_of(log, np.arange(len(log))), callers(log), at
+    # What an object does to itself is its caller's doing, if that was to open it, or was too early or late.
+    while view.rows is None:
+        up = outer[at]
+        climbs = (up != NONE) & (own[up] == own[at]) & (own[at] != NONE)
+        climbs &= opens[log.event[up]] if leak else up > cause
+        if not climbs.any():
+            break
+        at = np.where(climbs, up, at)
+    if not leak:
+        return at, None
+    if scope != "trace":
+        birth = _first_call(log)[at]
+        functions = np.unique(
+            [*(Site.parse(site)[::2] for site in log.sites), ("", "")], axis=0, return_inverse=True
+        )[1].ravel()
+        made = np.array([last(name) == "__init__" for name in log.names])[log.event[birth]]
+        final = all(last(call.name) in _FINAL for call in clause.find) & made & ~opens[log.event[trigger]]
+        held = log.holder is not None and (log.holder[birth] != NONE) & (log.holder[at] == NONE)
+        beside = held & (functions[log.site[at]] == functions[log.site[birth]])
+        at = np.where((cause == NONE) & (final | beside), birth, at)
+    return at, log.holder

@@ -1,0 +1,93 @@
+"""The project's Python source, read as text and never run."""
+
+import ast
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from triage.record.agent.project import is_test
+from triage.record.recording import project_root
+from triage.source.site import Site
+from triage.source.tree import SourceTree
+from triage.traces.log import Log
+
+_WAIVER = re.compile(r"#.*\btriage: ?ignore\b")
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+class Statement(NamedTuple):
+    """A simple statement, or the head of a compound one."""
+
+    function: str
+    lines: range
+    calls: str
+    """The last name of everything that it calls. No variable or argument, so that edits leave it alone."""
+    names: frozenset[str]
+
+
+class Checkout(SourceTree):
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self.parsed = cache(self._parse)
+        self.statements = cache(lambda path: [*_statements(self.parsed(path) or ast.Pass(), "")])
+        self.alike = cache(lambda path: Counter(each.calls for each in self.statements(path)))
+
+    @classmethod
+    def find(cls, log: Log, rules: Path | None = None) -> "Checkout | None":
+        """The project around the current folder, or else around the rules, if the log is of its code."""
+        paths = {path for site in log.sites if (path := Site.parse(site).path).endswith(".py")}
+        found = (cls(project_root(start)) for start in (Path(), *([rules.parent] if rules else [])))
+        return next((one for one in found if any(map(one.has, paths))), None)
+
+    def has(self, path: str) -> bool:
+        return path.endswith(".py") and bool(self.lines(self.root / path))
+
+    def at(self, site: Site) -> list[Statement]:
+        """Nothing if the source has changed so that the line is in another function."""
+        around = (each for each in self.statements(site.path) if site.line in each.lines)
+        return [each for each in around if each.function == site.function.partition(".<")[0]]
+
+    def waives(self, site: Site) -> bool:
+        lines = self.lines(self.root / site.path)
+        return any(_WAIVER.search(lines[number - 1]) for each in self.at(site) for number in each.lines)
+
+    def is_test(self, path: str) -> bool:
+        return is_test(path.split("/"), str(self.root / path))
+
+    def python_files(self) -> list[Path]:
+        return [path.relative_to(self.root) for path in self._walk() if path.suffix == ".py"]
+
+    def within(self, path: str, function: str) -> list[Statement]:
+        return [each for each in self.statements(path) if each.function == function]
+
+    def _parse(self, path: str) -> ast.Module | None:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse("\n".join(self.lines(self.root / path)))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+
+def _statements(node: ast.AST, function: str) -> Iterator[Statement]:
+    for child in ast.iter_child_nodes(node):
+        blocks = ast.stmt | ast.ExceptHandler | ast.match_case
+        if not isinstance(child, blocks):
+            continue
+        heads = (part for part in ast.iter_child_nodes(child) if not isinstance(part, blocks))
+        parts = [part for head in heads for part in ast.walk(head) if isinstance(part, ast.expr)]
+        if isinstance(child, ast.stmt):
+            end = max((part.end_lineno or 0 for part in parts), default=child.lineno)
+            end = end if hasattr(child, "body") or hasattr(child, "cases") else child.end_lineno or end
+            calls = sorted(last_name(part.func) for part in parts if isinstance(part, ast.Call))
+            lines, names = range(child.lineno, end + 1), frozenset(map(last_name, parts))
+            yield Statement(function or "<module>", lines, " ".join(filter(None, calls)), names)
+        inner = f"{function}.{child.name}" if isinstance(child, (*FUNCTIONS, ast.ClassDef)) else function
+        yield from _statements(child, inner.lstrip("."))
+
+
+def last_name(node: ast.expr) -> str:
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""

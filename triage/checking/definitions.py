@@ -1,0 +1,106 @@
+"""The classes and functions that a project defines. A file is parsed only when one of its names is wanted."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from triage.checking.checkout import FUNCTIONS, Checkout, last_name
+
+_DEFINED = re.compile(r"^[ \t]*(?:class|def|async def) (\w+)|^(\w+) = [\w.]+\(", re.MULTILINE)
+
+
+class Defined(NamedTuple):
+    name: str
+    module: str
+    """With any folders above its package in front, such as `src`."""
+    members: frozenset[str] | None = None
+    """A class's own. None for a function."""
+    bases: tuple[str, ...] = ()
+    opaque: bool = False
+    """Made by a call, or in a file that this Python cannot parse: it may have any member."""
+
+    def is_in(self, module: str) -> bool:
+        """A package may export it from any module below."""
+        return not module or f".{module}." in f".{self.module}."
+
+
+class Definitions:
+    def __init__(self, checkout: Checkout, tests: bool) -> None:
+        """`tests` says whether those in the tests count."""
+        self.checkout, self.tests = checkout, tests
+        self._in_file = cache(lambda path: list(self._read(path)))
+
+    @cached_property
+    def _files(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for path in self.checkout.python_files():
+            if self.tests or not self.checkout.is_test(path.as_posix()):
+                text = "\n".join(self.checkout.lines(self.checkout.root / path))
+                for name in {"".join(groups) for groups in _DEFINED.findall(text)}:
+                    found[name].append(path)
+        return dict(found)
+
+    def has_module(self, top: str) -> bool:
+        paths = (path for paths in self._files.values() for path in paths)
+        return top == self.checkout.root.name or any(top in path.with_suffix("").parts for path in paths)
+
+    def named(self, name: str) -> list[Defined]:
+        return [one for path in self._files.get(name, ()) for one in self._in_file(path) if one.name == name]
+
+    def every(self) -> list[Defined]:
+        paths = sorted({path for paths in self._files.values() for path in paths})
+        return [one for path in paths for one in self._in_file(path)]
+
+    def ancestry(self, one: Defined) -> list[Defined]:
+        """The class, and every class of the project that has the name of one of its bases."""
+        found = [one]
+        for each in found:
+            found += [base for name in each.bases for base in self.named(name) if base not in found]
+        return found
+
+    def members(self, one: Defined) -> set[str]:
+        return {name for each in self.ancestry(one) for name in each.members or ()}
+
+    def _read(self, path: Path) -> Iterator[Defined]:
+        module = ".".join((self.checkout.root.name, *path.with_suffix("").parts)).removesuffix(".__init__")
+        if (tree := self.checkout.parsed(path.as_posix())) is None:
+            names = (name for name, paths in self._files.items() if path in paths)
+            yield from (Defined(name, module, frozenset(), opaque=True) for name in names)
+            return
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                # A decorator such as @dataclass may write the constructor.
+                members = {*_bound(node), *["__init__"] * bool(node.decorator_list)}
+                bases = (
+                    last_name(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases
+                )
+                yield Defined(node.name, module, frozenset(members), tuple(bases))
+        for node in _statements(tree):
+            if isinstance(node, FUNCTIONS):
+                yield Defined(node.name, module)
+            elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+                yield from (
+                    Defined(last_name(name), module, frozenset(), opaque=True) for name in node.targets
+                )
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Those of its own scope, under `if` and `try` too."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt | ast.ExceptHandler):
+            yield child
+            yield from () if isinstance(child, (*FUNCTIONS, ast.ClassDef)) else _statements(child)
+
+
+def _bound(node: ast.ClassDef) -> Iterator[str]:
+    """Its methods. An alias or a property is never recorded under its own name."""
+    for child in _statements(node):
+        if isinstance(child, FUNCTIONS):
+            if not any("property" in last_name(decorator) for decorator in child.decorator_list):
+                yield child.name
+        elif isinstance(child, ast.Assign) and isinstance(child.value, ast.Call):
+            yield from map(last_name, child.targets)

@@ -1,0 +1,143 @@
+"""Holding a rule's names against the source: which class each means, and whether it is still there."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from triage.checking.checkout import Checkout
+from triage.checking.definitions import Defined, Definitions
+from triage.rules import marks
+from triage.rules.calls import Call, Side
+from triage.rules.lineage import classes_called, is_standard, last, split
+from triage.rules.listed import Listed
+from triage.rules.matching import is_known
+from triage.rules.objects import same_class
+from triage.rules.rule import Rule
+from triage.rules.words import parse
+from triage.traces.log import Log
+
+
+class Gone(NamedTuple):
+    """A class, method or function that rules name, and that the source no longer has."""
+
+    name: str
+    likely: str
+
+    def text(self) -> str:
+        hint = f"; its new name is probably {self.likely}" if self.likely else ""
+        return f"{self.name} no longer exists, so the rules that name it guard nothing{hint}"
+
+
+def classes_meant(log: Log, rule: Rule) -> set[str]:
+    return {name for event in rule.events for name in classes_called(log).get(split(log, event)[0], ())}
+
+
+class Names:
+    def __init__(self, log: Log, checkout: Checkout | None, rules: Sequence[Listed]) -> None:
+        self.log, self.packages = log, {name.partition(".")[0] for name in marks.values(log, "package")}
+        self.source = Definitions(checkout, bool(self.packages)) if checkout else None
+        self.events = {name for one in rules for name in one.rule.events}
+
+    def narrowed(self, listed: Listed) -> Rule:
+        """The rule, with a class's module in front wherever a stranger has taken the same name."""
+        if self.log.lineage is None:
+            return listed.rule
+
+        def narrow(side: Side) -> Iterator[Call]:
+            for call in side:
+                owner = split(self.log, call.name)[0]
+                for meant in self._means(listed, owner):
+                    yield Call(meant + call.name.removeprefix(owner), call.result)
+
+        firsts, thens, untils = map(narrow, listed.rule.sides)
+        return Rule(listed.rule.kind, firsts, thens, untils, listed.rule.of_class)
+
+    def _means(self, listed: Listed, owner: str) -> list[str]:
+        seen = classes_called(self.log).get(owner, set())
+        exported = [name for name in listed.classes if last(name) == owner]
+        if seen <= {*exported}:
+            return [owner]
+        if still := [name for name in exported if name in seen or self._classes(name)]:
+            return still
+        # Otherwise a namesake that lacks one of the rule's methods is a stranger.
+        events = [name for name in listed.rule.events if split(self.log, name)[0] == owner]
+        if len(seen) == 1 and all(is_known(self.log, name) for name in events):
+            return [owner]
+        methods = {self._method(name) for name in events}
+        able = [one for one in self._classes(owner) if all(self._has(one, name) for name in methods)]
+        kept = [name for name in seen if not self._classes(name) or {*self._classes(name)} & {*able}]
+        return (kept or [f"{able[0].module}.{owner}"]) if able and len(kept) < len(seen) else [owner]
+
+    def gone(self, listed: Listed, rule: Rule) -> set[Gone]:
+        """`rule` is the narrowed one."""
+        if self.source is None or listed.pack:
+            return set()
+        absent = [name for name in rule.events if "." in name and not is_known(self.log, name)]
+        found = {self._event_gone(name, listed, self.source) for name in absent if not is_standard(name)}
+        if rule.of_class and not self._classes(rule.of_class):
+            found.add(self._class_gone(rule.of_class, listed, self.source))
+        return {one for one in found if one}
+
+    def _event_gone(self, name: str, listed: Listed, source: Definitions) -> Gone | None:
+        owner, method = split(self.log, name)[0], self._method(name)
+        if classes := self._classes(owner):
+            if any(self._has(one, method) for one in classes):
+                return None
+            others = {member for one in classes for member in source.members(one) if member[0] != "_"}
+            return Gone(name, self._likeliest(name, {f"{owner}.{other}" for other in others}))
+        if not last(owner).islower() or not source.has_module(owner.partition(".")[0]):
+            return self._class_gone(owner, listed, source)
+        if any(one.is_in(owner) for one in source.named(method)):
+            return None
+        top = owner.partition(".")[0]
+        near = (one for one in source.every() if one.members is None and one.is_in(top))
+        others = {
+            f"{top}.{f'.{one.module}.'.rpartition(f'.{top}.')[2]}{one.name}"
+            for one in near
+            if one.name == method or (one.is_in(owner) and one.name[0] != "_")
+        }
+        return Gone(name, self._likeliest(name, others))
+
+    def _class_gone(self, owner: str, listed: Listed, source: Definitions) -> Gone | None:
+        if any(same_class(owner, seen) for seen in classes_called(self.log).get(last(owner), ())):
+            return None
+        # A library's class that this run did not use is not in the project's source either.
+        spelled = [name for name in (owner, *listed.classes) if "." in name and last(name) == last(owner)]
+        tops = {name.partition(".")[0] for name in spelled} or self.packages
+        if self.log.lineage is None or last(owner).islower() or not all(map(source.has_module, tops)):
+            return None
+        wanted = {self._method(name) for name in self.events if split(self.log, name)[0] == owner}
+        able = (one for one in source.every() if one.members and wanted <= source.members(one))
+        return Gone(owner, self._likeliest(owner, {one.name for one in able}))
+
+    def _likeliest(self, name: str, others: set[str]) -> str:
+        taken = {*self.events, *(split(self.log, event)[0] for event in self.events)}
+
+        def likeness(other: str) -> float:
+            used = is_known(self.log, other) or other in classes_called(self.log)
+            kin = bool(parse(name).role) and parse(name).role == parse(other).role
+            alike = SequenceMatcher(None, last(name), last(other)).ratio()
+            return alike + used + kin / 2 - (other in taken) / 2
+
+        return max(sorted(others), key=likeness, default="")
+
+    def _method(self, event: str) -> str:
+        return split(self.log, event)[1].partition(".")[0]
+
+    def _classes(self, owner: str) -> list[Defined]:
+        module, _, name = owner.rpartition(".")
+        module = module if module.islower() else module.rpartition(".")[0]  # that of a nested class
+        found = self.source.named(name) if self.source else []
+        return [one for one in found if one.members is not None and one.is_in(module)]
+
+    def _has(self, one: Defined, method: str) -> bool:
+        """Its own, inherited, or that of a subclass."""
+        assert self.source
+        ancestry = self.source.ancestry(one)
+        if method in self.source.members(one) or any(each.opaque for each in ancestry):
+            return True
+        bases = {name for each in ancestry for name in each.bases} - {each.name for each in ancestry}
+        if bases and not all(map(self.source.has_module, self.packages)):
+            return True  # It may come from a library that was recorded.
+        heirs = (each for each in self.source.every() if each.members and method in each.members)
+        return any(one in self.source.ancestry(each) for each in heirs)

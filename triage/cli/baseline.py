@@ -1,0 +1,45 @@
+"""`triage baseline`: record a file's known violations afresh."""
+
+from pathlib import Path
+
+import click
+
+from triage.cli.check import EXEMPT_TESTS, read_quietly
+from triage.cli.output import FILE
+from triage.cli.reading import reading_options
+from triage.cli.terminal import say, working
+from triage.errors import TriageError
+from triage.text import counted
+from triage.traces.reading import Reading
+
+
+@click.command("baseline")
+@click.argument("rules", type=FILE)
+@click.argument("traces", nargs=-1, required=True, type=FILE)
+@click.option("--prune", is_flag=True, help="Only remove those that were mended, and add none.")
+@EXEMPT_TESTS
+@reading_options
+def command(rules: Path, traces: tuple[Path, ...], prune: bool, exempt_tests: bool, reading: Reading) -> None:
+    """Record today's violations as known, so that `check` passes them.
+
+    RULES is a toml or json file of rules, and is changed in place. No session is needed.
+
+    \b
+    Example:
+        triage baseline rules.toml calls.csv.gz --prune
+    """
+    from triage.checking.baseline import refreshed, with_replaced_known
+    from triage.checking.rulebook import read_rulebook
+    from triage.export.saving import save
+    from triage.rules import marks
+
+    with working():
+        before = read_rulebook(rules).listed
+        with_replaced_known(rules, before)  # so that another format is refused before the work
+        log = read_quietly(traces, reading)
+        if lost := marks.values(log, "lost"):
+            raise TriageError(f"{traces[0]}: the recording lacks calls, in {min(lost)}; record it again")
+        after = refreshed(before, log, rules, prune=prune, exempt_tests=exempt_tests)
+        save(rules, [with_replaced_known(rules, after).encode()])
+    was, now = (sum(known.times or 1 for one in each for known in one.known) for each in (before, after))
+    say(f"{rules} has {counted(now, 'known violation')}, and had {was:,}.")

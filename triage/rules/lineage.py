@@ -1,0 +1,154 @@
+"""Methods by their objects' classes: `Base.close` is also the `close` of every subclass."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from triage.arrays import Ints
+from triage.rules import marks
+from triage.rules.index import occurrences, per_log
+from triage.rules.objects import object_of, same_class
+from triage.traces.log import NONE, Log
+
+
+class _Calls(NamedTuple):
+    """Those of one event on objects of one class. A class method's are on none."""
+
+    named: str
+    """The class in the event's name."""
+    lineage: list[str]
+    positions: Ints
+
+
+def last(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def is_standard(name: str) -> bool:
+    """Whether it is spelled from a module of the standard library, as a pack's events are."""
+    return name.count(".") > 1 and name.partition(".")[0] in sys.stdlib_module_names
+
+
+@per_log
+def classes_called(log: Log) -> dict[str, set[str]]:
+    """By its short name, each qualified class in any lineage."""
+    found = defaultdict(set)
+    for name in {name for lineage in log.lineages for name in lineage.split()}:
+        found[last(name)].add(name)
+    return dict(found)
+
+
+def split(log: Log, name: str) -> tuple[str, str]:
+    """A class or module, and a method. The end of a `with` block, `atomic.__exit__`, is one method."""
+    owner, _, method = name.rpartition(".")
+    if (
+        method == "__exit__"
+        and "." in owner
+        and not (last(owner) in classes_called(log) or last(owner).istitle())
+    ):
+        owner, _, block = owner.rpartition(".")
+        return owner, f"{block}.{method}"
+    return owner, method
+
+
+@per_log
+def _by_method(log: Log) -> dict[str, list[_Calls]]:
+    assert log.lineage is not None
+    every, given = object_of(log, np.arange(len(log))), np.flatnonzero(log.lineage != NONE)
+    lineage_of = np.full(every.max(initial=0) + 2, NONE)
+    lineage_of[every[given]] = log.lineage[given]
+    lineage_of[NONE] = NONE
+    lineages, found = [*map(str.split, log.lineages), []], defaultdict[str, list[_Calls]](list)
+    for name in log.names:
+        owner, method = split(log, name)
+        if last(owner) in classes_called(log) and not _is_exact(log, name):
+            positions = occurrences(log, name)
+            codes = lineage_of[every[positions]]
+            found[method] += [_Calls(owner, lineages[n], positions[codes == n]) for n in np.unique(codes)]
+    return found
+
+
+def _is_exact(log: Log, name: str) -> bool:
+    recorded = (package.partition(".")[0] for package in marks.values(log, "package"))
+    return is_standard(name) and (bool(len(occurrences(log, name))) or name.partition(".")[0] not in recorded)
+
+
+@per_log
+def _meant(log: Log, owner: str) -> set[str]:
+    """The qualified classes that a rule's spelling stands for, which may have a private module in it."""
+    public = ".".join(part for part in owner.split(".") if not part.startswith("_") or part == last(owner))
+    namesakes = classes_called(log).get(last(owner), ())
+    return {name for name in namesakes if same_class(name, owner) or name == public}
+
+
+@per_log
+def calls_of(log: Log, name: str) -> Ints:
+    """The positions of the event of this name, and of its method on any object of its class."""
+    exact = occurrences(log, name)
+    if log.lineage is None or _is_exact(log, name):
+        return exact
+    owner, method = split(log, name)
+    meant, own, inherited = _meant(log, owner), [exact], [exact[:0]]
+    for named, lineage, positions in _by_method(log).get(method, ()) if meant else ():
+        if not meant.isdisjoint(lineage) or (not lineage and _related(log, owner, named)):
+            (own if last(named) == last(owner) else inherited).append(positions)
+    found, more = np.unique(np.concatenate(own)), np.sort(np.concatenate(inherited))
+    if method == "__init__":
+        # An object is constructed once, however many of its classes have a hand in it.
+        made, first = np.unique(object_of(log, more), return_index=True)
+        more = more[first[~np.isin(made, object_of(log, found))]]
+    return np.union1d(found, more)
+
+
+def _related(log: Log, one: str, other: str) -> bool:
+    sides = _meant(log, one), _meant(log, other)
+    return any(not any(side.isdisjoint(lineage.split()) for side in sides) for lineage in log.lineages)
+
+
+def by_family(log: Log, wanted: Iterable[str] = ()) -> Log:
+    """For mining: a method that several classes have from one base is one event, named after the base.
+
+    Two classes of one name get their modules in front. The `wanted` names are used wherever they match.
+    """
+    if log.lineage is None:
+        return log
+    shared = []
+    for base in marks.values(log, "base"):
+        events = np.unique(log.event[marks.marked(log, "base", base)]).tolist()
+        methods = [split(log, log.names[code])[1] for code in events]
+        owner = base if len(classes_called(log).get(last(base), ())) > 1 else last(base)
+        shared += [f"{owner}.{method}" for method in set(methods) if methods.count(method) > 1]
+    return _renamed(log, [*log.names, *shared], set(wanted))
+
+
+def _namesakes(log: Log) -> list[str]:
+    found = defaultdict(set)
+    for method, groups in _by_method(log).items():
+        for named, lineage, _ in groups:
+            for name in [name for name in lineage if same_class(name, named)][:1]:
+                found[last(name)].add((name, method))
+    apart = (pairs for pairs in found.values() if len({name for name, _ in pairs}) > 1)
+    return [f"{name}.{method}" for pairs in apart for name, method in pairs]
+
+
+def _renamed(log: Log, names: list[str], wanted: set[str]) -> Log:
+    """A call that several names match gets the one that matches most."""
+    namesakes, new = _namesakes(log), wanted - {*log.names}
+    apart = {last(split(log, name)[0]) for name in namesakes}
+    kept = {name for name in names if split(log, name)[0] not in apart}
+    order = sorted(
+        {*kept, *namesakes, *wanted}, key=lambda name: (name in new, len(calls_of(log, name)), name)
+    )
+    every = sorted({*order, *log.names})
+    code = {name: number for number, name in enumerate(every)}
+    event = np.array([code[name] for name in log.names], np.int32)[log.event]
+    for name in order:
+        calls = calls_of(log, name)
+        # A class method has no object to tell whose it is.
+        event[calls[object_of(log, calls) != NONE]] = code[name]
+    used, index = np.unique(event, return_inverse=True)
+    return replace(log, names=[every[number] for number in used.tolist()], event=index.astype(np.int32))
