@@ -110,28 +110,64 @@ def main(old, new):
 
 CHANGES = {
     "a function is renamed": ([app("report", "summary"), main("report", "summary")], []),
-    "a variable is renamed and an argument added": ([app(REPORT, REPORT.replace("conn", "c").replace("Conn()", "Conn('x')"))], []),
-    "a helper is extracted, two deep": ([app("def report():\n", "def report(): _a()\ndef _a(): _b()\ndef _b():\n")], []),
+    "a variable is renamed and an argument added": (
+        [app(REPORT, REPORT.replace("conn", "c").replace("Conn()", "Conn('x')"))],
+        [],
+    ),
+    "a helper is extracted, two deep": (
+        [app("def report():\n", "def report(): _a()\ndef _a(): _b()\ndef _b():\n")],
+        [],
+    ),
     "a factory is used": ([app(REPORT, REPORT.replace("Conn()", "connect()"))], []),
     "a function moves to another file": (
-        [app(REPORT, "from shop.old import report\n"), ("shop/old.py", "", f"from shop.db import Conn\n{REPORT}")],
+        [
+            app(REPORT, "from shop.old import report\n"),
+            ("shop/old.py", "", f"from shop.db import Conn\n{REPORT}"),
+        ],
         [],
     ),
     "a class moves to another file": ([("shop/core.py", "", DB), db(DB, "from shop.core import Conn")], []),
     "methods move to a mixin and a base": (
-        [db("class Conn:", "class Base:"), db("    def close", "class Closes:\n    def close"), db("OPEN = []", "class Conn(Closes, Base): pass\nOPEN = []")],
+        [
+            db("class Conn:", "class Base:"),
+            db("    def close", "class Closes:\n    def close"),
+            db("OPEN = []", "class Conn(Closes, Base): pass\nOPEN = []"),
+        ],
         [],
     ),
-    "a namesake is used": ([("shop/x.py", "", f"{NAMESAKE}    def close(self): pass"), main("", "import shop.x\nshop.x.Conn()")], []),
-    "a subclass leaks": ([db("", "class Sub(Conn): pass"), app("Conn(dsn)", "Sub(dsn)"), app("import Conn", "import Conn, Sub"), LEAK], ["sell"]),
+    "a namesake is used": (
+        [("shop/x.py", "", f"{NAMESAKE}    def close(self): pass"), main("", "import shop.x\nshop.x.Conn()")],
+        [],
+    ),
+    "a subclass leaks": (
+        [
+            db("", "class Sub(Conn): pass"),
+            app("Conn(dsn)", "Sub(dsn)"),
+            app("import Conn", "import Conn, Sub"),
+            LEAK,
+        ],
+        ["sell"],
+    ),
     "a leak goes through a factory": ([app("conn.close()  # pay", "pass")], ["pay"]),
     "a leak beside a known one that did not run": ([main("app.report()", ""), LEAK], ["sell"]),
-    "a leak beside a known one that was mended": ([app(REPORT, f"{REPORT}    conn.close()\n"), LEAK], ["sell"]),
-    "a leak beside a known one that was deleted": ([app(REPORT, ""), main("app.report()", ""), LEAK], ["sell"]),
-    "the known leak is copied": ([app(REPORT, REPORT + REPORT.replace("report", "copy")), main("", "app.copy()")], ["copy"]),
-    "the known leak is doubled on its line": ([app(REPORT, REPORT.replace("Conn()", "Conn(); Conn()"))], ["report"]),
+    "a leak beside a known one that was mended": (
+        [app(REPORT, f"{REPORT}    conn.close()\n"), LEAK],
+        ["sell"],
+    ),
+    "a leak beside a known one that was deleted": (
+        [app(REPORT, ""), main("app.report()", ""), LEAK],
+        ["sell"],
+    ),
+    "the known leak is copied": (
+        [app(REPORT, REPORT + REPORT.replace("report", "copy")), main("", "app.copy()")],
+        ["copy"],
+    ),
+    "the known leak is doubled on its line": (
+        [app(REPORT, REPORT.replace("Conn()", "Conn(); Conn()"))],
+        ["report"],
+    ),
     "a comment waives a leak": ([LEAK, app("Conn(dsn)", "Conn(\n        dsn)  # triage: ignore")], []),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("change", CHANGES)

@@ -79,6 +79,9 @@ def test_a_log_that_outgrows_the_session_through_add_needs_none_of_its_files(
     assert review.log.traces < 90
     assert counts(review)[CLOSED] == expected
     [exported] = baseline(review.outcome(), pytest.fail)
-    assert len(exported.known) == 60
+    findings = [
+        one for log in review.outcome().reread() for one in triage.check([exported.rule], log).findings
+    ]
+    assert exported.known and sum(len(one.tests) for one in findings) == 60
     add(review, [write_log("new.csv", seed=3)], swap=True)
     assert review.contents.whole is None
