@@ -55,6 +55,13 @@ def test_a_server_stays_within_its_client_whatever_its_clock_says(read, skew):
     assert ("skewed" in found.notes) == bool(skew)
 
 
+def test_tied_spans_that_are_listed_library_by_library(read):
+    app = [span("tx", "req", 0, 5), span("req", "", 0, 9)]
+    db = [span("open", "req", 0, 3), span("query", "tx", 0, 1), span("close", "req", 0, 2)]
+    for listed in app + db, db + app:
+        assert read(otlp(shop=listed)).events == ["req", "open", "tx", "query", "close"]
+
+
 def test_jaeger_tells_a_server_by_its_tags(read):
     def jaeger(name, parent, start, process, kind="client"):
         links = [{"refType": "CHILD_OF", "traceID": "1", "spanID": parent}] if parent else []

@@ -43,7 +43,10 @@ _SYSLOG_HOST = re.compile(
 # Logs of key=value pairs have no header, but these keys.
 _KEYED_HEADER = re.compile(r'(?<!\S)(?:ts?|time|timestamp|level|lvl|severity|caller)=(?:"[^"]*"|\S*)')
 _KEYED_MESSAGE = re.compile(r'(?<!\S)(?:msg|message)="([^"]*)"')
-_REQUEST = re.compile(r'"?\b((?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) +)(/[^\s?"]*)\S*(?: HTTP/[\d.]+".*)?')
+_REQUEST = re.compile(
+    r'"?\b((?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) +)(?:HTTP/\S+ |")?'
+    r'(/[^\s?"]*)\S*(?: HTTP/[\d.]+".*)?'
+)
 _RUN = re.compile(r"""[^\s=,;()\[\]{}"'<>|]+""")
 _SUFFIXES = "txt|log|csv|json|xml|ya?ml|conf|cfg|ini|dat|tmp|pdf|png|jpg|html|zip|gz|com|org|net"
 _VALUE = re.compile(rf"\d|^[.~]*[/\\].|[/\\].*[/\\.]|\w@\w|^[a-f]{{7,}}$|\w\.(?:{_SUFFIXES})$")

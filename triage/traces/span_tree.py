@@ -32,7 +32,7 @@ def nested(table: pa.Table, source: InputFile) -> pa.Table:
         source.note(f"moved {counted(moved, 'span')} into the time of the parent, as the clocks are skewed.")
     # A start in whole milliseconds is rounded, and the end that is counted from it is no more exact.
     ended = np.where(start % _MILLISECOND == 0, end - end % _MILLISECOND, end)
-    rank = _depth_first(np.lexsort([ended, start, time, above]), above)
+    rank = _depth_first(np.lexsort([_first_leaves(above), ended, start, time, above]), above)
     rows = np.lexsort([rank, time, trace.codes])
     rows = rows[fresh[rows]]
     source.left_out(len(own) - len(rows), "repeated span")
@@ -77,6 +77,18 @@ def _path_sums(values: Ints, above: Ints) -> Ints:
     for rows, ancestors in _leaps(above):
         values[rows] += values[ancestors]
     return values
+
+
+def _first_leaves(above: Ints) -> Ints:
+    """The first row without children at or below each span.
+
+    Exporters list spans as they end, but library by library, so a span's own row says less than its leaves'.
+    """
+    first = np.arange(len(above))
+    first[above[above >= 0]] = len(above)
+    for rows, ancestors in _leaps(above):
+        np.minimum.at(first, ancestors, first[rows])
+    return first
 
 
 def _depth_first(siblings: Ints, above: Ints) -> Ints:

@@ -26,6 +26,8 @@ class _Record(Struct, gc=False):
     name: str | float | None = None
     ts: float | None = None
     dur: float | None = None
+    tdur: float = -1
+    """By the thread's own clock."""
     pid: int | str | float | None = 0
     tid: int | str | float | None = 0
     # The object around the records.
@@ -78,7 +80,7 @@ def _records(source: InputFile) -> Iterator[list[_Record]]:
 def _columns(calls: list[_Record], threads: dict[tuple[object, object], int], source: InputFile) -> pa.Table:
     """Times are in nanoseconds. A slice without a duration had not ended when the trace was saved."""
     start = np.array([call.ts for call in calls], float) * 1000
-    duration = np.array([-1 if call.dur is None else call.dur for call in calls], float) * 1000
+    duration = np.array([call.tdur if call.dur is None else call.dur for call in calls], float) * 1000
     if not (valid := (abs(start) < _LATEST) & (abs(duration) < _LATEST)).all():
         name = json_values.text(calls[int(valid.argmin())].name)
         raise source.error(f"the trace event {source.quoted(name)} has no valid ts or dur")
@@ -144,4 +146,4 @@ def _depths(*columns: Ints) -> Iterator[int]:
         while ends and ends[-1] <= (thread, start, opening):
             ends.pop()
         yield len(ends)
-        ends.append((thread, end, closing))
+        ends.append(ends[-1] if end == _NEVER and ends else (thread, end, closing))
