@@ -1,6 +1,6 @@
 """Reading each format, and logs of extreme shapes.
 
-BENCHMARK_RELEASE names a checkout of release 1.0, and BENCHMARK_RUSTXES a Python that has rustxes, to measure
+RELEASE_CHECKOUT names a checkout of release 1.0, and RUSTXES_PYTHON a Python that has rustxes, to measure
 those in the same run.
 """
 
@@ -119,11 +119,11 @@ def _written(path: Path, events: int, before: str, line: Callable[[int], str], a
 def _inspected(name: str, path: Path, events: int) -> Iterator[Row]:
     options = [f"--pattern={PATTERN}"] * ("pattern" in name)
     what, cost = f"inspect {name}, {events:,} events", triage("inspect", path, *options)
-    if name == "XES" and (python := os.environ.get("BENCHMARK_RUSTXES")):
+    if name == "XES" and (python := os.environ.get("RUSTXES_PYTHON")):
         peer = process([python, "-c", "import rustxes, sys; rustxes.import_xes(sys.argv[1])", path])
         yield Row(what, cost.cpu, "CPU s", peer.cpu, "rustxes", 1)
         yield Row(what, cost.megabytes, "MB", peer.megabytes, "rustxes", 0.5)
-    elif name in TWICE_AS_FAST and (release := os.environ.get("BENCHMARK_RELEASE")):
+    elif name in TWICE_AS_FAST and (release := os.environ.get("RELEASE_CHECKOUT")):
         peer = triage("inspect", path, cwd=Path(release))
         yield Row(what, cost.cpu, "CPU s", peer.cpu, "release 1.0", 0.5)
         yield Row(what, cost.megabytes, "MB", peer.megabytes, "release 1.0")

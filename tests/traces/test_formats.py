@@ -6,9 +6,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+import triage
 from triage.errors import TriageError
 from triage.io import input_file as source
 from triage.io import json_values, xml_stream
+from triage.rules.listed import Listed
 from triage.traces.log import NONE, Result, Unseen
 
 
@@ -397,8 +399,9 @@ OPEN = '7 openat(AT_FDCWD, "/a", O_RDONLY) = 3\n'
     ],
 )
 def test_whether_a_descriptor_is_left_open(read, calls, leaks):
-    unseen = read(OPEN + calls + "7 +++ exited with 0 +++\n").log.unseen
-    assert (unseen is None or not unseen[0]) == leaks
+    log = read(OPEN + calls + "7 +++ exited with 0 +++\n").log
+    closed = triage.Rule("response", "openat", "close")
+    assert triage.check([Listed(closed, "object")], log).violations == leaks
 
 
 def test_fcntl_opens_a_descriptor_when_it_copies_one(read):

@@ -91,6 +91,26 @@ def test_durations_are_not_taken_for_times(read, durations):
     assert read(table(*durations), time_column="time").traces[0][0] == "read"
 
 
+@pytest.mark.parametrize("unit", [" ms", "s", " days", "h 5m"])
+def test_durations_with_a_unit_are_no_dates(read, unit):
+    with pytest.raises(TriageError, match="cannot read the time"):
+        read(table([f"{number}{unit}" for number in (5, 3, 9)]))
+
+
+def test_times_that_would_sort_backwards(read):
+    assert read(table([1714557600, 1714557601000, 1714557602])).events == STEPS
+    with pytest.raises(TriageError, match="AM and PM"):
+        read(table([f"2024-01-13 {clock}" for clock in ("11:00", "12:30", "01:00")]))
+    year_first = table(["17/06/09", "17/07/01", "18/01/01"])
+    with pytest.raises(TriageError, match="--dates year-first"):
+        read(year_first)
+    assert (
+        read(year_first, dates="year-first").events
+        == read(table(["30/01/24", "31/01/24", "01/02/24"])).events
+        == STEPS
+    )
+
+
 def test_small_numbers_that_are_times(read):
     text = "case,activity,time\n1,b,2.5\n1,a,1.5\n1,c,3\n2,a,4\n2,c,6\n2,b,5\n"
     assert read(text).traces == [["a", "b", "c"]] * 2

@@ -137,3 +137,9 @@ def test_names_of_several_words_stay_events(read):
 def test_other_formats_are_not_read_as_an_event_a_line(read, text, what):
     with pytest.raises(TriageError, match=what):
         read(text)
+
+
+def test_a_table_whose_rows_start_with_a_time_is_no_raw_log(read):
+    rows = "2024-01-01 10:00:00\t1\topen\n2024-01-01 10:00:01\t1\tclose\n"
+    assert read(f"2024-01-01 10:00:00 export\ntimestamp\tcase\tactivity\n{rows}").events == ["open", "close"]
+    assert read("Starting\n" + log("a, start, run, action", "b")).events == ["a, start, run, action", "b"]

@@ -122,6 +122,7 @@ def check(
     # Candidates have no known violations, and their names come from traces.
     checkout = Checkout.find(log, path) if path or isinstance(rules, RuleFile) else None
     book = as_rulebook(rules)
+    log = book.spelled(log)
     judge, merged = Judge(log, checkout, book.listed, exempt_tests), dict[object, Listed]()
     for one in book.listed:
         one = replace(one, scope=one.scope or scope_of(log, one.rule))

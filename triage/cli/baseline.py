@@ -34,9 +34,10 @@ def command(rules: Path, traces: tuple[Path, ...], prune: bool, exempt_tests: bo
     from triage.rules import marks
 
     with working():
-        before = read_rulebook(rules).listed
+        book = read_rulebook(rules)
+        before = book.listed
         with_replaced_known(rules, before)  # so that another format is refused before the work
-        log = read_quietly(traces, reading)
+        log = book.spelled(read_quietly(traces, reading.after(book.reading)))
         if lost := marks.values(log, "lost"):
             raise TriageError(f"{traces[0]}: the recording lacks calls, in {min(lost)}; record it again")
         after = refreshed(before, log, rules, prune=prune, exempt_tests=exempt_tests)

@@ -65,7 +65,7 @@ def command(
         require_replaceable(output, [rules, *traces])
     with working():
         book = _rulebook(rules)
-        log = read_quietly(traces, reading)
+        log = read_quietly(traces, reading.after(book.reading))
         result = check(book, log, strict=strict, origin=str(rules), exempt_tests=exempt_tests)
     filed = [write(output, WRITERS[chosen](result)) for output, chosen in forms.items()]
     if all(filed):
@@ -101,4 +101,4 @@ def _rulebook(path: Path) -> "RuleFile":
         outcome = review.outcome()
         if outcome.table:
             raise TriageError(f"{path}: is a review of a table, and has no rules to check")
-        return RuleFile(baseline(outcome, say), [])
+        return RuleFile(baseline(outcome, say), [], outcome.reading)

@@ -86,18 +86,19 @@ def _csv(rules: Sequence[Exported]) -> str:
     return as_csv([columns, *map(row, rules)])
 
 
-def _toml(rules: Sequence[Exported]) -> str:
+def _toml(rules: Sequence[Exported], reading: dict[str, Any] | None = None) -> str:
     """Without the implied rules: whatever breaks one of them breaks a rule that is there."""
     listed = [
         Listed(one.rule, one.scope, known, note=one.note, classes=classes)
         for one, known, classes in rules
         if not one.premises
     ]
-    return f"{heading('toml')}\n{toml_file.write(listed)}"
+    return f"{heading('toml')}\n{toml_file.write(listed, reading)}"
 
 
-def _json(rules: Sequence[Exported]) -> str:
-    return as_json({"format": FORMAT, "version": VERSION, "rules": [one.fields() for one in rules]}, 2) + "\n"
+def _json(rules: Sequence[Exported], reading: dict[str, Any] | None = None) -> str:
+    document = {"format": FORMAT, "version": VERSION, "rules": [one.fields() for one in rules]}
+    return as_json(document | ({"reading": reading} if reading else {}), 2) + "\n"
 
 
 def _markdown(rules: Sequence[Exported]) -> str:
@@ -158,6 +159,13 @@ def render(outcome: Outcome, form: str) -> tuple[str, list[str]]:
     pairs = zip(outcome.rules, baseline(outcome, warnings.append), strict=True)
     exported = (Exported(one, listed.known, listed.classes) for one, listed in pairs)
     rules = sorted(exported, key=lambda one: one.accepted.rule)
+    reading = outcome.reading.saved({name for one in rules for name in one.accepted.rule.events})
+    if writer := {"toml": _toml, "json": _json}.get(form):
+        return writer(rules, reading), [*_remarks(rules, form), *warnings]
+    if reading and form in FOR_CHECKING:
+        warnings.append(
+            "Only toml and json keep the log's trace id and options; a check will look for the id again."
+        )
     return WRITERS[form](rules), [*_remarks(rules, form), *warnings]
 
 

@@ -30,7 +30,7 @@ class Sheet(InputFile):
             text = io.StringIO()
             csv.writer(text, lineterminator="\n").writerows(some)
             done += len(some)
-            progress.report(f"Reading {self.path.name}", min(done / self.cells.total_height, 1))
+            progress.report(f"Reading {self.path.name}", min(done / self.cells.height, 1))
             yield text.getvalue().encode()
 
     def _rows(self) -> Iterator[list[str]]:

@@ -10,6 +10,7 @@ from triage.io.spreadsheet import unguard
 from triage.rules import ltl, notations, toml_file
 from triage.rules.kinds import KINDS
 from triage.rules.listed import Listed, RuleFile, from_fields, parse_json, require_version
+from triage.traces.reading import Reading
 
 FORMAT = "rule-triage rules"
 COLUMNS = ("kind", "first", "then")
@@ -68,7 +69,8 @@ def _json(document: Any, path: Path) -> RuleFile | None:
         if not isinstance(rules, list) or not all(isinstance(rule, dict) for rule in rules):
             raise TriageError(f"{path}: `rules` is not a list of rules")
         listed = (from_fields(rule, f"{path}, rule {n}") for n, rule in enumerate(rules, 1))
-        return RuleFile([member for one in listed for member in one.members()], [])
+        reading = Reading.from_saved(document.get("reading", {}), str(path))
+        return RuleFile([member for one in listed for member in one.members()], [], reading)
     if isinstance(document, list) and any(isinstance(one, dict) and "prop-type" in one for one in document):
         try:
             return _texada(document, str(path))

@@ -10,6 +10,9 @@ from triage.rules.calls import SCOPES, Call, Scope, Side
 from triage.rules.kinds import KIND
 from triage.rules.rule import Rule
 from triage.text import without_parameters
+from triage.traces.edit import respelled
+from triage.traces.log import Log
+from triage.traces.reading import Reading
 
 VERSION = 2
 """Of the files of rules. Version 1 had only plain pairs, and reads as it is."""
@@ -73,6 +76,14 @@ class RuleFile(NamedTuple):
     listed: list[Listed]
     left_out: list[str]
     """What the file says that is no kind of rule here."""
+    reading: Reading = Reading()
+    """How the raw log that the rules are about was read."""
+
+    def spelled(self, log: Log) -> Log:
+        """The log, with its events called what these rules call them."""
+        return respelled(
+            log, {*self.reading.templates, *(name for one in self.listed for name in one.rule.events)}
+        )
 
 
 def rule_fields(rule: Rule) -> dict[str, Any]:

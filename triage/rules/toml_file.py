@@ -26,6 +26,7 @@ from triage.rules.listed import (
 )
 from triage.rules.rule import Rule
 from triage.text import suggestion
+from triage.traces.reading import Reading
 
 WIDTH = 100
 _ANY_KIND = ("of", "class", "scope", "note")
@@ -79,7 +80,7 @@ def read(text: str, origin: str) -> RuleFile:
             raise _Entry({}, origin, number, []).fault(
                 "", f"an entry is [[rule]] or [[known]], not [[{name}]]"
             )
-    whole.require_only(("version", "classes", "rule", "known"))
+    whole.require_only(("version", "classes", "rule", "reading", "known"))
 
     def entries(name: str) -> Iterator[_Entry]:
         tables, starts = document.get(name, []), [number for kind, number in headers if kind == name]
@@ -103,7 +104,7 @@ def read(text: str, origin: str) -> RuleFile:
         raise whole.fault("classes", error) from None
     members = (member for entry in entries("rule") for member in _listed(entry).members())
     listed = [replace(one, known=frozenset(known.get(one.rule.id, ())), classes=classes) for one in members]
-    return RuleFile(listed, [])
+    return RuleFile(listed, [], Reading.from_saved(document.get("reading", {}), origin))
 
 
 def _listed(entry: _Entry) -> Listed:
@@ -141,12 +142,13 @@ def _in_order(keys: Iterable[str]) -> list[str]:
     return sorted(keys, key=lambda key: key != "every")
 
 
-def write(rules: Iterable[Listed]) -> str:
+def write(rules: Iterable[Listed], reading: Mapping[str, Any] | None = None) -> str:
     """Rules that differ only in one event, and have the same note, are one entry."""
     members = [member for one in rules for member in one.members()]
     classes = sorted({name for one in members for name in one.classes})
     top = "\n".join([f"version = {VERSION}", *[_line("classes", classes)] * bool(classes)])
-    return "\n\n".join([top, *map(_entry, _facts(members)), *_known(members)]) + "\n"
+    read_so = ["\n".join(["[reading]", *(_line(*each) for each in reading.items())])] if reading else []
+    return "\n\n".join([top, *map(_entry, _facts(members)), *read_so, *_known(members)]) + "\n"
 
 
 def _known(rules: Iterable[Listed]) -> list[str]:
@@ -162,7 +164,7 @@ def replace_known(text: str, rules: Iterable[Listed]) -> str:
     kept, inside = [], False
     for line in text.split("\n"):
         header = _HEADER.match(line)
-        inside = header[1] == "known" if header else inside
+        inside = header[1] == "known" if header else inside and line.strip() != "[reading]"
         if line.strip() != _ABOUT_KNOWN and (not inside or line.lstrip().startswith("#")):
             kept.append(line)
     return "\n\n".join(["\n".join(kept).rstrip(), *_known(rules)]) + "\n"
@@ -220,7 +222,7 @@ def _line(key: str, value: Any) -> str:
 def _value(value: Any) -> str:
     if isinstance(value, int):
         return str(value)
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, dict):
         result = value["result"] if value["result"] in ("true", "false") else _value(value["result"])

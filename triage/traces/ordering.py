@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Below this a number is no Unix time and no date in digits, though it may be one of Excel's.
 _SMALL = 10_000_000
+_HOUR = 3_600_000_000
 _EXCELS_DAYS = 25_000, 60_000
 
 
@@ -146,10 +147,19 @@ def _doubt(table: pa.Table, found: "Times", trace: Ints, event: Ints, order: Int
     within = np.diff(trace) == 0
     steps = np.diff(time)[within]
     backwards = not (steps > 0).any()
-    if found.kind == "clock" and not (
-        backwards and (steps < 0).sum() > 1 and steps.min() > -6 * 3600 * 10**6
-    ):
+    newest_first = backwards and (steps < 0).sum() > 1
+    if found.kind == "clock" and not (newest_first and steps.min() > -6 * _HOUR):
         return "the times have no date and run backwards, perhaps past midnight or as durations"
+    if (
+        found.kind == "local"
+        and not newest_first
+        and _HOUR <= (clock := time % (24 * _HOUR)).min() <= clock.max() < 13 * _HOUR
+    ):
+        afternoon = (
+            (clock[1:] < 6 * _HOUR) & (np.diff(clock) == np.diff(time)) & (np.diff(clock) < -6 * _HOUR)
+        )
+        if (afternoon & within).any():
+            return "the times run backwards after noon, perhaps as they lack AM and PM"
     least, most = time[found.present].min(), time.max()
     small = found.kind == "number" and most < _SMALL and not _EXCELS_DAYS[0] < least <= most < _EXCELS_DAYS[1]
     if not small or backwards or MAYBE_DURATION not in (table.schema.metadata or {}):

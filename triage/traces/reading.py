@@ -1,6 +1,6 @@
 """How the user wants traces read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -61,11 +61,19 @@ class Reading:
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
 
-    def saved(self) -> dict[str, Any]:
-        """What a file of rules must hold for the next raw log to be read as this one was."""
-        chosen = {name: getattr(self, name) for name in _SAVED if getattr(self, name) not in (None, ())}
+    def saved(self, events: Collection[str]) -> dict[str, Any]:
+        """What a file of rules on these events must hold for the next raw log to be read as this one was.
+
+        That leaves out the other templates, whose words may be private, unless they could be taken for these.
+        """
+        from triage.traces.templates import Templates
+
+        needed = [*filter(Templates([*events]).of, self.templates)]
+        chosen = {name: getattr(self, name) for name in _SAVED} | {"templates": needed}
         return {
-            n.replace("_", "-"): v if type(v) is str else list(v) for n, v in chosen.items() if self.templates
+            name.replace("_", "-"): value
+            for name, value in chosen.items()
+            if needed and value not in (None, ())
         }
 
     @staticmethod

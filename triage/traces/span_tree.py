@@ -32,7 +32,10 @@ def nested(table: pa.Table, source: InputFile) -> pa.Table:
         source.note(f"moved {counted(moved, 'span')} into the time of the parent, as the clocks are skewed.")
     # A start in whole milliseconds is rounded, and the end that is counted from it is no more exact.
     ended = np.where(start % _MILLISECOND == 0, end - end % _MILLISECOND, end)
-    rank = _depth_first(np.lexsort([_first_leaves(above), ended, start, time, above]), above)
+    leaves = _first_leaves(above)
+    rank = _depth_first(
+        np.lexsort([np.where(own < 0, leaves, leaves[own]), ended, start, time, above]), above
+    )
     rows = np.lexsort([rank, time, trace.codes])
     rows = rows[fresh[rows]]
     source.left_out(len(own) - len(rows), "repeated span")

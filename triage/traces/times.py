@@ -1,7 +1,6 @@
 """Times as people write them, turned into numbers that sort."""
 
 import re
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -19,7 +18,7 @@ from triage.traces.reading import DATE_ORDERS, Reading
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 
-_MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none"]
+_MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "0000-00-00 00:00:00"]
 _AROUND_CLOCK = (
     r"(?s)^(?:(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d?)"
     r"(?:[:.](?P<second>\d\d?)(?:[.,](?P<part>\d+)|:(?P<count>\d+))?)?)?(?P<after>.*)$"
@@ -31,6 +30,7 @@ _HALF = re.compile(r"\b([ap])\.? ?m\b\.?", re.IGNORECASE)
 # dateutil would read GMT+2 as POSIX does, to the west, and knows few zones by name.
 _OFFSET = re.compile(r"\W*?(?:utc|gmt|z)?\s*([+-])(\d\d?):?(\d\d)?(?:\s*[(\[].*| [a-z]+\b)?", re.IGNORECASE)
 _IN_DIGITS = re.compile(r"^(?:[^\W\d]+\W+)?(\d\d?)[-./ ]+(\d\d?)\b")
+_MONTH = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]+", re.IGNORECASE)
 _HOURS_EAST = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 _HOURS_EAST |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _HOURS_EAST |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "UTC": 0, "GMT": 0, "Z": 0}
@@ -91,8 +91,16 @@ def _numbers(text: pa.ChunkedArray) -> tuple[NDArray[Any], str] | None:
             if _cast(_in_digits(text[:50]) if respell else text[:50], kind) is None:
                 continue
             if (found := _cast(_in_digits(text) if respell else text, kind)) is not None:
-                return found, "number"
+                return _in_one_unit(found), "number"
     return None
+
+
+def _in_one_unit(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Unix times of which some count seconds and others, say, milliseconds."""
+    if not len(numbers) or not 1e9 <= numbers.min() < numbers.max() / 400 < np.inf:
+        return numbers
+    seconds = numbers / 1000.0 ** (np.log10(numbers) // 3 - 3)
+    return seconds if seconds.max() < 2.2e9 else numbers
 
 
 def _in_digits(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -148,22 +156,24 @@ def _spelled(
     clock = (
         hour * 3600 + minute * 60 + second - np.array([each or 0 for each in offsets])[codes]
     ) * SECOND + part
-    if len({*days}) == 1 and not re.search(r"\d", days[0]) and valid.all() and clock.any():
+    if len({*days}) == 1 and not re.search(r"\d", days[0]) and valid.all() and found.field("hour")[0].as_py():
         return {"": clock}, "clock"
-    readings, faults = {}, []
+    readings, faults, spread = {}, [], np.inf
     known: dict[tuple[str, str], tuple[int, str] | None] = {}
     for order in [dates] if dates else DATE_ORDERS:
         keys = [(day, order if _IN_DIGITS.search(day) else "") for day in days]
-        known |= {key: _day(*key, named=bool(dates)) for key in {*keys} - known.keys()}
+        known |= {key: _day(*key) for key in {*keys} - known.keys()}
         midnights = [known[key] for key in keys]
         # A word that is not understood, such as a zone's name, does no harm while every row has it.
         sound = np.array([bool(each and midnights[0] and each[1] == midnights[0][1]) for each in midnights])
         if (bad := ~valid | ~sound[codes]).any():
             faults.append(int(bad.argmax()))
         else:
-            readings[order] = (
-                _across_new_year(np.array([each[0] for each in midnights if each]))[codes] + clock
-            )
+            midnight = _across_new_year(np.array([each[0] for each in midnights if each]))
+            # Few write 17/06/09 for 2017, so that is believed only if it brings the days closer together.
+            if order != "year-first" or "-" in days[0] or np.ptp(midnight) + DAY < spread:
+                readings[order] = midnight[codes] + clock
+            spread = min(spread, np.ptp(midnight))
     if not readings:
         raise source.error(
             f"cannot read the time {source.quoted(text[max(faults)].as_py())} like the others; give its "
@@ -187,26 +197,28 @@ def _around_clock(text: str) -> tuple[str, int, int | None]:
     return f"{before.removesuffix('T')} {after}".strip(" -_:,[]"), half, offset
 
 
-def _day(text: str, order: str, named: bool) -> tuple[int, str] | None:
+def _day(text: str, order: str) -> tuple[int, str] | None:
     """Its midnight and the words that were not understood, or None if the text is no date in that order."""
     from dateutil import parser
 
+    def parsed(default: datetime) -> tuple[datetime, tuple[str, ...]]:
+        return parser.parse(
+            text,
+            default=default,
+            dayfirst=order == "day-first",
+            yearfirst=order == "year-first",
+            fuzzy_with_tokens=True,
+            ignoretz=True,
+        )
+
     if re.fullmatch(r"\d{5}", text):
         return (_EXCELS_DAY_ZERO + timedelta(int(text)) - _EPOCH) // _TICK, ""
-    # Unless the user says so, a short year comes first only between hyphens, as in 24-01-31.
-    short_year = r"\d" if named else r"\d-\d+-\d\d?\b"
-    if not re.search(r"\d", text) or (order == "year-first" and not re.search(short_year, text)):
-        return None
+    text = _MONTH.sub(r"\1", re.sub(r"^(\d\d?)\.(\d\d?)\.?$", r"\1/\2", text))
     try:
-        with warnings.catch_warnings(action="ignore"):
-            day, skipped = parser.parse(
-                re.sub(r"^(\d\d?)\.(\d\d?)\.?$", r"\1/\2", text),
-                default=_NO_YEAR,
-                dayfirst=order == "day-first",
-                yearfirst=order == "year-first",
-                fuzzy_with_tokens=True,
-                ignoretz=True,
-            )
+        day, skipped = parsed(_NO_YEAR)
+        # dateutil would take "5 ms" for the fifth of January.
+        if 1 in (day.day, day.month) and day != parsed(_NO_YEAR.replace(month=3, day=3))[0]:
+            return None
     except (ValueError, ArithmeticError):
         return None
     # dateutil falls back on another order, row by row.

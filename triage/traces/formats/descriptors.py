@@ -58,7 +58,9 @@ class Process:
         if name in _USED and (found := _USED[name].match(arguments)):
             foreign = found[1] in self.inherited or found[1] not in self.objects
             opener = self.openers.pop(found[1], None) if name == "close" and foreign else None
-            return [self.used(name, found[1]), *(opener.lost(found[1]) if opener else [])]
+            # A thread that closes another's descriptor closes it for both.
+            users = [self, opener] if opener and opener is not self and found[1] in opener.objects else [self]
+            return [each.used(name, found[1]) for each in users]
         self.exited |= name == "exit_group"
         self.shares |= name in ("exit", "_exit") or "CLONE_FILES" in arguments
         closed = self.end(exited=False) if name in ("execve", "execveat") else []

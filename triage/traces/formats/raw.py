@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 
 from triage.errors import TriageError
-from triage.io.delimited import key
+from triage.io.delimited import find_header, key
 from triage.io.input_file import InputFile, as_shown
-from triage.text import counted
 from triage.traces import columns, patterns, templates, trace_ids
 from triage.traces.batches import Batches, coded, typed
 from triage.traces.coding import Coded
@@ -32,12 +31,24 @@ def recognises(source: InputFile, reading: Reading) -> bool:
     if reading.event_column or "event" in patterns.parts(reading) or table.is_named_so(source.path):
         return False
     headed = _headed(source, reading)
-    if not any(headed[:1]) and table.recognises(
-        source, replace(reading, trace_column=None, time_column=None)
+    if not re.search(_stamp(reading), source.head[:5000]):
+        # Texada's events can have names such as "ERROR disk".
+        return (
+            2 * sum(headed) > len(headed)
+            and not re.search(r"^--+\s*$", source.head, re.MULTILINE)
+            and not _is_table(source, reading)
+        )
+    return _mostly(headed) and not _is_table(source, reading)
+
+
+def _is_table(source: InputFile, reading: Reading) -> bool:
+    """A table's rows can start with a time, but its header cannot."""
+    header = find_header(source, columns.expected(reading))
+    if not header or _name(
+        as_shown(source.head.split("\n", header.lines)[header.lines - 1]), reading.time_format, True
     ):
         return False
-    timed = re.search(_stamp(reading), source.head[:5000])
-    return _mostly(headed) and bool(timed or not re.search(r"^--+\s*$", source.head, re.MULTILINE))
+    return header.known > 1 or (header.lines == 1 and table.recognises(source, Reading()))
 
 
 def _headed(source: InputFile, reading: Reading) -> list[bool]:
@@ -115,11 +126,11 @@ def read(source: InputFile, reading: Reading) -> Batches:
 
 def _batches(source: InputFile, reading: Reading) -> Batches:
     known, separates = templates.Templates(reading.templates), patterns.separator(reading, "--")
-    template = cache(known.of)
+    template = lru_cache(1 << 16)(known.of)
     regexes = {"trace": reading.trace_field, "time": _time_regex(source, reading)}
     if reading.object_column and "object" not in patterns.parts(reading):
         regexes["object"] = trace_ids.keyed(reading.object_column)
-    ended = continued = strange = 0
+    ended = continued = 0
     unfound = {part for part in ("trace", "object") if regexes.get(part)}
     for lines, found in _blocks(source, reading):
         rows, ends = found.codes >= 0, np.zeros(len(lines), bool)
@@ -129,9 +140,7 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
         ends[tried] = [bool(separates(text)) for text in texts]
         continued += int((~rows & ~ends).sum()) - texts.count("")
         rows &= ~ends
-        event = found.take(np.flatnonzero(rows))
-        strange += int(event.mapped(lambda text: not template(text), np.int8).sum())
-        event = event.renamed(lambda text: template(text) or text)
+        event = found.take(np.flatnonzero(rows)).renamed(lambda text: template(text) or text)
         kept = lines.filter(rows)
         texts = kept.to_pylist() if any(regexes.values()) else []
         cells = {part: _extracted(texts, regex) for part, regex in regexes.items() if regex}
@@ -144,8 +153,6 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
     for part in unfound:
         raise source.error(f"no line has the {part} id {regexes[part]}; name its key with --{part}-column")
     source.left_out(continued, "line", "without a time or a level, as in a stack trace")
-    if strange:
-        source.note(f"{counted(strange, 'line')} fitted no template, and got the name of the message.")
     ids = "a field of the lines" if reading.trace_field else "no field"
     traces = (
         "" if reading.trace_column or reading.patterns or ended else f", and {ids} was taken for the trace id"
