@@ -118,6 +118,14 @@ CHANGES = {
         [app("def report():\n", "def report(): _a()\ndef _a(): _b()\ndef _b():\n")],
         [],
     ),
+    "a function is renamed and its statement changed": (
+        [app(REPORT, "def summary():\n    Conn().query()\n"), main("report", "summary")],
+        [],
+    ),
+    "a finalizer is another name for close": (
+        [LEAK, db("OPEN = []", "    __del__ = close\nOPEN = []"), db("OPEN.append(self)", "")],
+        ["sell"],
+    ),
     "a factory is used": ([app(REPORT, REPORT.replace("Conn()", "connect()"))], []),
     "a function moves to another file": (
         [
@@ -230,7 +238,11 @@ def test_class():
     with mock.patch("shop.db.Conn.close"): app.sell()
 def test_instance(monkeypatch): monkeypatch.setattr(db.Conn(), "close", id)
 def test_assigned(): db.Conn().close = id
+def test_set(): setattr(db.Conn(), "close", id)
 def test_double(): Fake()
+def test_future():
+    (conn := db.Conn()).close()
+    app.later(conn, mock.Mock())
 def test_on_purpose():
     (conn := db.Conn()).close()
     with pytest.raises(ValueError): app.ask(conn)
@@ -244,6 +256,8 @@ def test_swallowed():
 """
     shop.edit(*app("", "def ask(conn): conn.query()\ndef _ask(conn): conn.query()\n"))
     shop.edit(*app("", "def quietly(conn):\n    try: _ask(conn)\n    except ValueError: pass\n"))
+    later = "def later(conn, to):\n    try: conn.query()\n    except ValueError as e: to.set_exception(e)\n"
+    shop.edit(*app("", later))
     assert blamed(shop.suite(suite)) == ["_ask", "test_other_method"]
     log = triage.read_log(["calls.csv.gz"])[0]
     assert blamed(triage.check("rules.toml", log, exempt_tests=True)) == ["_ask"]
@@ -253,12 +267,17 @@ def test_swallowed():
 def test_a_fixture_that_closes_everything_excuses_only_what_tests_were_handed(shop, scope):
     shop.edit(*app("", "class Shop:\n    def open(self): self.conn = Conn()\n"))
     shop.edit(*app("", "def begin():\n    global MAIN\n    MAIN = Conn()\n"))
+    shop.edit(*app("", "def give(to): to(Conn())\ndef many(): yield Conn()\n"))
     suite = f"""\
 @pytest.fixture(autouse=True, scope="{scope}")
 def tidy():
-    yield
+    plain = db.Conn.__init__
+    def tracking(self): plain(self)
+    with mock.patch.object(db.Conn, "__init__", tracking): yield
     db.close_all()
-def test_it(): app.connect(), app.Shop().open(), app.begin(), app.report()
+def test_it():
+    app.connect(), app.Shop().open(), app.begin(), app.give(lambda conn: 0), [*app.many()]
+    app.report()
 """
     assert blamed(shop.suite(suite)) == ["report"]
 
@@ -276,6 +295,8 @@ def closed():
 def left(): return app.connect()
 @pytest.mark.parametrize("n", [1, 2])
 def test_it(closed, left, n): closed.query(), left.query(), LATE.query()
+@pytest.mark.xfail
+def test_last(left): left.query(), 1 / 0
 """
     [finding] = shop.suite(suite).findings
     assert finding.site.function == "left" and [one.function for one in finding.main.origins] == ["connect"]

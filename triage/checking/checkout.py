@@ -24,7 +24,7 @@ class Statement(NamedTuple):
 
     function: str
     lines: range
-    calls: str
+    calls: tuple[str, ...]
     """The last name of everything that it calls. No variable or argument, so that edits leave it alone."""
     names: frozenset[str]
 
@@ -34,7 +34,9 @@ class Checkout(SourceTree):
         super().__init__(root)
         self.parsed = cache(self._parse)
         self.statements = cache(lambda path: [*_statements(self.parsed(path) or ast.Pass(), "")])
-        self.alike = cache(lambda path: Counter(each.calls for each in self.statements(path)))
+        self.alike = cache(
+            lambda path: Counter(name for each in self.statements(path) for name in each.calls)
+        )
 
     @classmethod
     def find(cls, log: Log, rules: Path | None = None) -> "Checkout | None":
@@ -82,11 +84,16 @@ def _statements(node: ast.AST, function: str) -> Iterator[Statement]:
         if isinstance(child, ast.stmt):
             end = max((part.end_lineno or 0 for part in parts), default=child.lineno)
             end = end if hasattr(child, "body") or hasattr(child, "cases") else child.end_lineno or end
-            calls = sorted(last_name(part.func) for part in parts if isinstance(part, ast.Call))
+            made = sorted((part for part in parts if isinstance(part, ast.Call)), key=_source_order)
+            calls = (last_name(call.func) for call in made)
             lines, names = range(child.lineno, end + 1), frozenset(map(last_name, parts))
-            yield Statement(function or "<module>", lines, " ".join(filter(None, calls)), names)
+            yield Statement(function or "<module>", lines, tuple(filter(None, calls)), names)
         inner = f"{function}.{child.name}" if isinstance(child, (*FUNCTIONS, ast.ClassDef)) else function
         yield from _statements(child, inner.lstrip("."))
+
+
+def _source_order(call: ast.Call) -> tuple[int, ...]:
+    return call.lineno, call.col_offset, call.end_lineno or 0, call.end_col_offset or 0
 
 
 def last_name(node: ast.expr) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ class Code:
         found: dict[tuple[Known, int], list[Blamed]] = defaultdict(list)
         for one in violations:
             if one.site.path:
-                found[self.key(one.site), one.site.line or 0].append(one)
+                found[self.key(one), one.site.line or 0].append(one)
                 continue
             for position, trace in zip(one.positions, trace_of(self.log, one.positions), strict=True):
                 key = Known(trace=self.trace_name(trace))
@@ -55,11 +55,14 @@ class Code:
     def trace_name(self, trace: int) -> str:
         return without_parameters(unlabelled(self.log.trace_names[trace]))
 
-    def key(self, site: Site) -> Known:
-        statements = self.checkout.at(site) if self.checkout else []
-        calls = " ".join(sorted(" ".join(each.calls for each in statements).split()))
-        alike = self.checkout.alike(site.path)[calls] if self.checkout and calls else 0
-        return Known(file=site.path, function=site.function, calls=calls, alike=alike)
+    def key(self, blamed: Blamed) -> Known:
+        site, event = blamed.site, self.log.names[self.log.event[blamed.positions[0]]]
+        calls = [name for each in (self.checkout.at(site) if self.checkout else ()) for name in each.calls]
+        # The one that is to blame comes first: the method, the class or the factory.
+        meant = {*event.split("."), last(blamed.origin.function)}
+        calls.sort(key=lambda name: name not in meant)
+        alike = self.checkout.alike(site.path)[calls[0]] if self.checkout and calls else 0
+        return Known(file=site.path, function=site.function, calls=" ".join(calls), alike=alike)
 
     def excuse(self, faults: Sequence[Fault], known: Iterable[Known]) -> dict[int, Known]:
         """By index, the faults that are known, and as which entry. None serves more than its count."""
@@ -110,8 +113,8 @@ class Code:
         """Whether its statement is still in its function, as many times."""
         if self.checkout is None:
             return False
-        statements = self.checkout.within(known.file, known.function)
-        return sum(each.calls == known.calls for each in statements) >= known.times and bool(known.calls)
+        statements, calls = self.checkout.within(known.file, known.function), sorted(known.calls.split())
+        return bool(calls) and sum(sorted(each.calls) == calls for each in statements) >= known.times
 
     def _edited(self, known: Known, now: Known) -> bool:
         """The same function, in which the statement was changed, but not doubled."""
@@ -129,26 +132,24 @@ class Code:
             return False
         if checkout is None:
             return known.file == now.file and (known.file, known.function) not in self._ran
-        if known.calls != now.calls if known.calls else known.file != now.file:
+        if known.calls.split()[:1] != now.calls.split()[:1] if known.calls else known.file != now.file:
             return False
-        if checkout.within(known.file, known.function) and last(now.function) in {*self._callees(known)}:
-            return True
-        if known.function != "<module>" and checkout.within(known.file, known.function):
+        # Had the statement been deleted, its file would make that call less often.
+        if known.file == now.file and now.alike < known.alike:
             return False
-        # Its function was renamed or moved. Had it been deleted, the file would have fewer such statements.
-        if known.file == now.file:
-            return now.alike >= known.alike
+        if checkout.within(known.file, known.function):
+            return last(now.function) in self._callees(known)
         renamed_file = not checkout.has(known.file) and now.alike == known.alike
-        return renamed_file or last(known.function) == last(now.function)
+        return known.file == now.file or renamed_file or last(known.function) == last(now.function)
 
-    def _callees(self, known: Known) -> Iterator[str]:
+    def _callees(self, known: Known) -> list[str]:
         """The names that its function uses, directly or through others of its file."""
         assert self.checkout
         reached, statements = [last(known.function)], self.checkout.statements(known.file)
         for function in reached:
             names = {name for each in statements if last(each.function) == function for name in each.names}
             reached += names.difference(reached)
-        return iter(reached[1:])
+        return reached
 
 
 def counted_known(keys: Iterable[Known]) -> frozenset[Known]:

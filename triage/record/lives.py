@@ -47,7 +47,9 @@ class Lives:
         self._blame_keepers()
         constructed = np.isin(self.kind, [n for n, each in process.classes.items() if each.constructed])
         self.copied = constructed & (self.first["flags"] & tape.CONSTRUCTS == 0)
-        seen = np.isin(self.first["trace"], [*process.whole]) & np.isin(self.last["trace"], [*process.whole])
+        began, ended = (np.isin(call["trace"], [*process.whole]) for call in (self.first, self.last))
+        # A test that failed may have been about to close it, unless no test made it.
+        seen = began & (ended | (self.first["trace"] == OUTSIDE))
         self.followed = self.shared & seen & ~self.copied & ~self.unjudged
         """Whether its calls in several traces are all that it had."""
         self.followed &= OUTSIDE in process.whole and not process.forked and not process.unheard

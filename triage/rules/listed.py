@@ -26,9 +26,9 @@ class Known(NamedTuple):
     function: str = ""
     file: str = ""
     calls: str = ""
-    """The names that the statement calls, by which it is known when it moves."""
+    """The names that the statement calls, the one to blame first. It is known by them when it moves."""
     alike: int = 0
-    """How many statements of the file make the same calls."""
+    """How often the file calls that first name."""
     times: int = 0
     """The lines to blame or, without sites, the calls. Version 1 did not count, and has 0."""
 

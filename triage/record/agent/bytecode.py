@@ -62,8 +62,12 @@ class Body:
             and _names(before)[-1:] == self.code.co_varnames[:1]
         }
 
-    def stored_attributes(self) -> list[str]:
-        return [each.argval for each in self.instructions if each.opname == "STORE_ATTR"]
+    def stored_attributes(self, sought: set[str]) -> list[str]:
+        """Those that it assigns to, and those of `sought` that it may give to `setattr`."""
+        stored = [each.argval for each in self.instructions if each.opname == "STORE_ATTR"]
+        if any(each.opname == "LOAD_GLOBAL" and each.argval == "setattr" for each in self.instructions):
+            stored += [each for each in self.code.co_consts if type(each) is str and each in sought]
+        return stored
 
     def with_blocks(self) -> list[range]:
         """The offsets from which an exception leads to an `__exit__`."""

@@ -1,20 +1,26 @@
-"""Tells the `close` that io's C finalizer makes from one that the program makes."""
+"""Tells a `close` that is itself a finalizer, or that io's C finalizer makes, from the program's own."""
 
 import gc
 from _io import _IOBase
-from types import FrameType
+from types import FrameType, MethodType
 
 WRAPPERS = 2
 """A text wrapper holds a buffer, which holds the raw stream."""
 
 
 def is_finalizing(thing: object, frame: FrameType) -> bool:
-    if not issubclass(type(thing), _IOBase):
+    code, caller = frame.f_code, frame.f_back
+    stream = issubclass(type(thing), _IOBase)
+    if not stream and getattr(getattr(type(thing), "__del__", None), "__code__", None) is not code:
         return False
-    streams, caller = [thing], frame.f_back
     # Searching the heap is slow, and needless where the caller names the method or ends a `with` block.
-    written = caller and (frame.f_code.co_name in caller.f_code.co_names or "exit" in caller.f_code.co_name)
-    for _ in range(0 if written or frame.f_code.co_name != "close" else WRAPPERS):
+    written = caller and (
+        {code.co_name, "getattr"} & {*caller.f_code.co_names} or "exit" in caller.f_code.co_name
+    )
+    if not stream:
+        return not written and MethodType not in map(type, gc.get_referrers(thing))
+    streams = [thing]
+    for _ in range(0 if written or code.co_name != "close" else WRAPPERS):
         outer = [each for each in gc.get_referrers(streams[-1]) if type(each).__module__ == "_io"]
         if not outer:
             break

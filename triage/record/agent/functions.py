@@ -5,6 +5,7 @@ from types import FrameType
 
 from . import tape
 from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body
+from .classes import ENDS
 from .doubles import PATCHERS
 from .naming import First, Name
 from .project import is_standard
@@ -26,7 +27,7 @@ class Function:
         self.flags = tape.CONSTRUCTS if self.constructs else 0
         self.opens = name.function in OPENS
         self.patches = code.co_qualname in PATCHERS and not event
-        self.may_finalize = code.co_name in ("close", "flush")
+        self.may_finalize = code.co_name in ENDS or code.co_name == "flush"
         self.standard = bool(event) and is_standard(name.module)
         self.start = body.start()
         generator = code.co_flags & (GENERATOR | ASYNC_GENERATOR)

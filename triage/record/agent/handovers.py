@@ -4,11 +4,11 @@ import gc
 from collections import deque
 from collections.abc import Callable, Iterable
 from itertools import chain
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import tape
-from .bytecode import OPTIMIZED
+from .bytecode import ASYNC_GENERATOR, GENERATOR, OPTIMIZED
 
 if TYPE_CHECKING:
     from .recorder import Recorder
@@ -60,7 +60,8 @@ class Handovers:
             if not each.address and raises:
                 self.raised(each.page, each.flags, frame.f_back)
             elif not each.address:
-                each.page[each.flags] |= tape.SWALLOWED
+                passed_on = "set_exception" in code.co_names or issubclass(type(value), BaseException)
+                each.page[each.flags] |= 0 if passed_on else tape.SWALLOWED
             elif self._hands_on(each, frame, value) if each.resource else each.address in given:
                 self._hand(each, frame.f_back)
 
@@ -95,9 +96,19 @@ class Handovers:
                     return True
                 recorder.fact(tape.KEPT, followed.number, number)
                 return False
-        if not recorder.phase and not self.sites.source(frame).test:
+        # It may have been yielded to the test, or passed to a callback of the test's.
+        given = code.co_flags & (GENERATOR | ASYNC_GENERATOR) or any(
+            map(self._is_of_tests, variables.values())
+        )
+        if not recorder.phase and not given and not self.sites.source(frame).test:
             recorder.fact(tape.DROPPED, followed.number)
         return False
+
+    def _is_of_tests(self, value: Any) -> bool:
+        function = value.__func__ if type(value) is MethodType else value
+        if type(function) is not FunctionType:
+            return False
+        return self.recorder.project.source(function.__code__.co_filename, function.__globals__).test
 
 
 def _inside(things: Iterable[object], depth: int) -> set[int]:

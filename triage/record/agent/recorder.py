@@ -145,9 +145,18 @@ class Recorder:
             receiver = 0
         if new := not receiver and thing is not None:
             receiver = self.meet(thing, self.maker() if flags else 0)
-        self._write(calls, id(frame), depth, event, function.method, receiver, frame.f_back, flags)
+        back = self._past_constructors(frame.f_back, thing) if new and flags else frame.f_back
+        self._write(calls, id(frame), depth, event, function.method, receiver, back, flags)
         if new or (function.opens and receiver):
-            self._follow(calls[-1], thing, frame.f_back, new, function.constructs)
+            self._follow(calls[-1], thing, back, new, function.constructs)
+
+    def _past_constructors(self, frame: FrameType | None, thing: object) -> FrameType | None:
+        """One that is not recorded, such as that of a test's subclass, did not make the object either."""
+        while frame and id(frame.f_code) + frame.f_lasti not in self.sites.known and frame.f_code.co_argcount:
+            if argument(frame, frame.f_code.co_varnames[0]) is not thing:
+                break
+            frame = frame.f_back
+        return frame
 
     def _class_event(self, function: Function, kind: object) -> int:
         module, owner, name = function.name

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -86,10 +87,18 @@ class Traces:
         whole = self.test == OUTSIDE and not self.error_outside
         whole = whole and (self.tested or not hasattr(sys, "last_value"))
         self.listeners.settle(None)
-        if unsure := not whole or (early and (self.exit_handlers or _threads_run())):
+        if unsure := not whole or (
+            early and (self.exit_handlers or _threads_run() or self._finalizers_wait())
+        ):
             self.recorder.tape.note("unjudged", *self.recorder.objects.survivors())
         self.recorder.tape.note("unjudged", *self.listeners.resources.survivors(lasting_only=not unsure))
         self.finish(whole)
+
+    def _finalizers_wait(self) -> bool:
+        """Whether `weakref.finalize` will do something to a recorded object at exit."""
+        waiting = [*vars(weakref.finalize)["_registry"].values()]
+        things = (thing for each in waiting for thing in (getattr(each.func, "__self__", None), *each.args))
+        return any(map(self.recorder.objects.find, things))
 
     def watch_exit_handlers(self) -> Callable[[], None]:
         """Gives what undoes it."""

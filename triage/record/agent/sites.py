@@ -4,6 +4,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 
 from .bytecode import VARARGS, Body
+from .classes import ENDS
 from .naming import ENTERS, EXITS
 from .project import PASSING, Project, Source
 
@@ -29,7 +30,9 @@ class Sites:
             source = self.source(frame)
             if source.module.startswith(("pluggy", "_triage_agent")) and frame.f_code.co_filename != PASSING:
                 return None  # Only the test runner's own frames lie beyond.
-            if not _passes_on(frame.f_code, constructs) if source.recorded else source.local:
+            # A fixture may wrap a constructor or a factory, to close all that it makes.
+            wraps = source.recorded or (source.test and constructs)
+            if not _passes_on(frame.f_code, constructs) if wraps else source.local:
                 break
             frame = frame.f_back
         return frame
@@ -48,7 +51,7 @@ class Sites:
         code, source = frame.f_code, self.source(frame)
         self.codes[id(code)] = code
         if source.test and id(code) not in self.stored:
-            self.stored[id(code)] = (*sorted({*Body(code).stored_attributes()}),)
+            self.stored[id(code)] = (*sorted({*Body(code).stored_attributes(ENDS)}),)
         function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
         return self.number("site", f"{source.path}:{frame.f_lineno} {function}", self.stored.get(id(code)))
 
