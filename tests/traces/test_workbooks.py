@@ -1,4 +1,5 @@
 import io
+import zipfile
 from datetime import date, datetime, time
 
 import pytest
@@ -68,3 +69,18 @@ def test_any_sheet_as_a_table_of_text(tmp_path):
     path = tmp_path / "papers.xlsx"
     path.write_bytes(workbook(Papers=[["TITLE", "Year", "Score"], ["A, b", 2024, 0.5]]))
     assert read_table(path, ["title"]).to_pylist() == [{"title": "A, b", "Year": "2024", "Score": "0.5"}]
+
+
+def test_an_opendocument_sheet(read):
+    def row(cells):
+        texts = (
+            f'<table:table-cell office:value-type="string"><text:p>{cell}</text:p></table:table-cell>'
+            for cell in cells
+        )
+        return f"<table:table-row>{''.join(texts)}</table:table-row>"
+
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Log">{"".join(map(row, LOG))}</table:table>')
+    assert read(data.getvalue()).events == ["open", "close"]

@@ -19,9 +19,10 @@ _ROWS = 1 << 13
 
 
 class Sheet(InputFile):
-    def __init__(self, book: InputFile, cells: "CalamineSheet") -> None:
+    def __init__(self, book: InputFile, cells: "CalamineSheet", merges: bool) -> None:
         super().__init__(book.path, "utf-8", quotes=book.quotes)
         self.title, self.cells = cells.name, cells
+        self.merged = (merges and cells.merged_cell_ranges) or []
         self.name, self.notes = f"{book.name}, sheet '{cells.name}'", book.notes
 
     def raw(self, size: int = CHUNK) -> Iterator[bytes]:
@@ -46,7 +47,7 @@ class Sheet(InputFile):
         """For each row, the cells that show the value above them, as a case's id does beside its events."""
         (_, left), (last, right) = self.cells.start or (0, 0), self.cells.end or (0, 0)
         merged: dict[int, list[int]] = {}
-        for (top, column), (bottom, _) in self.cells.merged_cell_ranges or ():
+        for (top, column), (bottom, _) in self.merged:
             for row in range(top + 1, min(bottom, last) + 1) if left <= column <= right else ():
                 merged.setdefault(row, []).append(column - left)
         return merged
@@ -63,7 +64,9 @@ def sheets(source: InputFile) -> list[Sheet]:
 
     data = io.BytesIO(b"".join(source.raw()))
     try:
-        if zipfile.is_zipfile(data) and _unpacked_size(data) > MAX_UNPACKED:
+        packed = zipfile.ZipFile(data).infolist() if source.start.startswith(b"PK") else []
+        entries = {entry.filename: entry.file_size for entry in packed}
+        if sum(entries.values()) > MAX_UNPACKED:
             raise source.error(f"unpacks to over {MAX_UNPACKED >> 30} GB; save it as CSV")
         data.seek(0)
         book = CalamineWorkbook.from_filelike(data)
@@ -73,14 +76,10 @@ def sheets(source: InputFile) -> list[Sheet]:
             if not names:
                 raise source.error(f"has no sheet '{source.sheet}', only {', '.join(book.sheet_names)}")
         # OpenDocument's merged cells are not known to the library.
-        merges = b"opendocument" not in source.start[:100]
+        merges = "mimetype" not in entries
         loaded = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in names)
-        return [Sheet(source, cells) for cells in loaded if cells.height]
+        return [Sheet(source, cells, merges) for cells in loaded if cells.height]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise source.error(
             f"cannot be read as an Excel workbook ({error}); if it is another kind of archive, unpack it"
         ) from None
-
-
-def _unpacked_size(data: io.BytesIO) -> int:
-    return sum(entry.file_size for entry in zipfile.ZipFile(data).infolist())
