@@ -237,8 +237,8 @@ CLASSES = (
 )
 
 
-def _lies_on_another(archive: Any) -> bool:
+def _lies_on_another(archive: Any) -> object:
     """Whether an archive reads a stream that it did not open, perhaps through a decompressor of its own."""
     inner = vars(archive.fileobj) if hasattr(archive.fileobj, "__dict__") else {}
     opened = inner.get("myfileobj") or inner.get("_closefp") or inner.get("_extfileobj") is False
-    return bool(archive._extfileobj) or not (opened or isinstance(archive.fileobj, LAYERS))
+    return archive._extfileobj and not opened

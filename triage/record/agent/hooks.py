@@ -8,7 +8,7 @@ from typing import Any
 
 from .bytecode import RETURN, YIELD
 from .functions import Function
-from .project import is_generated
+from .project import AGENT_FILES, is_generated
 from .recorder import HEARD_ANYWHERE, Recorder
 from .tape import THROW, UNKNOWN
 
@@ -64,7 +64,7 @@ def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
             monitoring.set_local_events(tool, code, events.PY_RETURN)
 
     def called(code: CodeType, offset: int, function: Any, first: object) -> object:
-        if code.co_filename == "<triage>":
+        if code.co_filename in AGENT_FILES:
             return monitoring.DISABLE
         if type(function) is BuiltinFunctionType:
             recorder.start_c(running(1), function, function.__self__)
@@ -93,7 +93,7 @@ def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
 
 def _profile(recorder: Recorder) -> Rearm:
     functions, c_calls = recorder.functions, bool(recorder.project.packages)
-    foreign: set[str] = set()
+    foreign = set(AGENT_FILES)
     thrown: dict[int, int] = {}
     handed, setprofile, replaced = recorder.handovers.frames, sys.setprofile, [False]
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 RUNNERS = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "unittest", "coverage", "_triage_agent"}
 PASSING = "<triage: importlib._bootstrap>"
 """The file of our frames between a caller and its callee. `warnings` passes over a name with these words."""
+AGENT_FILES = ("<triage>", PASSING)
 TEST_FOLDERS = {"test", "tests"}
 TEST_FILES = {"test.py", "tests.py", "setup.py", "noxfile.py"}
 

@@ -19,7 +19,7 @@ from .functions import Function
 from .handovers import Followed, Handovers
 from .naming import EXITS, Name
 from .objects import Objects
-from .project import Project, is_generated
+from .project import AGENT_FILES, Project, is_generated
 from .sites import Sites
 from .tape import FLAGS, OBJECT, RESULT, ROW, Tape
 from .threads import Greenlets, Thread
@@ -84,8 +84,7 @@ class Recorder:
 
     def write_whole(self, event: int, trace: int, receiver: int, site: int) -> tuple[memoryview, int]:
         """Write a call within which no other is recorded, and say where its flags are."""
-        calls = self.thread.calls
-        depth = max(calls[-1][1], 0) if calls else 0
+        depth = next((call[1] for call in reversed(self.thread.calls) if call[1] != MUTED), 0)
         thread = self.thread.number if self.running_loop() is None else self._task()
         page, offset, result = next(self.tape.free, None) or self.tape.grow()
         pack(page, offset, event, trace, receiver, thread, depth, site, tape.VOID, 0)
@@ -102,6 +101,8 @@ class Recorder:
     def learn(self, frame: FrameType) -> Function | None:
         """Look at a function that starts for the first time."""
         code, function = frame.f_code, None
+        if code.co_filename in AGENT_FILES:
+            return None
         source = self.sites.source(frame)
         generated = code.co_name == "__init__" and is_generated(code.co_filename)
         if not source.recorded and not generated and code.co_name not in HEARD_ANYWHERE:

@@ -1,0 +1,373 @@
+"""The stdlib pack on one project that misuses every resource, and uses it well in many ways.
+
+A line that ends in `# leaks` must be blamed, and no other may.
+"""
+
+import re
+import subprocess
+
+import triage
+from triage.checking import packs
+
+MISUSES = """
+import asyncio, bz2, dbm.dumb, gzip, http.client, http.server, io, logging, lzma, mmap, multiprocessing, os
+import selectors, shelve, socket, sqlite3, subprocess, tarfile, tempfile, threading, urllib.request, zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from multiprocessing.shared_memory import SharedMemory
+from pathlib import Path
+
+fork = multiprocessing.get_context("fork")
+
+def files():
+    open(__file__).read()  # leaks io.FileIO
+    Path(__file__).open("rb").read()  # leaks io.FileIO
+    tempfile.NamedTemporaryFile()  # leaks io.FileIO
+    os.open(__file__, os.O_RDONLY)  # leaks os.Descriptor
+    os.remove(tempfile.mkstemp()[1])  # leaks os.Descriptor
+    mmap.mmap(-1, 8)  # leaks mmap.mmap
+    logging.FileHandler("log")  # leaks logging.FileHandler
+    tempfile.TemporaryDirectory()  # leaks tempfile.TemporaryDirectory
+    tempfile.mkdtemp(dir=".")  # leaks tempfile.Path
+    tempfile.NamedTemporaryFile(dir=".", delete=False).close()  # leaks tempfile.Path
+
+def name_or_file(file=__file__):
+    if isinstance(file, str):
+        file = open(file)  # leaks io.FileIO
+    return file.read()
+
+def _decode(stream):
+    return io.TextIOWrapper(stream).read()  # leaks io.Wrapper
+
+def _factory():
+    return open(__file__)
+
+def drops_what_a_factory_made():
+    _factory().read()  # leaks io.FileIO
+
+@contextmanager
+def _lent():
+    yield open(__file__)  # leaks io.FileIO
+
+def archives():
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("x", "1")
+    archive = zipfile.ZipFile("a.zip")  # leaks zipfile.ZipFile
+    archive.open("x").read()  # leaks zipfile.Member
+    tarfile.open(fileobj=io.BytesIO(), mode="w")  # leaks tarfile.TarFile
+    tarfile.open("a.tgz", "w:gz").close()
+    tarfile.open("a.tgz")  # leaks tarfile.TarFile
+    gzip.open("a.gz", "wt")  # leaks gzip.GzipFile
+    bz2.open("a.bz2", "w")  # leaks bz2.BZ2File
+    lzma.open("a.xz", "w")  # leaks lzma.LZMAFile
+    shelve.open("shelf")  # leaks shelve.Shelf
+    dbm.dumb.open("dumb")  # leaks dbm.Database
+
+class Store:
+    def __init__(self):
+        self.connection = sqlite3.connect(":memory:")
+        self.run("create table t(x)")
+    def run(self, sql):
+        return self.connection.cursor().execute(sql)
+    def add(self):
+        self.run("insert into t values (1)")  # leaks sqlite3.Transaction
+    def close(self):
+        self.connection.close()
+
+def database():
+    with sqlite3.connect(":memory:") as connection:  # leaks sqlite3.Connection
+        connection.execute("select 1")
+
+def sockets():
+    server = socket.create_server(("127.0.0.1", 0))  # leaks socket.socket
+    with socket.create_connection(server.getsockname()) as client:
+        client.makefile()  # leaks socket.SocketIO
+        server.accept()  # leaks socket.socket
+    http.client.HTTPConnection(*server.getsockname()).connect()  # leaks socket.socket
+    selectors.DefaultSelector()  # leaks selectors.Selector
+
+def servers():
+    handler = http.server.SimpleHTTPRequestHandler
+    server = http.server.HTTPServer(("127.0.0.1", 0), handler)  # leaks socketserver.TCPServer
+    threading.Thread(target=server.handle_request, daemon=True).start()
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    opener.open(f"http://127.0.0.1:{server.server_port}")  # leaks http.client.HTTPResponse
+
+def processes():
+    subprocess.Popen(["true"])  # leaks subprocess.Popen
+    subprocess.Popen(["true"], stdout=subprocess.PIPE).wait()  # leaks subprocess.Pipe
+    fork.Process(target=int).start()  # leaks multiprocessing.Process
+    fork.Pool(1).apply(int)  # leaks multiprocessing.Pool
+    fork.SimpleQueue()  # leaks multiprocessing.Queue
+    fork.Pipe()[0].close()  # leaks multiprocessing.Connection
+    SharedMemory(create=True, size=8).unlink()  # leaks multiprocessing.SharedMemory
+
+def threads():
+    ThreadPoolExecutor().submit(int).result()  # leaks concurrent.futures.Executor
+    threading.Thread(target=int).start()  # leaks threading.Thread
+    threading.RLock().acquire()  # leaks threading.Lock
+    threading.Timer(60, int).start()  # leaks threading.Timer
+
+async def _tasks():
+    asyncio.create_task(asyncio.sleep(60))  # leaks asyncio.Task
+    await asyncio.Lock().acquire()  # leaks asyncio.Lock
+    server = await asyncio.start_server(print, "127.0.0.1")  # leaks asyncio.Server
+    await asyncio.open_connection(*server.sockets[0].getsockname())  # leaks asyncio.Transport
+    await asyncio.create_subprocess_exec("sleep", "0.3")  # leaks asyncio.Process
+
+def loops():
+    asyncio.run(_tasks())
+    asyncio.new_event_loop()  # leaks asyncio.EventLoop
+
+class Forgetful:
+    def open(self):
+        self.socket = socket.socket()  # leaks socket.socket
+    def close(self):
+        pass
+
+class Unclosable:
+    def __init__(self):
+        self.file = open(__file__)  # leaks io.FileIO
+    def read(self):
+        return self.file.read()
+"""
+
+GOOD_USES = """
+import asyncio, gzip, io, logging, mmap, os, shutil, socket, sqlite3, ssl, subprocess, sys, tarfile, tempfile
+import threading, zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+LASTING = open(os.devnull)
+
+def singleton():
+    global _pool
+    _pool = ThreadPoolExecutor()
+
+def files():
+    with ExitStack() as stack:
+        stack.enter_context(open(__file__))
+    io.TextIOWrapper(open(__file__, "rb")).close()
+    with open(__file__, "rb") as file:
+        io.TextIOWrapper(file).read()
+    with open(__file__) as file:
+        open(file.fileno(), closefd=False).read()
+    io.TextIOWrapper(io.BytesIO()).read()
+    open(__file__).detach().close()
+    with suppress(OSError):
+        open("missing")
+    Path(__file__).read_text()
+    with mmap.mmap(-1, 8):
+        logging.getLogger("kept").addHandler(logging.FileHandler("log"))
+
+def _decode(stream):
+    text = io.TextIOWrapper(stream)
+    return text.read(), text.detach()
+
+def temporary():
+    descriptor, path = tempfile.mkstemp()
+    with os.fdopen(descriptor):
+        os.replace(path, "kept")
+    shutil.rmtree(tempfile.mkdtemp())
+    for each in os.pipe():
+        os.close(each)
+    with tempfile.TemporaryDirectory(), tempfile.NamedTemporaryFile():
+        pass
+
+def archives():
+    memory = io.BytesIO()
+    with zipfile.ZipFile(memory, "w") as archive:
+        archive.writestr("x", "1")
+    zipfile.ZipFile(memory).open("x").read()
+    with gzip.open("b.gz", "wt") as file:
+        file.write("1")
+    gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(b""))).read()
+    tarfile.open("b.tgz", "w:gz").close()
+    tarfile.open(fileobj=io.BytesIO(Path("b.tgz").read_bytes())).getnames()
+    with suppress(KeyError), tarfile.open("b.tar", "w"):
+        raise KeyError
+
+def database():
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("create table t(x unique)")
+        with connection:
+            connection.execute("insert into t values (1)")
+        connection.execute("begin")
+        connection.execute("commit")
+        connection.executemany("insert into t values (?)", [[2]])
+        connection.rollback()
+    with suppress(sqlite3.Error):
+        sqlite3.connect("no/such/folder")
+
+def others():
+    ssl.create_default_context().wrap_socket(socket.socket(), server_hostname="localhost").close()
+    subprocess.run(["true"], capture_output=True)
+    subprocess.Popen(["true"], stdout=subprocess.PIPE).communicate()
+    threading.Thread(target=int, daemon=True).start()
+    threading.Thread(target=int)
+    timer = threading.Timer(60, int)
+    timer.start()
+    timer.cancel()
+    lock = threading.RLock()
+    lock.acquire(), lock.acquire(), lock.release(), lock.release()
+    with (lock := threading.Lock()):
+        lock.acquire(blocking=False)
+        lock.release()
+        lock.acquire()
+
+async def _tasks():
+    await asyncio.create_task(asyncio.sleep(0))
+    asyncio.create_task(asyncio.sleep(60)).cancel()
+    await (await asyncio.create_subprocess_exec("true")).wait()
+
+def loops():
+    asyncio.run(_tasks())
+
+def returns_a_file():
+    return {"files": [open(__file__)]}
+
+def returns_a_path():
+    return Path(tempfile.mkdtemp(dir="."), "inside")
+
+class Client:
+    def __init__(self):
+        self.socket = socket.socket()
+    def close(self):
+        self.socket.close()
+
+def returns_a_client():
+    return Client()
+
+def _yields():
+    yield open(__file__)
+"""
+
+DRIVER = """
+import io, os, socket, sys
+import bad, good
+for module in (bad, good):
+    for name, function in [*vars(module).items()]:
+        if type(function) is type(lambda: 0) and function.__module__ == module.__name__ and name[0] != "_":
+            function()
+    with open(__file__, "rb") as stream:
+        module._decode(stream)
+with bad._lent():
+    next(good._yields())
+store = bad.Store()
+store.add()
+bad.Store().run("insert into t values (2)")
+closed = bad.Forgetful()
+closed.open()
+closed.close()
+bad.Forgetful().open()
+bad.Unclosable()
+good.Client().close()
+socket.socket()  # the test's own
+sys.modules["_triage_agent.runners"].traces.exit()
+os._exit(0)
+"""
+
+
+def blamed_lines(finding):
+    """Where it is shown: at the line that dropped it, if that is not the one that made it."""
+    return {(breach.site.path, breach.site.line, breach.event.rpartition(".")[0]) for breach in finding.breaches}
+
+
+def test_every_misuse_is_blamed_at_its_line_and_no_good_use(python, write, record, tmp_path):
+    for name, text in {"bad.py": MISUSES, "good.py": GOOD_USES, "test_driver.py": DRIVER}.items():
+        write(name, text)
+    record(python, "test_driver.py")
+    result = triage.check("stdlib", triage.read_log([tmp_path / "calls.csv.gz"])[0])
+    marks = (re.search(r"# leaks (\S+)", line) for line in MISUSES.split("\n"))
+    expected = {("bad.py", number, mark[1]) for number, mark in enumerate(marks, 1) if mark}
+    assert set().union(*map(blamed_lines, result.findings)) == expected
+    rules = packs.STDLIB.rules()
+    assert {kind for _, _, kind in expected} == {one.rule.first.rpartition(".")[0] for one in rules}
+    assert all(one.note for one in rules)
+
+
+def test_a_resource_starts_with_its_creation_and_has_its_owner(script):
+    rows = script(
+        """\
+        import sqlite3, subprocess
+        class Shop:
+            def open(self):
+                connection = sqlite3.connect(":memory:")
+                connection.execute("begin -- a secret")
+                connection.commit()
+                connection.close()
+        Shop().open()
+        subprocess.Popen(["true"], stdout=subprocess.PIPE).communicate()
+        """,
+        "event object owner depth",
+        resources=True,
+    )
+    assert rows == [
+        "Shop.open 1 - 0",
+        "sqlite3.Connection.<init> 2 1 1",
+        "sqlite3.Transaction.begin 3 2 1",
+        "sqlite3.Transaction.commit 3 2 1",
+        "sqlite3.Connection.close 2 1 1",
+        "subprocess.Popen.<init> 4 - 0",
+        "subprocess.Pipe.<init> 5 4 0",
+        "subprocess.Pipe.close 5 4 0",
+        "subprocess.Popen.wait 4 - 0",
+    ]
+
+
+def test_the_program_sees_no_difference(python, write, record, tmp_path):
+    write(
+        "main.py",
+        """\
+        import asyncio, builtins, gc, inspect, io, os, pickle, shutil, socket, sqlite3, subprocess, sys
+        import threading, traceback, warnings, weakref, zipfile
+        from unittest import mock
+
+        class Keeper:
+            opener = os.open
+            def __init__(self):
+                self.file = open(__file__)
+            def close(self):
+                warnings.warn("closing", stacklevel=2)
+
+        def lives():
+            gc.disable()
+            for make in (lambda: open(__file__), socket.socket, threading.Thread, Keeper):
+                watch = weakref.ref(make())
+                print(watch() is None)
+            return sqlite3.connect(":memory:")
+
+        def fails(call):
+            try:
+                call()
+            except Exception as error:
+                print(repr(error), [each.name for each in traceback.extract_tb(error.__traceback__)])
+
+        connection = lives()
+        print(type(connection), open is io.open is builtins.open, os.open in os.supports_dir_fd)
+        print(shutil.rmtree.avoids_symlink_attacks, pickle.loads(pickle.dumps(os.close)) == os.close)
+        print(inspect.signature(subprocess.Popen), inspect.signature(os.open), io.FileIO.close, os.pipe)
+        print(inspect.iscoroutinefunction(asyncio.Lock.acquire), type(sqlite3.__loader__), io.FileIO.__init__)
+        os.close(Keeper().opener(__file__, os.O_RDONLY))
+        fails(lambda: setattr(io.FileIO, "close", None))
+        fails(lambda: connection.execute("nonsense"))
+        fails(lambda: zipfile.ZipFile("missing"))
+        fails(lambda: open(__file__, encoding="none"))
+        fails(lambda: threading.Lock().release())
+        subprocess.Popen(["true"], bufsize=1, stdout=subprocess.PIPE).communicate()
+        with mock.patch.object(zipfile.ZipFile, "close", autospec=True):
+            print(zipfile.ZipFile.close.call_count)
+        still_open_at_exit = open(__file__)
+        connection.close()
+        """,
+    )
+    command = [python, "-X", "dev", "-X", "warn_default_encoding", "main.py"]
+    plain = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert record(*command, resources=True)
+
+    def seen(done):
+        return re.sub(r"fd=\d+", "", done.stdout + done.stderr)
+
+    assert "ResourceWarning: unclosed file" in plain.stderr
+    assert seen(record.done) == seen(plain)
