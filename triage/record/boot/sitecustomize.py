@@ -1,5 +1,6 @@
 """Starts the agent in every Python that has this folder on its PYTHONPATH, whatever is installed there."""
 
+import marshal
 import os
 import sys
 from importlib import import_module, machinery, util
@@ -13,7 +14,16 @@ class Unmeasured(machinery.SourceFileLoader):
     """Code that names no real file stays out of the program's coverage report."""
 
     def get_code(self, fullname: "str | None") -> CodeType:
-        return compile(self.get_data(self.path), "<triage>", "exec")
+        # Compiling would be half of the cost of each child process, so a recording does it once.
+        folder = os.environ.get("TRIAGE_RECORD", HERE)
+        kept = os.path.join(folder, f"{fullname}.{sys.hexversion}.code")
+        try:
+            code: CodeType = marshal.loads(self.get_data(kept))
+        except (OSError, EOFError, ValueError):
+            code = compile(self.get_data(self.path), "<triage>", "exec")
+            if os.path.exists(os.path.join(folder, "project.json")):
+                self.set_data(kept, marshal.dumps(code))
+        return code
 
     # It runs again when pytest loads its hooks, by which time coverage may be measuring.
     get_code.__code__ = get_code.__code__.replace(co_filename="<triage>")
