@@ -135,7 +135,7 @@ class Unclosable:
 GOOD_USES = """
 import asyncio, gzip, io, logging, mmap, os, shutil, socket, sqlite3, ssl, subprocess, sys, tarfile, tempfile
 import threading, zipfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -239,12 +239,43 @@ class Client:
 def returns_a_client():
     return Client()
 
+class _Tracker:
+    def start(self):
+        self.socket = socket.socket()
+
+_tracker = _Tracker()
+
+def tracks():
+    _tracker.start()
+
+class _Archive(zipfile.ZipFile):
+    def close(self):
+        self.fp.close()
+
+def overrides():
+    _Archive("c.zip", "w").close()
+
+def waits_in_other_ways():
+    future = Future()
+    threading.Thread(target=Future.set_result, args=(future, 1)).start()
+    future.result()
+    thread = threading.Thread(target=int)
+    thread.start()
+    while thread.is_alive():
+        pass
+
+def _cleans_up():
+    shutil.rmtree(tempfile.mkdtemp(dir="."))
+    client = socket.socket()
+    client.close()
+
 def _yields():
     yield open(__file__)
 """
 
 DRIVER = """
 import io, os, socket, sys
+from unittest import mock
 import bad, good
 for module in (bad, good):
     for name, function in [*vars(module).items()]:
@@ -254,6 +285,8 @@ for module in (bad, good):
         module._decode(stream)
 with bad._lent():
     next(good._yields())
+with mock.patch("shutil.rmtree"), mock.patch.object(socket.socket, "close"):
+    good._cleans_up()
 store = bad.Store()
 store.add()
 bad.Store().run("insert into t values (2)")
@@ -271,7 +304,9 @@ os._exit(0)
 
 def blamed_lines(finding):
     """Where it is shown: at the line that dropped it, if that is not the one that made it."""
-    return {(breach.site.path, breach.site.line, breach.event.rpartition(".")[0]) for breach in finding.breaches}
+    return {
+        (breach.site.path, breach.site.line, breach.event.rpartition(".")[0]) for breach in finding.breaches
+    }
 
 
 def test_every_misuse_is_blamed_at_its_line_and_no_good_use(python, write, record, tmp_path):

@@ -27,9 +27,11 @@ class Kind(NamedTuple):
     over: tuple[str, Probe] | None = None
     """An event, and the state which shows that it has happened."""
     asks: str = ""
-    """The methods after which that state is looked at."""
-    mark: tuple[str, Probe] | None = None
-    """An event, and the state of a new object that calls for it."""
+    """The methods after which that state is looked at. Without any, it is whenever a caller ends."""
+    through: str = ""
+    """The functions that end it, and that a test may have replaced."""
+    marks: dict[str, Probe] = {}  # noqa: RUF012
+    """Events, each with the state of a new object that calls for it."""
     closers: str = ""
     """What a class that keeps one would call the method that ends it, if not the usual words."""
     lasts: bool = False
@@ -72,22 +74,28 @@ def _is_borrowed(stream: Any) -> bool:
     return standard or not isinstance(raw, FileIO) or not raw.closefd or raw.fileno() <= 2
 
 
+def _fills_a_future(thread: Any) -> bool:
+    """Then its caller waits for that."""
+    return any(base.__name__ == "Future" for each in thread._args for base in type(each).__mro__)
+
+
 _OPENERS = "pathlib.open os.fdopen codecs.open tokenize.open tempfile.TemporaryFile"
 _CLIENTS = "http smtplib ftplib imaplib poplib"
 _LOCKING = "release unlock"
-_BORROWED = ("<borrowed>", _is_borrowed)
-_DAEMON = ("<daemon>", lambda thread: thread.daemon)
+_BORROWED: dict[str, Probe] = {"<borrowed>": _is_borrowed}
+_DAEMON: dict[str, Probe] = {"<daemon>": lambda thread: thread.daemon}
 _UNLOCKED = ("release", lambda lock: repr(lock).startswith("<unlocked"))
 
-FILE = Kind("io.FileIO", makers=f"{_OPENERS} tempfile.NamedTemporaryFile", mark=_BORROWED)
-WRAPPER = Kind("io.Wrapper", mark=_BORROWED)
-LAYER = Kind("io.Wrapper", mark=("<borrowed>", id))
+FILE = Kind("io.FileIO", makers=f"{_OPENERS} tempfile.NamedTemporaryFile", marks=_BORROWED)
+WRAPPER = Kind("io.Wrapper", marks=_BORROWED)
+LAYER = Kind("io.Wrapper", marks={"<borrowed>": id})
 """Around a file that is followed already, there is nothing more to close."""
 PIPE = Kind("subprocess.Pipe")
 DESCRIPTOR = Kind(
     "os.Descriptor",
     made="open",
     makers="tempfile.mkstemp pty.openpty",
+    through="os.close os.fdopen",
     over=("close", lambda known: descriptor_state(known[0]) != known[1]),
 )
 PATH = Kind(
@@ -95,6 +103,7 @@ PATH = Kind(
     made="create",
     makers="tempfile.mkstemp tempfile.NamedTemporaryFile",
     over=("remove", _is_gone),
+    through="os.remove os.unlink os.rmdir os.rename os.replace shutil.rmtree shutil.move pathlib.Path.unlink",
 )
 CONNECTION = Kind("sqlite3.Connection", "_sqlite3 Connection")
 TRANSACTION = Kind("sqlite3.Transaction", made="begin", closers="commit rollback save flush sync")
@@ -117,7 +126,7 @@ CLASSES = (
     Kind("selectors.Selector", "selectors EpollSelector"),
     Kind("selectors.Selector", "selectors KqueueSelector"),
     Kind(
-        "logging.FileHandler", makers="logging.__init__", mark=("<delayed>", lambda it: it.delay), lasts=True
+        "logging.FileHandler", makers="logging.__init__", marks={"<delayed>": lambda it: it.delay}, lasts=True
     ),
     # Sockets and servers
     Kind(
@@ -129,21 +138,30 @@ CLASSES = (
     Kind("http.client.HTTPResponse", ends="_close_conn:close", makers="urllib.urlopen urllib.open"),
     Kind("socketserver.TCPServer", ends="server_close", makers="http.__init__ xmlrpc.__init__ wsgiref"),
     # Processes and threads
-    Kind("threading.Thread", starts="start", ends="join", mark=_DAEMON),
+    Kind(
+        "threading.Thread",
+        starts="start",
+        ends="join",
+        asks="is_alive",
+        over=("join", lambda thread: thread not in sys.modules["threading"].enumerate()),
+        marks={**_DAEMON, "<future>": _fills_a_future},
+    ),
     Kind(
         "threading.Timer",
         starts="start",
         ends="cancel",
         over=("run", lambda timer: timer.finished.is_set()),
         asks="run",
-        mark=_DAEMON,
+        marks=_DAEMON,
     ),
     Kind(
         "multiprocessing.Process",
         "multiprocessing.process BaseProcess",
         starts="start",
         ends="join close",
-        mark=_DAEMON,
+        asks="is_alive",
+        over=("join", lambda child: child._popen.returncode is not None),
+        marks=_DAEMON,
     ),
     Kind(
         "multiprocessing.Pool",
@@ -171,31 +189,31 @@ CLASSES = (
     Kind(
         "zipfile.ZipFile",
         makers="zipfile.__init__",
-        mark=("<borrowed>", lambda archive: archive.mode == "r" and archive._filePassed),
+        marks={"<borrowed>": lambda archive: archive.mode == "r" and archive._filePassed},
     ),
     Kind(
         "zipfile.Member",
         "zipfile ZipExtFile",
         makers="zipfile.open",
-        mark=("<borrowed>", lambda member: member._fileobj._close.__self__._filePassed),
+        marks={"<borrowed>": lambda member: member._fileobj._close.__self__._filePassed},
     ),
     Kind("zipfile.Member", "zipfile _ZipWriteFile", makers="zipfile.open"),
     Kind(
         "tarfile.TarFile",
         ends="close __exit__:close",
         makers="tarfile",
-        mark=("<borrowed>", lambda archive: archive.mode == "r" and _lies_on_another(archive)),
+        marks={"<borrowed>": lambda archive: archive.mode == "r" and _lies_on_another(archive)},
     ),
     Kind(
         "gzip.GzipFile",
         makers="gzip.open",
-        mark=("<borrowed>", lambda file: file.readable() and file.myfileobj is None),
+        marks={"<borrowed>": lambda file: file.readable() and file.myfileobj is None},
     ),
     *(
         Kind(
             name,
             makers=f"{name.partition('.')[0]}.open",
-            mark=("<borrowed>", lambda file: file.readable() and not file._closefp),
+            marks={"<borrowed>": lambda file: file.readable() and not file._closefp},
         )
         for name in ("bz2.BZ2File", "lzma.LZMAFile")
     ),

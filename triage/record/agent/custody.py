@@ -5,7 +5,9 @@ it, from the result or from the arguments. If it cannot, the project has dropped
 """
 
 import re
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from gc import get_referents
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
@@ -63,6 +65,9 @@ class Custody:
         resources.settle(resource)
         if not watched or not resource.heard or name in ENTERS:
             return
+        if any(map(resources.is_double, _enders(resource, frame))):
+            resources.excuse(resource, GIVEN, 0)
+            return
         arguments = self._arguments(frame, how)
         if name == "__init__" and arguments:
             value = arguments.pop(0)
@@ -84,11 +89,12 @@ class Custody:
         # Whoever runs the event loop is not the one who awaits a task.
         while caller and resources.role(caller) == STANDARD and _module_of(caller) != "asyncio.events":
             caller = caller.f_back
-        if caller and resources.role(caller) == PROJECT:
+        lasts = not resource.kind.closers and any(_is_singleton(each) for each in keepers)
+        if caller and resources.role(caller) == PROJECT and not lasts:
             if moves:
                 resources.move(resource, resources.site(caller))
             self.follow(resource, caller)
-        elif moves or not keepers or any(self._can_end(each, resource) for each in keepers):
+        elif lasts or moves or not keepers or any(self._can_end(each, resource) for each in keepers):
             resources.excuse(resource, GIVEN, resources.site(caller))
             for keeper in () if resource.kind.closers else keepers:
                 self._await_closing(keeper, resource)
@@ -148,6 +154,22 @@ def _is_global(resource: Resource, frame: FrameType) -> bool:
         return False
     variables = (frame.f_globals.get(name) for name in code.co_names)
     return any(_test_for(resource)(layers(each)[-1]) for each in variables)
+
+
+def _is_singleton(keeper: object) -> bool:
+    variables = getattr(sys.modules.get(type(keeper).__module__), "__dict__", {})
+    return variables.get("__name__") != "__main__" and id(keeper) in map(id, [*variables.values()])
+
+
+def _enders(resource: Resource, frame: FrameType) -> Iterator[object]:
+    """Whatever the project's code would call at this moment to end it."""
+    if (thing := resource.ref and resource.ref()) is not None:
+        for name in f"{resource.kind.ends} {resource.kind.asks}".split():
+            yield from (vars(base).get(name) for base in type(thing).__mro__)
+    for name in resource.kind.through.split():
+        module, *path = name.split(".")
+        yield frame.f_globals.get(path[-1])
+        yield reduce(lambda holder, part: getattr(holder, part, None), path, sys.modules.get(module))
 
 
 def _is_keeper(thing: object) -> bool:

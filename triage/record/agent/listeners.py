@@ -11,7 +11,18 @@ from . import catalogue
 from .catalogue import LAYERS, Kind, layers
 from .custody import Custody, opening
 from .finalizers import is_marked
-from .patching import Imports, Listener, Lookup, Then, builtin, hear, hear_constructor, heard, replace
+from .patching import (
+    Imports,
+    Listener,
+    Lookup,
+    Then,
+    builtin,
+    hear,
+    hear_constructor,
+    heard,
+    only_looks,
+    replace,
+)
 from .project import PASSING
 from .recorder import Recorder
 from .resources import PROJECT, Frame, Resource, Resources, shows
@@ -47,7 +58,7 @@ class Listeners:
         """As a trace ends, or with None the process, look at the state of what it left open."""
         self.custody.returns.rest()
         for resource in [*self.resources.unended.values()]:
-            if resource.kind.over and trace in (None, resource.trace):
+            if trace in (None, resource.trace):
                 self.resources.settle(resource)
 
     def _begin(self, kind: Kind, thing: Any, frame: FrameType, owner: Resource | None = None) -> Resource:
@@ -55,12 +66,12 @@ class Listeners:
         if resource.value is None:
             self.resources.live[id(thing)] = resource
         if not kind.starts:
-            self._start(resource, thing, frame)
+            self._start(resource, _mark(kind, thing), frame)
         return resource
 
-    def _start(self, resource: Resource, thing: object, frame: Frame) -> None:
-        if (mark := resource.kind.mark) and shows(mark[1], thing):
-            self.resources.excuse(resource, mark[0], resource.site)
+    def _start(self, resource: Resource, mark: str, frame: Frame) -> None:
+        if mark:
+            self.resources.excuse(resource, mark, resource.site)
         else:
             self.custody.follow(resource, frame)
 
@@ -98,6 +109,11 @@ class Listeners:
         by_method = caller is not maker and caller.f_code.co_varnames[:1] == ("self",)
         owner = self.resources.find(caller.f_locals.get("self")) if by_method else None
         resource = self._begin(kind, thing, maker, owner)
+        # The project's own `close` may do all the work, and never call the one that it overrides.
+        for name in kind.ends.split():
+            base = next((base for base in type(thing).__mro__ if name in vars(base)), None)
+            if base and self.resources.is_projects(vars(base)[name]):
+                replace(base, name, Lookup(vars(base)[name], partial(self._overridden, name)))
         for name in ("stdin", "stdout", "stderr") if kind is catalogue.PROCESS else ():
             if type(raw := layers(vars(thing).get(name))[-1]) is FileIO:
                 self._begin(catalogue.PIPE, raw, maker, resource)
@@ -107,17 +123,21 @@ class Listeners:
         if resource and (not issubclass(type(thing), IOBase) or self._closes_known_file(frame, thing)):
             self.resources.end(resource, event, frame)
 
+    def _overridden(self, event: str, frame: Frame, thing: object) -> None:
+        if not only_looks(frame):
+            self._ending(event, frame, thing)
+
     def _asking(self, frame: Frame, thing: object, *_: object) -> Then | None:
         resource = self.resources.find(thing)
         return None if resource is None else lambda _: self.resources.settle(resource, thing, frame)
 
     def _starting(self, frame: Frame, thing: object, *_: object) -> Then | None:
-        def started(resource: Resource, _: object) -> None:
+        def started(resource: Resource, mark: str, _: object) -> None:
             self.resources.owe(resource, f"<{resource.kind.starts}>", self.resources.site(frame))
-            self._start(resource, thing, self.resources.maker(frame))
+            self._start(resource, mark, self.resources.maker(frame))
 
         known = self.resources.find(thing)
-        return None if known is None else partial(started, known)
+        return None if known is None else partial(started, known, _mark(known.kind, thing))
 
     def _dying(self, frame: Frame, thing: object) -> None:
         if resource := self.resources.find(thing):
@@ -262,3 +282,7 @@ class Listeners:
             hear(
                 owner, "release", self._asking, lambda at, it: id(it) in resources.live or by_project(at, it)
             )
+
+
+def _mark(kind: Kind, thing: object) -> str:
+    return next((event for event, probe in kind.marks.items() if shows(probe, thing)), "")

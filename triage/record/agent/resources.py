@@ -64,6 +64,11 @@ class Resources:
         plain = type(function) is FunctionType
         return plain and self._role(function.__code__.co_filename, function.__globals__) == PROJECT
 
+    def is_double(self, function: Any) -> bool:
+        if type(function) is FunctionType:
+            return self._role(function.__code__.co_filename, function.__globals__) == OTHER
+        return type(function).__module__ == "unittest.mock"
+
     def _role(self, filename: str, namespace: dict[str, Any]) -> int:
         if filename not in self.roles:
             source = self.recorder.project.source(filename, namespace)
@@ -143,7 +148,7 @@ class Resources:
 
     def settle(self, resource: Resource, thing: object = None, frame: Frame = None) -> None:
         """End it if its state says so."""
-        if thing is None:
+        if thing is None and not resource.kind.asks:
             thing = resource.ref() if resource.ref else resource.value
         if resource.heard and thing is not None and (over := resource.kind.over) and shows(over[1], thing):
             self.end(resource, over[0], frame)
@@ -159,10 +164,9 @@ class Resources:
             self.drop(resource)
         self.unended.clear()
 
-    def survivors(self, lasting_only: bool) -> list[int]:
+    def survivors(self, among: Callable[[Resource], object]) -> list[int]:
         """The numbers of those that something still holds, and so may yet end."""
-        owed = [each for each in [*self.unended.values()] if each.heard and each.owed]
-        owed = [each for each in owed if each.kind.lasts or not lasting_only]
+        owed = [each for each in [*self.unended.values()] if each.heard and each.owed and among(each)]
         if not owed:
             return []
         gc.collect()

@@ -91,7 +91,11 @@ class Traces:
             early and (self.exit_handlers or _threads_run() or self._finalizers_wait())
         ):
             self.recorder.tape.note("unjudged", *self.recorder.objects.survivors())
-        self.recorder.tape.note("unjudged", *self.listeners.resources.survivors(lasting_only=not unsure))
+        # A worker that a test has started uses its pipes and files up to its end.
+        lasting = self.listeners.resources.survivors(
+            lambda it: unsure or it.kind.lasts or (self.suite and it.ref and not self.tested)
+        )
+        self.recorder.tape.note("unjudged", *lasting)
         self.finish(whole)
 
     def _finalizers_wait(self) -> bool:
