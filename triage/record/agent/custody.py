@@ -52,7 +52,7 @@ class Custody:
         place = frame and (frame.f_code, frame.f_lasti)
         if frame and place and self.returns.watch(resource, frame):
             self.watched[resource] = id(frame), place
-        elif not place or place in self.passes_on or not self.returns.has_watched(place):
+        elif not place or place in self.passes_on or not self.returns.is_spent(place):
             self.resources.excuse(resource, GIVEN, 0)
 
     def _forget(self, resource: Resource) -> None:

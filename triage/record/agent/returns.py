@@ -14,8 +14,8 @@ RETURNED, YIELDED, RAISED = range(3)
 Left = Callable[[Resource, FrameType, int, object], object]
 """Takes a watched frame, how it was left, and the value."""
 Place = tuple[CodeType, int]
-LONG = 2_000
-"""The calls and returns after which Python 3.11's watch of a frame counts as costly."""
+BRIEF, BUDGET = 500, 50_000
+"""On Python 3.11, the calls and returns that a watch takes for free, and all that one place may take."""
 
 
 def _is_pause(frame: FrameType, value: object) -> bool:
@@ -65,30 +65,30 @@ class Monitored:
     def rest(self) -> None:
         """Nothing is to be switched off between tests."""
 
-    def has_watched(self, place: Place) -> bool:
+    def is_spent(self, place: Place) -> bool:
         return False
 
 
 class Profiled(local):
     """Python 3.11 has only the profile hook, which slows every call down, so it is on only during a watch."""
 
-    def __init__(self, left: Left, costly: Counter[Place]) -> None:
+    def __init__(self, left: Left, spent: Counter[Place]) -> None:
         self.frames: dict[int, list[Resource]] = {}
-        self.left, self.costly = left, costly
+        self.left, self.spent = left, spent
+        self.since: dict[int, tuple[Place, int]] = {}
         self.hook: Callable[..., None] | None = None
         self.previous: Any = None
-        self.places: set[Place] = set()
-        self.count: Callable[[], int] = int
+        self.events: Callable[[], int] = int
 
     def watch(self, resource: Resource, frame: FrameType) -> bool:
         place, present = (frame.f_code, frame.f_lasti), sys.getprofile()
         # A profiler written in C cannot be called in turn.
-        if self.costly[place] >= 2 or not (present is None or type(present) is FunctionType):
+        if self.is_spent(place) or not (present is None or type(present) is FunctionType):
             return False
-        self.frames.setdefault(id(frame), []).append(resource)
-        self.places.add(place)
         if present is not self.hook or present is None:
             self._switch_on(present)
+        self.frames.setdefault(id(frame), []).append(resource)
+        self.since.setdefault(id(frame), (place, self.events()))
         return True
 
     def _switch_on(self, previous: Any) -> None:
@@ -102,7 +102,7 @@ class Profiled(local):
             if event == "return" and (id(frame) in frames or not frames):
                 self._returned(frame, value)
 
-        self.hook, self.previous, self.count = hook, previous, lambda: events
+        self.hook, self.previous, self.events = hook, previous, lambda: events
         sys.setprofile(hook)
 
     def _returned(self, frame: FrameType, value: object) -> None:
@@ -110,33 +110,37 @@ class Profiled(local):
         if instruction == YIELD and _is_pause(frame, value):
             return
         how = RETURNED if instruction == RETURN else YIELDED if instruction == YIELD else RAISED
+        self._charge(id(frame))
         for resource in self.frames.pop(id(frame), ()):
             self.left(resource, frame, how, value)
         if not self.frames:
             self.rest()
 
-    def forget(self, resource: Resource, address: int) -> None:
-        _remove(self.frames, resource, address)
+    def _charge(self, address: int) -> None:
+        if (since := self.since.pop(address, None)) and (events := self.events() - since[1]) > BRIEF:
+            self.spent[since[0]] += events
 
-    def has_watched(self, place: Place) -> bool:
-        return place in self.costly
+    def forget(self, resource: Resource, address: int) -> None:
+        if _remove(self.frames, resource, address):
+            self._charge(address)
+
+    def is_spent(self, place: Place) -> bool:
+        return self.spent[place] > BUDGET
 
     def rest(self) -> None:
-        if self.count() > LONG:
-            self.costly.update(self.places)
+        for address in [*self.since]:
+            self._charge(address)
         if self.hook and sys.getprofile() is self.hook:
             sys.setprofile(self.previous)
         self.frames.clear()
-        self.places.clear()
-        self.hook, self.count = None, int
+        self.hook = None
 
 
-def _remove(frames: dict[int, list[Resource]], resource: Resource, address: int) -> None:
-    watched = frames.get(address, [])
-    if resource in watched:
+def _remove(frames: dict[int, list[Resource]], resource: Resource, address: int) -> bool:
+    """Whether that ends the watch of its frame."""
+    if resource in (watched := frames.get(address, [])):
         watched.remove(resource)
-        if not watched:
-            frames.pop(address, None)
+    return not watched and frames.pop(address, None) is not None
 
 
 def watcher(left: Left) -> Monitored | Profiled:
