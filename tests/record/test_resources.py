@@ -303,7 +303,6 @@ os._exit(0)
 
 
 def blamed_lines(finding):
-    """Where it is shown: at the line that dropped it, if that is not the one that made it."""
     return {
         (breach.site.path, breach.site.line, breach.event.rpartition(".")[0]) for breach in finding.breaches
     }

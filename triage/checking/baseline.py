@@ -10,6 +10,7 @@ from triage.checking.check import Judge
 from triage.checking.checkout import Checkout
 from triage.checking.known import Fault, counted_known
 from triage.checking.names import classes_meant
+from triage.checking.rulebook import with_packs
 from triage.errors import TriageError
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import as_json
@@ -64,7 +65,8 @@ def with_replaced_known(path: Path, rules: Sequence[Listed]) -> str:
     text = b"".join(InputFile(path, None).blocks()).decode()
     if path.suffix.lower() == ".toml" or text.startswith(heading("toml")):
         changed = toml_file.replace_known(text, rules)
-        if [one.known for one in toml_file.read(changed, str(path)).listed] != _by_id(rules):
+        book = toml_file.read(changed, str(path))
+        if [one.known for one in with_packs(book, book.packs).listed] != _by_id(rules):
             raise TriageError(f"{path}: write its known violations as [[known]] entries, or remove them")
         return changed
     document = parse_json(text, str(path)) if text.lstrip().startswith("{") else {}

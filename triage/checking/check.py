@@ -41,6 +41,7 @@ class RuleResult:
     """Why it was not checked, or empty."""
     waived: int = 0
     pack: str = ""
+    note: str = ""
 
     @property
     def status(self) -> str:
@@ -65,8 +66,15 @@ class Result:
     gone: Sequence[Gone] = ()
     lost: Sequence[str] = ()
     """The first few traces in which the recorder missed calls."""
-    root: Path | None = None
-    """The project's folder, if its source was at hand."""
+    checkout: Checkout | None = None
+    """The project's source, if it was at hand."""
+
+    def entry(self, finding: Finding) -> str:
+        """With its line of source, which may be secret, and so goes into no file for CI."""
+        site, checkout = finding.site, self.checkout
+        if checkout and site.line and checkout.at(site):
+            return finding.text(checkout.lines(checkout.root / site.path)[site.line - 1])
+        return finding.text()
 
     @property
     def faults(self) -> list[str]:
@@ -134,12 +142,13 @@ def check(
     ):
         progress.report("Checking rules", number / len(merged))
         verdict, broken = judge.verdict(one)
-        verdicts.append(replace(verdict, pack=one.pack))
-        breaches += broken
+        verdicts.append(replace(verdict, pack=one.pack, note=one.note))
+        breaches += [replace(breach, note=one.note, pack=one.pack) for breach in broken]
         gone |= judge.names.gone(one, judge.names.narrowed(one))
     findings, lost = gather(judge.log, breaches), sorted(marks.values(log, "lost"))
-    root = checkout.root if checkout else None
-    return Result(verdicts, findings, log.traces, len(log), book.left_out, origin, sorted(gone), lost, root)
+    return Result(
+        verdicts, findings, log.traces, len(log), book.left_out, origin, sorted(gone), lost, checkout
+    )
 
 
 class Judge:

@@ -1,5 +1,6 @@
 """Violations, gathered so that one bug is one entry."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from triage.source.site import Site
 from triage.text import counted, printable, without_parameters
 from triage.traces.log import Log
 
+_NOTE_WIDTH = 96
 _NAMED = 3
 """How many further rules and traces an entry names."""
 
@@ -35,6 +37,8 @@ class Breach:
     origins: Sequence[Site]
     """Where the calls were made, if that is not the place to blame."""
     evidence: Evidence
+    note: str = ""
+    pack: str = ""
 
     @property
     def english(self) -> str:
@@ -84,12 +88,19 @@ class Finding:
         remark = found.remark.replace(RESULTS["any"], "")
         return replace(found, trace=without_parameters(first), remark=remark)
 
-    def text(self) -> str:
-        """The place, the rule, the trace and the excerpt, safe to print."""
-        site, others = self.site, [test for test in self.tests if test != self.excerpt.trace]
+    def text(self, source: str = "") -> str:
+        """The place, its line of source, the rule, the trace and the excerpt, safe to print."""
+        main, site = self.main, self.site
+        others = [test for test in self.tests if test != self.excerpt.trace]
+        # Whoever meets a pack's rule has never seen it, and is better served by its note.
+        told = main.pack and main.note and site.function
+        heading = f"in {site.function}" if told else main.english
+        remark = f"{self.excerpt.remark}{f' (in {site.function})' if site.function else ''}"
         lines = [
-            f"{site.place}: {self.main.english}" if site.path else self.main.english,
-            f"  {self.excerpt.remark}{f' (in {site.function})' if site.function else ''}",
+            f"{site.place}: {heading}" if site.path else heading,
+            *[f">   {source.strip()}"] * bool(source),
+            *(f"E   {line}" for line in textwrap.wrap(main.note, _NOTE_WIDTH)),
+            f"  {main.english} ({main.pack})" if told else f"  {remark}",
             f"  trace {self.excerpt.trace}",
             *(f"    {row}" for row in self.excerpt.text()),
         ]

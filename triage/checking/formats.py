@@ -25,7 +25,7 @@ def text(result: Result) -> str:
             caveats[heading].append(f"  {verdict.rule.english(verdict.scope)}")
     blocks = [f"{TOOL} check: {counted(result.events, 'event')} in {counted(result.traces, 'trace')}"]
     blocks += ["\n".join(map(printable, [heading, *rules])) for heading, rules in sorted(caveats.items())]
-    blocks += [*(finding.text() for finding in result.findings), *map(printable, result.faults)]
+    blocks += [*map(result.entry, result.findings), *map(printable, result.faults)]
     return "\n\n".join([*blocks, printable(result.summary())]) + "\n"
 
 
@@ -43,6 +43,7 @@ def json(result: Result) -> str:
             | {
                 "calls": len(finding.calls),
                 "traces": finding.tests,
+                "note": finding.main.note,
                 "remark": finding.excerpt.remark,
                 "excerpt": finding.excerpt.text(),
                 "origins": [_place_fields(origin) for origin in finding.main.origins],

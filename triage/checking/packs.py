@@ -37,7 +37,7 @@ class Pack(NamedTuple):
         from triage.rules import toml_file
 
         listed = toml_file.read(self.text(), str(self.path)).listed
-        return [replace(one, known=frozenset(), pack=self.library) for one in listed if not one.pack]
+        return [replace(one, known=frozenset(), pack=self.library) for one in listed]
 
     def names(self) -> list[str]:
         """Every word of its events' names and classes, among which are those of the classes to record."""
@@ -89,7 +89,7 @@ def _pack(point: EntryPoint) -> Pack:
 
 def _words(data: object) -> set[str]:
     if isinstance(data, dict):
-        data = [value for key, value in data.items() if key != "note"]
+        data = [value for key, value in data.items() if key not in ("note", "scope")]
     if isinstance(data, list):
         return {word for item in data for word in _words(item)}
     return set(data.split(".")) if isinstance(data, str) else set()

@@ -36,7 +36,9 @@ def start(config: pytest.Config) -> None:
     with _usage_errors():
         settings = _settings()
         rules = Path(options.triage_rules).absolute() if options.triage_rules else None
-        settings["package"] = (options.triage_package or settings["package"]) if rules else []
+        settings["package"] = options.triage_package or settings["package"]
+        if not rules:  # These choose the events of the project's own rules.
+            settings.update(package=[], include=[], exclude=[])
         settings["packs"] = options.triage
         settings["strict"] |= options.triage_strict
         root = recording.project_root(Path.cwd())
@@ -138,7 +140,7 @@ class Gate:
 
     def _check(self, session: pytest.Session) -> None:
         from triage.checking.check import check
-        from triage.checking.rulebook import read_rulebook
+        from triage.checking.rulebook import read_rulebook, with_packs
         from triage.record.assemble import assemble, why_empty
         from triage.rules.listed import RuleFile
         from triage.traces.read import read_log
@@ -146,7 +148,7 @@ class Gate:
 
         settings = self.settings
         rules = read_rulebook(self.rules) if self.rules else RuleFile([], [])
-        rules.listed.extend(packs.installed_rules() if settings["packs"] else ())
+        rules = with_packs(rules, packs.installed() if settings["packs"] else ())
         if empty := why_empty(self.folder, settings["package"]):
             if not self.rules:
                 self.lines = ["The project's code made no resource that a pack has rules on."]
@@ -162,7 +164,7 @@ class Gate:
             for test in dict.fromkeys(recorded.tests.get(trace, "") for trace in finding.tests):
                 # A test that has failed already keeps its own reason, and fails once.
                 fails = test in self.reports and not self.reports[test].failed
-                (broken[test] if fails else self.lines).append(finding.text())
+                (broken[test] if fails else self.lines).append(result.entry(finding))
         self.lines += map(printable, result.faults)
         if self.lines or (self.rules and not result.checked):
             session.testsfailed += 1

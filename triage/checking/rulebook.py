@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
@@ -11,6 +12,7 @@ from triage.rules.calls import Scope
 from triage.rules.files import read_rule_file
 from triage.rules.listed import Listed, RuleFile
 from triage.rules.rule import Rule
+from triage.text import suggestion
 
 
 class Scoped(Protocol):
@@ -48,10 +50,26 @@ def read_rulebook(path: Path) -> RuleFile:
     """A pack's name can stand for a file, unless there is a file of that name."""
     if not path.is_file() and (pack := packs.installed().get(str(path))):
         return RuleFile(pack.rules(), [])
+    if not path.exists() and not path.suffix and path.name == str(path):
+        raise TriageError(
+            f"{path}: no such file, and no such pack.{suggestion(path.name, [*packs.installed()])}"
+        )
     found = read_rule_file(path)
     if found is None:
         raise TriageError(
             f"{path}: not a list of rules; give a toml, json, csv, decl or ltl file from `triage export`, "
             "or a csv with the columns kind,first,then"
         )
-    return found
+    return with_packs(found, found.packs, path)
+
+
+def with_packs(book: RuleFile, names: Iterable[str], origin: object = "") -> RuleFile:
+    """The file's rules and then those packs', with the known violations that the file has for them."""
+    listed = [*book.listed]
+    for name in names:
+        if not (pack := packs.installed().get(name)):
+            raise TriageError(
+                f"{origin}: the pack {name!r} is not installed; there are {', '.join(packs.installed())}"
+            )
+        listed += [replace(one, known=book.known.get(one.rule.id, frozenset())) for one in pack.rules()]
+    return book._replace(listed=listed)

@@ -31,7 +31,7 @@ def sarif(result: Result) -> str:
             rule_id,
             one.rule.english(one.scope),
             f"{one.rule.ltl() or one.rule.id}, per {one.scope}",
-            f"{one.rule.english(one.scope)}. {_HELP}",
+            " ".join(filter(None, [one.note or f"{one.rule.english(one.scope)}.", _HELP])),
         )
         for rule_id, one in rules.items()
     ]
@@ -75,7 +75,10 @@ def _message(*lines: str) -> dict[str, str]:
 
 class _Results:
     def __init__(self, result: Result) -> None:
-        self.root, self.seen = result.root or project_root(Path()), Counter[str]()
+        self.root, self.seen = (
+            result.checkout.root if result.checkout else project_root(Path()),
+            Counter[str](),
+        )
         folders = (self.root, *self.root.parents)
         self.repository = next((folder for folder in folders if (folder / ".git").exists()), self.root)
         self.rules = Site(result.origin and os.path.relpath(result.origin, self.root), 1, "")

@@ -49,12 +49,14 @@ def command(
 ) -> None:
     """Check traces against accepted rules; exit 1 on a new violation.
 
-    RULES is a session, a toml, json, csv, decl or ltl file, or a csv of kind,first,then.
+    RULES is a session, a toml, json, csv, decl or ltl file, a csv of kind,first,then, or
+    the name of a pack, such as stdlib.
     It exits 2 if no rule was triggered, since then nothing was checked.
 
     \b
     Example:
         triage check rules.toml calls.csv.gz -o check.sarif
+        triage check stdlib calls.csv.gz
     """
     forms = {output: form or format_of(output, _SUFFIXES) for output in outputs or [None]}
     from triage.checking.check import check

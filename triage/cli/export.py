@@ -1,12 +1,14 @@
 """`triage export`: what a review accepted, for people and for other tools."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from triage.cli.output import FILE, format_of, write
 from triage.cli.terminal import say, working
+from triage.errors import TriageError
 from triage.text import counted
 
 _SUFFIXES = {
@@ -51,7 +53,7 @@ def command(session: Path, form: str | None, output: Path | None) -> None:
             from triage.export import rules
 
             outcome = review.outcome()
-            (text, remarks), found = rules.render(outcome, form), outcome.found
+            (text, remarks), found = rules.render(outcome, form, _packs(output, form)), outcome.found
         noun = review.contents.candidates.noun
     if waiting:
         left_out = counted(waiting, noun)
@@ -61,3 +63,13 @@ def command(session: Path, form: str | None, output: Path | None) -> None:
         say(remark)
     if filed:
         say(f"Wrote {output}, with {counted(found, f'accepted {noun}')}.")
+
+
+def _packs(output: Path | None, form: str) -> Sequence[str]:
+    """Those that the file asks for, so that a new export does not switch them off."""
+    from triage.rules.files import read_rule_file
+
+    with suppress(TriageError):
+        if form == "toml" and output and output.is_file() and (earlier := read_rule_file(output)):
+            return earlier.packs
+    return ()

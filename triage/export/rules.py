@@ -86,14 +86,14 @@ def _csv(rules: Sequence[Exported]) -> str:
     return as_csv([columns, *map(row, rules)])
 
 
-def _toml(rules: Sequence[Exported], reading: dict[str, Any] | None = None) -> str:
+def _toml(rules: Sequence[Exported], reading: dict[str, Any] | None = None, packs_line: str = "") -> str:
     """Without the implied rules: whatever breaks one of them breaks a rule that is there."""
     listed = [
         Listed(one.rule, one.scope, known, note=one.note, classes=classes)
         for one, known, classes in rules
         if not one.premises
     ]
-    return f"{heading('toml')}\n{toml_file.write(listed, reading)}"
+    return f"{heading('toml')}\n{toml_file.write(listed, reading, packs_line)}"
 
 
 def _json(rules: Sequence[Exported], reading: dict[str, Any] | None = None) -> str:
@@ -149,10 +149,11 @@ WRITERS: dict[str, Callable[[Sequence[Exported]], str]] = {
 }
 FOR_CHECKING = ("toml", "csv", "json", "ltl", "decl")
 """The formats that `triage check` reads back."""
+OFFER = '# packs = ["stdlib"]  # also finds files, sockets, processes and the like that are left open'
 
 
-def render(outcome: Outcome, form: str) -> tuple[str, list[str]]:
-    """The export, and what its author should know of it."""
+def render(outcome: Outcome, form: str, packs: Sequence[str] = ()) -> tuple[str, list[str]]:
+    """The export, and what its author should know of it. `packs` are those of the file that it replaces."""
     if form not in WRITERS:
         raise TriageError(f"{outcome.name}: rules cannot be written as {form}; use {', '.join(WRITERS)}")
     warnings: list[str] = []
@@ -160,8 +161,17 @@ def render(outcome: Outcome, form: str) -> tuple[str, list[str]]:
     exported = (Exported(one, listed.known, listed.classes) for one, listed in pairs)
     rules = sorted(exported, key=lambda one: one.accepted.rule)
     reading = outcome.reading.saved({name for one in rules for name in one.accepted.rule.events})
-    if writer := {"toml": _toml, "json": _json}.get(form):
-        return writer(rules, reading), [*_remarks(rules, form), *warnings]
+    if form == "toml" and packs:
+        warnings.append("Kept `packs`. Record their known violations again with `triage baseline`.")
+        return _toml(rules, reading, f"packs = {as_json([*packs])}"), [*_remarks(rules, form), *warnings]
+    if form == "toml" and outcome.log and any(".py:" in site for site in outcome.log.sites):
+        warnings.append("To check the standard library's resources too, remove the # before `packs`.")
+        return _toml(rules, reading, OFFER), [*_remarks(rules, form), *warnings]
+    if form in ("toml", "json"):
+        return (_toml(rules, reading) if form == "toml" else _json(rules, reading)), [
+            *_remarks(rules, form),
+            *warnings,
+        ]
     if reading and form in FOR_CHECKING:
         warnings.append(
             "Only toml and json keep the log's trace id and options; a check will look for the id again."

@@ -1,8 +1,9 @@
 """A rule as a file lists it, with what a check needs beside it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any, NamedTuple, cast
 
 from triage.errors import TriageError
@@ -78,6 +79,10 @@ class RuleFile(NamedTuple):
     """What the file says that is no kind of rule here."""
     reading: Reading = Reading()
     """How the raw log that the rules are about was read."""
+    packs: Sequence[str] = ()
+    """The names of the packs that it asks to have checked too."""
+    known: Mapping[str, frozenset[Known]] = MappingProxyType({})
+    """By a rule's id, for the rules of those packs."""
 
     def spelled(self, log: Log) -> Log:
         """The log, with its events called what these rules call them."""

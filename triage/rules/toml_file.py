@@ -80,7 +80,7 @@ def read(text: str, origin: str) -> RuleFile:
             raise _Entry({}, origin, number, []).fault(
                 "", f"an entry is [[rule]] or [[known]], not [[{name}]]"
             )
-    whole.require_only(("version", "classes", "rule", "reading", "known"))
+    whole.require_only(("version", "classes", "packs", "rule", "reading", "known"))
 
     def entries(name: str) -> Iterator[_Entry]:
         tables, starts = document.get(name, []), [number for kind, number in headers if kind == name]
@@ -104,7 +104,15 @@ def read(text: str, origin: str) -> RuleFile:
         raise whole.fault("classes", error) from None
     members = (member for entry in entries("rule") for member in _listed(entry).members())
     listed = [replace(one, known=frozenset(known.get(one.rule.id, ())), classes=classes) for one in members]
-    return RuleFile(listed, [], Reading.from_saved(document.get("reading", {}), origin))
+    if not isinstance(packs := document.get("packs", []), list) or not all(isinstance(n, str) for n in packs):
+        raise whole.fault("packs", 'give a list of names, such as packs = ["stdlib"]')
+    return RuleFile(
+        listed,
+        [],
+        Reading.from_saved(document.get("reading", {}), origin),
+        packs,
+        {rule: frozenset(found) for rule, found in known.items()},
+    )
 
 
 def _listed(entry: _Entry) -> Listed:
@@ -142,11 +150,13 @@ def _in_order(keys: Iterable[str]) -> list[str]:
     return sorted(keys, key=lambda key: key != "every")
 
 
-def write(rules: Iterable[Listed], reading: Mapping[str, Any] | None = None) -> str:
+def write(rules: Iterable[Listed], reading: Mapping[str, Any] | None = None, packs_line: str = "") -> str:
     """Rules that differ only in one event, and have the same note, are one entry."""
     members = [member for one in rules for member in one.members()]
     classes = sorted({name for one in members for name in one.classes})
-    top = "\n".join([f"version = {VERSION}", *[_line("classes", classes)] * bool(classes)])
+    top = "\n".join(
+        [f"version = {VERSION}", *[_line("classes", classes)] * bool(classes), *filter(None, [packs_line])]
+    )
     read_so = ["\n".join(["[reading]", *(_line(*each) for each in reading.items())])] if reading else []
     return "\n\n".join([top, *map(_entry, _facts(members)), *read_so, *_known(members)]) + "\n"
 

@@ -6,7 +6,7 @@ from types import FrameType, FunctionType, ModuleType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .bytecode import OPTIMIZED, Body
-from .project import Project
+from .project import Project, Source
 
 ENTERS = {"__enter__", "__aenter__"}
 EXITS = {"__exit__", "__aexit__"}
@@ -33,7 +33,7 @@ def of_python(frame: FrameType, first: object, project: Project) -> tuple[Name, 
     owner, _, function = code.co_qualname.rpartition("<locals>.")[2].rpartition(".")
     source = project.source(code.co_filename, frame.f_globals)
     module, holder = source.module, _holder(frame, first) if owner else None
-    if source.only and source.only.isdisjoint(_relatives(holder) if holder else [owner or function]):
+    if source.only and not source.only & (_relatives(holder) if holder else {owner or function}):
         return None
     if not owner:
         home = _home(module, function)
@@ -55,9 +55,15 @@ def of_generated(frame: FrameType, first: object, project: Project) -> tuple[Nam
     """As `of_python`, for a constructor that dataclasses or attrs wrote: it has no file or class name."""
     for holder in type(first).__mro__:
         if getattr(vars(holder).get("__init__"), "__code__", None) is frame.f_code:
-            module = recorded_module(holder, project)
-            name = Name(module, short(holder), "__init__")
-            return (name, "receiver") if module and _is_api(holder) else None
+            source = _source_of(holder, project)
+            if (
+                source
+                and source.recorded
+                and _is_api(holder)
+                and (not source.only or source.only & _relatives(holder))
+            ):
+                return Name(source.module, short(holder), "__init__"), "receiver"
+            break
     return None
 
 
@@ -71,10 +77,14 @@ def may_be_event(frame: FrameType, among_tests: bool) -> bool:
 
 def recorded_module(kind: type, project: Project) -> str:
     """The class's module, or "" if that is not recorded."""
+    source = _source_of(kind, project)
+    return source.module if source and source.recorded else ""
+
+
+def _source_of(kind: type, project: Project) -> Source | None:
     namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
     filename = namespace.get("__file__")
-    source = project.source(filename, namespace) if isinstance(filename, str) else None
-    return source.module if source and source.recorded else ""
+    return project.source(filename, namespace) if isinstance(filename, str) else None
 
 
 def _home(module: str, function: str) -> str:

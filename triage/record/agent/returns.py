@@ -85,9 +85,9 @@ class Profiled(local):
         # A profiler written in C cannot be called in turn.
         if self.is_spent(place) or not (present is None or type(present) is FunctionType):
             return False
+        self.frames.setdefault(id(frame), []).append(resource)
         if present is not self.hook or present is None:
             self._switch_on(present)
-        self.frames.setdefault(id(frame), []).append(resource)
         self.since.setdefault(id(frame), (place, self.events()))
         return True
 
