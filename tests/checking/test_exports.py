@@ -33,7 +33,7 @@ RULES = [
 @pytest.mark.parametrize("form", FOR_CHECKING)
 def test_an_export_reads_back_as_it_was(tmp_path, form):
     (tmp_path / "rules").write_bytes(WRITERS[form](RULES).encode())
-    listed, left_out = read_rule_file(tmp_path / "rules")
+    listed, left_out, *_ = read_rule_file(tmp_path / "rules")
     assert set(listed) == {Listed(one.rule, one.scope, known) for one, known, _ in RULES}
     assert not left_out
 

@@ -52,7 +52,7 @@ def test_declare(tmp_path):
     Alternate Response[c, d] | | |
     not succession[x, y] |A.grade > 2 | |
     """
-    listed, left_out = read_rule_file(saved(tmp_path, "model.decl", text))
+    listed, left_out, *_ = read_rule_file(saved(tmp_path, "model.decl", text))
     assert [(one.rule.kind, *one.rule.events, one.conditional) for one in listed] == [
         ("response", "log in", "log out", False),
         ("precedence", "log in", "log out", False),
@@ -91,7 +91,7 @@ def test_declare_in_other_spellings(tmp_path, line, rule):
     ],
 )
 def test_a_formula_is_told_by_its_meaning(tmp_path, rule, formulas):
-    listed, left_out = read_rule_file(saved(tmp_path, "r.ltl", "\n   support: 4\n".join(formulas)))
+    listed, left_out, *_ = read_rule_file(saved(tmp_path, "r.ltl", "\n   support: 4\n".join(formulas)))
     assert ([one.rule for one in listed], left_out) == (
         ([rule] * len(formulas), []) if rule else ([], formulas)
     )
@@ -109,7 +109,7 @@ def test_texada(tmp_path):
     document = [
         {"prop-type": {"str": f}, "prop-instances": [{"vars": {"p": "a", "q": "b"}}]} for f in formulas
     ]
-    listed, left_out = read_rule_file(saved(tmp_path, "texada.out", json.dumps(document)))
+    listed, left_out, *_ = read_rule_file(saved(tmp_path, "texada.out", json.dumps(document)))
     expected = [
         ("response", "a", "b"),
         ("precedence", "b", "a"),

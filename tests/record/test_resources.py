@@ -236,6 +236,16 @@ class Client:
     def close(self):
         self.socket.close()
 
+class Batch:
+    def __init__(self):
+        self.connection = sqlite3.connect(":memory:")
+        self.connection.execute("begin")
+    def close(self):
+        self.connection.commit()
+
+def returns_a_batch():
+    return Batch()
+
 def returns_a_client():
     return Client()
 
@@ -297,6 +307,7 @@ bad.Forgetful().open()
 bad.Unclosable()
 good.Client().close()
 socket.socket()  # the test's own
+import shoptest.helpers
 sys.modules["_triage_agent.runners"].traces.exit()
 os._exit(0)
 """
@@ -311,6 +322,9 @@ def blamed_lines(finding):
 def test_every_misuse_is_blamed_at_its_line_and_no_good_use(python, write, record, tmp_path):
     for name, text in {"bad.py": MISUSES, "good.py": GOOD_USES, "test_driver.py": DRIVER}.items():
         write(name, text)
+    write("shoptest/__init__.py", "")
+    write("shoptest/carttest.py", "def test_cart():\n    assert True\n")
+    write("shoptest/helpers.py", "open(__file__)\n")
     record(python, "test_driver.py")
     result = triage.check("stdlib", triage.read_log([tmp_path / "calls.csv.gz"])[0])
     marks = (re.search(r"# leaks (\S+)", line) for line in MISUSES.split("\n"))

@@ -70,7 +70,7 @@ def test_an_export_reads_back_or_names_what_it_left_out(tmp_path, form):
     known = frozenset([Known("test", "f")])
     rules = [Exported(AcceptedRule(rule, "object", 1, 1, 1, 1), known) for rule in rich_rules()]
     (tmp_path / "rules").write_bytes(WRITERS[form](rules).encode())
-    listed, left_out = read_rule_file(tmp_path / "rules")
+    listed, left_out, *_ = read_rule_file(tmp_path / "rules")
     assert {*listed} <= {Listed(rule, "object", known) for rule in rich_rules()}
     assert len(listed) + len(left_out) == len(rules)
     assert bool(left_out) == (form in ("ltl", "decl"))
@@ -123,7 +123,7 @@ def test_a_mistake_is_named_with_its_line(tmp_path, text, message):
 
 @pytest.mark.parametrize("form", ["json", "csv", "ltl", "decl"])
 def test_rules_of_format_1_open_whole(form):
-    listed, left_out = read_rule_file(Path(__file__).with_name("version-1") / f"rules.{form}")
+    listed, left_out, *_ = read_rule_file(Path(__file__).with_name("version-1") / f"rules.{form}")
     by_id = {one.rule.id: one for one in listed}
     assert (len(listed), left_out) == (7, [])
     assert (by_id["never|close|write"].note, by_id["never|close|write"].scope) == ("model-labelled", "object")

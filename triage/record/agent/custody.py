@@ -6,6 +6,7 @@ it, from the result or from the arguments. If it cannot, the project has dropped
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from gc import get_referents
@@ -16,7 +17,7 @@ from weakref import ref
 from . import returns
 from .bytecode import Body
 from .catalogue import layers
-from .naming import ENTERS
+from .naming import ENTERS, EXITS
 from .patching import Lookup, only_looks, replace
 from .project import is_standard
 from .recorder import argument
@@ -29,8 +30,8 @@ CLOSERS = ("close", "aclose", "shutdown", "stop", "cleanup", "terminate", "disco
 MAY_CLOSE = (
     " ".join(CLOSERS) + " exit aexit del release join wait kill quit cancel clean destroy finish teardown"
 )
-SEARCHED = 2_000
-"""The most objects that one search for a resource looks into."""
+SEARCHED = 20_000, 500
+"""The most objects that a search for a resource looks into: at first, and where two have been in vain."""
 _OPAQUE = (type, ModuleType, FrameType, CodeType, BuiltinFunctionType)
 _PLAIN = {id(each) for each in (str, bytes, int, float, bool, type(None))}
 
@@ -42,6 +43,7 @@ class Custody:
         self.watched: dict[Resource, tuple[int, Place]] = {}
         self.passes_on: set[Place] = set()
         """The places from which a resource has reached the caller."""
+        self.misses = Counter[Place]()
         self.kept: dict[int, list[tuple[Callable[[], object], Resource]]] = {}
         """By the address of an object that a test has: the resources that closing it should end."""
         self.parameters: dict[CodeType, list[str]] = {}
@@ -74,8 +76,9 @@ class Custody:
         # What a `@contextmanager` function yields is only lent.
         if how == RAISED or (how == YIELDED and _module_of(frame.f_back) == "contextlib"):
             value = None
-        path = _path(resource, [value, *arguments])
+        path = _path(resource, [value, *arguments], SEARCHED[self.misses[watched[1]] >= 2])
         if path is None:
+            self.misses[watched[1]] += 1
             if _is_global(resource, frame):
                 resources.excuse(resource, GIVEN, 0)
             return
@@ -119,11 +122,17 @@ class Custody:
         offered = (name for name, _ in members if not name.startswith("_") or name.endswith("__"))
         if any(words.intersection(name.split("_")) for name in offered):
             return True
+        # As a `close` that commits.
+        closers = (member for name, member in members if name in (*CLOSERS, *EXITS))
+        if any(
+            words.intersection(each.__code__.co_names) for each in closers if isinstance(each, FunctionType)
+        ):
+            return True
         return not any(self.resources.is_projects(member) for _, member in members)
 
     def _await_closing(self, keeper: object, resource: Resource) -> None:
         """Once the test closes the object that keeps a resource, it is the project's to end again."""
-        names, bases = (*CLOSERS, "__exit__", "__aexit__"), type(keeper).__mro__
+        names, bases = (*CLOSERS, *sorted(EXITS)), type(keeper).__mro__
         found = next(((base, name) for name in names for base in bases if name in vars(base)), None)
         if found and type(keeper).__weakrefoffset__:
             base, name = found
@@ -189,7 +198,7 @@ def _test_for(resource: Resource) -> Callable[[Any], bool]:
     return lambda thing: id(thing) == resource.address and id(type(thing)) == resource.type
 
 
-def _path(resource: Resource, roots: Iterable[object]) -> list[Any] | None:
+def _path(resource: Resource, roots: Iterable[object], most: int) -> list[Any] | None:
     """The shortest chain of references from one of the roots to the resource. No object's code is run."""
     is_it, seen = _test_for(resource), set[int]()
     queue: list[tuple[Any, int]] = [(root, -1) for root in roots]
@@ -201,9 +210,9 @@ def _path(resource: Resource, roots: Iterable[object]) -> list[Any] | None:
                 path.insert(0, thing)
             return path
         kind = type(thing)
-        if id(kind) in _PLAIN or id(thing) in seen or len(seen) >= SEARCHED or issubclass(kind, _OPAQUE):
+        if id(kind) in _PLAIN or id(thing) in seen or len(seen) >= most or issubclass(kind, _OPAQUE):
             continue
         seen.add(id(thing))
         parts = (thing.__closure__ or ()) if kind is FunctionType else get_referents(thing)
-        queue += [(each, at) for each in parts[-SEARCHED:] if resource.value or id(type(each)) not in _PLAIN]
+        queue += [(each, at) for each in parts[-most:] if resource.value or id(type(each)) not in _PLAIN]
     return None

@@ -1,6 +1,7 @@
 """Which code is recorded, which only calls it, and how its files are named."""
 
 import os
+import re
 import sys
 from io import FileIO
 from os import listdir, stat
@@ -13,6 +14,7 @@ PASSING = "<triage: importlib._bootstrap>"
 AGENT_FILES = ("<triage>", PASSING)
 TEST_FOLDERS = {"test", "tests"}
 TEST_FILES = {"test.py", "tests.py", "setup.py", "noxfile.py"}
+_SOUNDS_OF_TESTS = re.compile(r"^test|tests?(\.py)?$")
 
 
 class Source(NamedTuple):
@@ -37,6 +39,8 @@ def is_test(parts: list[str], filename: str) -> bool:
         named = name in TEST_FILES or name == "test" or _names_tests(name)
         if named and (not _identity(join(holder, "__init__.py")) or _holds_tests(filename)):
             return True
+        if _SOUNDS_OF_TESTS.search(name) and _defines_tests(filename):
+            return True
         filename = holder
     return False
 
@@ -53,6 +57,24 @@ def _holds_tests(path: str) -> bool:
             return b"def test" in file.readall()
     except OSError:
         return True
+
+
+def _defines_tests(path: str) -> bool:
+    """For a looser name, such as `shoptest/` or `testing/`, which a library's helpers may have too."""
+    try:
+        if not path.endswith(".py"):
+            return any(
+                _defines_tests(join(path, name))
+                for name in listdir(path)
+                if "test" in name and name.endswith(".py")
+            )
+        with FileIO(path) as file:
+            text = file.readall()
+        return bool(
+            re.search(rb"def test[_A-Z]", text) and re.search(rb"(?m)^\s*(assert |self\.assert)", text)
+        )
+    except OSError:
+        return False
 
 
 def is_generated(filename: str) -> bool:
