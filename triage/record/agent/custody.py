@@ -116,7 +116,7 @@ class Custody:
         return found
 
     def _can_end(self, keeper: object, resource: Resource) -> bool:
-        """Whether the test could have had it ended. What a library's or a test's class keeps is theirs."""
+        """Whether the test could have had it ended. What a record or another's class keeps is theirs."""
         members = [member for base in type(keeper).__mro__ for member in [*vars(base).items()]]
         words = {*(resource.kind.closers or MAY_CLOSE).split()}
         offered = (name for name, _ in members if not name.startswith("_") or name.endswith("__"))
@@ -128,7 +128,7 @@ class Custody:
             words.intersection(each.__code__.co_names) for each in closers if isinstance(each, FunctionType)
         ):
             return True
-        return not any(self.resources.is_projects(member) for _, member in members)
+        return not any(self.resources.is_projects(member) for name, member in members if name != "__init__")
 
     def _await_closing(self, keeper: object, resource: Resource) -> None:
         """Once the test closes the object that keeps a resource, it is the project's to end again."""
@@ -182,11 +182,8 @@ def _enders(resource: Resource, frame: FrameType) -> Iterator[object]:
 
 
 def _is_keeper(thing: object) -> bool:
-    """False for containers and plain records, whose contents the caller is meant to take out."""
-    bases = [base for base in type(thing).__mro__ if not is_standard(str(base.__module__))]
-    members = (each for base in bases for each in [*vars(base).items()])
-    acts = any(type(member) in (FunctionType, Lookup) and name[:1] != "_" for name, member in members)
-    return acts and not issubclass(type(thing), tuple)
+    """False for containers, whose contents the caller is meant to take out."""
+    return not is_standard(str(type(thing).__module__)) and not issubclass(type(thing), tuple)
 
 
 def _test_for(resource: Resource) -> Callable[[Any], bool]:
