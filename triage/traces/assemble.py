@@ -24,6 +24,7 @@ _TOTAL = re.compile(
     r"(?: général| general)?:?",
     re.IGNORECASE,
 )
+_MANY_ROWS = 500_000
 _MAX_DEPTH = 1_000_000
 
 
@@ -32,7 +33,8 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
         name: Coded.of(table[name]) for name in table.column_names if pa.types.is_dictionary(table[name].type)
     }
     table = table.drop_columns([*columns])
-    pa.default_memory_pool().release_unused()
+    if len(table) > _MANY_ROWS:
+        pa.default_memory_pool().release_unused()
     columns["event"] = columns["event"].renamed(names.steady)
     trace, event = columns["trace"], columns["event"]
     # Before any row is left out, since it may carry the mark for its whole trace or object.

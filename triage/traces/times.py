@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -135,8 +136,9 @@ def _spelled(
     def number(digits: pa.Array) -> NDArray[Any]:
         return np.asarray(pc.utf8_lpad(digits, 1, "0").cast(pa.int64()).to_numpy())
 
-    found = pc.extract_regex(pc.replace_substring_regex(text, _DOTTED_CLOCK, r"\1 \2\4:\3\5"), _AROUND_CLOCK)
-    found = found.combine_chunks()
+    if pc.any(pc.match_substring_regex(text, _DOTTED_CLOCK)).as_py():
+        text = pc.replace_substring_regex(text, _DOTTED_CLOCK, r"\1 \2\4:\3\5")
+    found = pc.extract_regex(text, _AROUND_CLOCK).combine_chunks()
     hour, minute, second = (number(found.field(name)) for name in ("hour", "minute", "second"))
     # After a colon stands a count, such as of milliseconds: 29:98 is before 29:606.
     width = max(3, pc.max(pc.binary_length(found.field("count"))).as_py())
@@ -197,6 +199,7 @@ def _around_clock(text: str) -> tuple[str, int, int | None]:
     return f"{before.removesuffix('T')} {after}".strip(" -_:,[]"), half, offset
 
 
+@lru_cache(1 << 16)
 def _day(text: str, order: str) -> tuple[int, str] | None:
     """Its midnight and the words that were not understood, or None if the text is no date in that order."""
     from dateutil import parser

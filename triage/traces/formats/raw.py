@@ -30,25 +30,23 @@ _message = lru_cache(1 << 16)(message)
 def recognises(source: InputFile, reading: Reading) -> bool:
     if reading.event_column or "event" in patterns.parts(reading) or table.is_named_so(source.path):
         return False
+    if not re.search(r"[ \t:|]", source.head):
+        return False
     headed = _headed(source, reading)
-    if not re.search(_stamp(reading), source.head[:5000]):
-        # Texada's events can have names such as "ERROR disk".
-        return (
-            2 * sum(headed) > len(headed)
-            and not re.search(r"^--+\s*$", source.head, re.MULTILINE)
-            and not _is_table(source, reading)
-        )
-    return _mostly(headed) and not _is_table(source, reading)
+    if re.search(_stamp(reading), source.head[:5000]):
+        return _mostly(headed) and not _is_table(source, reading)
+    # Texada's events can have names such as "ERROR disk".
+    texadas = re.search(r"^--+\s*$", source.head, re.MULTILINE)
+    return 2 * sum(headed) > len(headed) and not texadas and not _is_table(source, reading)
 
 
 def _is_table(source: InputFile, reading: Reading) -> bool:
     """A table's rows can start with a time, but its header cannot."""
-    header = find_header(source, columns.expected(reading))
-    if not header or _name(
-        as_shown(source.head.split("\n", header.lines)[header.lines - 1]), reading.time_format, True
-    ):
+    if not (header := find_header(source, columns.expected(reading))):
         return False
-    return header.known > 1 or (header.lines == 1 and table.recognises(source, Reading()))
+    line = as_shown(source.head.split("\n", header.lines)[header.lines - 1])
+    tabular = header.known > 1 or (header.lines == 1 and table.recognises(source, Reading()))
+    return tabular and not _name(line, reading.time_format, headers=True)
 
 
 def _headed(source: InputFile, reading: Reading) -> list[bool]:
@@ -153,11 +151,11 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
     for part in unfound:
         raise source.error(f"no line has the {part} id {regexes[part]}; name its key with --{part}-column")
     source.left_out(continued, "line", "without a time or a level, as in a stack trace")
-    ids = "a field of the lines" if reading.trace_field else "no field"
-    traces = (
-        "" if reading.trace_column or reading.patterns or ended else f", and {ids} was taken for the trace id"
-    )
-    source.notes.append(f"A raw log: its events are message templates{traces}.")
+    note = "A raw log: its events are message templates."
+    if not (reading.trace_column or reading.patterns or ended):
+        found_id = "Its trace id was guessed" if reading.trace_field else "No trace id was found"
+        note += f" {found_id}; --trace-column or --pattern names one."
+    source.notes.append(note)
 
 
 def _extracted(lines: list[str], regex: str) -> pa.Array:
@@ -187,6 +185,5 @@ def _time_regex(source: InputFile, reading: Reading) -> str | None:
     except TriageError:
         return None
     steps = np.sign(np.diff(next(iter(found.readings.values()))))
-    return (
-        regex if found.kind != "clock" and (reading.trace_field or reading.join or steps.sum() < 0) else None
-    )
+    matters = reading.trace_field or reading.join or steps.sum() < 0
+    return regex if matters and found.kind != "clock" else None

@@ -9,6 +9,7 @@ from triage.traces.reading import Reading
 
 # SPMF's format ends each event with -1 and each trace with -2.
 _SPMF = re.compile(r" -1 +-2\s*$")
+_BETWEEN = re.compile(r"[,;\t]|->")
 _COMMENTS = ("#", "@", "%")
 
 
@@ -17,17 +18,16 @@ def _events(line: str) -> list[str]:
         return []
     if _SPMF.search(line):
         return [event for event in line.split() if event not in ("-1", "-2")]
-    return (
-        [*filter(None, map(str.strip, re.split(r"[,;\t]|->", line)))]
-        if re.search(r"[,;\t]|->", line)
-        else line.split()
-    )
+    events = _BETWEEN.split(line)
+    return [*filter(None, map(str.strip, events))] if events[1:] else line.split()
 
 
 def recognises(source: InputFile, reading: Reading) -> bool:
     """The words of an event's name keep their places from line to line, and the events of a trace do not."""
     lines = source.head.split("\n", 200)[:200]
     if reading.separator or re.search(r'^--+\s*$|[(){}"=:]', source.head[:20_000], re.MULTILINE):
+        return False
+    if " " not in source.head and not _BETWEEN.search(source.head):
         return False
     traces = [*filter(None, map(_events, lines))]
     places = defaultdict(set)
