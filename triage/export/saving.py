@@ -41,7 +41,7 @@ def _is_result(path: Path) -> bool:
         suffix = path.suffix.lower()
         # JSON or XML that no reader knows may still be traces, given the right options.
         scrap = suffix in (".json", ".xml") and not source.head.lstrip().startswith(("{", "[", "<"))
-        return (scrap or suffix in _DOCUMENTS) and formats.detect(source, Reading()) == "plain"
+        return (scrap or suffix in _DOCUMENTS) and formats.detect(source, Reading()) in ("plain", "sequences")
     except TriageError:
         return False
 

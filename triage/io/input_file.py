@@ -77,7 +77,7 @@ class InputFile:
                 raise self.error(f"is {what}")
         return start
 
-    @property
+    @cached_property
     def container(self) -> str | None:
         """The kind of a file that holds tables, and is no text."""
         return next((kind for magic, kind in _CONTAINERS.items() if self.start.startswith(magic)), None)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from triage.errors import TriageError
+from triage.io import bibliography, xml_stream
 from triage.io.files import is_source_code
 from triage.io.input_file import InputFile
 from triage.traces import edit, formats, patterns, span_tree
@@ -83,6 +84,9 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
                 "is source code, not a trace. `triage record` makes traces of a Python program, "
                 "`triage review --candidates FOLDER` reviews files, and --input-format plain reads it anyway"
             )
+        is_text = not source.container and not xml_stream.starts(source)
+        if is_text and not reading.format and (kind := bibliography.format_of(source.head)):
+            raise source.error(f"is a list of papers ({kind}), not traces; review it with --candidates")
     kinds = [formats.detect(source, reading) for source in sources]
     # Readers make millions of small objects and no cycles, so collecting would only cost time.
     collecting = gc.isenabled()

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Protocol, cast
 
-from triage.io import bibliography, xml_stream
+from triage.io import xml_stream
 from triage.io.input_file import InputFile
 from triage.traces import columns
 from triage.traces.batches import Batches
@@ -33,12 +33,6 @@ def detect(source: InputFile, reading: Reading) -> str:
         return reading.format
     if not reading.patterns and table.is_obvious(source):
         return "table"
-    if (
-        not source.container
-        and not xml_stream.starts(source)
-        and (kind := bibliography.format_of(source.head))
-    ):
-        raise source.error(f"is a list of papers ({kind}), not traces; review it with --candidates")
     # Patterns take over any format that is made of lines.
     lines = {
         "daikon",
