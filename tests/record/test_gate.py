@@ -350,3 +350,24 @@ def test_baseline_records_and_prunes(shop, run):
     shop.log()
     run("baseline", "rules.toml", "calls.csv.gz", "--prune")
     assert known() == ["report"]
+
+
+def test_what_an_object_does_to_itself_is_blamed_on_its_caller(shop):
+    lock = """\
+class Lock:
+    def __init__(self, held=False): held and self.acquire()
+    def acquire(self, fails=False): fails and (self.release(), 1 / 0)
+    def release(self): pass
+    def reset(self): self.release()
+def leaks(): Lock(True)
+def early(): Lock().reset()
+def backs_out():
+    try: Lock().acquire(True)
+    except ZeroDivisionError: pass
+leaks(), early(), backs_out()
+"""
+    shop.write("main.py", lock)
+    shop.export(
+        [Listed(Rule(kind, "Lock.acquire", "Lock.release"), "object") for kind in ("response", "precedence")]
+    )
+    assert blamed(shop.check()) == ["leaks", "early"]

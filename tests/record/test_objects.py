@@ -176,3 +176,20 @@ def test_test_modules_of_a_library_and_named_doubles_are_recorded(script, write)
         """
     assert script(text) == ["db.test.client", "web.test.client"]
     assert script(text, packages=["db", "tests.fakes"]) == ["db.test.client", "Fake.send"]
+
+
+def test_work_that_is_left_to_a_coroutine_counts_as_its_makers(script):
+    text = """\
+        import asyncio
+        class Conn:
+            async def _connect(self): 1 / 0
+            def __await__(self): return self._connect().__await__()
+            async def close(self): pass
+            def __del__(self): asyncio.get_running_loop().create_task(self.close())
+        async def _main():
+            try: await Conn()
+            except ZeroDivisionError: pass
+            await asyncio.sleep(0)
+        asyncio.run(_main())
+        """
+    assert script(text, "event result marks") == ["Conn.__await__ throw swallowed"]

@@ -4,7 +4,7 @@ The evaluator says where a log breaks a rule. A recording knows more: what becam
 replaced, who was handed an object, and what happened to it in other tests.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from triage.source.site import Site
 from triage.traces.edit import COLUMNS
 from triage.traces.log import NONE, Log, Result
 
+_MAKES = frozenset(["__init__"])
 _FINAL = {"close", "aclose", "shutdown", "dispose", "destroy", "terminate", "cleanup"}
 
 
@@ -205,50 +206,68 @@ def _placed(log: Log, view: _View, rule: Rule, judged: Judged, scope: Scope, tak
     if not len(inner):
         return
     positions = inner if view.rows is None else view.rows[inner]
-    excused = _replaced(log, judged.clause, scope, positions) | _replaced(
-        view.log, judged.clause, scope, inner
-    )
+    clause, seen = judged.clause, view.log
+    excused = _replaced(seen, clause, scope, inner) | _within_wanted(log, clause, positions)
     kept = np.flatnonzero(~excused & ~np.isin(positions, taken))
     kept = kept[np.argsort(positions[kept])]
     inner, positions = inner[kept], positions[kept]
-    shown, handed = _to_blame(view, judged.clause, inner, judged.cause[kept], scope)
-    seen = view.log
-    columns = [seen.event[inner], *(column[shown] for column in (seen.site, handed) if column is not None)]
-    columns += [] if seen.site is None else [seen.site[inner]]
-    groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for at, key in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
-        groups[key].append(at)
-    for group in groups.values():
-        first, place = int(inner[group[0]]), int(shown[group[0]])
-        site = _site(seen, place) if handed is None else _holder(seen, place)
-        yield Blamed(judged.clause, site, _site(seen, first), positions[group], Evidence(seen, rule, first))
+    shown = _to_blame(view, clause, inner, judged.cause[kept], scope)
+    held = _is_one_of(seen, _MAKES)[shown] & (shown != inner) | (clause.want and clause.later)
+    keys = [seen.event[inner], *(column[shown] for column in (seen.site, seen.holder) if column is not None)]
+    keys += [] if seen.site is None else [seen.site[inner]]
+    _, firsts, index = np.unique(np.column_stack(keys), axis=0, return_index=True, return_inverse=True)
+    groups = np.split(
+        positions[np.argsort(index.ravel(), kind="stable")], np.cumsum(np.bincount(index.ravel()))
+    )
+    for at, group in zip(firsts.tolist(), groups, strict=False):
+        first, site = int(inner[at]), (_holder if held[at] else _site)(seen, int(shown[at]))
+        origin = _site(seen, first)
+        yield Blamed(clause, site, origin if origin.path else site, group, Evidence(seen, rule, first))
 
 
-def _to_blame(view: _View, clause: Clause, at: Ints, cause: Ints, scope: Scope) -> tuple[Ints, Ints | None]:
-    """The calls whose place is shown for these, and the column of holders if that place is the holder."""
-    log, leak = view.log, clause.want and clause.later
+def _within_wanted(log: Log, clause: Clause, at: Ints) -> Bools:
+    """A `release` that `acquire` makes on its way to raising did come after an `acquire`."""
+    if clause.later or log.depth is None or not _any_raised(log, clause):
+        return np.zeros(len(at), bool)
+    up = callers(log)[at]
+    raised = matching(log, tuple(Call(call.name, "raised") for call in clause.find))
+    within: Bools = np.isin(up, raised) & (object_of(log, up) == object_of(log, at))
+    return within
+
+
+@per_log
+def _is_one_of(log: Log, methods: frozenset[str]) -> Bools:
+    """For each call."""
+    return np.array([last(name) in methods for name in log.names])[log.event]
+
+
+@per_log
+def _functions(log: Log) -> Ints:
+    """A number for the function of each of `log.sites`, and one more for NONE."""
+    numbers: dict[tuple[str, str], int] = {}
+    return np.array([numbers.setdefault(Site.parse(site)[::2], len(numbers)) for site in (*log.sites, "")])
+
+
+def _to_blame(view: _View, clause: Clause, at: Ints, cause: Ints, scope: Scope) -> Ints:
+    """The calls whose place is shown for these. That of a leak is the call's holder, if it has one."""
+    log, leak, trigger = view.log, clause.want and clause.later, at
     if log.lineage is None or log.site is None:
-        return at, None
-    opens = np.array([last(name) in OPENS or last(name) == "__init__" for name in log.names])
-    own, outer, trigger = object_of(log, np.arange(len(log))), callers(log), at
+        return at
+    makes, opens = _is_one_of(log, _MAKES), _is_one_of(log, _MAKES | OPENS)
     # What an object does to itself is its caller's doing, if that was to open it, or was too early or late.
-    while view.rows is None:
-        up = outer[at]
-        climbs = (up != NONE) & (own[up] == own[at]) & (own[at] != NONE)
-        climbs &= opens[log.event[up]] if leak else up > cause
-        if not climbs.any():
-            break
+    climbs = ~marks.marked(log, "swallowed")[at] & (view.rows is None)
+    climbs &= leak or not clause.want or not (clause.paired or clause.stop)
+    while climbs.any():
+        up = callers(log)[at]
+        climbs &= (up != NONE) & (object_of(log, up) == object_of(log, at)) & (object_of(log, at) != NONE)
+        climbs &= opens[up] if leak else (up > cause) & ~makes[up]
         at = np.where(climbs, up, at)
-    if not leak:
-        return at, None
-    if scope != "trace":
-        birth = _first_call(log)[at]
-        functions = np.unique(
-            [*(Site.parse(site)[::2] for site in log.sites), ("", "")], axis=0, return_inverse=True
-        )[1].ravel()
-        made = np.array([last(name) == "__init__" for name in log.names])[log.event[birth]]
-        final = all(last(call.name) in _FINAL for call in clause.find) & made & ~opens[log.event[trigger]]
-        held = log.holder is not None and (log.holder[birth] != NONE) & (log.holder[at] == NONE)
-        beside = held & (functions[log.site[at]] == functions[log.site[birth]])
-        at = np.where((cause == NONE) & (final | beside), birth, at)
-    return at, log.holder
+    birth = np.where(object_of(log, at) == NONE, at, _first_call(log)[at])
+    # A call that a runner or a task made has no site, and belongs to whoever made the object.
+    moves = log.site[at] == NONE
+    if leak and scope != "trace":
+        final = all(last(call.name) in _FINAL for call in clause.find) & makes[birth] & ~opens[trigger]
+        handed = log.holder is not None and (log.holder[birth] != NONE) & (log.holder[at] == NONE)
+        beside = handed & (_functions(log)[log.site[at]] == _functions(log)[log.site[birth]])
+        moves |= (cause == NONE) & (final | beside)
+    return np.where(moves, birth, at)

@@ -13,6 +13,7 @@ from triage.checking.blame import Blamed, Evidence
 from triage.rules.calls import RESULTS, Clause, Scope, Side
 from triage.rules.excerpts import Excerpt, excerpt
 from triage.rules.index import occurrences, trace_of, units
+from triage.rules.lineage import last
 from triage.rules.matching import matching
 from triage.rules.rule import Rule
 from triage.source.site import Site
@@ -123,9 +124,12 @@ def some(names: Sequence[str], most: int) -> str:
 def breaches_of(log: Log, rule: Rule, scope: Scope, violations: Iterable[Blamed]) -> list[Breach]:
     groups: dict[tuple[Clause, Site, str], list[Blamed]] = defaultdict(list)
     for one in sorted(violations, key=lambda one: one.positions[0]):
-        groups[one.clause, one.site, log.names[log.event[one.positions[0]]]].append(one)
+        event = log.names[log.event[one.positions[0]]]
+        # One line may call the same method on objects of several classes.
+        groups[one.clause, one.site, event if log.lineage is None else last(event)].append(one)
     breaches = []
-    for (clause, site, event), group in groups.items():
+    for (clause, site, _), group in groups.items():
+        event = log.names[log.event[group[0].positions[0]]]
         positions = np.sort(np.concatenate([one.positions for one in group]))
         origins = [*dict.fromkeys(one.origin for one in group if one.origin != site)]
         breaches.append(Breach(rule, scope, clause, site, event, positions, origins, group[0].evidence))

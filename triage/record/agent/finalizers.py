@@ -9,6 +9,8 @@ WRAPPERS = 2
 
 
 def is_finalizing(thing: object, frame: FrameType) -> bool:
+    if gc.is_finalized(thing):
+        return True  # Its finalizer has left the work to a task.
     code, caller = frame.f_code, frame.f_back
     stream = issubclass(type(thing), _IOBase)
     if not stream and getattr(getattr(type(thing), "__del__", None), "__code__", None) is not code:

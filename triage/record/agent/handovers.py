@@ -4,7 +4,7 @@ import gc
 from collections import deque
 from collections.abc import Callable, Iterable
 from itertools import chain
-from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
+from types import CodeType, CoroutineType, FrameType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import tape
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 MOST = 256
 """How many things one frame is followed for, and how large a container is looked into."""
+AWAITED = -1
+"""The call returned a coroutine that does its work, and has raised if that raises."""
 CONTAINERS: tuple[Any, ...] = (tuple, list, dict, set, deque)
 
 
@@ -23,7 +25,7 @@ class Followed(NamedTuple):
     flags: int
     """The index in the page of the flags of the call that made the object, opened it, or raised."""
     address: int = 0
-    """The object's, or 0 for an error."""
+    """The object's, 0 for an error, or AWAITED."""
     number: int = 0
     resource: bool = False
     """Whether it is new and can be closed, which makes it worth a closer look."""
@@ -46,6 +48,11 @@ class Handovers:
             del held[next(iter(held))]
         held[id(followed.page) + followed.flags] = followed
 
+    def awaited(self, page: memoryview, flags: int, iterator: object) -> None:
+        for coroutine in gc.get_referents(iterator):
+            if type(coroutine) is CoroutineType and coroutine.cr_frame:
+                self.follow(Followed(page, flags, AWAITED), coroutine.cr_frame)
+
     def raised(self, page: memoryview, flags: int, caller: FrameType | None) -> None:
         frame = self.sites.caller(caller)
         if frame is not None and not self.sites.source(frame).test:
@@ -57,7 +64,11 @@ class Handovers:
             return
         given = {id(value), *(map(id, value[:MOST]) if type(value) is tuple else ())}
         for each in held.values():
-            if not each.address and raises:
+            if each.address == AWAITED:
+                if raises:
+                    each.page[each.flags - tape.FLAGS + tape.RESULT] = tape.THROW
+                    self.raised(each.page, each.flags, frame.f_back)
+            elif not each.address and raises:
                 self.raised(each.page, each.flags, frame.f_back)
             elif not each.address:
                 passed_on = "set_exception" in code.co_names or issubclass(type(value), BaseException)

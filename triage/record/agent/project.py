@@ -32,7 +32,7 @@ class Source(NamedTuple):
 
 def is_test(parts: list[str], filename: str) -> bool:
     """By its name. Within a package, only if there are tests in it: `werkzeug.test` has none."""
-    if parts[-1] == "conftest.py" or "tests" in parts:
+    if parts[-1] == "conftest.py" or any(f"_{name}".endswith("_tests") for name in parts):
         return True
     for name in reversed(parts):
         holder = split(filename)[0]

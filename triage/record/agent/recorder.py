@@ -206,8 +206,10 @@ class Recorder:
         if call and call[4] is not None:
             if function.block_end and call[2] == function.block_end.method:
                 call[4][call[5]] = tape.VOID
-            else:
-                call[4][call[5]] = function.none if value is None else self._result(value, call[3])
+                return
+            call[4][call[5]] = function.none if value is None else self._result(value, call[3])
+            if function.awaits and function.method == "__await__":
+                self.handovers.awaited(call[4], call[5] - RESULT + FLAGS, value)
         elif function.patches:
             self.doubles.patched(frame)
 
