@@ -126,7 +126,7 @@ class Project:
             # An installed copy of the project is named like its source.
             folders = module.split(".")[: None if name == "__init__.py" else -1]
             parts = [*filter(None, [self.own.get(top)]), *folders, name]
-        test = is_test(parts, filename)
+        test = (local or top not in RUNNERS) and is_test(parts, filename)
         recorded = self.names(module) if self.packages else local
         if test:
             # A test double is recorded for a name that lies within the tests, and not for one above them.
