@@ -306,10 +306,12 @@ def test_last(left): left.query(), 1 / 0
     ) == ["left"]
 
 
-def test_a_recording_that_lost_calls_never_passes(shop, monkeypatch):
+def test_a_recording_that_lost_calls_never_passes(shop):
     shop.accept()
-    shop.edit(*main("", "import os, resource\nos.remove(os.environ['TRIAGE_RECORD'] + '/whole')"))
-    assert shop.check().lost and not shop.check().passed
+    limit = "resource.setrlimit(resource.RLIMIT_FSIZE, ({}, -1))\n"
+    shop.edit(*main("", f"import resource\n{limit.format(9)}app.connect().close()\n{limit.format(-1)}"))
+    result = shop.check()
+    assert result.lost and not result.passed and "lacks calls" in WRITERS["text"](result)
     if sys.version_info < (3, 12):
         shop.write("main.py", "import sys\nfrom shop import app\napp.sell()\nold = sys.getprofile()")
         shop.edit(*main("", "\nsys.setprofile(None), app.report(), sys.setprofile(old)"))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -57,11 +58,17 @@ def processes(folder: Path) -> list[Process]:
     return [_read(notes) for notes in sorted(folder.glob("*.notes"))]
 
 
+def _notes(text: bytes) -> Iterator[Any]:
+    for line in text.split(b"\n"):
+        # A crash or a full disk cuts a line short.
+        with suppress(ValueError):
+            yield json.loads(line)
+
+
 def _read(notes: Path, size: int | None = None) -> Process:
     process = Process(notes.with_suffix(".calls"))
-    # What follows the last line break was cut off by a crash.
-    for line in notes.read_bytes()[:size].split(b"\n")[:-1]:
-        match json.loads(line):
+    for note in _notes(notes.read_bytes()[:size]):
+        match note:
             case ["process", started_in, program]:
                 process.started_in, process.program = started_in, program
             case ["fork", name, test]:
