@@ -103,7 +103,6 @@ class _Writer:
             trace: recorded.marks + ["waived"] * (recorded.tests[name] in recorded.waived)
             for trace, name in named.items()
         }
-        self.bases = cache(self._base)
         self.stretches = np.full(1, -1)
         """The trace of each run of calls. That outside the tests has many, between theirs."""
         self.born = np.zeros(len(self.lives.kind), np.int64)
@@ -126,17 +125,23 @@ class _Writer:
         order = np.argsort(at)
         keys = np.column_stack([rows[name][order] for name in ("trace", "object", "event", "event")])
         firsts = order[np.unique(_distinct(keys.view("i4,i4,i4,i4").ravel())[1], return_index=True)[1]]
-        described = zip(firsts.tolist(), rows[firsts][["trace", "object", "event"]].tolist(), strict=True)
-        told = [f"{lines[row]},{self._description(marks[row], *call)}\n" for row, call in described]
-        written[at[firsts]] = told
+        objects, lives = rows["object"][firsts], self.lives
+        described = np.column_stack(
+            [self.stretches[rows["trace"][firsts]], lives.kind[objects], rows["event"][firsts], objects]
+        )
+        described[:, -1] *= np.isin(objects, [*lives.replaced])
+        told = zip(firsts.tolist(), described.tolist(), lives.owner[objects].tolist(), strict=True)
+        describe = cache(self._description)
+        written[at[firsts]] = [
+            f"{lines[row]},{describe(marks[row], *call)},{owner or ''}\n" for row, call, owner in told
+        ]
         return "".join(written.tolist())
 
-    def _description(self, marks: str, stretch: int, number: int, event: int) -> str:
-        """The cells for the marks, the class and the owner."""
-        lives, trace, kind = self.lives, self.stretches[stretch], self.lives.kind[number]
-        words = [marks, *self.marks[trace], self.bases(kind, event)]
-        words += [f"replaced={name}" for name in lives.replaced_methods(number, trace)]
-        return f"{' '.join(filter(None, words))},{self.lineages[kind]},{lives.owner[number] or ''}"
+    def _description(self, marks: str, trace: int, kind: int, event: int, patched: int) -> str:
+        """The cells for the marks and the class. `patched` is the object, if a test has patched it."""
+        words = [marks, *self.marks[trace], self._base(kind, event)]
+        words += [f"replaced={name}" for name in self.lives.replaced_methods(kind, patched, trace)]
+        return f"{' '.join(filter(None, words))},{self.lineages[kind]}"
 
     def _base(self, kind: int, event: int) -> str:
         """The mark for a method that its class has from a base."""

@@ -85,16 +85,19 @@ class Lives:
         closable = np.isin(self.kind, [n for n, each in self.process.classes.items() if each.closable])
         keeper = self.keeper
         left_open = (keeper > 0) & (closable & ~self.ended)[keeper]
-        for number in np.unique(keeper[left_open]).tolist():
-            if ENDS & {*self.replaced_methods(number, self.first["trace"][number])}:
-                self.unjudged |= keeper == number
+        mocked = [
+            number
+            for number in np.unique(keeper[left_open]).tolist()
+            if ENDS & {*self.replaced_methods(self.kind[number], number, self.first["trace"][number])}
+        ]
+        self.unjudged |= np.isin(keeper, mocked)
         for _ in range(_WRAPPERS):
             place = np.where(self.holder > 0, self.holder, self.first["site"])
             self.holder = np.where(left_open, place[keeper], self.holder)
             self.dropped |= (keeper > 0) & self.dropped[keeper] & ~self.tested
 
-    def replaced_methods(self, number: int, trace: int) -> list[str]:
-        if (kind := self.process.classes.get(self.kind[number])) is None:
+    def replaced_methods(self, of_class: int, number: int, trace: int) -> list[str]:
+        if (kind := self.process.classes.get(of_class)) is None:
             return []
         by_tests = self.replaced.get(number, set()) | self.assigned.get(trace, set())
         return sorted({*kind.replaced, *(by_tests.intersection(kind.methods) if by_tests else ())})

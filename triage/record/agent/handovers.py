@@ -2,7 +2,7 @@
 
 import gc
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import chain
 from types import CodeType, CoroutineType, FrameType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -62,7 +62,7 @@ class Handovers:
         code, held = self.frames.pop(id(frame))
         if code is not frame.f_code:
             return
-        given = {id(value), *(map(id, value[:MOST]) if type(value) is tuple else ())}
+        known = self.recorder.objects.known
         for each in held.values():
             if each.address == AWAITED:
                 if raises:
@@ -73,15 +73,16 @@ class Handovers:
             elif not each.address:
                 passed_on = "set_exception" in code.co_names or issubclass(type(value), BaseException)
                 each.page[each.flags] |= 0 if passed_on else tape.SWALLOWED
-            elif self._hands_on(each, frame, value) if each.resource else each.address in given:
+            elif known.get(each.address, (0, 0))[0] != each.number:
+                continue  # It is gone already.
+            elif self._hands_on(each, frame, value) if each.resource else each.address in _inside([value], 1):
                 self._hand(each, frame.f_back)
 
     def _hand(self, followed: Followed, back: FrameType | None) -> None:
         # What a task returns goes to whoever awaits it, and not to the caller of the event loop.
         if back is None or self.sites.source(back).module.startswith("asyncio"):
             return
-        known = self.recorder.objects.known.get(followed.address, (0, 0))[0] == followed.number
-        if known and (caller := self.sites.caller(back)):
+        if caller := self.sites.caller(back):
             page, at = followed.page, followed.flags
             page[at] = page[at] & tape.FLAG_MASK | self.sites.of(caller) << tape.HOLDER_SHIFT
             self.follow(followed, caller)
@@ -89,15 +90,15 @@ class Handovers:
     def _hands_on(self, followed: Followed, frame: FrameType, value: object) -> bool:
         """If not, note who keeps the object, or that the project's code dropped it."""
         recorder, code, address = self.recorder, frame.f_code, followed.address
-        if not code.co_flags & OPTIMIZED or any(id(frame.f_globals.get(n)) == address for n in code.co_names):
+        if not code.co_flags & OPTIMIZED or address in map(id, map(frame.f_globals.get, code.co_names)):
             return False
         variables = frame.f_locals
         itself = variables.get("self")
         # What is also stored in an attribute is only lent, as by a lazy property.
-        if address in _inside([value], 2) and address not in _attributes(itself, 0):
+        if address in _inside([value], 2) and (itself is None or address not in _attributes(itself, 0)):
             return True
         owner = getattr(recorder.objects.watches.get(address), "owner", 0)
-        for other in chain([value, itself], variables.values()):
+        for other in filter(gc.is_tracked, chain([value, itself], variables.values())):
             number = recorder.objects.find(other)
             # The pool that made it may list it without being the one to close it.
             if number != followed.number and (other is itself or not number or number != owner):
@@ -122,14 +123,13 @@ class Handovers:
         return self.recorder.project.source(function.__code__.co_filename, function.__globals__).test
 
 
-def _inside(things: Iterable[object], depth: int) -> set[int]:
+def _inside(things: list[Any], depth: int) -> set[int]:
     """Their addresses, and those of what plain containers among them hold."""
-    found = set()
-    for thing in things:
-        found.add(id(thing))
-        plain = next((kind for kind in CONTAINERS if issubclass(type(thing), kind)), None) if depth else None
-        if plain and plain.__len__(thing) <= MOST:
-            found |= _inside(gc.get_referents(thing), depth - 1)
+    found = set(map(id, things))
+    for thing in things if depth else ():
+        if issubclass(type(thing), CONTAINERS):
+            plain = next(kind for kind in CONTAINERS if issubclass(type(thing), kind))
+            found |= _inside(gc.get_referents(thing), depth - 1) if plain.__len__(thing) <= MOST else set()
     return found
 
 
