@@ -6,21 +6,16 @@ import tempfile
 from pathlib import Path
 
 import triage
-from triage.cli.demo import TRACES
+from triage.cli.demo import SOURCE, TRACES
 from triage.tui.app import ReviewApp
-
-MOST_ANSWERS = 6
 
 
 async def picture(folder: Path) -> str:
-    """Accept the demo's first questions, up to one that has both an example and a counterexample."""
-    with triage.create(folder / "demo.triage", traces=[TRACES], reviewer="demo") as review:
-        app = ReviewApp(review, folder)
-        async with app.run_test(size=(88, 27)) as pilot:
-            for _ in range(MOST_ANSWERS):
-                await pilot.press("y")
-                if app.asking.evidence and len(app.asking.evidence.sides) == 2:
-                    break
+    """The demo's first question."""
+    with triage.create(folder / "demo.triage", traces=[TRACES], source=SOURCE, reviewer="demo") as review:
+        app = ReviewApp(review, SOURCE)
+        async with app.run_test(size=(100, 30)) as pilot:
+            await app.workers.wait_for_complete()
             await pilot.pause()
             return app.export_screenshot(title="triage demo", simplify=True)
 

@@ -59,7 +59,7 @@ def test_the_page_has_rules_evidence_notes_graph_curve_grounds_and_reviewers():
     ):
         assert words in parsed.text
     classes = [attributes.get("class") for _, attributes in parsed.elements]
-    assert (classes.count("arc response"), classes.count("found"), classes.count("band")) == (2, 1, 1)
+    assert [classes.count(name) for name in ("protocol", "end", "found", "band")] == [1, 1, 1, 1]
 
 
 def test_names_stay_text_and_nothing_is_fetched():

@@ -56,7 +56,7 @@ def test_window_counts_equal_their_definition(seed, monkeypatch):
     counted = count_windows(units(log, "trace"), *rules)
     for row, (kind, first, then) in enumerate(rules.T):
         first, then = names[first], names[then]
-        a, b = (then, first) if KINDS[kind] == "precedence" else (first, then)
+        a, b = (then, first) if KINDS[kind] in ("precedence", "matched") else (first, then)
         assert [column[row] for column in counted] == [
             len(windows),
             sum(a in w for w in windows),

@@ -7,6 +7,8 @@ import triage
 from triage.ranking import gaussian
 from triage.review.model import Model
 from triage.rules.nesting import callers
+from triage.session.contents import About, Contents
+from triage.session.ranked import Ranked
 from triage.session.settings import Settings
 from triage.stopping.estimate import estimate
 from triage.traces.log import Log
@@ -55,6 +57,10 @@ def test_spelling_does_not_change_the_ranking(services):
     np.testing.assert_allclose(*ranked)
 
 
+def model_of(rules, prior):
+    return Model(Contents(About(Settings(), triage.Reading()), Ranked(rules, prior), list, list), Settings())
+
+
 @pytest.fixture
 def task(services):
     path, true = services(count=5)
@@ -69,7 +75,7 @@ def test_the_learner_recovers_from_a_reversed_prior(task, pool, monkeypatch):
     monkeypatch.setattr(gaussian, "LIKELIEST", pool)
     rules, prior, truth = task
     reversed_prior = np.sort(prior)[::-1][np.argsort(np.argsort(prior))]
-    model, rows = Model(rules, reversed_prior, Settings()), np.empty(0, int)
+    model, rows = model_of(rules, reversed_prior), np.empty(0, int)
     while ((forecast := model.update(rows, truth[rows])).undecided & truth).any():
         rows = np.append(rows, np.where(forecast.undecided, forecast.priority, -1).argmax())
     assert len(rows) < len(rules) / 3
@@ -80,17 +86,17 @@ def test_the_state_depends_on_the_answers_alone(task, pool, monkeypatch):
     monkeypatch.setattr(gaussian, "LIKELIEST", pool)
     rules, prior, truth = task
     rows = np.random.default_rng(0).permutation(len(rules))[:300]
-    stepwise = Model(rules, prior, Settings()).learner
+    stepwise = model_of(rules, prior).learner
     for count in range(0, 300, 7):
         stepwise.learn(rows[:count], truth[rows[:count]] ^ (np.arange(count) == count - 3))
-    at_once = Model(rules, prior, Settings()).learner.learn(rows, truth[rows])
+    at_once = model_of(rules, prior).learner.learn(rows, truth[rows])
     np.testing.assert_allclose(stepwise.learn(rows, truth[rows]), at_once, rtol=1e-5)
 
 
 def test_leaving_out_the_last_answer_is_as_if_it_was_never_given(task):
     rules, prior, truth = task
     rows = np.argsort(-prior)[:50]
-    learner = Model(rules, prior, Settings()).learner
+    learner = model_of(rules, prior).learner
     without = learner.learn(rows[:-1], truth[rows[:-1]])[rows[-1]]
     learner.learn(rows, truth[rows] ^ (rows == rows[-1]))
     assert learner.held_out()[-1] == pytest.approx(without, rel=0.05)
@@ -99,7 +105,6 @@ def test_leaving_out_the_last_answer_is_as_if_it_was_never_given(task):
 def test_reasons_come_from_the_model():
     path = Path(__file__).parents[2] / "sample_traces/ZipFile/traces.csv.gz"
     with triage.create(None, traces=[path]) as review:
-        assert "starts with a constructor" in review.reasons(review.next())
         assert "close sounds like an end" in review.reasons(review.candidate("never|close|entries"))
         review.answer("response|entries|close", "accept")
         assert "like 1 rule that you accepted" in review.reasons(review.candidate("response|getEntry|close"))
@@ -141,7 +146,7 @@ def test_a_call_inside_another_ranks_below_one_beside_it(tmp_path):
     rows = [f"{trace},{name},1,{depth},void" for trace in range(9) for name, depth in calls]
     (tmp_path / "log.csv").write_text("\n".join(["trace,event,object,depth,result", *rows]))
     (tmp_path / "list.csv").write_text(
-        "kind,first,then\nalternation,Job.alpha,Job.beta\nalternation,Job.alpha,Job.gamma"
+        "kind,first,then,asks\nalternation,Job.alpha,Job.beta,order\nalternation,Job.alpha,Job.gamma,order"
     )
     with triage.create(None, traces=[tmp_path / "log.csv"], candidates=tmp_path / "list.csv") as review:
         nested, beside = review.forecast.probability

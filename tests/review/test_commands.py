@@ -11,10 +11,9 @@ from click.testing import CliRunner
 
 import triage
 from triage import progress
-from triage.cli.demo import TRACES
+from triage.cli.demo import SOURCE
 from triage.cli.main import triage as main
 from triage.cli.terminal import working
-from triage.evaluation.tasks import read_labels
 
 ROOT = Path(__file__).resolve().parents[2]
 CLOSED = "response|File.open|File.close"
@@ -142,7 +141,7 @@ def test_a_script_can_recheck_and_audit_blindly(cli, session, play):
 def test_explain_says_why_not_for_any_pair(cli, session, calls):
     assert "Did you mean File.open" in cli("explain", session, "File.opn", "File.close")
     text = cli("explain", calls, "File.read", "File.write")
-    assert "Not answered yet" in text
+    assert "% likely" in text
     assert "Not a candidate: this kind is offered only where it nearly always holds" in text
     assert "It breaks in t0-" in text
 
@@ -190,18 +189,16 @@ def test_a_finished_session_trains_the_next_reviews_prior(cli, session, calls, p
         assert review.reasons(review.next())
 
 
-def test_the_demo_opens_on_a_protocol_and_reaches_the_stop_in_a_few_questions(run, tmp_path):
-    sample = ROOT / "sample_traces/ZipOutputStream"
-    assert TRACES.read_bytes() == (sample / "traces.csv.gz").read_bytes()
+def test_the_demo_reaches_commit_or_rollback_and_its_bug_within_five_questions(run, tmp_path):
     assert "Started sessions" in run("demo").stderr
-    real = set(read_labels(sample / "labels.csv"))
     with triage.open(tmp_path / "sessions/demo.triage") as review:
-        assert review.question().candidate.first != "<init>"
-        while not review.progress().stop:
-            question = review.question()
-            review.answer(question.members, "accept" if question.candidate.rule in real else "reject")
-        assert review.progress().answered <= 15
-        assert len(real - {one.rule for one in review.accepted()}) <= 2
+        for _ in range(5):
+            review.answer(review.question().members, "accept")
+        rule = review.candidate("response|Store.begin|Store.commit||Store.rollback")
+        assert rule.votes
+        (finding,) = triage.check([rule], review.log).findings
+    assert finding.site.function == "withdraw"
+    assert "store.begin()" in (SOURCE / "bank.py").read_text().splitlines()[finding.site.line - 1]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import triage
-from triage.review import groups
 from triage.review.results import pace
 from triage.review.wording import recommendation
 from triage.rules.rule import Rule
@@ -19,22 +18,25 @@ def answer(review, id, verdict, note=""):
     review.answer(review.candidate(id), verdict, note)
 
 
-def test_it_opens_on_the_most_probable_rule_and_keeps_it_until_answered(review):
+def test_a_question_is_kept_until_it_is_answered(review):
     first = review.next()
-    assert first.probability == pytest.approx(review.candidate(review.search()[0]).probability)
     answer(review, review.search()[-1], "reject")
     assert review.next() == first
     review.answer(first, "accept")
     assert review.next() != first
 
 
-def test_a_review_finds_the_real_rules_and_stops_early(review, play, is_real):
-    asked = play(review)
-    real = {one for one in map(review.candidate, range(len(review))) if is_real(one)}
-    assert len(asked) == len(set(asked)) < len(review) / 3
-    assert len(real & set(review.accepted())) >= 0.9 * len(real)
-    assert review.recommendation().startswith(f"You can stop: {len(review.accepted())} found; probably")
-    assert review.next() is not None
+def test_a_review_of_named_kinds_finds_the_real_rules_and_stops_early(calls, play, is_real):
+    with triage.create(None, traces=[calls], kinds=("response", "precedence")) as review:
+        every = map(review.candidate, range(len(review)))
+        real = {
+            one for one in every if is_real(one) and not (one.kind == "precedence" and "init" in one.first)
+        }
+        asked = play(review)
+        assert len(asked) == len(set(asked)) < len(review) / 3
+        assert len(real & set(review.accepted())) >= 0.9 * len(real)
+        assert review.recommendation().startswith(f"You can stop: {len(review.accepted())} found; probably")
+        assert review.next() is not None
 
 
 def test_resuming_at_any_point_asks_what_one_sitting_would(session, calls, play):
@@ -169,65 +171,6 @@ def test_a_dismissal_teaches_nothing_and_undoes_as_one(review):
     assert review.progress().dismissed == 0
 
 
-def test_a_constructors_rules_are_one_question_and_one_step(review):
-    while (question := review.question()).candidate.kind != "precedence" or not question.members[1:]:
-        review.answer(question.members, "skip")
-    constructor = question.candidate.first
-    expected = {constructor.replace("__init__", call) for call in ("open", "read", "write", "close")}
-    assert {(one.first, one.then) for one in question.members} == {(constructor, then) for then in expected}
-    review.answer(question.members, "accept")
-    assert (review.progress().answered, review.progress().accepted) == (1, 4)
-    review.undo()
-    assert review.question() == question
-
-
-def test_inherited_calls_join_a_constructors_question_but_not_those_that_the_traces_break(tmp_path):
-    objects = [["Sub.__init__", "Sub.own", "Base.inherited"]] * 4 + [["Sub.__init__", "Base.static"]]
-    objects += [["Base.static"]] * 4
-    rows = "".join(f"{n},{event},1\n" for n, events in enumerate(objects) for event in events)
-    (tmp_path / "log.csv").write_text(f"trace,event,object\n{rows}")
-    with triage.create(None, traces=tmp_path / "log.csv") as review:
-        own = review.candidate("precedence|Sub.__init__|Sub.own")
-        members = groups.question(review._state, own, review.reviewer).members
-        assert [one.then for one in members] == ["Sub.own", "Base.inherited"]
-
-
-def test_on_the_screen_constructors_wait_while_another_rule_is_likely(review, is_real):
-    waiting, asked = review.contents.constructor_rules, []
-    while not review.progress().stop:
-        question, forecast = review.question(), review.forecast
-        asked.append(waiting[question.candidate.row])
-        if asked[1:] and asked[-1]:
-            assert forecast.probability[forecast.undecided & ~waiting].max() < 0.5
-        review.answer(question.members, "accept" if is_real(question.candidate) else "reject")
-    assert not all(asked[:3])
-    assert review.candidate(INIT_READ) in review.accepted()
-
-
-@pytest.mark.parametrize(
-    ("id", "title"),
-    [
-        ("never|Lock.close|Lock.read", "After Lock.close there is never any of these 3 calls"),
-        ("response|Lock.read|Lock.close", "Each of these 4 calls is later followed by Lock.close"),
-        ("response|Lock.open|Lock.read", "Every Lock.open is later followed by Lock.read"),
-    ],
-)
-def test_the_rules_of_a_closing_call_are_one_question(review, id, title):
-    question = groups.question(review._state, review.candidate(id), review.reviewer)
-    assert question.title == f"{title}, on the same object"
-
-
-def test_a_write_and_a_read_before_a_commit_are_separate_questions(tmp_path):
-    rows = (f"{trace},Db.{call},1\n" for trace in range(5) for call in ("get", "put", "commit", "close"))
-    (log := tmp_path / "db.csv").write_text("trace,event,object\n" + "".join(rows))
-    with triage.create(tmp_path / "db.triage", traces=[log]) as review:
-        asked = (review.candidate(f"response|Db.put|Db.{then}") for then in ("commit", "close"))
-        assert [len(groups.question(review._state, one, review.reviewer).members) for one in asked] == [
-            1,
-            3,
-        ]
-
-
 def test_a_rule_that_was_not_mined_can_be_added_for_good(session):
     rule = Rule("response", "File.close", ["File.open", "File.read"])
     with triage.open(session) as review:
@@ -259,18 +202,26 @@ def test_the_curve_has_a_point_for_each_answer(review, play):
     curve, now = review.curve(), review.progress()
     assert [point.answered for point in curve] == list(range(8))
     assert curve[0].found == 0
-    assert curve[-1] == (7, now.accepted, now.accepted + now.low, now.accepted + now.high)
+    assert curve[-1] == (7, now.facts, now.facts + now.facts_low, now.facts + now.facts_high)
 
 
 def test_the_recommendation_gives_minutes_without_breaks(review):
     seconds = [0, 300, 600, 900, 90_000, 90_300, 90_600]
     assert pace([10**6 * at for at in seconds[:4]]) is None
     assert pace([10**6 * at for at in seconds]) == 300
-    numbers = {"accepted": 41, "remaining": 1.2, "low": 0, "high": 4, "next_cost": 6.2, "stop": True}
-    now = triage.Progress(**vars(review.progress()) | numbers | {"seconds_per_answer": 300})
-    assert recommendation(now, review.contents) == (
-        "You can stop: 41 found; probably 1 more (0 to 4); the next would take about 6 answers (30 minutes)."
-        " The estimate covers the mined candidates only."
+    numbers = {
+        "facts": 41,
+        "facts_remaining": 1.2,
+        "facts_low": 0,
+        "facts_high": 4,
+        "next_cost": 6.2,
+        "stop": True,
+    }
+    now = triage.Progress(**vars(review.progress()) | numbers | {"seconds_per_answer": 300, "enough": True})
+    assert recommendation(now, review._state) == (
+        "You can stop: 41 facts found; probably 1 more (0 to 4), which would catch little more for their"
+        " answers; the next would take about 6 answers (30 minutes). The estimate covers the mined"
+        " candidates only."
     )
 
 
@@ -296,7 +247,7 @@ def test_an_audit_shows_its_cost_survives_a_quit_and_bounds_recall(session, play
         play(review, 2)
         assert "of the rest" in review.plan_audit().text
         play(review)
-        unasked = set(review.search(verdict="none"))
+        unasked = set(np.flatnonzero(review.forecast.undecided))
         review.start_audit(12)
         skipped = review.next("audit")
         assert skipped.blind

@@ -113,12 +113,14 @@ def steady(monkeypatch):
 
     def fixed(self, *arguments, **options):
         forecast = update(self, *arguments, **options)
-        probability = 0.94 * 0.7 ** np.arange(len(forecast.probability))
+        probability = 0.94 * 0.7 ** np.resize(
+            [0, 1, 2, 2.5, 3, 5, 6, 7, 8, 9, 9.5], len(forecast.probability)
+        )
         left = probability[forecast.undecided].sum()
         estimate = Estimate(left, int(left / 2), int(2 * left) + 1)
         state = replace(forecast.state, probability=probability, estimate=estimate)
         stop = (~state.accepted).sum() >= 2
-        return replace(forecast, state=state, priority=probability, stop=stop)
+        return replace(forecast, state=state, priority=probability, stop=stop, finds_left=estimate)
 
     monkeypatch.setattr(Model, "update", fixed)
     monkeypatch.setattr(Review, "reasons", lambda _, one: [] if one.blind else ["one reason", "another"])

@@ -1,5 +1,6 @@
 import asyncio
 import random
+import re
 
 from textual.events import Key
 
@@ -69,9 +70,9 @@ async def test_each_key_of_a_burst_answers_the_rule_that_was_drawn(review, termi
             drawn.append(self.screen.members())
         return render(self, y)
 
-    def answering(self, members, verdict):
-        answered.append((tuple(members) == drawn[-1], members[0].row, verdict))
-        answer(self, members, verdict)
+    def answering(self, members, verdict, **options):
+        answered.append(({*members, *options["rejecting"]} == {*drawn[-1]}, members[0].row, verdict))
+        answer(self, members, verdict, **options)
 
     monkeypatch.setattr(Drawing, "render_line", rendering)
     monkeypatch.setattr(Review, "answer", answering)
@@ -112,12 +113,25 @@ async def test_an_implied_rule_is_counted_explained_and_can_be_contradicted(revi
 async def test_a_group_is_one_question_and_one_undo(review, terminal):
     async with terminal(review) as screen:
         text = await screen.type("y", "y")
-        assert "any of these 3 calls" in text and "take, give, drain" in text
+        assert "any of these 3 calls" in text and re.search(
+            r"\[x\] take 8/8 +\[x\] give 6/6 +\[x\] drain 8/8", text
+        )
         assert "▶ Pool.give" in await screen.type("right_square_bracket")
         assert "Accepted 3 rules" in await screen.type("y")
         assert verdicts(review, *CONSTRUCTOR) == ["accept"] * 3
         assert "any of these 3 calls" in await screen.type("u")
         assert verdicts(review, *CONSTRUCTOR) == ["none"] * 3
+
+
+async def test_an_unticked_member_is_rejected_in_the_step_that_accepts_the_others(review, terminal):
+    async with terminal(review) as screen:
+        assert "[ ] give" in await screen.type("y", "y", "right_square_bracket", "minus")
+        await screen.click("[x] drain")
+        assert "[ ] drain" in await screen.click("[x] drain")
+        assert "Accepted 1 and rejected 2" in await screen.type("y")
+        assert verdicts(review, *CONSTRUCTOR) == ["accept", "reject", "reject"]
+        await screen.type("u")
+    assert verdicts(review, *CONSTRUCTOR) == ["none"] * 3
 
 
 async def test_a_group_can_be_taken_one_by_one(review, terminal):

@@ -74,7 +74,7 @@ async def test_a_group_that_shares_its_second_event_lists_the_first_ones(tmp_pat
     rules = [("response", name, "File.close", "object") for name in names[:2]]
     listed = write_csv(tmp_path / "closing.csv", "kind,first,then,scope", rules)
     async with terminal(start.create(None, traces=[log], candidates=listed, prior="flat")) as screen:
-        assert "File.close, on the same object\n    read, write\n" in screen.text
+        assert "File.close, on the same object\n    [x] read 1/1   [x] write 1/1\n" in screen.text
 
 
 async def test_a_warning_shows_its_code(project, steady, terminal):
@@ -140,15 +140,15 @@ async def test_a_new_rule_shows_its_evidence_before_it_is_added(review, terminal
 
 
 async def test_progress_has_the_curve_and_the_protocol(review, terminal):
-    async with terminal(review, (80, 30)) as screen:
+    async with terminal(review, (80, 50)) as screen:
         text = await screen.type("y", "y", "p")
-    assert "95% target" in text and "2 answers" in text and "and 1 implied" in text
-    assert "Pool.take\n    followed by Pool.give" in text
+    assert "95% target" in text and "2 answers" in text
+    assert "○ after take" in text and "└─ give → after give" in text
 
 
 def test_the_curve_rises_with_the_finds_under_the_band_and_the_target(review):
     points = [Point(answers, min(answers, 4), 5, 7) for answers in range(9)]
-    progress = replace(review.progress(), accepted=4, remaining=1.0)
+    progress = replace(review.progress(), facts=4, facts_remaining=1.0)
     rows = [row.plain[3:] for row in recall_curve(points, progress, 12, 10)[:8]]
     assert rows == [
         "         ",
@@ -181,7 +181,7 @@ async def test_any_name_stays_text_on_every_page(tmp_path, steady, terminal, siz
     log = write_csv(tmp_path / "odd.csv", "trace,event,site", rows)
     review = start.create(None, traces=[log], prior="flat", kinds=("response",))
     async with terminal(review, size) as screen:
-        for keys in ("", "enter", "escape slash", "escape d", "enter", "escape m", "escape y p"):
+        for keys in ("", "enter", "escape slash", "escape d", "enter", "escape m", "escape y p end"):
             text = await screen.type(*keys.split())
             assert "[/x]\\x1b]0;title\\x07" in text
             assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", text)

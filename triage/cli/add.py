@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.choices import SESSION
+from triage.cli.choices import SESSION, SOURCE
 from triage.cli.output import FILE, write
 from triage.cli.reading import reading_options
 from triage.cli.terminal import say, working
@@ -17,9 +17,15 @@ from triage.traces.reading import Reading
 @click.argument("traces", nargs=-1, required=True, type=FILE)
 @click.option("--replace", is_flag=True, help="Swap the session's traces for these.")
 @click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster.")
+@SOURCE
 @reading_options
 def command(
-    session: Path, traces: tuple[Path, ...], replace: bool, scheduler: str | None, reading: Reading
+    session: Path,
+    traces: tuple[Path, ...],
+    replace: bool,
+    scheduler: str | None,
+    source: Path | None,
+    reading: Reading,
 ) -> None:
     """Bring new traces into a review, and keep every answer.
 
@@ -34,7 +40,7 @@ def command(
 
     with working(), start.open(session) as review:
         given = None if reading == Reading() else reading
-        added = add(review, traces, swap=replace, reading=given, scheduler=scheduler)
+        added = add(review, traces, swap=replace, reading=given, scheduler=scheduler, source=source or Path())
         kept = counted(review.progress().answered, "answer")
         lines = [f"Kept {kept}; {counted(added.new, 'new candidate')}.", review.recommendation()]
     for note in added.notes:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.choices import Choices, mining_choices
+from triage.cli.choices import SOURCE, Choices, mining_choices
 from triage.cli.output import FILE, write
 from triage.cli.reading import reading_options
 from triage.cli.terminal import say, working
@@ -19,6 +19,7 @@ from triage.traces.reading import Reading
 @click.option("--format", "form", type=click.Choice(["table", "csv"]), help="A table to read, by default.")
 @mining_choices
 @click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster.")
+@SOURCE
 @reading_options
 @click.option("--measures", is_flag=True, help="Add the 38 measures of Cao et al. to the CSV, raw.")
 @click.option("--normalised", is_flag=True, help="Add them min-max normalised.")
@@ -27,6 +28,7 @@ def command(
     form: str | None,
     choices: Choices,
     scheduler: str | None,
+    source: Path | None,
     reading: Reading,
     measures: bool,
     normalised: bool,
@@ -40,12 +42,11 @@ def command(
     measures = measures or normalised
     if measures and form == "table":
         raise click.UsageError("a table has no room for the measures: use --format csv")
-    from triage.evidence.gather import with_evidence
     from triage.mining import listing
-    from triage.mining.candidates import mined
-    from triage.mining.tally import tally
     from triage.ranking.prior import resolve
+    from triage.review import prepare
     from triage.review.model import prior_probability
+    from triage.session.contents import About
     from triage.session.settings import Settings
     from triage.traces.read import settled
 
@@ -53,8 +54,7 @@ def command(
     with working():
         chosen = resolve(choices.prior())
         reading = settled(traces, reading)
-        found = tally(traces, reading, min_confidence=settings.min_confidence, scheduler=scheduler)
-        rules = with_evidence(mined(found, settings.kinds, settings.min_confidence, settings.scopes), found)
+        found, rules = prepare.mine(traces, About(settings, reading), None, scheduler, source or Path())
         probability = prior_probability(chosen, rules, found.sample)
         columns = {}
         if measures:

@@ -1,11 +1,9 @@
 """`triage review`: mine, ask, learn, and say when to stop."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import click
 
-from triage.cli.choices import SOURCE
 from triage.cli.reading import take_keys_from_terminal
 from triage.cli.reviewing import Request, begin, conclude, request_options, show
 from triage.cli.terminal import say
@@ -13,12 +11,9 @@ from triage.cli.terminal import say
 
 @click.command("review")
 @request_options
-@SOURCE
 @click.option("--answer-with", metavar="COMMAND", help="Let a program answer, until it is time to stop.")
 @click.option("--answer-timeout", type=click.FloatRange(0, min_open=True), hidden=True)
-def command(
-    request: Request, source: Path | None, answer_with: str | None, answer_timeout: float | None
-) -> None:
+def command(request: Request, answer_with: str | None, answer_timeout: float | None) -> None:
     """Find the real rules in traces, by answering few questions.
 
     Every answer is saved at once, and the same command again goes on where you left off.
@@ -33,7 +28,7 @@ def command(
     with begin(request) as review:
         if {"-", "/dev/stdin"} & set(map(str, request.inputs)):
             take_keys_from_terminal()
-        show(review, source)
+        show(review, request.source)
 
 
 def _let_answer(request: Request, program: str, timeout: float | None) -> None:

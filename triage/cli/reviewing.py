@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from triage.cli.choices import REVIEWER, Choices, review_choices
+from triage.cli.choices import REVIEWER, SOURCE, Choices, review_choices
 from triage.cli.output import FILE
 from triage.cli.reading import reading_options
 from triage.cli.terminal import say, working
@@ -40,6 +40,7 @@ class Request:
     votes: int | None = None
     experts: tuple[str, ...] = ()
     scheduler: str | None = None
+    source: Path | None = None
 
 
 _OPTIONS: list[Callable[..., Any]] = [
@@ -63,6 +64,7 @@ _OPTIONS: list[Callable[..., Any]] = [
         "--expert", "experts", multiple=True, metavar="NAME", help="Who settles conflicts; repeatable."
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster."),
+    SOURCE,
     reading_options,
 ]
 
@@ -105,6 +107,7 @@ def begin(request: Request) -> "Review":
                     reading=request.reading,
                     reviewer=request.reviewer,
                     scheduler=request.scheduler,
+                    source=request.source or Path(),
                     **settings,
                 )
                 lines = [*review.notes, f"Started {session}, with {counted(len(review), 'candidate')}."]

@@ -23,6 +23,7 @@ def command(sources: tuple[Path, ...], output: Path, ranker: str) -> None:
     Example:
         triage train sessions/*.triage -o team.prior
     """
+    from triage.evaluation.protocols import LEGAL
     from triage.evaluation.tasks import task_folders
     from triage.evaluation.training import train
     from triage.ranking.prior import Prior
@@ -34,7 +35,7 @@ def command(sources: tuple[Path, ...], output: Path, ranker: str) -> None:
             raise TriageError(f"{output}: is no prior, so is not replaced; choose another name") from None
     found: list[Path] = []
     for source in sources:
-        if not (inside := task_folders(source) if source.is_dir() else [source]):
+        if not (inside := task_folders(source, LEGAL) if source.is_dir() else [source]):
             raise TriageError(
                 f"{source}: holds no labelled task, which is a folder with labels.csv and traces"
             )

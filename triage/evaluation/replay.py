@@ -56,9 +56,11 @@ def replay(review: Review, truth: Bools, *, flip: float = 0, compare_stops: bool
     """
     if not 0 <= flip <= 1:
         raise TriageError(f"the share of wrong answers is from 0 to 1, not {flip}")
+    # What the language guarantees is never asked, so it is nothing to find, and no false rule either.
+    real, truth = truth, truth & review.forecast.undecided
     settings, true = review.settings, int(truth.sum())
     # Seeded apart, so that the slips are unrelated to a random start, and to those of other tasks.
-    verdicts = truth ^ (np.random.default_rng([settings.seed, len(truth)]).random(len(truth)) < flip)
+    verdicts = real ^ (np.random.default_rng([settings.seed, len(truth)]).random(len(truth)) < flip)
     rules = {settings.stop_rule: lambda _: review.forecast.stop} | {
         name: rule for name, rule in stop_rules.RULES.items() if compare_stops and name != settings.stop_rule
     }

@@ -8,6 +8,7 @@ import numpy as np
 
 from triage.arrays import Bools
 from triage.errors import TriageError
+from triage.evaluation import protocols
 from triage.evidence.gather import with_evidence
 from triage.io.delimited import read_table
 from triage.io.spreadsheet import unguard
@@ -57,6 +58,8 @@ def read_labels(path: Path) -> dict[Rule, bool]:
 
 def read_task(folder: Path) -> Task:
     traces = sorted(folder.glob("traces*"))
+    if traces and (folder / protocols.LEGAL).is_file():
+        return Task(folder.resolve().name, *protocols.labelled(read_log(traces)[0], folder), listed=True)
     if not traces or not (folder / "labels.csv").is_file():
         raise TriageError(f"{folder}: not a labelled task, which holds labels.csv and a traces file")
     return labelled(folder.resolve().name, read_log(traces)[0], read_labels(folder / "labels.csv"))
@@ -77,6 +80,6 @@ def labelled(name: str, log: Log, labels: Mapping[Rule, bool]) -> Task:
     return Task(name, tally.sample, rules, truth, is_list)
 
 
-def task_folders(folder: Path) -> list[Path]:
-    """The labelled tasks in a folder, at any depth."""
-    return sorted(labels.parent for labels in folder.rglob("labels.csv"))
+def task_folders(folder: Path, *marks: str) -> list[Path]:
+    """The labelled tasks in a folder, at any depth. A file named in `marks` also makes a folder one."""
+    return sorted(labels.parent for mark in ("labels.csv", *marks) for labels in folder.rglob(mark))

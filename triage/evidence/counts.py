@@ -14,8 +14,11 @@ from triage.rules.scope import OBJECT
 from triage.rules.words import constructors
 
 NEARLY = 0.95
+_LEARNT = "confidence held broke triggered ordered reversed trigger_at_edge trigger_alone other_at_edge"
+WEIGHED: dict[str, dict[str, float]] = {name: {} for name in _LEARNT.split()} | {
+    "clean": {"needed": 1.5, "forbidden": 1.0, "repeated": 1.0, "paired": 1.0}
+}
 REASONS = [
-    Reason("starts with a constructor", "first_constructs", 1, {"first_constructs": 0, "edge_role": 0}),
     Reason("one comes right after the other", "adjacent", 0.8, {"adjacent": 0.2, "distance": 2}),
     Reason("in this order whenever both occur", "ordered", 1, {"ordered": 0.6}),
     Reason("holds far more than chance", "lift", 0.4, {"lift": 0}),
@@ -39,6 +42,11 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
         for column, values in own.items():
             found.setdefault(column, np.zeros(len(rules), np.float32))[rows] = values
     found["lift"] = found["held"] - found["other_presence"]
+    # The leading event of alternatives answers only its own part of the triggers.
+    for name in ("trigger_turns", "other_at_edge"):
+        found[name] = np.where(
+            known["has_alternatives"] > 0, np.minimum(found[name] / _part(subject), 1), found[name]
+        )
     adrift = _adrift(tally)
     found |= _construction(tally, first, then, {**known, **found})
     starts = np.maximum(found["first_constructs"], known["first_opens"])
@@ -48,6 +56,16 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
         "owner_names": np.maximum(*owner_sizes(tally.names, ~adrift)[np.array([first, then])]),
         "edge_role": np.where(subject.looks_ahead, known["then_closes"], starts),
     }
+
+
+def _part(subject: Subject) -> Floats:
+    """Of the calls on each rule's widest side, the share that its commonest event has."""
+    rules, part = subject.rules, np.ones(len(subject.rules))
+    occurrences = subject.tally.counts["trace"].occurrences
+    for row, rule in rules.rich.items():
+        calls = occurrences[[rules.codes[call.name] for call in max(rule.sides[:2], key=len)]] + 1e-9
+        part[row] = calls.max() / calls.sum()
+    return part
 
 
 def _of(column: Any, pair: Ints, otherwise: int = 0) -> Any:
@@ -94,6 +112,7 @@ def _holding(rules: RuleList) -> dict[str, Floats]:
         "held": share(held, triggered),
         "broke": np.log((triggered - held + 0.5) / (triggered + 1)),
         "triggered": np.log1p(triggered),
+        "clean": (held == triggered).astype(float),
     }
 
 

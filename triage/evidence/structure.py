@@ -13,6 +13,7 @@ DEEPEST = 16
 """A call counts as nested in this many of its callers."""
 _RESULTS = ("first_void", "then_void", "first_boolean", "then_boolean")
 _NESTING = ("nested", "siblings", "siblings_adjacent", "deeper")
+WEIGHED: dict[str, dict[str, float]] = {}
 REASONS = [
     Reason("one caller makes both calls", "siblings", 1, {"siblings": 0, "siblings_adjacent": 0}),
     Reason("{then} is called inside {first}", "nested", 0.5, {"nested": 0}, against=True),
@@ -20,7 +21,9 @@ REASONS = [
 
 
 def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
-    log, (first, then) = subject.tally.sample, subject.expected
+    # Whether order matters is judged mostly by nesting, so that question gets the larger sample.
+    log = subject.tally.sample if subject.asks_order.any() else subject.tally.glimpse
+    first, then = subject.expected
     found: dict[str, Floats] = dict.fromkeys(_RESULTS + _NESTING, np.full(len(first), np.nan, np.float32))
     if log.result is not None:
         found |= _results(log, log.result, first, then)

@@ -67,6 +67,8 @@ class Outcome:
     candidates: int
     answered: int
     target: float
+    facts: int | None = None
+    """How many were found, if the review asks for facts. The estimate and the curve then count facts too."""
     estimate: Estimate
     stop: bool
     grounds: str
@@ -93,3 +95,8 @@ class Outcome:
     @property
     def noun(self) -> str:
         return "row" if self.table else "rule"
+
+    @property
+    def finds(self) -> tuple[int, str]:
+        """What the estimate counts: how many were found, and what one is called."""
+        return (self.found, self.noun) if self.facts is None else (self.facts, "fact")

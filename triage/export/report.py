@@ -5,17 +5,20 @@ from importlib.resources import files
 
 from triage import progress
 from triage.export import figures
-from triage.export.graph import essential
+from triage.export.diagrams import diagram
 from triage.export.markup import Html, tag
 from triage.export.outcome import Accepted, AcceptedRule, Outcome
+from triage.rules.automaton import machines
 from triage.rules.calls import Scope
 from triage.rules.excerpts import Group, examples, excerpt
-from triage.rules.kinds import KIND
+from triage.rules.listed import Listed
 from triage.rules.rule import Rule
 from triage.source.site import Site
 from triage.text import counted
 from triage.traces.log import Log
 
+MOST_BESIDE = 6
+"""The rules that are spelled out under a diagram which cannot show them."""
 _HEAD = (
     '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -36,14 +39,16 @@ def _section(title: str, *content: str | Iterable[str]) -> Html:
 
 
 def _tiles(outcome: Outcome) -> Html:
-    found, left, noun = outcome.found, outcome.estimate, outcome.noun
+    (found, noun), left = outcome.finds, outcome.estimate
     implied = sum(bool(one.premises) for one in outcome.rules)
     recall = f"{found / (found + left.remaining):.0%}" if found else "0%"
     tiles = [
         (
             f"{found:,}",
             f"{noun}{'s' * (found != 1)} accepted",
-            f"{implied:,} of them implied" if implied else "",
+            f"in {counted(outcome.found, 'rule')}"
+            if noun == "fact"
+            else f"{implied:,} of them implied" * bool(implied),
         ),
         (f"{outcome.answered:,}", "answered", f"for {counted(outcome.candidates, 'candidate')}"),
         (f"{left.remaining:,.1f}", f"real {noun}s left, estimated", f"{left.low:,} to {left.high:,}, at 90%"),
@@ -60,8 +65,8 @@ def _progress(outcome: Outcome) -> Html:
     advice = tag("div", verdict, tag("p", outcome.grounds), class_="stop yes" if outcome.stop else "stop")
     if not outcome.answered:
         return _section("Progress", advice)
-    target = outcome.target * (outcome.found + outcome.estimate.remaining)
-    keys = {"found": "found", "band": f"all real {outcome.noun}s, estimated at 90%", "target": "target"}
+    target = outcome.target * (outcome.finds[0] + outcome.estimate.remaining)
+    keys = {"found": "found", "band": f"all real {outcome.finds[1]}s, estimated at 90%", "target": "target"}
     return _section("Progress", advice, tag("figure", figures.curve(outcome.curve(), target), _legend(keys)))
 
 
@@ -72,17 +77,20 @@ def _legend(keys: dict[str, str]) -> Html:
 def _protocol(rules: Sequence[AcceptedRule]) -> Html:
     if not rules:
         return Html()
-    kept = essential(rules)
-    keys: dict[str, str] = {
-        name: kind.link for name, kind in KIND.items() if any(one.rule.kind == name for one in kept)
-    }
-    hidden = len(rules) - len(kept)
-    about = "An arrow runs from a rule's first event to its second."
-    about += f" Left out: {counted(hidden, 'rule')} that the others imply." if hidden else ""
-    diagrams = tag("div", (tag("div", one) for one in figures.protocols(kept)), class_="protocols")
-    return _section(
-        "Protocol", tag("p", about, class_="muted"), figures.arrowheads(), _legend(keys), diagrams
+    cards = (
+        tag(
+            "div",
+            tag("h3", machine.title or "Events"),
+            diagram(machine) if machine.states else "",
+            (tag("p", _sentence(rule), class_="muted") for rule in machine.left_out[:MOST_BESIDE]),
+        )
+        for machine in machines(Listed(one.rule, one.scope) for one in rules if not one.premises)
     )
+    about = (
+        "Each class as its accepted rules describe it. An object may end in a green state. A call that"
+        " the diagram names is allowed only where it stands, and other calls are free."
+    )
+    return _section("Protocol", tag("p", about, class_="muted"), tag("div", cards, class_="protocols"))
 
 
 def _accepted(outcome: Outcome) -> Iterator[Html]:

@@ -8,7 +8,6 @@ from triage import progress
 from triage.mining.counts import PAIR_KINDS
 from triage.mining.pairs import STRICT
 from triage.mining.rule_list import RuleList
-from triage.mining.sample import sample
 from triage.mining.tally import Tally
 from triage.mining.usage import usages
 from triage.rules import objects
@@ -20,8 +19,6 @@ from triage.rules.rule import FORMS, Rule
 from triage.rules.scope import scope_of
 from triage.traces.log import Log
 
-LOOKED_AT = 100_000
-"""Rules are proposed from a sample of this many events."""
 MOST_RULES = 6000
 WORK = 6_000_000
 """The most calls that the evaluator goes through, to try the proposals and again to count those that pass."""
@@ -39,7 +36,7 @@ def proposed(
     """What is not among the `plain` pairs already. The counts are those of the tally's sample."""
     if not ({*kinds} - {*PAIR_KINDS}):
         return RuleList.of(tally.names, [])
-    small, tried = sample(tally.sample, LOOKED_AT), {}
+    small, tried = tally.glimpse, {}
     for rule, scope in _affordable(small, _proposals(small, plain, kinds, scopes)):
         found = evaluate(small, rule, scope)
         tried[rule, scope] = found.counts
@@ -50,7 +47,7 @@ def proposed(
         best = sorted(passed, key=lambda key: -passed[key].held / (passed[key].triggered + 2))
         passed = {key: evaluate(tally.sample, *key).counts for key in _affordable(tally.sample, iter(best))}
     rules = [(*key, n) for key, n in passed.items() if n.satisfied >= (min_confidence or 0) * n.support]
-    return RuleList.of(tally.names, rules)
+    return RuleList.of(tally.names, rules, tally.counts["trace"].occurrences)
 
 
 def _proposals(
@@ -89,7 +86,8 @@ def _for_one_class(rule: Rule, found: Evaluation) -> Iterator[Rule]:
     log, unit = found.log, objects.object_of(found.log, found.triggers)
     if found.satisfied.all() or rule.kind in PAIR_KINDS:
         return
-    triggered, broken, seen = np.unique(unit), np.unique(unit[~found.satisfied]), set()
+    classed = np.isin(unit, np.concatenate([unit[:0], *objects.classes(log).values()]))
+    triggered, broken, seen = np.unique(unit[classed]), np.unique(unit[classed & ~found.satisfied]), set()
     for name, members in sorted(objects.classes(log).items()):
         own = np.intersect1d(members, triggered, assume_unique=True)
         breaks = np.isin(own, broken).sum()

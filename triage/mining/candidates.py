@@ -43,7 +43,7 @@ def listed(tally: Tally, rules: Sequence[Listed], scopes: Collection[Scope] = SC
         )
         scope = scope if "object" in tally.counts else "trace"
         groups[rule.kind if countable and scope != "owner" else "", scope].append(row)
-    lists = []
+    lists, occurrences = [], tally.counts["trace"].occurrences
     for (kind, scope), rows in groups.items():
         own = [rules[row].rule for row in rows]
         if kind:
@@ -55,7 +55,11 @@ def listed(tally: Tally, rules: Sequence[Listed], scopes: Collection[Scope] = SC
             )
             lists.append(pairs.counted(tally, kind, pair, given))
         elif scope:
-            lists.append(RuleList.of(tally.names, [(r, scope, evaluate(log, r, scope).counts) for r in own]))
+            lists.append(
+                RuleList.of(
+                    tally.names, [(r, scope, evaluate(log, r, scope).counts) for r in own], occurrences
+                )
+            )
     return reduce(add, lists).take(np.argsort([row for rows in groups.values() for row in rows]))
 
 

@@ -66,4 +66,6 @@ def counted(tally: Tally, kind: str, pair: Ints, scope: Ints) -> RuleList:
     }
     first, then = tally.first[pair].astype(np.int32), tally.then[pair].astype(np.int32)
     kinds = np.full(len(pair), KINDS.index(kind), np.uint8)
-    return RuleList(tally.names, kinds, first, then, scope.astype(np.uint8), **counts, rich={}, evidence={})
+    return RuleList(
+        tally.names, kinds, first, then, scope.astype(np.uint8), **counts, rich={}, evidence={}, quotes={}
+    )

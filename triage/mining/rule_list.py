@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from triage.arrays import Bools, Evidence, Ints
-from triage.rules.calls import SCOPES, Scope
+from triage.rules.calls import SCOPES, Scope, Side
 from triage.rules.evaluator import Counts
-from triage.rules.kinds import KINDS
+from triage.rules.kinds import KIND, KINDS
 from triage.rules.rule import Rule
 
 COLUMNS = ("kind", "first", "then", "scope", *Counts._fields)
@@ -35,14 +35,33 @@ class RuleList:
     rich: Mapping[int, Rule] = field(default_factory=dict)
     """By row, the rules that are more than a kind and two names."""
     evidence: Evidence = field(default_factory=dict)
+    quotes: Mapping[str, str] = field(default_factory=dict)
+    """By `quote_key`, the line of code or the test that shows a piece of evidence."""
 
     noun = "rule"
 
     @classmethod
-    def of(cls, names: Sequence[str], rules: Sequence[tuple[Rule, Scope, Counts]]) -> "RuleList":
+    def of(
+        cls,
+        names: Sequence[str],
+        rules: Sequence[tuple[Rule, Scope, Counts]],
+        occurrences: Ints | None = None,
+    ) -> "RuleList":
+        """Of alternatives, the one with most `occurrences` leads."""
         code = {name: number for number, name in enumerate(names)}
+
+        def lead(calls: Side) -> int:
+            codes = [code[call.name] for call in calls]
+            return codes[0 if occurrences is None or len(codes) == 1 else int(occurrences[codes].argmax())]
+
         rows = [
-            (KINDS.index(rule.kind), *(code[name] for name in leading(rule)), SCOPES.index(scope), *counts)
+            (
+                KINDS.index(rule.kind),
+                lead(rule.firsts),
+                lead(rule.thens or rule.firsts),
+                SCOPES.index(scope),
+                *counts,
+            )
             for rule, scope, counts in rules
         ]
         kind, first, then, scope, *counts = np.array(rows, np.int64).reshape(-1, len(COLUMNS)).T
@@ -67,7 +86,9 @@ class RuleList:
             for name in {**self.evidence, **other.evidence}
         }
         rich = {**self.rich, **{len(self) + row: rule for row, rule in other.rich.items()}}
-        return RuleList(list(code), **columns, rich=rich, evidence=evidence)
+        return RuleList(
+            list(code), **columns, rich=rich, evidence=evidence, quotes={**self.quotes, **other.quotes}
+        )
 
     def take(self, rows: Ints) -> "RuleList":
         was_rich = np.flatnonzero(np.isin(rows, list(self.rich)))
@@ -76,6 +97,7 @@ class RuleList:
             **{name: getattr(self, name)[rows] for name in COLUMNS},
             rich={row: self.rich[int(rows[row])] for row in was_rich.tolist()},
             evidence={name: column[rows] for name, column in self.evidence.items()},
+            quotes=self.quotes,
         )
 
     def rule(self, row: int) -> Rule:
@@ -128,6 +150,23 @@ class RuleList:
         return mask
 
     @cached_property
+    def roles(self) -> tuple[Ints, Ints]:
+        """Each rule's pivot, which starts or ends something, and the other event, which depends on that."""
+        wants_an_end = np.array([kind.looks_ahead and not kind.forbids for kind in KIND.values()])[self.kind]
+        return np.where(wants_an_end, self.then, self.first), np.where(wants_an_end, self.first, self.then)
+
+    @cached_property
+    def guarded(self) -> Ints:
+        """The event that would raise if the rule were enforced where it runs: the later one."""
+        repeats = [(clause := kind.shape[0]).at == clause.find for kind in KIND.values()]
+        return np.where(np.array(repeats)[self.kind], self.first, self.then)
+
+    def quote_key(self, row: int, column: str) -> str:
+        return "|".join(
+            [column, KINDS[self.kind[row]], self.names[self.first[row]], self.names[self.then[row]]]
+        )
+
+    @cached_property
     def codes(self) -> dict[str, int]:
         return {name: code for code, name in enumerate(self.names)}
 
@@ -157,7 +196,7 @@ class RuleList:
 
 
 def leading(rule: Rule) -> tuple[str, str]:
-    """The two events that stand for a rule wherever evidence is kept by pair."""
+    """The two events that stand for a rule where there is room for two."""
     return rule.firsts[0].name, (rule.thens or rule.firsts)[0].name
 
 

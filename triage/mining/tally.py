@@ -29,6 +29,7 @@ Result = TypeVar("Result")
 
 SAMPLE = 2_000_000
 """A log of up to this many events is kept whole."""
+GLIMPSE = 100_000
 WORTH_A_PROCESS = 32 << 20
 """Bytes of input that take longer to count than a process takes to start."""
 
@@ -46,6 +47,11 @@ class Tally:
     summary: Summary
     left_out: str = ""
     """A sentence on the pairs that were not counted, if there are any."""
+
+    @cached_property
+    def glimpse(self) -> Log:
+        """A smaller sample still, for what need not be exact."""
+        return sample(self.sample, GLIMPSE)
 
     @cached_property
     def reverses(self) -> Ints:

@@ -10,13 +10,24 @@ from triage.arrays import Bools, Ints, share
 from triage.rules import index, objects
 from triage.rules.calls import Call, Scope, Side, side
 from triage.rules.matching import matching
-from triage.rules.words import parse, undoes
+from triage.rules.nesting import from_outside
+from triage.rules.words import WITH, parse, undoes
 from triage.traces.log import NONE, Log
 
 MOST_EVENTS, MOST_UNITS = 80, 2000
 """A class is looked at through its commonest events, on so many of its objects or traces."""
-MOST_ALTERNATIVES = 4
+MOST_ALTERNATIVES, MOST_NAMED = 4, 6
+"""How many events may make one side, if they were found by counting, and if by their names."""
+_ENDINGS = (
+    ("settles",),
+    ("ends", "stops"),
+    ("ends", "stops", "settles"),
+    ("ends", "stops", "settles", "gives", "resets"),
+)
+_BEGINNINGS = (("starts",), ("takes", "adds"))
 NEARLY = 0.9
+_ALONE = 0.97
+"""An event that covers this share by itself needs no alternatives: the rest are exceptions."""
 _ABSENT = np.iinfo(np.int64).max
 
 
@@ -81,7 +92,7 @@ class ClassUsage:
     @cached_property
     def starts(self) -> list[Call]:
         leading = {start for start, _ in self.pairs}
-        return [call for call in self.events if parse(call.name).role == "opens" or call in leading]
+        return [call for call in self.events if "opens" in parse(call.name).hints or call in leading]
 
     @cached_property
     def ends(self) -> list[Call]:
@@ -93,24 +104,35 @@ class ClassUsage:
         return [
             call
             for call, usually_last in zip(self.events, concludes, strict=True)
-            if (role := parse(call.name).role) == "closes" or (usually_last and role not in ("asks", "reads"))
+            if parse(call.name).role not in ("asks", "reads")
+            and (usually_last or "closes" in parse(call.name).hints)
         ]
 
     @cached_property
-    def pairs(self) -> list[tuple[Call, Call]]:
+    def pairs(self) -> list[tuple[Call, Side]]:
         earliest, last, count = self._table
-        found = []
+        found: list[tuple[Call, Side]] = []
         for one, start in enumerate(self.events):
             both = (count > 0) & (count[one] > 0)
             ordered = both & (last > earliest[one])
             in_turn = ordered & (count == count[one]) & (earliest > earliest[one]) & (last > last[one])
             either = ((count > 0) | (count[one] > 0)).sum(axis=1)
             alike = (share(in_turn.sum(axis=1), either) >= 0.8) & (in_turn & (count > 1)).any(axis=1)
-            found += [
-                (start, end)
+            # Or each is owed one of the other, which the tests mostly give back.
+            has = count > 0
+            covered = (has <= (count <= count[one]) & (earliest > earliest[one])).all(axis=1)
+            alike |= (
+                covered
+                & (2 * in_turn.sum(axis=1) >= has.sum(axis=1))
+                & ((in_turn & (count > 1)).sum(axis=1) > 1)
+            )
+            ends = [
+                end
                 for two, end in enumerate(self.events)
                 if one != two and ordered[two].any() and (alike[two] or undoes(end.name, start.name))
             ]
+            named = side(end for end in ends if undoes(end.name, start.name))
+            found += [(start, (end,)) for end in ends] + [(start, named)] * (len(named) > 1)
         return found
 
     def outcomes(self, call: Call) -> list[Call]:
@@ -121,15 +143,19 @@ class ClassUsage:
         return [Call(call.name, name) for name in sorted(seen & (telling | {"raised"}))]
 
     def alternatives(self, call: Call, *, later: bool) -> list[Side]:
-        around = self._around(call, later)
-        others = np.array([other != call for other in self.events], bool)
-        named = self.ends if later else self.starts
-        by_name = [
-            other for other in named if other != call and parse(other.name).role in ("opens", "closes")
-        ]
-        found = [side(by_name)] if around[[other in by_name for other in self.events]].any() else []
-        found += [side(self.events[at] for at in _cover(around & others[:, None]))]
-        return [calls for calls in dict.fromkeys(found) if 1 < len(calls) <= MOST_ALTERNATIVES + 2]
+        around, parsed = self._around(call, later), [parse(other.name) for other in self.events]
+        usable = np.array([other != call for other in self.events], bool)
+        if self.scope != "trace":
+            usable &= np.array(
+                [name.role not in ("asks", "reads") and name.method not in WITH for name in parsed], bool
+            )
+            usable &= self._from_outside
+        chosen = [_cover(around & usable[:, None])]
+        for families in _ENDINGS if later else _BEGINNINGS:
+            named = np.flatnonzero(usable & np.array([name.family in families for name in parsed], bool))
+            chosen += [named.tolist()] * int(around[named].any())
+        found = (side(self.events[at] for at in some) for some in chosen)
+        return [calls for calls in dict.fromkeys(found) if 1 < len(calls) <= MOST_NAMED]
 
     def share(self, call: Call, other: Call, *, later: bool) -> float:
         own, (earliest, last, _) = self._place(call), self._place(other)
@@ -141,6 +167,13 @@ class ClassUsage:
         earliest, last, count = self._place(call)
         met: Bools = (self._table[1] > last if later else self._table[0] < earliest)[:, count > 0]
         return met
+
+    @cached_property
+    def _from_outside(self) -> Bools:
+        """Which events the objects' users ever call."""
+        return np.array(
+            [from_outside(self.log)[matching(self.log, (call,))].any() for call in self.events], bool
+        )
 
     def _occurs(self, call: Call, result: str) -> bool:
         return bool(len(matching(self.log, (Call(call.name, result),))))
@@ -187,8 +220,10 @@ def _cover(met: Bools) -> Sequence[int]:
             chosen.append(int(new.argmax()))
             covered = covered | met[chosen[-1]]
         missed = units - covered.sum()
-        if len(chosen) > 1 and (
-            missed < fewest_missed or (missed == fewest_missed and len(chosen) < len(best))
+        if (
+            len(chosen) > 1
+            and size[seed] < _ALONE * units
+            and (missed < fewest_missed or (missed == fewest_missed and len(chosen) < len(best)))
         ):
             best, fewest_missed = partial[chosen].tolist(), missed
     return best

@@ -1,12 +1,17 @@
-"""The default prior: the chance that two events belong together, times that of the rule if they do."""
+"""The default prior. It has three parts, of which the evidence chooses one for each rule.
+
+`weights` judges rules on the calls of a program, `forest` those on other events, and `pairs` a list that
+asks only whether the order of two events matters.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from triage.arrays import Arrays, Bools, Evidence, Floats, are_moderate, column
-from triage.ranking import forest, pairs, trees
+from triage.arrays import Arrays, Evidence, Floats, are_moderate, column
+from triage.ranking import forest, pairs, trees, weights
 from triage.ranking.scaling import logit, sigmoid
+from triage.ranking.weights import Examples, Expected
 
 SHARPNESS = 1.2
 """Averaging, over trees or over a posterior, makes log-odds too timid by this factor on held-out tasks."""
@@ -16,10 +21,6 @@ KIN_NAMES, STRANGER_NAMES = 40, 12
 STRANGERS = 0.05
 NEGLIGIBLE = 0.003
 """Where events belong together less probably, the forest is not worth asking."""
-UNLIKELY_PAIR = 0.05
-"""A rule's probability is halved when its pair is so unlikely to matter."""
-PAIR_TO_RULE = 0.3
-"""A mined pair is worth this share of one that other miners picked and that has the same evidence."""
 CONSTRUCTOR_LAST = 0.1
 RICH = 0.6
 """A rule with alternatives or limits was fitted to the traces, and so holds more easily than a plain pair."""
@@ -27,29 +28,35 @@ EARLIER_RULES = 50
 """An earlier prior weighs as much as this many accepted rules."""
 
 
-def fit(tasks: Sequence[tuple[Evidence, Bools]], earlier: Arrays | None = None) -> Arrays:
+def fit(tasks: Sequence[Examples], expected: Expected, earlier: Arrays | None = None) -> Arrays:
     """Train anew, or refine an `earlier` prior."""
-    judged_pairs, judged_rules = [], []
-    for evidence, labels in tasks:
-        about_pair, weights = evidence["about_pair"] > 0, np.where(labels, 1, related(evidence))
+    on_pairs, on_events, on_calls = [], [], []
+    for evidence, labels, counts in tasks:
+        about_pair, together = evidence["about_pair"] > 0, np.where(labels, 1, related(evidence))
         if about_pair.any():
-            judged_pairs.append((pairs.matrix(evidence)[about_pair], labels[about_pair]))
-        if (rows := ~about_pair & (weights > NEGLIGIBLE)).any():
-            judged_rules.append((forest.matrix(evidence)[rows], labels[rows], weights[rows]))
+            on_pairs.append((pairs.matrix(evidence)[about_pair], labels[about_pair]))
+        if (rows := ~about_pair & (column(evidence, "of_calls") > 0) & (evidence["same_object"] > 0)).any():
+            on_calls.append(
+                Examples({name: one[rows] for name, one in evidence.items()}, labels[rows], counts[rows])
+            )
+        # The forest judges plain pairs, and a review of a program's facts has only a few of those.
+        rich = column(evidence, "rich") > 0
+        if (rows := ~about_pair & ~rich & (together > NEGLIGIBLE)).any() and not (
+            rich & (column(evidence, "of_calls") > 0)
+        ).any():
+            on_events.append((forest.matrix(evidence)[rows], labels[rows], together[rows]))
     if earlier is None:
-        # With no verdict on any rule, verdicts on pairs are all that the forest can learn from.
-        rules = judged_rules or [(forest.matrix(own), truth, np.ones(len(truth))) for own, truth in tasks]
-        return {
-            **forest.fit(rules),
-            "pairs": pairs.fit(judged_pairs),
-            "pair_columns": np.array([*pairs.SIGNS]),
-        }
-    woods = dict(earlier)
-    if found := sum(int(labels.sum()) for _, labels, _ in judged_rules):
-        woods = dict(forest.blended(forest.fit(judged_rules), woods, found / (found + EARLIER_RULES)))
+        # With no verdict on any plain pair, the other verdicts are all that the forest can learn from.
+        woods = forest.fit(on_events or [(forest.matrix(one.evidence), *one[1:]) for one in tasks])
+    elif found := sum(int(labels.sum()) for _, labels, _ in on_events):
+        woods = forest.blended(forest.fit(on_events), earlier, found / (found + EARLIER_RULES))
+    else:
+        woods = earlier
+    weighed = {key: values for key, values in (earlier or {}).items() if key.startswith("weight")}
     return {
         **woods,
-        "pairs": pairs.fit(judged_pairs, _pairs(earlier)),
+        **(weights.fit(on_calls, expected, weighed) if on_calls or weighed else {}),
+        "pairs": pairs.fit(on_pairs, _pairs(earlier) if earlier else None),
         "pair_columns": np.array([*pairs.SIGNS]),
     }
 
@@ -59,21 +66,30 @@ def _pairs(arrays: Arrays) -> Floats:
 
 
 def probability(arrays: Arrays, evidence: Evidence) -> Floats:
-    matters = pairs.probability(_pairs(arrays), pairs.matrix(evidence))
     about_pair, together = evidence["about_pair"] > 0, related(evidence)
+    on_calls = (column(evidence, "of_calls") > 0) & ~about_pair & ("weights" in arrays)
+    only_pairs = (
+        (column(evidence, "owed") + column(evidence, "needed") > 0) & (column(evidence, "rich") == 0)
+    ).all()
     # Confidence keeps a sensible order among the rules that the forest is not asked about.
     real = 0.1 * evidence["confidence"].astype(float) ** 4
-    rows = np.flatnonzero(~about_pair & (together > NEGLIGIBLE))
+    rows = np.flatnonzero(~about_pair & (~on_calls | only_pairs) & (together > NEGLIGIBLE))
     real[rows] = forest.score(arrays, evidence, rows)
-    # Verdicts on pairs speak only for pairs like theirs: in a log with nesting, and with no constructor.
-    informed = ~np.isnan(evidence["nested"]) & (evidence["first_constructs"] == 0)
-    supported = PAIR_TO_RULE * matters * evidence["confidence"] ** 2 * (evidence["same_object"] != 0)
-    real = np.where(informed, (real + (1 - real) * supported) * matters / (matters + UNLIKELY_PAIR), real)
     # That a constructor is called, or called late, is seldom anybody's rule.
     real *= np.where(evidence["then_constructs"] > 0, CONSTRUCTOR_LAST, 1)
-    real *= np.where(column(evidence, "rich") > 0, RICH, 1)
-    blunt = np.where(about_pair, matters, together * np.clip(real + FLOOR, FLOOR, 0.995))
-    return sigmoid(SHARPNESS * logit(blunt))
+    real *= np.where(
+        column(evidence, "rich") > 0, np.fmin(RICH + np.nan_to_num(column(evidence, "mends")), 1), 1
+    )
+    blunt = together * np.clip(real + FLOOR, FLOOR, 0.995)
+    if about_pair.any():
+        blunt = np.where(about_pair, pairs.probability(_pairs(arrays), pairs.matrix(evidence)), blunt)
+    chance = sigmoid(SHARPNESS * logit(blunt))
+    if len(rows := np.flatnonzero(on_calls)):
+        kin = np.where(evidence["same_object"][rows] > 0, 1, together[rows])
+        weighed = kin * weights.probability(arrays, evidence, rows).clip(1e-5, 0.99)
+        # The forest was trained on complete lists of plain pairs, and knows better how few of those are real.
+        chance[rows] = sigmoid((logit(weighed) + logit(chance[rows])) / 2) if only_pairs else weighed
+    return chance
 
 
 def related(evidence: Evidence) -> Floats:
@@ -101,10 +117,14 @@ def plausible(evidence: Evidence) -> Floats:
 
 def is_sound(arrays: Arrays) -> bool:
     """Whether arrays that came from a file are safe to hand to `probability`."""
-    names = {key: arrays.get(key, np.array(0)) for key in ("columns", "pair_columns")}
+    names = {
+        key: arrays.get(key, np.array(0))
+        for key in ("columns", "pair_columns", *["weight_columns"] * ("weights" in arrays))
+    }
     return (
         all((one.ndim, one.dtype.kind) == (1, "U") for one in names.values())
         and are_moderate({key: values for key, values in arrays.items() if key not in names})
         and np.shape(arrays.get("pairs", ())) == (2, len(names["pair_columns"]) + 1)
+        and ("weights" not in arrays or weights.is_sound(arrays))
         and trees.is_sound(arrays, len(names["columns"]))
     )

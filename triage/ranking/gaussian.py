@@ -20,6 +20,8 @@ STAND_INS = 200
 """The posterior is exact for the likeliest and so many of the rest. Each other moves with the nearest."""
 PRIOR_IS_WRONG, NONE_IS_REAL = 0.04, 0.1
 """The odds of each against a right prior, before any answer."""
+NO_FACT_IS_REAL = 0.003
+"""Nearly every program has some protocol."""
 NEGLIGIBLE = 1e-4
 SLIP = 0.05
 """No answer counts as less probable than this, so that a few slips cannot discredit the prior."""
@@ -48,9 +50,11 @@ class _Process:
 
 
 class GaussianLearner:
-    def __init__(self, prior: Floats, plausible: Floats, kernel: Kernel) -> None:
+    def __init__(
+        self, prior: Floats, plausible: Floats, kernel: Kernel, none_is_real: float = NONE_IS_REAL
+    ) -> None:
         """`plausible` weighs the rules against each other in case the prior is wrong."""
-        self._prior, self._kernel = prior, kernel
+        self._prior, self._kernel, self._none_is_real = prior, kernel, none_is_real
         order = np.argsort(-prior, kind="stable")
         self._rest = order[LIKELIEST:]
         self._stand_ins = self._rest[:: len(self._rest) // STAND_INS + 1]
@@ -125,7 +129,7 @@ class GaussianLearner:
     def _trusted(self) -> list[tuple[float, _Process]]:
         """Each process's chance of being the right one. The rest is the chance that no rule is real."""
         fits = np.append(self._fits(len(self._rows)), -np.inf if self._accepted.any() else 0)
-        odds = np.log([1, PRIOR_IS_WRONG, NONE_IS_REAL]) + fits
+        odds = np.log([1, PRIOR_IS_WRONG, self._none_is_real]) + fits
         trusts = np.exp(odds - np.logaddexp.reduce(odds))[:2].astype(np.float32)
         kept = trusts >= NEGLIGIBLE * trusts.max()
         return [(trusts[at], each) for at, each in enumerate(self._processes) if kept[at]]

@@ -1,5 +1,6 @@
 """How alike two rules are: how much an answer about one says about the other."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -23,6 +24,8 @@ class Weights:
 # Whether a rule holds shows in its numbers; whether the order of a pair matters, more in its names.
 FOR_RULES = Weights(always=0.5, kind=1.5, required_event=1, words=0.2, both_words=0.3, evidence=7)
 FOR_PAIRS = Weights(always=0.5, kind=0, required_event=0, words=3, both_words=2, evidence=6)
+# In a program's calls, it shows in what the events are, which the rules share.
+FOR_CALLS = Weights(always=0.2, kind=0.2, required_event=0, words=0, both_words=0, evidence=0.5)
 
 # The evidence columns that make the distance between two rules, by their weight in it.
 RULE_COLUMNS = {
@@ -41,15 +44,27 @@ PAIR_COLUMNS = {
 class Kernel:
     """Call it with two arrays of rows, for the covariance between each of one and each of the other."""
 
-    def __init__(self, evidence: Evidence, kind: Ints, first: Ints, then: Ints, words: Bools) -> None:
-        """`words` has a row for each event name, and a column for each word."""
+    def __init__(
+        self,
+        evidence: Evidence,
+        kind: Ints,
+        first: Ints,
+        then: Ints,
+        words: Bools,
+        shared: Sequence[tuple[float, Ints]] = (),
+    ) -> None:
+        """`words` has a row for each event name, and a column for each word.
+
+        Each of `shared` is a variance, and a number for each rule that is equal for those that share it.
+        """
         about_pairs = evidence["about_pair"].mean() > 0.5
         self._weights, scales = (FOR_PAIRS, PAIR_COLUMNS) if about_pairs else (FOR_RULES, RULE_COLUMNS)
+        self._weights, self._shared = FOR_CALLS if shared else self._weights, shared
         self._columns = [(evidence[name], scale) for scale, names in scales.items() for name in names.split()]
         self._kind, self._first, self._then = kind, first, then
         self._required = np.where(evidence["looks_ahead"] > 0, then, first)
         self._words = words
-        self.variance = sum(astuple(self._weights)) + self._weights.words
+        self.variance = sum(astuple(self._weights)) + self._weights.words + sum(share for share, _ in shared)
 
     def __call__(self, rows: Ints, others: Ints) -> Floats:
         weights = self._weights
@@ -61,6 +76,8 @@ class Kernel:
         covariance += (self._kind[rows, None] == self._kind[others]) * (
             weights.kind + weights.required_event * same_required
         )
+        for share, code in self._shared:
+            covariance += share * (code[rows, None] == code[others])
         return covariance + weights.words * (first + then) + weights.both_words * first * then
 
     def nearest(self, rows: Ints, among: Ints) -> Ints:

@@ -2,7 +2,6 @@
 
 import zipfile
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from os import PathLike
@@ -10,11 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from triage.arrays import Arrays, Evidence, Floats, Reason, pack, unpack
+from triage.arrays import Arrays, Evidence, Floats, pack, unpack
 from triage.errors import TriageError
 from triage.io.files import replacing
 from triage.ranking import default
-from triage.ranking.reasons import reasons
 
 FORMAT = 2
 SHIPPED = Path(__file__).with_name("shipped.prior")
@@ -50,12 +48,6 @@ class Prior:
         from triage.papers import rankers
 
         return rankers.probability(self.ranker, self.arrays, evidence)
-
-    def reasons(
-        self, known: Sequence[Reason], evidence: Evidence, row: int, first: str, then: str
-    ) -> list[str]:
-        """A few plain phrases for what moved this candidate most."""
-        return reasons(self.arrays, known, evidence, row, first, then) if self.ranker == "default" else []
 
     def to_bytes(self) -> bytes:
         return pack({"format": np.array(FORMAT), "ranker": np.array(self.ranker), **self.arrays})

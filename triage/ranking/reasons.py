@@ -1,6 +1,6 @@
 """Why the default prior ranks a rule where it does: what changes most when a fact is taken away."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -14,13 +14,20 @@ MOST = 3
 
 
 def reasons(
-    arrays: Arrays, known: Sequence[Reason], evidence: Evidence, row: int, first: str, then: str
+    arrays: Arrays,
+    known: Sequence[Reason],
+    evidence: Evidence,
+    row: int,
+    words: Mapping[str, str],
+    quote: Callable[[str], str],
 ) -> list[str]:
-    """`first` and `then` name the events, in the order in which they are expected."""
-    required, edge = (then, "ends") if evidence["looks_ahead"][row] else (first, "starts")
-    words = {"first": first, "then": then, "required": required, "edge": edge}
+    """`words` fill in the phrases, and `quote` gives what shows a column, to go after its phrase."""
     facts = [
-        (-1 if one.against else 1, "against: " * one.against + one.phrase.format(**words), one.without)
+        (
+            -1 if one.against else 1,
+            "against: " * one.against + one.phrase.format(**words) + quote(one.column),
+            one.without,
+        )
         for one in known
         if one.column in evidence and evidence[one.column][row] >= one.least
     ]

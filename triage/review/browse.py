@@ -48,7 +48,8 @@ def _with_verdict(state: ReviewState, verdict: str) -> Bools:
     rows: Iterable[int]
     match verdict:
         case "none":
-            return forecast.undecided.copy()
+            rows = [*verdicts.leaning, *forecast.implied]
+            return ~np.isin(np.arange(len(state.contents)), rows) & ~state.dismissed
         case "dismissed":
             return state.dismissed.copy()
         case "accept" | "reject":

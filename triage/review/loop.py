@@ -44,7 +44,7 @@ class Review:
         self.notes = notes
         """For a review that was just made: what was read, and what was left out."""
         self._file = state.file
-        self._asking = self._grouped = False
+        self._asking = False
         self._state = state
 
     def __enter__(self) -> Self:
@@ -107,13 +107,12 @@ class Review:
         row = queue.held(self._state, self.reviewer, mode, without)
         if row is None:
             with self._changing():
-                row = queue.claim(self._state, self.reviewer, mode, self._grouped, without)
+                row = queue.claim(self._state, self.reviewer, mode, without)
         self._asking = True
         return None if row is None else self._state.candidate(row, mode)
 
     def question(self, mode: Mode = "review") -> Question | None:
-        """`next` for a person: with the rules that state the same fact, and constructors' rules later."""
-        self._grouped = True
+        """`next` for a person: with the other rules of the same fact."""
         candidate = self.next(mode)
         return groups.question(self._state, candidate, self.reviewer) if candidate else None
 
@@ -128,7 +127,7 @@ class Review:
 
     def recommendation(self) -> str:
         """Whether to stop, and why, as a sentence with its numbers."""
-        return wording.recommendation(self.progress(), self._state.contents)
+        return wording.recommendation(self.progress(), self._state)
 
     def reasons(self, candidate: Candidate) -> list[str]:
         """Why it is ranked where it is, in a few phrases."""
@@ -354,7 +353,7 @@ class Review:
                 if self._asking:
                     # Claimed in the same commit as the answer, since a commit costs more than learning.
                     self._state.catch_up()
-                    queue.claim(self._state, self.reviewer, mode, self._grouped)
+                    queue.claim(self._state, self.reviewer, mode)
 
     def _append(
         self,

@@ -2,26 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from triage.arrays import Bools, Evidence, Floats, Ints
-from triage.candidates import Candidates
 from triage.errors import TriageError
 from triage.evidence.names import word_bags
+from triage.mining.facts import facts, guaranteed, in_common
 from triage.mining.rule_list import RuleList
-from triage.ranking import choose
+from triage.ranking import choose, worth
 from triage.ranking.default import plausible
-from triage.ranking.gaussian import GaussianLearner
+from triage.ranking.gaussian import NO_FACT_IS_REAL, NONE_IS_REAL, GaussianLearner
 from triage.ranking.kernel import Kernel
 from triage.ranking.learner import Learner
 from triage.ranking.prior import Prior
+from triage.ranking.worth import Slips
 from triage.rules.entailment import Entailment
+from triage.session.contents import Contents
 from triage.session.settings import Settings
 from triage.stopping import estimate, screening
 from triage.stopping.state import Estimate, State, StopRule
 from triage.traces.log import Log
 
+Chains: TypeAlias = Mapping[int, tuple[int, ...]]
 NO_ROWS = np.empty(0, np.int64)
 REFUTED = 0.2
 """One slip must not bury real rules, so what a rejection refutes only keeps this share of its probability."""
@@ -44,11 +48,22 @@ class Forecast:
     state: State
     priority: Floats
     """Ask the undecided candidate where this is highest."""
-    implied: Mapping[int, tuple[int, ...]]
+    implied: Chains
     """Candidates without a verdict that accepted ones imply, and by which."""
-    contradicted: Mapping[int, tuple[int, ...]]
+    contradicted: Chains
     """Rejected candidates that accepted ones imply, and by which."""
     stop: bool
+    askable: Bools
+    """The undecided candidates that are worth a question."""
+    fact: Ints
+    """For each candidate, the first row of its fact."""
+    shown: Bools | None
+    """In a review that asks for facts, the rules that their facts' questions would show."""
+    finds: int
+    finds_left: Estimate
+    """In facts if the review asks for those, and else in candidates."""
+    next_cost: float
+    """The answers that the next find is expected to take."""
 
     @property
     def probability(self) -> Floats:
@@ -62,23 +77,27 @@ class Forecast:
     def estimate(self) -> Estimate:
         return self.state.estimate
 
-    @property
-    def next_cost(self) -> float:
-        """The answers that the next find is expected to take."""
-        return 1 / max(float((self.probability * self.undecided).max(initial=0)), 1e-6)
-
 
 class Model:
-    def __init__(self, candidates: Candidates, prior: Floats | None, settings: Settings) -> None:
-        self._rules = rules = candidates if isinstance(candidates, RuleList) else None
+    def __init__(self, contents: Contents, settings: Settings) -> None:
+        candidates, prior, self._slips = contents.candidates, contents.probability, contents.slips
+        self._size = len(candidates)
+        self._rules = rules = contents.rules
+        mined = rules is not None and not contents.about.listing
+        self._guaranteed = np.flatnonzero(guaranteed(rules)) if rules is not None and mined else NO_ROWS
         self._target = settings.target
-        self._entailment: tuple[Ints, Entailment] | None = None
+        self._entailment: tuple[Ints, Entailment, Ints] | None = None
         self._plain = (settings.strategy, settings.start, settings.keywords) == ("certainty", "prior", ())
         self.learner: Learner
         documents: Sequence[str]
         if rules is not None and prior is not None and settings.learner == "default":
-            kernel = Kernel(rules.evidence, rules.kind, rules.first, rules.then, word_bags(rules.names))
-            self.learner = GaussianLearner(prior, plausible(rules.evidence), kernel)
+            shared = in_common(rules) if self._slips and rules.evidence["of_calls"].all() else ()
+            kernel = Kernel(
+                rules.evidence, rules.kind, rules.first, rules.then, word_bags(rules.names), shared
+            )
+            self.learner = GaussianLearner(
+                prior, plausible(rules.evidence), kernel, NO_FACT_IS_REAL if self._slips else NONE_IS_REAL
+            )
             documents, enough = [] if self._plain else candidates.documents, estimate.enough
         else:
             documents, enough = candidates.documents, screening.enough
@@ -106,18 +125,20 @@ class Model:
         probability = self.learner.learn(rows, accepted)
         undecided = np.ones(len(probability), bool)
         undecided[rows] = undecided[dismissed] = False
-        entailment = self._entailment_in(scope)
+        entailment, fact = self._in_scope(scope)
         follows = entailment.implied(rows[accepted]) if entailment else {}
         implied = {row: chain for row, chain in follows.items() if undecided[row]}
         contradicted = {row: follows[row] for row in rows[~accepted].tolist() if row in follows}
         true = np.append(rows[accepted], np.fromiter(implied, np.int64))
-        undecided[true] = False
+        undecided[true] = undecided[self._guaranteed] = False
         if entailment and isinstance(self.learner, GaussianLearner):
             probability[entailment.refuted(true, rows[~accepted])] *= REFUTED
             left = estimate.estimate(probability[undecided])
         else:
             left = screening.estimate(rows, accepted, undecided, probability)
         state = State(rows, accepted, len(true), undecided, probability, left, self._target)
+        if self._slips is not None:
+            return self._for_facts(self._slips, state, fact, true, implied, contradicted)
         # A review opens on the most probable rule, and from then on weighs what an answer would imply.
         if entailment and self._plain and len(rows):
             certain = probability * undecided
@@ -125,22 +146,39 @@ class Model:
             priority = entailment.priority(certain)
         else:
             priority = self._strategy(state)
-        return Forecast(state, priority, implied, contradicted, not undecided.any() or self._stop(state))
+        stop, cost = not undecided.any() or self._stop(state), _cost(probability[undecided])
+        return Forecast(
+            state, priority, implied, contradicted, stop, undecided, fact, None, len(true), left, cost
+        )
+
+    def _for_facts(
+        self, slips: Slips, state: State, fact: Ints, true: Ints, implied: Chains, contradicted: Chains
+    ) -> Forecast:
+        is_true, answered = np.zeros((2, len(fact)), bool)
+        is_true[true], answered[state.rows] = True, True
+        plan = worth.plan(slips, fact, state.probability, state.undecided, is_true, answered)
+        found, askable = len(np.unique(fact[state.rows[state.accepted]])), plan.priority > 0
+        stop = not askable.any() or estimate.little_to_gain(min(plan.found, found), plan.gains, state.target)
+        counts = found, estimate.estimate(plan.chances), _cost(plan.chances[:5])
+        return Forecast(state, plan.priority, implied, contradicted, stop, askable, fact, plan.shown, *counts)
 
     def alike(self, row: int) -> list[int]:
         """The accepted candidates that raised this one's probability most."""
         return self.learner.raised_by(row) if isinstance(self.learner, GaussianLearner) else []
 
-    def _entailment_in(self, scope: Ints | None) -> Entailment | None:
+    def _in_scope(self, scope: Ints | None) -> tuple[Entailment | None, Ints]:
+        """What follows from what, and each candidate's fact."""
         if (rules := self._rules) is None:
-            return None
+            return None, np.arange(self._size)
         scope = rules.scope if scope is None else scope
         if self._entailment is None or not np.array_equal(scope, self._entailment[0]):
-            self._entailment = (
-                scope.copy(),
-                Entailment(rules.names, rules.kind, rules.first, rules.then, scope, rules.rich),
-            )
-        return self._entailment[1]
+            entailment = Entailment(rules.names, rules.kind, rules.first, rules.then, scope, rules.rich)
+            self._entailment = scope.copy(), entailment, facts(rules, scope)
+        return self._entailment[1:]
+
+
+def _cost(chances: Floats) -> float:
+    return 1 / max(float(chances.max(initial=0)), 1e-6)
 
 
 def _published(name: str) -> StopRule:

@@ -1,40 +1,73 @@
 """From traces to what a session holds, for a new one and for one that gets more traces."""
 
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from triage import progress
+from triage.arrays import Ints
 from triage.errors import TriageError
 from triage.evidence.gather import with_evidence
 from triage.mining.candidates import listed, mined, pairs_of
 from triage.mining.rule_list import RuleList
-from triage.mining.tally import Tally, tally, tally_log
+from triage.mining.sample import sample
+from triage.mining.tally import GLIMPSE, Tally, tally, tally_log
 from triage.ranking.prior import Prior
+from triage.ranking.worth import Slips
+from triage.review import settled
 from triage.review.model import prior_probability
+from triage.rules.calls import SCOPES
 from triage.rules.listed import Listed
+from triage.rules.slips import caught, weights
 from triage.session import inputs
 from triage.session.contents import About, Contents
 from triage.session.ranked import Ranked
+from triage.source.behaviour import Code
+from triage.source.tree import SourceTree
 from triage.traces.log import Log
 from triage.traces.summary import Summary
 
 Listing: TypeAlias = Sequence[Listed]
 
 
+MOST_WEIGHED, UNLIKELY = 2500, 0.003
+"""Slips are worked out for at most so many rules, and for none this improbable."""
+
+
 def mine(
-    source: Sequence[Path] | Log, about: About, listing: Listing | None, scheduler: str | None
+    traces: Sequence[Path] | Log,
+    about: About,
+    listing: Listing | None,
+    scheduler: str | None,
+    source: str | PathLike[str] | None,
 ) -> tuple[Tally, RuleList]:
     least, scopes = about.settings.min_confidence, about.settings.scopes
     options: dict[str, Any] = {"min_confidence": least} if listing is None else {"pairs": pairs_of(listing)}
-    if isinstance(source, Log):
-        counts = tally_log(source, **options)
+    if source is not None and not Path(source).is_dir():
+        raise TriageError(f"{source}: the source must be a folder")
+    if isinstance(traces, Log):
+        counts = tally_log(traces, **options)
     else:
-        counts = tally(source, about.reading, scheduler=scheduler, **options)
+        counts = tally(traces, about.reading, scheduler=scheduler, **options)
+    rules = (
+        mined(counts, about.settings.kinds, least, scopes)
+        if listing is None
+        else listed(counts, listing, scopes)
+    )
+    is_python = any(".py:" in site for site in counts.sample.sites) or any(
+        "__" in name for name in counts.names
+    )
+    if is_python and listing is None:
+        rules = rules.take(np.flatnonzero(settled.unsettled(rules)))
     progress.report("Weighing the evidence")
-    if listing is None:
-        return counts, with_evidence(mined(counts, about.settings.kinds, least, scopes), counts)
-    return counts, with_evidence(listed(counts, listing, scopes), counts, [one.asks_order for one in listing])
+    code = Code(SourceTree(Path(source)), counts.names) if is_python and source is not None else None
+    asks_order = False if listing is None else [one.asks_order for one in listing]
+    return counts, with_evidence(
+        rules, counts, asks_order, code, settled.resource_classes() if is_python else ()
+    )
 
 
 def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | None = None) -> Contents:
@@ -44,9 +77,21 @@ def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | N
             " leave none; `triage inspect` shows what was read"
         )
     progress.report("Ranking")
-    return Contents(
-        about, Ranked(rules, prior_probability(prior, rules, log)), lambda: log, lambda: prior, lambda: whole
-    )
+    probability, slips = prior_probability(prior, rules, log), None
+    if about.asks_for_facts and log.object is not None and prior.ranker == "default":
+        likeliest = np.argsort(-probability, kind="stable")[:MOST_WEIGHED]
+        slips = slips_of(rules, np.sort(likeliest[probability[likeliest] > UNLIKELY]), log)
+    return Contents(about, Ranked(rules, probability, slips), lambda: log, lambda: prior, lambda: whole)
+
+
+def slips_of(rules: RuleList, rows: Ints, log: Log) -> Slips:
+    glimpse = sample(log, GLIMPSE)
+    found: list[Ints] = [np.empty(0, np.int64)]
+    for done, row in enumerate(rows.tolist()):
+        progress.report("Finding what each rule would catch", done / len(rows))
+        found.append(caught(glimpse, rules.rule(row), SCOPES[rules.scope[row]]))
+    slip = np.concatenate(found)
+    return Slips(np.repeat(rows, [len(one) for one in found[1:]]), slip, weights(glimpse, slip))
 
 
 def is_sampled(counts: Tally) -> bool:

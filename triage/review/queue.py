@@ -29,10 +29,8 @@ def held(state: ReviewState, reviewer: str, mode: Mode, without: Collection[str]
     return None
 
 
-def claim(
-    state: ReviewState, reviewer: str, mode: Mode, grouped: bool, without: Collection[str] = ()
-) -> int | None:
-    """Choose a question, `grouped` for a screen, and keep it from the others. Needs the write lock."""
+def claim(state: ReviewState, reviewer: str, mode: Mode, without: Collection[str] = ()) -> int | None:
+    """Choose a question, and keep it from the others. Needs the write lock."""
     find = state.contents.candidates.find
     everyone = claims.everyone(state.file)
     mine = everyone.pop(reviewer, None)
@@ -46,7 +44,7 @@ def claim(
     if undone := state.verdicts.taken_back.get(reviewer):
         wishes += state.verdicts.rows(undone)[:1]
     if mode == "review":
-        rest: Iterable[int] = _ranked(state, reviewer, taken, barred, grouped)
+        rest: Iterable[int] = _ranked(state, reviewer, taken, barred)
     else:
         rest = rounds.waiting(state, mode, reviewer)
     for row in chain(wishes, rest):
@@ -68,9 +66,7 @@ def _open(state: ReviewState, reviewer: str, mode: Mode, row: int) -> bool:
     return groups.is_open(state, reviewer, row)
 
 
-def _ranked(
-    state: ReviewState, reviewer: str, taken: dict[int, str], barred: set[int], grouped: bool
-) -> Iterator[int]:
+def _ranked(state: ReviewState, reviewer: str, taken: dict[int, str], barred: set[int]) -> Iterator[int]:
     """Rows in the order of preference; the caller takes the first that is free."""
     verdicts = state.verdicts
     skips, answers = verdicts.skips[reviewer], len(verdicts.times[reviewer])
@@ -87,12 +83,8 @@ def _ranked(
     for row, need in verdicts.unsettled.items():
         if need in duties and row not in (resting if need == "conflict" else later):
             yield row
-    fresh = state.forecast.undecided.copy()
+    fresh = state.forecast.askable.copy()
     fresh[[*barred, *later, *verdicts.unsettled]] = False
-    if grouped and verdicts.answers:
-        # A constructor's question is nearly certain and dull, and a project has one for each class.
-        telling = fresh & ~state.contents.constructor_rules & (state.forecast.probability >= 0.5)
-        fresh = telling if telling.any() else fresh
     if fresh.any():
         yield _best(state, fresh, reviewer)
     yield from (row for row in (*verdicts.unsettled, *sorted(later)) if row not in skips)

@@ -40,6 +40,9 @@ def progress(state: ReviewState, reviewer: str) -> Progress:
     accepted = answered_yes - sum(sides) + len(state.implied)
     # The model counts a first vote as a find. Until it is confirmed, it is among the remaining.
     unconfirmed = forecast.state.found - accepted
+    waiting = unconfirmed
+    if forecast.shown is not None:
+        waiting = forecast.finds - len({*forecast.fact[state.settled(True)].tolist()})
     return Progress(
         candidates=len(state.contents),
         answered=len(verdicts.answers),
@@ -59,6 +62,10 @@ def progress(state: ReviewState, reviewer: str) -> Progress:
         enough=bool(forecast.stop),
         next_cost=float(forecast.next_cost),
         seconds_per_answer=pace(verdicts.times[reviewer]),
+        facts=forecast.finds - waiting,
+        facts_remaining=float(forecast.finds_left.remaining) + waiting,
+        facts_low=int(forecast.finds_left.low),
+        facts_high=int(forecast.finds_left.high) + waiting,
     )
 
 
@@ -87,7 +94,7 @@ def agreement(state: ReviewState) -> Agreement | None:
 
 def seen(state: ReviewState) -> tuple[int, int, int]:
     forecast = state.forecast
-    return forecast.state.found, int(forecast.estimate.low), int(forecast.estimate.high)
+    return forecast.finds, int(forecast.finds_left.low), int(forecast.finds_left.high)
 
 
 def curve(state: ReviewState) -> list[Point]:
@@ -97,7 +104,7 @@ def curve(state: ReviewState) -> list[Point]:
 
 def outcome(state: ReviewState, now: Progress) -> Outcome:
     contents, path, accepted = state.contents, state.file.path, state.accepted()
-    grounds = wording.recommendation(now, contents)
+    grounds = wording.recommendation(now, state)
     if "audit" in state.verdicts.rounds:
         grounds += f" {rounds.report(state, 'audit').text}"
     return Outcome(
@@ -105,7 +112,8 @@ def outcome(state: ReviewState, now: Progress) -> Outcome:
         candidates=now.candidates,
         answered=now.answered,
         target=now.target,
-        estimate=Estimate(now.remaining, now.low, now.high),
+        estimate=Estimate(now.facts_remaining, now.facts_low, now.facts_high),
+        facts=now.facts if contents.slips else None,
         stop=now.stop,
         grounds=grounds,
         answers_by=answers_by(state),

@@ -9,6 +9,7 @@ from triage.evidence.gather import with_evidence
 from triage.mining.candidates import listed, pairs_of
 from triage.mining.tally import tally_log
 from triage.review.model import prior_probability
+from triage.review.prepare import slips_of
 from triage.rules import objects
 from triage.rules.calls import SCOPES, Scope
 from triage.rules.kinds import KIND
@@ -53,7 +54,8 @@ def assess(contents: Contents, wanted: Mapping[Rule, Scope | None]) -> Ranked:
     }
     tally = tally_log(contents.log, pairs=pairs | pairs_of(listing))
     found = with_evidence(listed(tally, listing, contents.about.settings.scopes), tally)
-    return Ranked(found, prior_probability(contents.prior, found, tally.sample))
+    slips = contents.slips and slips_of(found, np.arange(len(found)), contents.log)
+    return Ranked(found, prior_probability(contents.prior, found, tally.sample), slips)
 
 
 def cover_ledger(file: SessionFile) -> None:

@@ -56,12 +56,14 @@ def create(
     reviewer: str | None = None,
     scheduler: str | None = None,
     log: Log | None = None,
+    source: PathLike | None = None,
     **settings: Any,
 ) -> Review:
     """Start a review in a new session file, or in memory if `path` is None.
 
     `candidates` is a list of rules to review instead of the mined ones, or a table that needs no traces.
     It may be several files.
+    `source` is the folder of the code that the traces ran, which is read for evidence and never run.
     `log` stands in for `traces` that are already read. `settings` are the fields of `Settings`.
     """
     session, name = None if path is None else Path(path), reviewer_name(reviewer)
@@ -93,14 +95,14 @@ def create(
     else:
         ranker, paths = resolve(prior), files(given) if log is None else []
         about = replace(about, reading=settled(paths, reading) if paths else reading)
-        counts, rules = prepare.mine(paths if log is None else log, about, offered, scheduler)
+        counts, rules = prepare.mine(paths if log is None else log, about, offered, scheduler, source)
         history = [prepare.located(paths, counts, session)]
         about = replace(about, history=history, sampled=prepare.is_sampled(counts))
         contents = prepare.ranked(about, rules, counts.sample, ranker)
         notes += prepare.notes(counts.summary, counts)
 
     # Settings that the model refuses must not leave a session behind, so it is built first.
-    model = Model(contents.candidates, contents.probability, about.settings)
+    model = Model(contents, about.settings)
     progress.report("Saving the session")
     entries = _imported(offered) if isinstance(offered, Table) else []
     file = SessionFile.create(session, contents.parts(), entries)

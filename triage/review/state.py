@@ -80,7 +80,7 @@ class ReviewState:
     def model(self) -> Model:
         settings = self.verdicts.settings
         if self._model is None or self._model[0] != settings:
-            self._model = settings, Model(self.contents.candidates, self.contents.probability, settings)
+            self._model = settings, Model(self.contents, settings)
         return self._model[1]
 
     def learn(self) -> Forecast:

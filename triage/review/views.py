@@ -74,6 +74,8 @@ class Question:
     """The candidate first, then the others."""
     title: str
     """The whole question in plain English."""
+    doubtful: frozenset[Candidate] = frozenset()
+    """The members that start unticked."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,12 @@ class Progress:
     """The answers that the next find would take."""
     seconds_per_answer: float | None
     """This reviewer's pace without breaks, once it is known."""
+    facts: int
+    """What was found. Where a review does not ask for facts, each candidate is one."""
+    facts_remaining: float
+    """The real facts that would catch something more; in [facts_low, facts_high] at 90%."""
+    facts_low: int
+    facts_high: int
 
 
 class Step(NamedTuple):

@@ -1,26 +1,27 @@
 """The sentences that the screen and the commands share."""
 
 from triage.evidence.gather import REASONS
-from triage.mining.rule_list import leading
+from triage.ranking import reasons as ranking
 from triage.review.state import ReviewState
 from triage.review.views import Candidate, Progress, Step
 from triage.rules.calls import unit
 from triage.rules.kinds import KIND
 from triage.rules.words import parse
-from triage.session.contents import Contents
 from triage.session.ledger import Entry
 from triage.text import counted
 
 _DONE = {"accept": "Accepted", "reject": "Rejected", "skip": "Skipped", "note": "Noted", "scope": "Rescoped"}
 
 
-def recommendation(now: Progress, contents: Contents) -> str:
-    more = min(max(round(now.remaining), now.low), now.high)
-    rest = f"probably {more:,} more" if more else "probably no more" if now.accepted else "probably none"
-    facts = [f"{now.accepted:,} found", f"{rest} ({now.low:,} to {now.high:,})"]
-    unasked = now.candidates - now.accepted - now.rejected - now.dismissed - now.waiting
+def recommendation(now: Progress, state: ReviewState) -> str:
+    contents, low, high = state.contents, now.facts_low, now.facts_high
+    more = min(max(round(now.facts_remaining), low), high)
+    rest = f"probably {more:,} more" if more else "probably no more" if now.facts else "probably none"
+    found = counted(now.facts, "fact") if contents.slips else f"{now.facts:,}"
+    facts = [f"{found} found", f"{rest} ({low:,} to {high:,})"]
+    unasked = int(state.forecast.askable.sum())
     if not unasked and not now.waiting:
-        facts[1] = "every candidate has a verdict"
+        facts[1] = "nothing else could catch more" if contents.slips else "every candidate has a verdict"
     elif unasked and now.next_cost > unasked:
         facts.append(
             f"the next may take all {unasked:,} that are left" if unasked > 1 else "1 is left to ask"
@@ -29,6 +30,8 @@ def recommendation(now: Progress, contents: Contents) -> str:
         cost = max(1, int(float(f"{round(now.next_cost):.2g}")))
         time = f" ({duration(cost * now.seconds_per_answer)})" if now.seconds_per_answer else ""
         facts.append(f"the next would take about {counted(cost, 'answer')}{time}")
+    if now.enough and more and unasked and contents.slips:
+        facts[1] += ", which would catch little more for their answers"
     if now.waiting:
         facts.append(f"{now.waiting:,} still {'needs' if now.waiting == 1 else 'need'} another vote")
     covered = "listed" if contents.about.listing else "mined"
@@ -60,12 +63,18 @@ def reasons(state: ReviewState, candidate: Candidate, reviewer: str) -> list[str
         noun = counted(len(alike), contents.candidates.noun)
         alone = all(reviewer in state.verdicts.votes[other] for other in alike)
         phrases.append(f"like {noun} that {'you' if alone else 'the team'} accepted")
-    if contents.rules is not None:
-        rule = contents.rules.rule(row)
-        expected = leading(rule)[:: -1 if KIND[rule.kind].forbids else 1]
-        phrases += contents.prior.reasons(
-            REASONS, contents.rules.evidence, row, *(parse(e).method for e in expected)
-        )
+    if (rules := contents.rules) is not None and contents.prior.ranker == "default":
+        kind = KIND[rules.rule(row).kind]
+        first, then = (rules.then, rules.first) if kind.forbids else (rules.first, rules.then)
+        events = {"first": first, "then": then, "required": then if kind.looks_ahead else first}
+        events |= {"pivot": rules.roles[0], "guard": rules.first, "guarded": rules.guarded}
+        words = {role: parse(rules.names[codes[row]]).method for role, codes in events.items()}
+        words["edge"] = "ends" if kind.looks_ahead else "starts"
+
+        def quote(column: str) -> str:
+            return f" ({text})" if (text := rules.quotes.get(rules.quote_key(row, column))) else ""
+
+        phrases += ranking.reasons(contents.prior.arrays, REASONS, rules.evidence, row, words, quote)
     return phrases
 
 
@@ -94,7 +103,11 @@ def position(state: ReviewState, candidate: Candidate) -> str:
     if candidate.verdict == "dismissed":
         return f"Dismissed with one of its events.{note}"
     forecast = state.forecast
-    ahead = int((forecast.undecided & (forecast.priority > forecast.priority[candidate.row])).sum())
+    if not forecast.undecided[candidate.row]:
+        return f"Not asked, since every object is made before it is used.{note}"
+    if not forecast.askable[candidate.row] and (forecast.shown is None or not forecast.shown[candidate.row]):
+        return f"Not asked: {candidate.probability:.0%} likely, and would catch nothing more.{note}"
+    ahead = int((forecast.askable & (forecast.priority > forecast.priority[candidate.row])).sum())
     said = "Skipped" if candidate.verdict == "skip" else "Not answered yet"
     return (
         f"{said}: {candidate.probability:.0%} likely, with {counted(ahead, 'candidate')} ahead of it.{note}"

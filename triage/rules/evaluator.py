@@ -82,17 +82,17 @@ class Evaluation:
 
 def evaluate(log: Log, rule: Rule, scope: Scope) -> Evaluation:
     """The rule's events need not occur in the log."""
-    judged = []
-    for clause in rule.clauses:
-        at = search.calls(log, clause.at, scope)
-        if rule.of_class:
-            at = at[objects.is_instance(log, search.positions(at), rule.of_class)]
-        judge = _paired if clause.paired else _wanted if clause.want else _forbidden
-        judged.append(judge(log, clause, scope, at))
-    return Evaluation(log, scope, judged)
+    return Evaluation(log, scope, [judge(log, clause, scope, rule.of_class) for clause in rule.clauses])
 
 
-def _nearest(log: Log, at: Ints, side: Side, scope: Scope, later: bool) -> Ints:
+def judge(log: Log, clause: Clause, scope: Scope, of_class: str) -> Judged:
+    at = search.calls(log, clause.at, scope)
+    if of_class:
+        at = at[objects.is_instance(log, search.positions(at), of_class)]
+    return (_paired if clause.paired else _wanted if clause.want else _forbidden)(log, clause, scope, at)
+
+
+def nearest(log: Log, at: Ints, side: Side, scope: Scope, later: bool) -> Ints:
     """For each call, the nearest of the side on its own object or, in that scope, on its owner."""
     among = search.calls(log, side, scope)
     found = search.nearest(log, at, among, later)
@@ -109,7 +109,7 @@ def _nearer(one: Ints, other: Ints, later: bool) -> Bools:
 
 
 def _wanted(log: Log, clause: Clause, scope: Scope, at: Ints) -> Judged:
-    found, stop = (_nearest(log, at, side, scope, clause.later) for side in (clause.find, clause.stop))
+    found, stop = (nearest(log, at, side, scope, clause.later) for side in (clause.find, clause.stop))
     return _judged(log, clause, scope, at, np.where(_nearer(found, stop, clause.later), found, NONE), stop)
 
 
@@ -134,7 +134,7 @@ def _forbidden(log: Log, clause: Clause, scope: Scope, at: Ints) -> Judged:
     else:
         among = search.calls(log, clause.find, scope)
     start = calls if clause.inner else last_inner(log)[calls]
-    stop = _nearest(log, at, clause.stop, scope, True)
+    stop = nearest(log, at, clause.stop, scope, True)
     limit = np.where(stop == NONE, log.starts[trace_of(log, calls) + 1], stop)
     broken, cause = np.zeros(len(at), bool), np.full(len(among), NONE)
     for view in [at, search.on_owner(log, at)] if scope == "owner" else [at]:
@@ -146,7 +146,7 @@ def _forbidden(log: Log, clause: Clause, scope: Scope, at: Ints) -> Judged:
         # An owner's search does not reach what it owns, so those calls look back at it.
         live = np.flatnonzero(start < limit)
         live = live[np.argsort(search.moved(at, start)[live], kind="stable")]
-        stop = _nearest(log, among, clause.stop, scope, False)
+        stop = nearest(log, among, clause.stop, scope, False)
         since = np.where(stop == NONE, log.starts[trace_of(log, forbidden)] - 1, stop)
         low, high = search.between(
             search.on_owner(log, among), search.moved(at, start)[live], since, forbidden
@@ -160,4 +160,4 @@ def _forbidden(log: Log, clause: Clause, scope: Scope, at: Ints) -> Judged:
 def neighbour(log: Log, scope: Scope, position: int, side: Side, *, later: bool) -> int:
     """The nearest of these calls after or before an event, as far as the scope reaches; or NONE."""
     at = search.keys(log, np.array([position]), scope)
-    return int(_nearest(log, at, side, scope, later).max(initial=NONE))
+    return int(nearest(log, at, side, scope, later).max(initial=NONE))

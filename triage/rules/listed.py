@@ -1,6 +1,7 @@
 """A rule as a file lists it, with what a check needs beside it."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
@@ -89,6 +90,23 @@ class RuleFile(NamedTuple):
         return respelled(
             log, {*self.reading.templates, *(name for one in self.listed for name in one.rule.events)}
         )
+
+
+def joined(rules: list[Listed]) -> list[Listed]:
+    """The inverse of `members`: rules that differ only in one event, and have the same note, become one."""
+    for side in ("thens", "firsts"):
+        groups: dict[object, list[Listed]] = defaultdict(list)
+        for one in rules:
+            rule = one.rule
+            rest = rule.sides._replace(**{side: ()}) if side in KIND[rule.kind].spreads else rule.sides
+            groups[rule.kind, rest, rule.of_class, one.scope, one.note].append(one)
+        rules = [replace(group[0], rule=_together([one.rule for one in group])) for group in groups.values()]
+    return sorted(rules, key=lambda one: (min(one.rule.events), one.rule))
+
+
+def _together(rules: list[Rule]) -> Rule:
+    firsts, thens, untils = ([call for rule in rules for call in rule.sides[at]] for at in range(3))
+    return Rule(rules[0].kind, firsts, thens, untils, rules[0].of_class)
 
 
 def rule_fields(rule: Rule) -> dict[str, Any]:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from triage.arrays import Ints
+from triage.arrays import Bools, Ints
 from triage.rules.index import per_log, traces
+from triage.rules.words import WITH, parse
 from triage.traces.log import NONE, Log
 
 
@@ -36,3 +37,28 @@ def last_inner(log: Log) -> Ints:
     while not np.array_equal(deeper := last[last], last):
         last = deeper
     return last
+
+
+@per_log
+def own_callers(log: Log) -> Ints:
+    """For each call, the nearest call on the same object that it runs inside, or NONE."""
+    found = np.full(len(log), NONE)
+    if log.object is None:
+        return found
+    calls = np.flatnonzero(log.object != NONE)
+    above = callers(log)[calls]
+    while len(calls := calls[above != NONE]):
+        above = above[above != NONE]
+        same = log.object[above] == log.object[calls]
+        found[calls[same]] = above[same]
+        calls, above = calls[~same], callers(log)[above[~same]]
+    return found
+
+
+@per_log
+def from_outside(log: Log) -> Bools:
+    """Which calls an object's users make. What `with` calls for them counts, and other inner calls do not."""
+    wraps = np.array([parse(name).method in WITH for name in log.names])[log.event]
+    caller = own_callers(log)
+    outside: Bools = (caller == NONE) | (wraps[caller] & (caller[caller] == NONE))
+    return outside

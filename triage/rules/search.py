@@ -17,9 +17,13 @@ _BITS = 32
 _POSITION = (1 << _BITS) - 1
 
 
+def unsorted_keys(log: Log, at: Ints, scope: Scope) -> Ints:
+    return index.objects(log, at, scope) << _BITS | at
+
+
 def keys(log: Log, at: Ints, scope: Scope) -> Ints:
     """The sorted keys of these positions, without the events that have no object in this scope."""
-    every = index.objects(log, at, scope) << _BITS | at
+    every = unsorted_keys(log, at, scope)
     return np.sort(every[every >= 0], kind="stable")
 
 

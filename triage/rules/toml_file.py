@@ -19,6 +19,7 @@ from triage.rules.listed import (
     Listed,
     RuleFile,
     classes_from,
+    joined,
     require_version,
     scope_from,
     side_data,
@@ -158,7 +159,7 @@ def write(rules: Iterable[Listed], reading: Mapping[str, Any] | None = None, pac
         [f"version = {VERSION}", *[_line("classes", classes)] * bool(classes), *filter(None, [packs_line])]
     )
     read_so = ["\n".join(["[reading]", *(_line(*each) for each in reading.items())])] if reading else []
-    return "\n\n".join([top, *map(_entry, _facts(members)), *read_so, *_known(members)]) + "\n"
+    return "\n\n".join([top, *map(_entry, joined(members)), *read_so, *_known(members)]) + "\n"
 
 
 def _known(rules: Iterable[Listed]) -> list[str]:
@@ -178,22 +179,6 @@ def replace_known(text: str, rules: Iterable[Listed]) -> str:
         if line.strip() != _ABOUT_KNOWN and (not inside or line.lstrip().startswith("#")):
             kept.append(line)
     return "\n\n".join(["\n".join(kept).rstrip(), *_known(rules)]) + "\n"
-
-
-def _facts(rules: list[Listed]) -> list[Listed]:
-    for side in ("thens", "firsts"):
-        groups: dict[object, list[Listed]] = defaultdict(list)
-        for one in rules:
-            rule = one.rule
-            rest = rule.sides._replace(**{side: ()}) if side in KIND[rule.kind].spreads else rule.sides
-            groups[rule.kind, rest, rule.of_class, one.scope, one.note].append(one)
-        rules = [replace(group[0], rule=_joined([one.rule for one in group])) for group in groups.values()]
-    return sorted(rules, key=lambda one: (min(one.rule.events), one.rule))
-
-
-def _joined(rules: list[Rule]) -> Rule:
-    firsts, thens, untils = ([call for rule in rules for call in rule.sides[at]] for at in range(3))
-    return Rule(rules[0].kind, firsts, thens, untils, rules[0].of_class)
 
 
 def _entry(fact: Listed) -> str:

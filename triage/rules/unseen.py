@@ -7,7 +7,7 @@ import numpy as np
 from triage.arrays import Bools, Ints
 from triage.rules.calls import Scope, Side
 from triage.rules.index import per_log, trace_of
-from triage.rules.objects import owner_unseen
+from triage.rules.objects import classes, object_of, owner_unseen
 from triage.rules.words import parse
 from triage.traces.log import NONE, Log, Unseen
 
@@ -35,4 +35,7 @@ def outlived(log: Log, end: Unseen) -> dict[str, Ints]:
     found = defaultdict(list)
     for code, traces in zip(codes.tolist(), np.split(trace, starts[1:]), strict=False):
         found[parse(log.names[code]).owner].append(traces)
+    for qualified, members in classes(log).items() if log.lineage is not None else ():
+        if len(own := cut[np.isin(object_of(log, cut), members)]):
+            found[qualified.rpartition(".")[2]].append(trace_of(log, own))
     return {owner: np.unique(np.concatenate(parts)) for owner, parts in found.items() if owner}

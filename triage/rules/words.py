@@ -1,50 +1,20 @@
 """What an event's name says, whatever convention it is spelled in."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+
+from triage.rules.verbs import FAMILY_OF, OPPOSITES, ROLE_OF, VERBS
 
 _PARAMETERS = re.compile(r"(?<=\S)\(.*\)[^\s:]*")
 _QUALIFIER = re.compile(r"(?<=\S)(?:::|->|[.#$/])(?=\S)")
 _OUTCOME = re.compile(r"(?<!:):(?!:)\w+$")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_CLASS = re.compile(r"[A-Z]\w*[a-z]\w*")
 _CONSTRUCTORS = {"<init>", "__init__", "__new__", "new", "ctor", "constructor"}
-
-# Verbs that undo each other, by the one that comes first.
-_UNDONE_BY = {
-    "open": "close",
-    "enter": "exit leave",
-    "start": "stop end finish join cancel shutdown",
-    "begin": "end commit rollback abort finish",
-    "acquire": "release",
-    "lock": "unlock release",
-    "connect": "disconnect close",
-    "create": "destroy delete dispose",
-    "init": "destroy cleanup shutdown finalize",
-    "initialize": "destroy cleanup shutdown finalize",
-    "setup": "teardown cleanup",
-    "alloc": "free",
-    "allocate": "free release",
-    "login": "logout",
-    "attach": "detach",
-    "bind": "unbind",
-    "mount": "unmount",
-    "register": "unregister deregister",
-    "subscribe": "unsubscribe",
-}
-_ROLES = {
-    "opens": " ".join(_UNDONE_BY) + " launch prepare new",
-    "closes": " ".join(_UNDONE_BY.values()) + " terminate quit kill del",
-    "asks": "is has can should contains exists equals",
-    "reads": "get to as size length len count peek find lookup str repr hash compare",
-    "writes": "set add put append insert push write update reset clear remove load parse configure on "
-    "store assign enable disable enqueue increment fill",
-}
-ROLES = tuple(_ROLES)
-_ROLE_OF = {verb: role for role, verbs in _ROLES.items() for verb in verbs.split()}
-OPPOSITES = [(verb, other) for verb, others in _UNDONE_BY.items() for other in others.split()]
-_UNDOING = {*OPPOSITES}
+ENTERS, EXITS = ("__enter__", "__aenter__"), ("__exit__", "__aexit__")
+WITH = ENTERS + EXITS
 
 
 @dataclass(frozen=True)
@@ -60,11 +30,28 @@ class Name:
     def verb(self) -> str:
         """The verb that the name starts with, if its role is known. `cleanUp` counts as `cleanup`."""
         start = self.words[:2]
-        return next((word for word in ("".join(start), *start) if word in _ROLE_OF), "")
+        return next((word for word in ("".join(start), *start) if word in VERBS), "")
+
+    @property
+    def family(self) -> str:
+        return "" if self.constructor else FAMILY_OF.get(self.verb, "")
 
     @property
     def role(self) -> str:
-        return "" if self.constructor else _ROLE_OF.get(self.verb, "")
+        return ROLE_OF.get(self.family, "")
+
+    @cached_property
+    def hints(self) -> frozenset[str]:
+        """The roles of all its words, as `stream_ended` hints at an end."""
+        stems = (
+            stem for word in self.words for stem in (word, word.removesuffix("ed"), word.removesuffix("d"))
+        )
+        return frozenset(ROLE_OF[FAMILY_OF[stem]] for stem in stems if stem in FAMILY_OF)
+
+    @property
+    def is_special(self) -> bool:
+        """Whether the language calls it, as Python does `__len__`."""
+        return self.method.startswith("__") and not self.constructor
 
     @property
     def nouns(self) -> frozenset[str]:
@@ -86,11 +73,18 @@ def parse(name: str) -> Name:
     return Name(".".join(owners), method, ("new",) if constructor else words, constructor)
 
 
-def constructors(names: Iterable[str]) -> list[bool]:
-    return [parse(name).constructor for name in names]
+def constructors(names: Sequence[str]) -> list[bool]:
+    """Among the bare methods of one Java class, the only name with a capital is that of the class."""
+    capitals = [name for name in names if not name[:1].islower()]
+    is_class = (
+        len(capitals) == 1 < len(names) - 1 and _CLASS.fullmatch(capitals[0]) and not parse(capitals[0]).verb
+    )
+    return [parse(name).constructor or bool(is_class and name == capitals[0]) for name in names]
 
 
 def undoes(later: str, earlier: str) -> bool:
     """Whether the names say that one call takes back the other, as `pop_frame` does `push_frame`."""
     one, two = parse(earlier), parse(later)
-    return (one.verb, two.verb) in _UNDOING and (one.nouns == two.nouns or not (one.nouns and two.nouns))
+    if one.words and two.words[:1] in [(f"{prefix}{one.words[0]}",) for prefix in ("un", "de", "dis")]:
+        return True
+    return (one.verb, two.verb) in OPPOSITES and (one.nouns == two.nouns or not (one.nouns and two.nouns))

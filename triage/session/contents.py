@@ -3,18 +3,13 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache, cached_property
+from functools import cache
 
-import numpy as np
-
-from triage.arrays import Bools
 from triage.candidates import Candidates
 from triage.errors import TriageError
 from triage.lists import table as tables
 from triage.lists.table import Table
 from triage.ranking.prior import Prior, resolve
-from triage.rules.kinds import KIND
-from triage.rules.words import constructors
 from triage.session.file import SessionFile
 from triage.session.inputs import Input
 from triage.session.ranked import Ranked
@@ -42,6 +37,14 @@ class About:
     @property
     def inputs(self) -> Sequence[Input]:
         return self.history[-1]
+
+    @property
+    def asks_for_facts(self) -> bool:
+        """Whoever lists the candidates, names the kinds or picks a method is after every true rule."""
+        usual, chosen = Settings(), ("kinds", "learner", "strategy", "start", "keywords", "stop_rule")
+        return not self.listing and all(
+            getattr(self.settings, name) == getattr(usual, name) for name in chosen
+        )
 
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self)).encode()
@@ -72,6 +75,7 @@ class Contents:
         self.rules = ranked.rules if isinstance(ranked, Ranked) else None
         self.table = ranked if isinstance(ranked, Table) else None
         self.probability = ranked.probability if isinstance(ranked, Ranked) else None
+        self.slips = ranked.slips if isinstance(ranked, Ranked) else None
         self.flagged = frozenset(about.flagged)
         self._log, self._prior, self._whole = cache(log), cache(prior), whole
 
@@ -131,15 +135,6 @@ class Contents:
         if (row := self.candidates.find(id)) is None:
             raise TriageError(f"this review has no candidate with the id {id!r}")
         return row
-
-    @cached_property
-    def constructor_rules(self) -> Bools:
-        """Which candidates say that a constructor comes before something."""
-        if self.rules is None:
-            return np.zeros(len(self), bool)
-        looks_back = np.array([not kind.looks_ahead for kind in KIND.values()])
-        mask: Bools = np.array(constructors(self.rules.names))[self.rules.first] & looks_back[self.rules.kind]
-        return mask
 
 
 def _stored_prior(file: SessionFile) -> Prior:

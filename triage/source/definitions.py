@@ -19,11 +19,19 @@ class Definition:
     """The simple names of a Java method's parameter types."""
 
 
-def python_definitions(text: str) -> list[Definition]:
+def parsed(text: str) -> ast.Module:
+    """Empty if the text is no Python that this interpreter reads."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return list(_python_members(ast.parse(text)))
+            return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])
+
+
+def python_definitions(text: str) -> list[Definition]:
+    try:
+        return list(_python_members(parsed(text)))
+    except RecursionError:
         return []
 
 

@@ -14,7 +14,7 @@ from triage.source.site import Site
 MAX_FILES = 100_000
 MAX_BYTES = 2_000_000
 _SKIPPED = {"__pycache__", "node_modules"}
-_PYTHON_NAME = re.compile(r"^(?:[ \t]*class|def|async def) (\w+)", re.MULTILINE)
+_PYTHON_NAME = re.compile(r"^(?:[ \t]*class|def|async def) (\w+)(?:\(([\w., \[\]]*))?", re.MULTILINE)
 _JVM_SUFFIXES = (".java", ".kt", ".scala", ".groovy")
 
 
@@ -30,6 +30,7 @@ class SourceTree:
         self.root = root.resolve()
         self._named: dict[str, list[Path]] = defaultdict(list)
         self._defining: dict[str, list[Path]] = defaultdict(list)
+        self._subclasses: dict[str, list[str]] = defaultdict(list)
         self._definitions: dict[Path, list[Definition]] = {}
         self.lines = lru_cache(64)(self._read)
 
@@ -40,9 +41,24 @@ class SourceTree:
             if path.suffix == ".java":
                 self._defining[path.stem].append(path)
             elif path.suffix == ".py":
-                for name in set(_PYTHON_NAME.findall("\n".join(self._read(path)))):
+                for name, bases in dict(_PYTHON_NAME.findall("\n".join(self._read(path)))).items():
                     self._defining[name].append(path)
+                    for base in re.findall(r"\w+", bases) if name.lstrip("_")[:1].isupper() else ():
+                        self._subclasses[base].append(name)
             yield
+
+    def defining(self, name: str) -> list[Path]:
+        """The Python files that may define a class or a function of this name."""
+        return [path for path in self._defining.get(name, ()) if path.suffix == ".py"]
+
+    def subclasses(self, name: str) -> list[str]:
+        """The classes that may derive from one of this name."""
+        return list(dict.fromkeys(self._subclasses.get(name, ())))
+
+    def distance(self, path: Path, packages: list[str]) -> tuple[int, bool, int]:
+        """Sorts first the files that lie in these packages, and then the project's code before its tests."""
+        parts = (*path.relative_to(self.root).parent.parts, path.stem)
+        return -len({*parts} & {*packages}), any("test" in part for part in parts), len(parts)
 
     def forget(self) -> None:
         """Read files anew, since an editor may have changed them."""

@@ -11,6 +11,7 @@ QUANTILES = 0.03, 0.95
 """One rejection can sink many rules at once, so the range reaches a little further down."""
 MARGIN = 2
 REJECTIONS = 4
+HORIZON = 12
 TRIES, PROBABLY_NONE = 15, 0.2
 FEWEST = 4
 """With fewer rules found, the stop allows as much doubt as with so many."""
@@ -36,3 +37,8 @@ def enough(state: State) -> bool:
         return False
     # While answers still find rules, the estimate may lag; then only a range well within the target will do.
     return not state.accepted[-REJECTIONS:].any() or MARGIN * (state.estimate.high + 1) <= may_miss
+
+
+def little_to_gain(found: float, gains: Floats, target: float) -> bool:
+    """Whether the next HORIZON questions are expected to add less than the share that the target may miss."""
+    return bool(gains[:HORIZON].sum() <= (1 - target) / target * max(found, FEWEST))

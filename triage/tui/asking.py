@@ -45,9 +45,10 @@ class AskingPage(SubjectPage):
         *ANSWER_KEYS,
         key("escape", "leave", "Return to the review; a recheck or an audit keeps its place", "review"),
         *EVIDENCE_KEYS,
-        key("right_square_bracket", "member(1)", "Step through the group's rules"),
-        key("left_square_bracket", "member(-1)", "Step through the group's rules"),
-        key("g", "split", "Take the group's rules one by one"),
+        key("right_square_bracket", "member(1)", "Step through the fact's rules"),
+        key("left_square_bracket", "member(-1)", "Step through the fact's rules"),
+        key("minus", "untick", "Untick this rule, so that accepting the fact rejects it; or tick it again"),
+        key("g", "split", "Take the fact's rules one by one"),
         key("slash", "search", "Search all candidates, and answer or change any", "search"),
         key("l", "related", "List related rules, such as the reverse", "related"),
         key("p", "progress", "Progress: the recall curve, and what is accepted", "progress"),
@@ -62,6 +63,7 @@ class AskingPage(SubjectPage):
         self.mode = mode
         self.set_class(mode != "review", "blind")
         self.question = review.question(mode)
+        self.unticked = self.question.doubtful if self.question else frozenset()
         self._split: tuple[Candidate, ...] = ()
         self._sidebar = Drawing(self._draw_sidebar, id="sidebar")
 
@@ -90,7 +92,7 @@ class AskingPage(SubjectPage):
                 return self.mode != "review"
             case "undo":
                 return self.mode == "review" or self._last_in_this_round()
-            case "member" | "split":
+            case "member" | "untick" | "split":
                 return len(self.members()) > 1
             case "related":
                 return self.shown is not None
@@ -117,7 +119,7 @@ class AskingPage(SubjectPage):
             done = line(f"{state.done:,} of {state.size:,} answered")
             return [spread(title, done, width), overview.gauge(state.done / max(state.size, 1), width)]
         now = self.review.progress()
-        recall = now.accepted / max(now.accepted + now.remaining, 1e-9)
+        recall = now.facts / max(now.facts + now.facts_remaining, 1e-9)
         title = line(("triage", "bold"), (f"  {name}", QUIET))
         return [spread(title, overview.tally(now), width), overview.gauge(recall, width, now.target)]
 
@@ -169,6 +171,16 @@ class AskingPage(SubjectPage):
     def action_member(self, step: int) -> None:
         self.member = (self.member + step) % len(self.members())
 
+    def action_untick(self) -> None:
+        self.unticked ^= {self.members()[self.member]}
+
+    def action_choose(self, member: int) -> None:
+        """A click moves to a member, and another unticks it."""
+        if member == self.member:
+            self.app.simulate_key("minus")
+        self.member = member
+        self.redraw()
+
     def action_split(self) -> None:
         self._split = self.members()
         self.resume()
@@ -185,7 +197,7 @@ class AskingPage(SubjectPage):
 
     async def action_related(self) -> None:
         if shown := self.shown:
-            group = [("this group", member) for member in self.members()] if self.members()[1:] else []
+            group = [("this fact", member) for member in self.members()] if self.members()[1:] else []
             others = [
                 pair for pair in self.review.related(shown, _MOST_RELATED) if pair[1] not in self.members()
             ]

@@ -1,5 +1,7 @@
 """How a candidate reads: in full at the top of a question, and as one row of a list."""
 
+from collections.abc import Collection
+
 from rich.text import Text
 
 from triage.io.spreadsheet import as_json
@@ -9,7 +11,7 @@ from triage.rules.calls import unit
 from triage.rules.kinds import KIND
 from triage.rules.rule import Rule, Words
 from triage.text import counted
-from triage.tui.layout import BLANK, Lines, clip, hint, hints, line, tail, wrap
+from triage.tui.layout import BLANK, Lines, clickable, clip, hint, hints, line, tail, wrap
 from triage.tui.theme import BAD, GOOD, MARKS, QUIET, WARN
 
 VERDICTS: dict[Verdict, tuple[str, str, str]] = {
@@ -96,10 +98,17 @@ def counts(candidate: Candidate) -> Text:
     )
 
 
-def card(review: Review, question: Question, shown: Candidate, width: int, roomy: bool) -> Lines:
-    """The question. In a group, the numbers are those of the member that is `shown`."""
+def card(
+    review: Review,
+    question: Question,
+    shown: Candidate,
+    unticked: Collection[Candidate],
+    width: int,
+    roomy: bool,
+) -> Lines:
+    """The question. In a fact, the numbers are those of the member that is `shown`."""
     if len(question.members) > 1:
-        lines = _group(question, shown, width, roomy)
+        lines = _fact(question, shown, unticked, width, roomy)
     else:
         lines = wrap(sentence(shown, width), width, 6 if roomy else 3)
         if shown.rule and (ltl := formula(shown.rule, width)):
@@ -135,33 +144,37 @@ def standing(candidate: Candidate, width: int) -> Lines:
     return [part for text in said for part in wrap(text, width, 2)]
 
 
-def _group(question: Question, shown: Candidate, width: int, roomy: bool) -> Lines:
+def _fact(
+    question: Question, shown: Candidate, unticked: Collection[Candidate], width: int, roomy: bool
+) -> Lines:
+    """Its members in columns, each with its tick and with how often it held."""
     assert shown.rule and shown.scope
     members = question.members
     title = coloured(shown.rule.fact(len(members), shown.scope))
     shared, varying = ("first", "then") if members[0].first == members[1].first else ("then", "first")
-    rows, shown_row = [line("  ")], 0
-    for member in members:
-        name = tail(
-            getattr(member, varying).removeprefix(_owner(getattr(member, shared).partition(" or ")[0])),
-            width - 12,
+    owner, cells = _owner(getattr(shown, shared).partition(" or ")[0]), []
+    for number, member in enumerate(members):
+        name, ticked = tail(getattr(member, varying).removeprefix(owner), width - 24), member not in unticked
+        style = f"{MARKS[varying] if ticked else QUIET} {'reverse' if member == shown else 'not bold'}"
+        held = f" {member.held:,}/{member.triggered:,}", QUIET if member.held == member.triggered else BAD
+        cells.append(
+            clickable(
+                line(("[x] ", GOOD) if ticked else ("[ ] ", QUIET), (name, style), held),
+                f"screen.choose({number})",
+            )
         )
-        broke = member.triggered - member.held
-        style = f"{MARKS[varying]} {'underline' if member == shown else 'not bold'}"
-        entry = line(
-            (name, style),
-            (f" (broke {broke:,})" if broke else "", BAD),
-            "" if member == members[-1] else ", ",
-        )
-        if rows[-1].cell_len + entry.cell_len > width:
-            rows.append(line("  "))
-        rows[-1] += entry
-        shown_row = len(rows) - 1 if member == shown else shown_row
+    widest = max(cell.cell_len for cell in cells) + 2
+    across = max((width - 2) // widest, 1)
+    rows = [
+        line("  ", *(clip(cell, widest, pad=True) for cell in cells[at : at + across]))
+        for at in range(0, len(cells), across)
+    ]
     most = 8 if roomy else 3
-    start = max(shown_row - most + 1, 0)
-    keys = [hint("right_square_bracket", "next rule", "]"), hint("g", "one by one")]
-    keys += [hint("l", "list all")] * (len(rows) > most)
-    offer = hints(keys)
-    room = width - offer.cell_len - 3
-    ltl = clip(formula(shown.rule, room), room) if shown.rule else BLANK
-    return [*wrap(title, width, 3), *rows[start : start + most], ltl + "   " + offer]
+    start = max(members.index(shown) // across - most + 1, 0)
+    keys = [
+        hint("right_square_bracket", "next", "]"),
+        hint("minus", "tick" if shown in unticked else "untick", "-"),
+    ]
+    keys += [hint("E", "change"), hint("g", "one by one")]
+    keys += [hint("l", f"list all {len(members)}")] * (len(rows) > most)
+    return [*wrap(title, width, 3), *rows[start : start + most], line("  ", hints(keys))]

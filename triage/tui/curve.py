@@ -18,7 +18,7 @@ def recall_curve(points: Sequence[Point], progress: Progress, width: int, height
     now, rows = points[-1], max(height - 2, 2)
     # Only the latest band sets the scale: early ones are wide, and would flatten the curve.
     top = now.high + now.high // 8 + 1
-    goal = progress.target * (progress.accepted + progress.remaining) * rows / top
+    goal = progress.target * (progress.facts + progress.facts_remaining) * rows / top
     margin = len(f"{top:,}")
     columns = max(width - margin - 2, 2)
     moments = (round(now.answered * column / (columns - 1)) for column in range(columns))

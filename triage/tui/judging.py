@@ -33,6 +33,8 @@ ANSWER_KEYS: Keys = [
 
 class Judging(Page):
     NEEDS_CANDIDATE: ClassVar[set[str]] = {"answer", "no_verdict", "note", "scope", "change"}
+    unticked: frozenset[Candidate] = frozenset()
+    """The members that accepting would reject."""
     _implied: tuple[Step | None, int] = None, 0
     """The last answer given here, and how many rules it implied."""
 
@@ -74,8 +76,15 @@ class Judging(Page):
 
     async def action_answer(self, answer: Answer) -> None:
         before = self.review.progress().implied
+        spared = [member for member in self.members() if answer == "accept" and member in self.unticked]
+        if len(spared) == len(self.members()):
+            self.message = line(
+                "Nothing is ticked:  ", hint("minus", "ticks this rule", "-"), "  ", hint("n", "rejects")
+            )
+            return
         try:
-            self.review.answer([self._listed(member) for member in self.members()], answer)
+            members = [self._listed(member) for member in self.members() if member not in spared]
+            self.review.answer(members, answer, rejecting=spared)
         except TriageError as error:
             await self.app.push_screen(Failure("Your answer was not saved", str(error)))
             return

@@ -1,24 +1,25 @@
 """The review as a whole: its tally, the recall curve, and the protocol accepted so far."""
 
-from itertools import groupby
-
 from rich.text import Text
 
 from triage.review.loop import Candidate, Progress, Review
-from triage.rules.kinds import KIND
+from triage.rules.automaton import Machine, machines
+from triage.rules.listed import Listed
 from triage.text import counted
 from triage.tui import card
 from triage.tui.curve import recall_curve
-from triage.tui.layout import BLANK, Lines, clickable, heading, line, paragraphs, tail
-from triage.tui.theme import GOOD, QUIET, RULED
+from triage.tui.layout import BLANK, Lines, clickable, heading, line, paragraphs, tail, wrap
+from triage.tui.theme import GOOD, MARKS, QUIET, RULED, WARN
+
+_ROWS_A_LINE = 10
 
 
 def tally(progress: Progress) -> Text:
     return line(
-        (f"{progress.accepted:,} found", f"bold {GOOD}"),
+        (f"{progress.facts:,} found", f"bold {GOOD}"),
         (" · ", QUIET),
-        f"about {round(progress.remaining):,} left",
-        (f" ({progress.low:,} to {progress.high:,}) · ", QUIET),
+        f"about {round(progress.facts_remaining):,} left",
+        (f" ({progress.facts_low:,} to {progress.facts_high:,}) · ", QUIET),
         f"{progress.answered:,} answered",
     )
 
@@ -50,7 +51,7 @@ def overview(review: Review, width: int, height: int) -> Lines:
         *paragraphs(review.recommendation(), width),
         *paragraphs(f"{counted(progress.candidates, 'candidate')}{others}.", width, QUIET),
         BLANK,
-        *protocol(review, progress, width),
+        *protocol(review, width),
     ]
 
 
@@ -62,23 +63,36 @@ def sidebar(review: Review, shown: Candidate | None, width: int, height: int) ->
         lines.append(heading(line(("Related", "bold")), width))
         lines += [clickable(card.row(other, width), "app.simulate_key('l')") for _, other in related]
         lines.append(BLANK)
-    return lines + protocol(review, progress, width, height - len(lines))
+    return lines + protocol(review, width, height - len(lines))
 
 
-def protocol(review: Review, progress: Progress, width: int, most: int | None = None) -> Lines:
-    """The accepted rules under their first events, without those that they imply."""
-    implied = line((f"and {progress.implied:,} implied" if progress.implied else "", QUIET))
-    lines = [heading(line(("Accepted", "bold")), width, implied)]
+def protocol(review: Review, width: int, most: int | None = None) -> Lines:
+    """Each class as its accepted facts describe it, or a list's accepted rows."""
     rows = review.search(verdict="accept")
-    accepted = sorted(map(review.candidate, rows[:most].tolist()), key=lambda found: found.first or "")
-    for first, members in groupby(accepted, key=lambda found: found.first):
-        lines += [line((tail(first, width), "cyan"))] if first else []
-        for member in members:
-            if rule := member.rule:
-                link = f"  {KIND[rule.kind].link if rule.thens else KIND[rule.kind].link_alone} "
-                lines.append(line((link, QUIET), (tail(rule.then, width - len(link)), "magenta")))
-            else:
-                lines.append(line(member.title))
+    accepted = [review.candidate(row, fresh=False) for row in rows[: most and _ROWS_A_LINE * most].tolist()]
+    key = line(("●", GOOD), (" may end here", QUIET)) if review.events else BLANK
+    lines = [heading(line(("Accepted", "bold")), width, key)]
+    for machine in machines(Listed(one.rule, one.scope) for one in accepted if one.rule):
+        lines += _diagram(machine, width)
+    lines += [line(one.title) for one in accepted if not one.rule]
     if most and len(lines) > most:
         lines[most - 1 :] = [line((f"… {len(rows):,} in all: press p", QUIET))]
     return lines if accepted else [*lines, line(("Nothing yet", QUIET))]
+
+
+def _diagram(machine: Machine, width: int) -> Lines:
+    lines = [line((tail(machine.title, width), "bold"))] * bool(machine.title)
+    for own, state in enumerate(machine.states):
+        sign = ("  ● ", GOOD) if state.may_end else ("  ○ ", WARN)
+        lines.append(line(sign, (tail(state.name, width - 4), MARKS["then"])))
+        for number, (calls, to) in enumerate(state.steps, 1):
+            end = (
+                line((" ↺", QUIET))
+                if to == own
+                else line((" → ", QUIET), (tail(machine.states[to].name, width // 3), "magenta"))
+            )
+            rows = wrap(line((", ".join(calls), QUIET if to == own else "cyan")), width - 7 - end.cell_len, 2)
+            branch, below = ("└─ ", "   ") if number == len(state.steps) else ("├─ ", "│  ")
+            rows[-1] = rows[-1] + end
+            lines += [line(("    " + (below if at else branch), RULED), row) for at, row in enumerate(rows)]
+    return lines + [line("  ", card.brief(rule, width - 2)) for rule in machine.left_out]

@@ -33,7 +33,7 @@ EVIDENCE_KEYS: Keys = [
 class SubjectPage(Judging):
     question: Question | None = None
     member = 0
-    """The member of a group whose evidence is shown."""
+    """The member of a fact whose evidence is shown."""
     _evidence: Evidence | None = None
     _scrolled = 0
 
@@ -48,6 +48,7 @@ class SubjectPage(Judging):
         """Show a question. If it is the same one, the reviewer's place in it is kept."""
         if not (question and self.question and question.members == self.question.members):
             self.member = self._scrolled = 0
+            self.unticked = question.doubtful if question else frozenset()
         self.question = question
         self.redraw()
 
@@ -73,7 +74,7 @@ class SubjectPage(Judging):
     def draw(self, width: int, height: int) -> Lines:
         if not (self.question and self.shown):
             return []
-        lines = card.card(self.review, self.question, self.shown, width, roomy=height >= 30)
+        lines = card.card(self.review, self.question, self.shown, self.unticked, width, roomy=height >= 30)
         lines = [*[BLANK] * (height >= 19), *lines, BLANK]
         room = height - len(lines) - (height >= 22)
         return lines + (

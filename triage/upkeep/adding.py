@@ -43,6 +43,7 @@ def add(
     swap: bool = False,
     reading: Reading | None = None,
     scheduler: str | None = None,
+    source: Path | None = None,
 ) -> Added:
     """Mine again with these traces too or, with `swap`, instead. They are read like the first by default."""
     accepted, old, session = review.accepted(), review.contents, review.path
@@ -56,7 +57,7 @@ def add(
     # New events must get the names that the answers were given about.
     reading = settled(paths, (reading or old.about.reading).after(old.about.reading))
     reading = replace(reading, spellings=outdated(old.log.names if old.log else ()))
-    new, fresh, notes = _mine_again(old, session, paths, swap, reading, scheduler)
+    new, fresh, notes = _mine_again(old, session, paths, swap, reading, scheduler, source)
     assert new.rules is not None
     broken = _broken(accepted, fresh)
     flagged = {candidate.id for candidate, _, _ in broken} | (set() if swap else old.flagged)
@@ -68,7 +69,13 @@ def add(
 
 
 def _mine_again(
-    old: Contents, session: Path, paths: list[Path], swap: bool, reading: Reading, scheduler: str | None
+    old: Contents,
+    session: Path,
+    paths: list[Path],
+    swap: bool,
+    reading: Reading,
+    scheduler: str | None,
+    source: Path | None,
 ) -> tuple[Contents, Iterable[Log], list[str]]:
     """The new contents, the new traces by themselves, and what was read."""
     assert old.rules is not None and old.log is not None
@@ -83,7 +90,7 @@ def _mine_again(
         # Counts must be of all traces, so where the session holds a sample the earlier files are read again.
         every = paths if swap else inputs.find_again(about.inputs, session) + paths
         about = replace(about, reading=reading)
-        counts, rules = prepare.mine(every, about, listing, scheduler)
+        counts, rules = prepare.mine(every, about, listing, scheduler, source)
         held, summary = prepare.located(every, counts, session), counts.summary
         fresh = [counts.sample]
         if prepare.is_sampled(counts):
@@ -92,7 +99,7 @@ def _mine_again(
         log, summary = read_log(paths, reading)
         whole = edit.join([whole, log])
         about = replace(about, reading=about.reading.after(reading))
-        counts, rules = prepare.mine(whole, about, listing, scheduler)
+        counts, rules = prepare.mine(whole, about, listing, scheduler, source)
         held, fresh = [*about.inputs, *map(inputs.fingerprint, paths)], [log]
     about = replace(about, history=[*about.history, held], sampled=prepare.is_sampled(counts))
     contents = prepare.ranked(about, rules, counts.sample, old.prior, whole if about.sampled else None)

@@ -30,7 +30,4 @@ class Alternation(Kind):
         return f"(!{then} W {first}) & G({turns})"
 
     def propose(self, usage: Usage) -> Iterator[Sides]:
-        for start, end in usage.pairs:
-            yield from (
-                Sides((start,), ends) for ends in usage.alternatives(start, later=True) if end in ends
-            )
+        return (Sides((start,), ends) for start, ends in usage.pairs if ends[1:])

@@ -18,5 +18,7 @@ class Balance(Kind):
         return [Clause(firsts, thens, paired=True), Clause(thens, firsts, later=False, paired=True)]
 
     def propose(self, usage: Usage) -> Iterator[Sides]:
-        for start, end in usage.pairs:
-            yield from (Sides((call,), (end,)) for call in (start, *usage.outcomes(start)))
+        for start, ends in usage.pairs:
+            yield from (Sides((call,), ends) for call in (start, *usage.outcomes(start)))
+        for start in usage.starts:
+            yield from (Sides((start,), ends) for ends in usage.alternatives(start, later=True))

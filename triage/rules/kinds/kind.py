@@ -6,8 +6,6 @@ from typing import ClassVar, Literal, Protocol
 
 from triage.rules.calls import Call, Clause, Scope, Side, Sides
 
-_ANY = Sides((Call("a"),), (Call("b"),))
-
 
 class Usage(Protocol):
     """How one class was used in the traces, or one set of events that have no object."""
@@ -30,8 +28,8 @@ class Usage(Protocol):
     def ends(self) -> Sequence[Call]: ...
 
     @property
-    def pairs(self) -> Sequence[tuple[Call, Call]]:
-        """Events of which the second seems to undo the first."""
+    def pairs(self) -> Sequence[tuple[Call, Side]]:
+        """Events, each with one that seems to undo it, and also with all of those together."""
 
     @property
     def owned(self) -> Sequence[Call]:
@@ -77,12 +75,17 @@ class Kind(ABC):
         """Its meaning."""
 
     @property
+    def shape(self) -> Sequence[Clause]:
+        """Its clauses on any two events."""
+        return self.clauses(Sides((Call("a"),), (Call("b"),)))
+
+    @property
     def looks_ahead(self) -> bool:
-        return self.clauses(_ANY)[0].later
+        return self.shape[0].later
 
     @property
     def forbids(self) -> bool:
-        return not self.clauses(_ANY)[0].want
+        return not self.shape[0].want
 
     def consequences(self, sides: Sides) -> Sequence[Clause]:
         """What holds with it, besides its own clauses and weaker forms of them."""

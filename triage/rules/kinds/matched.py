@@ -17,4 +17,4 @@ class Matched(Kind):
         return [Clause(sides.thens, sides.firsts, later=False, paired=True)]
 
     def propose(self, usage: Usage) -> Iterator[Sides]:
-        return (Sides((start,), (end,)) for start, end in usage.pairs)
+        return (Sides((start,), ends) for start, ends in usage.pairs)

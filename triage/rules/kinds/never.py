@@ -26,7 +26,7 @@ class Never(Kind):
     def propose(self, usage: Usage) -> Iterator[Sides]:
         # Per trace, nearly every event rules out all that come earlier.
         for end in usage.ends if usage.scope != "trace" else ():
-            again = [start for start, other in usage.pairs if other == end]
+            again = [start for start, ends in usage.pairs if ends == (end,)]
             again = [start for start in again if usage.share(end, start, later=True)]
             for call in (*usage.events, *usage.owned):
                 if call != end:

@@ -24,9 +24,9 @@ class Once(Kind):
         return f"G({first} -> X(!{first} W {then}))" if then else f"G({first} -> XG !{first})"
 
     def propose(self, usage: Usage) -> Iterator[Sides]:
-        for call in dict.fromkeys((*usage.starts, *usage.ends)):
-            if usage.share(call, call, later=True) < 0.2:
+        for call in usage.events:
+            if usage.share(call, call, later=True) < (0.5 if call in (*usage.starts, *usage.ends) else 0.02):
                 yield Sides((call,))
-        for start, end in usage.pairs:
-            yield from (Sides((call,), (end,)) for call in (start, *usage.outcomes(start)))
-            yield Sides((end,), (start,))
+        for start, ends in usage.pairs:
+            yield from (Sides((call,), ends) for call in (start, *usage.outcomes(start)))
+            yield from [Sides(ends, (start,))] * (len(ends) == 1)

@@ -34,6 +34,6 @@ class Precedence(Kind):
     def propose(self, usage: Usage) -> Iterator[Sides]:
         for call in usage.events:
             yield from (Sides(starts, (call,)) for starts in usage.alternatives(call, later=False))
-            for start, end in usage.pairs:
-                if call not in (start, end) and usage.share(call, start, later=False) > 0.5:
-                    yield Sides((start,), (call,), (end,))
+            for start, ends in usage.pairs:
+                if call not in (start, *ends) and usage.share(call, start, later=False) > 0.5:
+                    yield Sides((start,), (call,), ends)

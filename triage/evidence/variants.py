@@ -1,0 +1,51 @@
+"""Evidence from a rule's other forms: an alternative, a result or a limit may explain its violations."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from triage.arrays import Evidence, Floats, Reason
+from triage.evidence.subject import Subject
+from triage.rules.calls import Call, Sides
+from triage.rules.implication import implies
+from triage.rules.rule import Rule
+
+WEIGHED = {
+    "mends": {"any": 2.0},
+    "mended": {"any": -4.0},
+    "has_wider_form": {"any": -0.3},
+    "width": {},
+    "padded": {"any": -1.0},
+}
+REASONS = [
+    Reason("it holds where a simpler form breaks", "mends", 0.05, {"mends": 0}),
+    Reason("another form of it holds more often", "mended", 0.05, {"mended": 0}, against=True),
+]
+
+
+def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
+    rules, held = subject.rules, known["held"]
+    found: dict[str, Floats] = {name: np.zeros(len(rules)) for name in WEIGHED}
+    for row, rule in rules.rich.items():
+        strict = [one for one in map(rules.row_of, _stricter(rule)) if one is not None]
+        found["width"][row] = max(len(rule.firsts), len(rule.thens)) - 1
+        found["mends"][row] = max(held[row] - held[strict].max(initial=0), 0) * bool(strict)
+        found["padded"][row] = found["width"][row] and not (found["mends"][row] or known["named_alike"][row])
+        # A set that counting alone put together explains any violations, and so says nothing of them.
+        if known["named_alike"][row] or not found["width"][row]:
+            found["mended"][strict] = np.maximum(found["mended"][strict], held[row] - held[strict])
+            found["has_wider_form"][strict] = np.maximum(
+                found["has_wider_form"][strict], "alternatives" in rule.forms
+            )
+    return found
+
+
+def _stricter(rule: Rule) -> Iterator[Rule]:
+    """The rule with one of its alternatives alone, or without its results or its `until`."""
+    firsts, thens, untils = rule.sides
+    shapes = [Sides((call,), thens, untils) for call in firsts] + [
+        Sides(firsts, (call,), untils) for call in thens
+    ]
+    shapes += [Sides(tuple(Call(call.name) for call in firsts), thens, untils), Sides(firsts, thens)]
+    forms = {Rule(rule.kind, *shape, rule.of_class) for shape in shapes} | {Rule(rule.kind, *rule.sides)}
+    return (one for one in forms if one != rule and implies(one, rule, "object"))

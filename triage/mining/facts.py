@@ -1,0 +1,56 @@
+"""Which rules a maintainer would call one, and which nobody needs to be asked."""
+
+import numpy as np
+
+from triage.arrays import Bools, Ints
+from triage.mining.rule_list import RuleList
+from triage.rules.kinds import KIND
+from triage.rules.scope import TRACE
+from triage.rules.words import constructors, parse
+
+
+def facts(rules: RuleList, scope: Ints) -> Ints:
+    """For each rule, the first row of its fact. Members hold per object, and differ only in one event."""
+    varying = np.array([kind.spreads[-1] if kind.spreads else "" for kind in KIND.values()])[rules.kind]
+    fixed = np.where(varying == "firsts", rules.then, rules.first).astype(np.int64)
+    rests: dict[object, int] = {}
+    for row, rule in rules.rich.items():
+        rest = rule.sides._replace(**{varying[row]: ()} if varying[row] else {})
+        calls = [call for side in rest for call in side]
+        if rule.of_class or calls[1:] or calls[0].result:
+            fixed[row] = rests.setdefault((rest, rule.of_class), len(rules.names) + len(rests))
+    key = (fixed * len(KIND) + rules.kind) * 4 + scope
+    key = np.where((varying == "") | (scope == TRACE), -1 - np.arange(len(rules)), key)
+    _, first, number = np.unique(key, return_index=True, return_inverse=True)
+    fact: Ints = first[number]
+    return fact
+
+
+def guaranteed(rules: RuleList) -> Bools:
+    """That an object is made before it is used is true of every object, and can catch nothing."""
+    looks_back = np.array([not kind.looks_ahead for kind in KIND.values()])[rules.kind]
+    mask: Bools = np.array(constructors(rules.names), bool)[rules.first] & looks_back
+    mask[list(rules.rich)] = False
+    return mask
+
+
+def in_common(rules: RuleList) -> list[tuple[float, Ints]]:
+    """What rules on calls can share, each with the variance of the log-odds that they then share too."""
+    pivot, other = (events.astype(np.int64) for events in rules.roles)
+    parsed, size, kind = [parse(name) for name in rules.names], len(rules.names), rules.kind
+    owner, method, family = (
+        np.unique([getattr(name, part) for name in parsed], return_inverse=True)[1]
+        for part in ("owner", "method", "family")
+    )
+    return [
+        (1.8, facts(rules, rules.scope)),
+        (0.7, pivot * len(KIND) + kind),
+        (0.7, other * len(KIND) + kind),
+        (0.8, np.minimum(pivot, other) * size + np.maximum(pivot, other)),
+        (0.4, owner[pivot]),
+        (0.6, owner[pivot] * len(KIND) + kind),
+        (0.8, (owner[pivot] * size + family[pivot]) * len(KIND) + kind),
+        # An answer about one class teaches its siblings, whose methods have the same names.
+        (1.2, (method[pivot] * size + method[other]) * len(KIND) + kind),
+        (0.4, method[pivot] * len(KIND) + kind),
+    ]

@@ -1,0 +1,97 @@
+"""Whether a rule on calls is real: a logistic model whose weights start from what reason expects.
+
+Each column has one weight for all rules, and one more for each shape of rule. Training moves a weight
+only as far as the verdicts ask, so a column that no training task has keeps its expected weight.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from triage.arrays import Arrays, Bools, Evidence, Floats, Ints, column
+from triage.ranking.scaling import sigmoid
+
+SHAPES = ("any", "owed", "needed", "forbidden", "repeated", "paired")
+"""Each is also a column of the evidence, but for the first."""
+PENALTY = 14.0
+"""How firmly a shape's weights hold to what is expected. Those for all rules hold twice as firmly."""
+_BASE = 4.0
+"""The intercepts' column is this large, which leaves them nearly free."""
+
+Expected = Mapping[str, Mapping[str, float]]
+"""By column and then by shape, what a unit of the column adds to the log-odds."""
+
+
+class Examples(NamedTuple):
+    evidence: Evidence
+    labels: Bools
+    weights: Floats
+
+
+def fit(tasks: Sequence[Examples], expected: Expected, earlier: Arrays | None = None) -> Arrays:
+    """Train from the `expected` weights, or go on from an `earlier` model."""
+    from scipy.optimize import minimize
+
+    model = dict(earlier or _untrained(tasks, expected))
+    if not tasks:
+        return model
+    rows, shapes = (np.vstack([part(model, one.evidence) for one in tasks]) for part in (_rows, _shapes))
+    labels, counts = (np.concatenate(parts) for parts in list(zip(*tasks, strict=True))[1:])
+    start, penalty = model["weights"], PENALTY * np.array([2, *[1] * (len(SHAPES) - 1)])[:, None]
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        weights = flat.reshape(start.shape)
+        odds, pull = ((rows @ weights.T) * shapes).sum(axis=1), penalty * (weights - start)
+        misfit = counts @ (np.logaddexp(0, odds) - odds * labels) + (pull * (weights - start)).sum() / 2
+        return misfit, ((shapes * (counts * (sigmoid(odds) - labels))[:, None]).T @ rows + pull).ravel()
+
+    found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 200})
+    return model | {"weights": found.x.reshape(start.shape)}
+
+
+def _untrained(tasks: Sequence[Examples], expected: Expected) -> Arrays:
+    centre, scale = np.zeros(len(expected)), np.full(len(expected), 0.5)
+    for at, name in enumerate(expected):
+        values = np.concatenate([np.empty(0), *(column(one.evidence, name) for one in tasks)])
+        if len(values := values[~np.isnan(values)]):
+            centre[at], scale[at] = (
+                values.mean(),
+                0.5 if np.isin(values, (0, 1)).all() else max(2 * values.std(), 0.5),
+            )
+    weights = np.array(
+        [[*(shapes.get(shape, 0) for shapes in expected.values()), 0] for shape in SHAPES], float
+    )
+    weights[:, :-1] *= scale
+    weights[0, -1] = -3 / _BASE
+    return {
+        "weights": weights,
+        "weight_centre": centre,
+        "weight_scale": scale,
+        "weight_columns": np.array([*expected]),
+    }
+
+
+def _rows(model: Arrays, evidence: Evidence, rows: Ints | slice = slice(None)) -> Floats:
+    """What is unknown counts as usual."""
+    values = np.column_stack([column(evidence, name)[rows] for name in model["weight_columns"].tolist()])
+    scaled = np.nan_to_num((values - model["weight_centre"]) / model["weight_scale"], copy=False)
+    return np.column_stack([scaled, np.full(len(scaled), _BASE)])
+
+
+def _shapes(model: Arrays, evidence: Evidence, rows: Ints | slice = slice(None)) -> Floats:
+    own = [np.nan_to_num(column(evidence, shape)[rows]) for shape in SHAPES[1:]]
+    return np.column_stack([np.ones(len(own[0])), *own])
+
+
+def probability(model: Arrays, evidence: Evidence, rows: Ints) -> Floats:
+    odds = (_rows(model, evidence, rows) @ model["weights"].T) * _shapes(model, evidence, rows)
+    return sigmoid(odds.sum(axis=1))
+
+
+def is_sound(model: Arrays) -> bool:
+    size = len(model["weight_columns"])
+    shapes = [np.shape(model.get(key, ())) for key in ("weights", "weight_centre", "weight_scale")]
+    return shapes == [(len(SHAPES), size + 1), (size,), (size,)] and bool(
+        size and (model["weight_scale"] > 0).all()
+    )
