@@ -6,6 +6,10 @@ from types import CodeType
 
 OPTIMIZED, VARARGS, VARKEYWORDS, GENERATOR, COROUTINE, ASYNC_GENERATOR = 0x1, 0x4, 0x8, 0x20, 0x80, 0x200
 RETURN, YIELD, RESUME = (dis.opmap[name] for name in ("RETURN_VALUE", "YIELD_VALUE", "RESUME"))
+STORE_ATTR = dis.opmap["STORE_ATTR"]
+_STORES = {
+    number: name for name, number in dis.opmap.items() if name.startswith(("STORE_FAST", "STORE_DEREF"))
+}
 
 
 def _names(instruction: dis.Instruction) -> tuple[object, ...]:
@@ -43,15 +47,6 @@ class Body:
         writes = ("STORE_FAST", "DELETE_FAST", "STORE_DEREF", "DELETE_DEREF")
         return any(each.opname.startswith(writes) and each.argval in held for each in self.instructions)
 
-    def unchanged_parameters(self) -> list[str]:
-        """Those that still hold what the caller passed when the function ends, and its free variables."""
-        code = self.code
-        starred = (code.co_flags & (VARARGS | VARKEYWORDS)).bit_count()
-        stores = (each for each in self.instructions if each.opname.startswith(("STORE_FAST", "STORE_DEREF")))
-        changed = {name for each in stores for name in _names(each)[: each.opname.count("STORE")]}
-        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
-        return [name for name in names if name not in changed] + [*code.co_freevars]
-
     def own_attributes(self) -> set[str]:
         """Each `x` of `self.x`."""
         return {
@@ -77,3 +72,16 @@ class Body:
             if entry.target in exits:
                 spans[entry.target] = range(spans.get(entry.target, range(entry.start, 0)).start, entry.end)
         return list(spans.values())
+
+
+def unchanged_parameters(code: CodeType) -> list[str]:
+    """Those that still hold what the caller passed when the function ends, and its free variables."""
+    changed = set()
+    for opcode, argument in zip(code.co_code[::2], code.co_code[1::2], strict=True):
+        if opcode in _STORES:
+            # An instruction with two halves to its name has two to its argument.
+            halves = [argument >> 4, argument & 15] if _STORES[opcode].count("FAST") == 2 else [argument]
+            changed.update(halves[: _STORES[opcode].count("STORE")])
+    starred = (code.co_flags & (VARARGS | VARKEYWORDS)).bit_count()
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
+    return [name for number, name in enumerate(names) if number not in changed] + [*code.co_freevars]

@@ -39,14 +39,15 @@ class Kind(NamedTuple):
 
 
 LAYERS = (TextIOWrapper, BufferedReader, BufferedWriter, BufferedRandom)
+_BENEATH = {each: vars(each)["buffer" if each is TextIOWrapper else "raw"].__get__ for each in LAYERS}
 
 
 def layers(stream: Any) -> list[Any]:
     """A stream and those beneath it, without running a subclass's code."""
     found = [stream]
-    while layer := next((each for each in LAYERS if issubclass(type(stream), each)), None):
-        stream = vars(layer)["buffer" if layer is TextIOWrapper else "raw"].__get__(stream)
-        found.append(stream)
+    while issubclass(kind := type(stream), LAYERS):
+        beneath = _BENEATH.get(kind) or next(_BENEATH[each] for each in LAYERS if issubclass(kind, each))
+        found.append(stream := beneath(stream))
     return found
 
 
@@ -70,8 +71,9 @@ def _is_gone(path: str) -> bool:
 def _is_borrowed(stream: Any) -> bool:
     """Whether closing it frees nothing: it lies on memory, a standard stream or another's descriptor."""
     raw = layers(stream)[-1]
-    standard = any(layers(each)[-1] is raw for each in (sys.stdin, sys.stdout, sys.stderr))
-    return standard or not isinstance(raw, FileIO) or not raw.closefd or raw.fileno() <= 2
+    if not isinstance(raw, FileIO) or not raw.closefd or raw.fileno() <= 2:
+        return True
+    return raw is not stream and any(layers(each)[-1] is raw for each in (sys.stdin, sys.stdout, sys.stderr))
 
 
 def _fills_a_future(thread: Any) -> bool:

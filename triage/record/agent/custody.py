@@ -6,7 +6,7 @@ it, from the result or from the arguments. If it cannot, the project has dropped
 
 import re
 import sys
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from gc import get_referents
@@ -15,14 +15,14 @@ from typing import Any
 from weakref import ref
 
 from . import returns
-from .bytecode import Body
+from .bytecode import unchanged_parameters
 from .catalogue import layers
 from .naming import ENTERS, EXITS
 from .patching import Lookup, only_looks, replace
 from .project import is_standard
 from .recorder import argument
 from .resources import PROJECT, STANDARD, Frame, Resource, Resources
-from .returns import RAISED, YIELDED, Place
+from .returns import RAISED, YIELDED
 
 GIVEN, TAKEN = "<given>", "<taken>"
 CLOSERS = ("close", "aclose", "shutdown", "stop", "cleanup", "terminate", "disconnect", "dispose")
@@ -30,42 +30,85 @@ CLOSERS = ("close", "aclose", "shutdown", "stop", "cleanup", "terminate", "disco
 MAY_CLOSE = (
     " ".join(CLOSERS) + " exit aexit del release join wait kill quit cancel clean destroy finish teardown"
 )
-SEARCHED = 20_000, 500
-"""The most objects that a search for a resource looks into: at first, and where two have been in vain."""
+SEARCHED = (20_000, 20_000, *[500] * 8, 50)
+"""The most objects that a search looks into, by how many from that place have been in vain."""
+BUDGET, BRIEF = 50_000, 500
+"""What one place may cost, and what a watch may for free, in calls and returns under a profile hook."""
 _OPAQUE = (type, ModuleType, FrameType, CodeType, BuiltinFunctionType)
 _PLAIN = {id(each) for each in (str, bytes, int, float, bool, type(None))}
+
+
+class Place:
+    """A line of the project's, as called from one other, and what has become of the resources that it had."""
+
+    def __init__(self) -> None:
+        self.watching = self.searching = self.misses = 0
+        self.passes_on = self.moves = self.gives = False
+
+    def is_spent(self) -> bool:
+        return self.watching > BUDGET or (self.passes_on and self.searching > BUDGET)
 
 
 class Custody:
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
         self.returns = returns.watcher(self._left)
-        self.watched: dict[Resource, tuple[int, Place]] = {}
-        self.passes_on: set[Place] = set()
-        """The places from which a resource has reached the caller."""
-        self.misses = Counter[Place]()
+        self.places: dict[tuple[int, int], Place] = defaultdict(Place)
+        self.watched: dict[Resource, tuple[int, Place, int]] = {}
+        """The frame's address, its place, and the cost of all watches before this one."""
         self.kept: dict[int, list[tuple[Callable[[], object], Resource]]] = {}
         """By the address of an object that a test has: the resources that closing it should end."""
-        self.parameters: dict[CodeType, list[str]] = {}
+        self.parameters: dict[int, tuple[CodeType, list[str]]] = {}
         resources.on_drop = self._forget
 
     def follow(self, resource: Resource, frame: Frame) -> None:
         """`frame` has the resource now. None stands for one that is not the project's."""
-        place = frame and (frame.f_code, frame.f_lasti)
-        if frame and place and self.returns.watch(resource, frame):
-            self.watched[resource] = id(frame), place
-        elif not place or place in self.passes_on or not self.returns.is_spent(place):
-            self.resources.excuse(resource, GIVEN, 0)
+        while frame is not None:
+            back = frame.f_back
+            place = self.places[
+                id(frame.f_code) + frame.f_lasti, id(back.f_code) + back.f_lasti if back else 0
+            ]
+            if not place.is_spent():
+                if not self.returns.watch(resource, frame):
+                    break
+                self.watched[resource] = id(frame), place, self.returns.cost()
+                return
+            # A busy place is taken to do what it has done before.
+            if place.gives:
+                break
+            frame = self._caller(frame)
+            if not place.passes_on or not frame or self.resources.role(frame) != PROJECT:
+                return
+            if place.moves:
+                self.resources.move(resource, self.resources.site(frame))
+        self.resources.excuse(resource, GIVEN, 0)
 
-    def _forget(self, resource: Resource) -> None:
-        if watched := self.watched.pop(resource, None):
-            self.returns.forget(resource, watched[0])
+    def rest(self) -> None:
+        """Between tests, what a function still has stays the project's."""
+        for resource in [*self.watched]:
+            self._forget(resource)
+        self.returns.rest()
+
+    def _forget(self, resource: Resource) -> Place | None:
+        if not (watched := self.watched.pop(resource, None)):
+            return None
+        address, place, before = watched
+        self.returns.forget(resource, address)
+        if (cost := self.returns.cost() - before) > BRIEF:
+            place.watching += cost
+        return place
+
+    def _caller(self, frame: FrameType) -> Frame:
+        caller = frame.f_back
+        # Whoever runs the event loop is not the one who awaits a task.
+        while caller and self.resources.role(caller) == STANDARD and _module_of(caller) != "asyncio.events":
+            caller = caller.f_back
+        return caller
 
     def _left(self, resource: Resource, frame: FrameType, how: int, value: object) -> None:
-        resources, name = self.resources, frame.f_code.co_name
-        watched = self.watched.pop(resource, None)
+        resources, name, place = self.resources, frame.f_code.co_name, self._forget(resource)
         resources.settle(resource)
-        if not watched or not resource.heard or name in ENTERS:
+        if not place or not resource.heard or name in ENTERS:
             return
         if any(map(resources.is_double, _enders(resource, frame))):
             resources.excuse(resource, GIVEN, 0)
@@ -76,28 +119,27 @@ class Custody:
         # What a `@contextmanager` function yields is only lent.
         if how == RAISED or (how == YIELDED and _module_of(frame.f_back) == "contextlib"):
             value = None
-        path = _path(resource, [value, *arguments], SEARCHED[self.misses[watched[1]] >= 2])
-        if path is None:
-            self.misses[watched[1]] += 1
+        path, searched = _path(resource, [value, *arguments], SEARCHED[min(place.misses, len(SEARCHED) - 1)])
+        place.searching += BRIEF + 10 * searched
+        if not path:
+            place.misses += 1
             if _is_global(resource, frame):
+                place.gives = True
                 resources.excuse(resource, GIVEN, 0)
             return
-        self.passes_on.add(watched[1])
         keepers = [each for each in path[:-1] if _is_keeper(each)]
         if resource.statement:
             moves = any(type(each) is str and opening(each) == resource.statement for each in arguments)
         else:
             moves = path[0] is value and not keepers and not resource.kind.closers
-        caller = frame.f_back
-        # Whoever runs the event loop is not the one who awaits a task.
-        while caller and resources.role(caller) == STANDARD and _module_of(caller) != "asyncio.events":
-            caller = caller.f_back
-        lasts = not resource.kind.closers and any(_is_singleton(each) for each in keepers)
+        place.passes_on, place.moves, caller = True, moves, self._caller(frame)
+        lasts = not resource.kind.closers and any(map(_is_singleton, keepers))
         if caller and resources.role(caller) == PROJECT and not lasts:
             if moves:
                 resources.move(resource, resources.site(caller))
             self.follow(resource, caller)
         elif lasts or moves or not keepers or any(self._can_end(each, resource) for each in keepers):
+            place.gives = True
             resources.excuse(resource, GIVEN, resources.site(caller))
             for keeper in () if resource.kind.closers else keepers:
                 self._await_closing(keeper, resource)
@@ -107,10 +149,10 @@ class Custody:
         code = frame.f_code
         if code.co_name == "<module>":
             return [] if _module_of(frame) == "__main__" else [frame.f_globals]
-        if code not in self.parameters:
-            self.parameters[code] = Body(code).unchanged_parameters()
+        if id(code) not in self.parameters:
+            self.parameters[id(code)] = code, unchanged_parameters(code)
         variables = frame.f_locals
-        found = [variables.get(name) for name in self.parameters[code]]
+        found = [variables.get(name) for name in self.parameters[id(code)][1]]
         if how == YIELDED:
             argument(frame, "")  # which lets go of the copy of its variables
         return found
@@ -162,7 +204,8 @@ def _is_global(resource: Resource, frame: FrameType) -> bool:
     if resource.kind.closers or code.co_name == "<module>":
         return False
     variables = (frame.f_globals.get(name) for name in code.co_names)
-    return any(_test_for(resource)(layers(each)[-1]) for each in variables)
+    is_it = _test_for(resource)
+    return any(is_it(layers(each)[-1]) for each in variables if each is not None)
 
 
 def _is_singleton(keeper: object) -> bool:
@@ -195,8 +238,11 @@ def _test_for(resource: Resource) -> Callable[[Any], bool]:
     return lambda thing: id(thing) == resource.address and id(type(thing)) == resource.type
 
 
-def _path(resource: Resource, roots: Iterable[object], most: int) -> list[Any] | None:
-    """The shortest chain of references from one of the roots to the resource. No object's code is run."""
+def _path(resource: Resource, roots: Iterable[object], most: int) -> tuple[list[Any], int]:
+    """The shortest chain of references from one of the roots to the resource, and how many were tried.
+
+    No object's code is run.
+    """
     is_it, seen = _test_for(resource), set[int]()
     queue: list[tuple[Any, int]] = [(root, -1) for root in roots]
     for at, (thing, before) in enumerate(queue):
@@ -205,11 +251,11 @@ def _path(resource: Resource, roots: Iterable[object], most: int) -> list[Any] |
             while before >= 0:
                 thing, before = queue[before]
                 path.insert(0, thing)
-            return path
+            return path, len(seen)
         kind = type(thing)
         if id(kind) in _PLAIN or id(thing) in seen or len(seen) >= most or issubclass(kind, _OPAQUE):
             continue
         seen.add(id(thing))
         parts = (thing.__closure__ or ()) if kind is FunctionType else get_referents(thing)
         queue += [(each, at) for each in parts[-most:] if resource.value or id(type(each)) not in _PLAIN]
-    return None
+    return [], len(seen)

@@ -56,7 +56,7 @@ class Listeners:
 
     def settle(self, trace: int | None) -> None:
         """As a trace ends, or with None the process, look at the state of what it left open."""
-        self.custody.returns.rest()
+        self.custody.rest()
         for resource in [*self.resources.unended.values()]:
             if trace in (None, resource.trace):
                 self.resources.settle(resource)
@@ -170,7 +170,7 @@ class Listeners:
     def _files_of(self, stream: object) -> list[Resource]:
         stack = layers(stream)
         known = [*filter(None, map(self.resources.find, stack)), *self.wrappers.get(id(stack[-1]), ())]
-        return [each for each in known if each.heard]
+        return known and [each for each in known if each.heard]
 
     def _closes_known_file(self, frame: Frame, stream: object) -> bool:
         if not self.resources.live or not (files := self._files_of(stream)):

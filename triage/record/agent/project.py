@@ -39,7 +39,7 @@ def is_test(parts: list[str], filename: str) -> bool:
         named = name in TEST_FILES or name == "test" or _names_tests(name)
         if named and (not _identity(join(holder, "__init__.py")) or _holds_tests(filename)):
             return True
-        if _SOUNDS_OF_TESTS.search(name) and _defines_tests(filename):
+        if _SOUNDS_OF_TESTS.search(name) and "site-packages" not in filename and _defines_tests(filename):
             return True
         filename = holder
     return False

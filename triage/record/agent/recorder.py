@@ -84,7 +84,8 @@ class Recorder:
 
     def write_whole(self, event: int, trace: int, receiver: int, site: int) -> tuple[memoryview, int]:
         """Write a call within which no other is recorded, and say where its flags are."""
-        depth = next((call[1] for call in reversed(self.thread.calls) if call[1] != MUTED), 0)
+        calls = self.thread.calls
+        depth = next((call[1] for call in reversed(calls) if call[1] != MUTED), 0) if calls else 0
         thread = self.thread.number if self.running_loop() is None else self._task()
         page, offset, result = next(self.tape.free, None) or self.tape.grow()
         pack(page, offset, event, trace, receiver, thread, depth, site, tape.VOID, 0)
@@ -165,7 +166,10 @@ class Recorder:
         return self.number("event", module, derived or owner, name)
 
     def maker(self) -> int:
-        return next((call[3] for call in reversed(self.thread.calls) if call[3]), 0)
+        for call in reversed(self.thread.calls):
+            if receiver := call[3]:
+                return int(receiver)
+        return 0
 
     def _follow(self, call: Any, thing: object, back: FrameType | None, new: bool, constructs: bool) -> None:
         if caller := self.sites.caller(back, constructs):

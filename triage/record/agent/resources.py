@@ -106,7 +106,9 @@ class Resources:
         resource = self.unended[number] = Resource(kind, thing, number, recorder.trace)
         resource.step = id(frame), frame.f_lasti
         # The calls of a project's subclass are another object's, so that its rules never meet these events.
-        standard = next(each for each in type(thing).__mro__ if is_standard(str(each.__module__)))
+        standard = type(thing)
+        while not is_standard(str(standard.__module__)):
+            standard = standard.__base__ or object
         described = 0 if resource.value else recorder.classes.of(standard)[0]
         recorder.fact(tape.MET, number, described, owner.number if owner else recorder.maker())
         self.owe(resource, kind.made, self.site(frame))

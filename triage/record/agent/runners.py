@@ -48,14 +48,14 @@ class Traces:
 
     def _hook(self, *_: object) -> None:
         if self.rearm is _unhooked:
-            self.listeners.custody.returns.rest()
+            self.listeners.custody.rest()
             self.rearm = hooks.install(self.recorder)
 
     def begin(self, name: str, waived: bool = False) -> bool:
         """False for a test that runs within another, and is part of its trace."""
         if self.test != OUTSIDE:
             return False
-        self.listeners.custody.returns.rest()
+        self.listeners.custody.rest()
         if not self.rearm():
             self.recorder.tape.note("end", OUTSIDE, False, False)
         self.tested = True

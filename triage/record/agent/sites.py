@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from types import CodeType, FrameType
 
-from .bytecode import VARARGS, Body
+from .bytecode import STORE_ATTR, VARARGS, Body
 from .classes import ENDS
 from .naming import ENTERS, EXITS
 from .project import PASSING, Project, Source
@@ -15,6 +15,8 @@ class Sites:
         self.number = number
         self.known: dict[int, int] = {}
         """By an instruction's address: a code object holds its instructions, so the sum is theirs alone."""
+        self.lines: dict[int, int] = {}
+        """The same for any line of the project's, even one that `caller` passes over."""
         self.codes: dict[int, CodeType] = {}
         """Held so that their addresses stay theirs."""
         self.blocks: dict[int, list[range]] = {}
@@ -48,12 +50,18 @@ class Sites:
 
     def at(self, frame: FrameType) -> int:
         """This very frame's line."""
-        code, source = frame.f_code, self.source(frame)
+        code = frame.f_code
+        if site := self.lines.get(key := id(code) + frame.f_lasti):
+            return site
+        source = self.source(frame)
         self.codes[id(code)] = code
         if source.test and id(code) not in self.stored:
-            self.stored[id(code)] = (*sorted({*Body(code).stored_attributes(ENDS)}),)
+            stores = STORE_ATTR in code.co_code[::2] or "setattr" in code.co_names
+            names = Body(code).stored_attributes(ENDS) if stores else ()
+            self.stored[id(code)] = (*sorted({*names}),)
         function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
-        return self.number("site", f"{source.path}:{frame.f_lineno} {function}", self.stored.get(id(code)))
+        place = f"{source.path}:{frame.f_lineno} {function}"
+        return self.lines.setdefault(key, self.number("site", place, self.stored.get(id(code))))
 
     def serves_runner(self, frame: FrameType | None) -> bool:
         """Whether pytest, coverage or an import made this call for its own ends."""
