@@ -1,12 +1,16 @@
 """What a function's instructions tell about it."""
 
 import dis
+from functools import cached_property
 from itertools import pairwise
 from types import CodeType
 
 OPTIMIZED, VARARGS, VARKEYWORDS, GENERATOR, COROUTINE, ASYNC_GENERATOR = 0x1, 0x4, 0x8, 0x20, 0x80, 0x200
 RETURN, YIELD, RESUME = (dis.opmap[name] for name in ("RETURN_VALUE", "YIELD_VALUE", "RESUME"))
 STORE_ATTR = dis.opmap["STORE_ATTR"]
+_CONSTANTS = {dis.opmap[name]: name for name in ("LOAD_CONST", "LOAD_COMMON_CONSTANT") if name in dis.opmap}
+_RETURN_CONST = dis.opmap.get("RETURN_CONST")
+_DELETES = {number for name, number in dis.opmap.items() if name in ("DELETE_FAST", "DELETE_DEREF")}
 _STORES = {
     number: name for name, number in dis.opmap.items() if name.startswith(("STORE_FAST", "STORE_DEREF"))
 }
@@ -19,18 +23,29 @@ def _names(instruction: dis.Instruction) -> tuple[object, ...]:
 
 class Body:
     def __init__(self, code: CodeType) -> None:
-        self.code = code
-        self.instructions = list(dis.get_instructions(code))
+        self.code, self.opcodes = code, code.co_code[::2]
+
+    @cached_property
+    def instructions(self) -> list[dis.Instruction]:
+        """These take a millisecond or more, so what is asked of every function looks at the bytes first."""
+        return list(dis.get_instructions(self.code))
 
     def start(self) -> int:
         """Where a frame stands when it is called, as opposed to resumed."""
-        return next(each.offset for each in self.instructions if each.opcode == RESUME)
+        return 2 * self.opcodes.index(RESUME)
 
     def is_void(self) -> bool:
+        returned = (self.opcodes[at - 1] for at, opcode in enumerate(self.opcodes) if opcode == RETURN)
+        if any(opcode not in _CONSTANTS for opcode in returned):
+            return False
+        code = self.code
+        if RETURN not in self.opcodes and len(code.co_consts) <= 256:
+            steps = zip(self.opcodes, code.co_code[1::2], strict=True)
+            return all(code.co_consts[at] is None for opcode, at in steps if opcode == _RETURN_CONST)
         for before, each in pairwise(self.instructions):
             if each.opname == "RETURN_CONST" and each.argval is not None:
                 return False
-            constant = before.opname in ("LOAD_CONST", "LOAD_COMMON_CONSTANT")
+            constant = before.opname in _CONSTANTS.values()
             plain = constant and before.argval is None and not each.is_jump_target
             if each.opcode == RETURN and not plain:
                 return False
@@ -43,7 +58,10 @@ class Body:
     def drops_argument(self) -> bool:
         code = self.code
         starred = (code.co_flags & (VARARGS | VARKEYWORDS)).bit_count()
-        held = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred], *code.co_freevars)
+        count = code.co_argcount + code.co_kwonlyargcount + starred
+        if not code.co_freevars and not _DELETES & {*self.opcodes}:
+            return len(unchanged_parameters(code)) < count
+        held = (*code.co_varnames[:count], *code.co_freevars)
         writes = ("STORE_FAST", "DELETE_FAST", "STORE_DEREF", "DELETE_DEREF")
         return any(each.opname.startswith(writes) and each.argval in held for each in self.instructions)
 
@@ -59,6 +77,8 @@ class Body:
 
     def stored_attributes(self, sought: set[str]) -> list[str]:
         """Those that it assigns to, and those of `sought` that it may give to `setattr`."""
+        if STORE_ATTR not in self.opcodes and "setattr" not in self.code.co_names:
+            return []
         stored = [each.argval for each in self.instructions if each.opname == "STORE_ATTR"]
         if any(each.opname == "LOAD_GLOBAL" and each.argval == "setattr" for each in self.instructions):
             stored += [each for each in self.code.co_consts if type(each) is str and each in sought]

@@ -33,8 +33,8 @@ class Doubles:
             self.replaced(number, name)
 
     def met(self, thing: object, number: int) -> None:
-        for patch in [*self.patches]:
-            kind, name, replacement = patch[0](), *patch[1:]
+        for patch in self.patches:
+            kind, name, replacement = patch[0](), patch[1], patch[2]
             if kind is None or id(vars(kind).get(name)) != replacement:
                 self.patches = [each for each in self.patches if each is not patch]
             elif kind in type(thing).__mro__:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from types import CodeType, FrameType
 
-from .bytecode import STORE_ATTR, VARARGS, Body
+from .bytecode import VARARGS, Body
 from .classes import ENDS
 from .naming import ENTERS, EXITS
 from .project import PASSING, Project, Source
@@ -56,9 +56,7 @@ class Sites:
         source = self.source(frame)
         self.codes[id(code)] = code
         if source.test and id(code) not in self.stored:
-            stores = STORE_ATTR in code.co_code[::2] or "setattr" in code.co_names
-            names = Body(code).stored_attributes(ENDS) if stores else ()
-            self.stored[id(code)] = (*sorted({*names}),)
+            self.stored[id(code)] = (*sorted({*Body(code).stored_attributes(ENDS)}),)
         function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
         place = f"{source.path}:{frame.f_lineno} {function}"
         return self.lines.setdefault(key, self.number("site", place, self.stored.get(id(code))))
