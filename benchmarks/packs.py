@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
-from benchmarks.harness import Row, process
+from benchmarks.harness import Row
 from benchmarks.recording import listed
 
 HERE = Path(__file__).resolve().parent
@@ -63,6 +63,16 @@ def prepared(suite: dict, programs: Path, kept: Path) -> Iterator[tuple[Path, li
         yield folder, [programs / "python", "-m", "pytest", *options, *shlex.split(suite["tests"])]
 
 
+def cpu_of(command: list, folder: Path, proof: str) -> float:
+    """A failed test and a crash give the same exit code, so the output has to show the work."""
+    before = os.times()
+    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if proof not in done.stdout + done.stderr:
+        raise RuntimeError(f"{command} did not finish: {(done.stdout + done.stderr)[-2000:]}")
+    print(folder.name, done.stdout.strip().rpartition("\n")[2], file=sys.stderr)
+    return sum(os.times()[2:4]) - sum(before[2:4])
+
+
 def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     kept = Path(os.environ.get("BENCHMARK_LOGS", scratch))
     for python in [] if quick else listed("RECORD_PYTHONS") or [sys.executable]:
@@ -70,11 +80,12 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
         version, ratios = programs.parent.name, {"packs only": [], "full recording": []}
         for suite in suites(timed=True):
             with prepared(suite, programs, kept) as (folder, pytest):
-                process([*pytest, "--collect-only"], folder)  # so that no timed run compiles
-                plain = process(pytest, folder, (0, 1)).cpu
+                cpu_of([*pytest, "--collect-only"], folder, " collected")  # so that no timed run compiles
+                plain = cpu_of(pytest, folder, " passed")
                 record = [programs / "triage", "record", "-o", scratch / "calls.csv.gz", "--"]
-                for way, command in zip(ratios, ([*pytest, "--triage"], [*record, *pytest]), strict=True):
-                    cpu = process(command, folder, (0, 1)).cpu
+                runs = ([*pytest, "--triage"], "\nChecked "), ([*record, *pytest], "Recorded ")
+                for way, (command, proof) in zip(ratios, runs, strict=True):
+                    cpu = cpu_of(command, folder, proof)
                     ratios[way].append(cpu / plain)
                     yield Row(f"{suite['name']}, {way}, {version}, CPU", cpu, "s", plain, "plain")
         for way, most in zip(ratios, (1.1, 2 if version.startswith("Python-3.11") else 1.3), strict=True):
