@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint scores
 
 demo: .venv/installed
 	$(BIN)/triage demo
@@ -14,6 +14,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+scores: .venv/installed-dev
+	$(BIN)/python benchmarks/scorers/gate.py --set-aside
+	$(BIN)/python benchmarks/scorers/history.py
+	$(BIN)/python benchmarks/scorers/changes.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

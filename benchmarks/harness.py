@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+TASKS = Path(__file__).resolve().parent / "tasks"
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+"""Other people's data, which docs/benchmarks.md lists and this repository does not hold."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def made_log(scratch: Path, events: int, names: int, traces: int, seed: int = 0)
     """A synthetic log of interleaved protocols. BENCHMARK_LOGS names a folder to keep them in."""
     path = Path(os.environ.get("BENCHMARK_LOGS", scratch)) / f"log-{events}-{names}-{traces}-{seed}.csv"
     if not path.exists():
-        command = [sys.executable, SHARED / "tools/make_log.py", events, names, traces, seed]
+        command = [sys.executable, Path(__file__).with_name("make_log.py"), events, names, traces, seed]
         path.write_bytes(subprocess.check_output([*map(str, command)]))
     return path
 
