@@ -1,4 +1,4 @@
-"""The gate on real history: accept rules on one release, and check the next two with their own tests.
+"""The gate on real history: accept rules on one release, and check the next ones with their own tests.
 
     python -m benchmarks.releases FOLDER [PACKAGE...] [--python PYTHON]
 

@@ -366,10 +366,19 @@ def early(): Lock().reset()
 def backs_out():
     try: Lock().acquire(True)
     except ZeroDivisionError: pass
-leaks(), early(), backs_out()
+def tidies():
+    try: (held := Lock()).acquire(True)
+    except ZeroDivisionError: held.release()
+def lock(): pass
+def unlock(): pass
+def mocked():
+    with __import__("unittest.mock").mock.patch("__main__.lock"): lock(), unlock()
+leaks(), early(), backs_out(), tidies(), mocked()
 """
     shop.write("main.py", lock)
     shop.export(
         [Listed(Rule(kind, "Lock.acquire", "Lock.release"), "object") for kind in ("response", "precedence")]
     )
-    assert blamed(shop.check()) == ["leaks", "early"]
+    shop.edit("rules.toml", "", '[[rule]]\nevery = "main.unlock"\npreceded-by = "main.lock"\n')
+    result = shop.check()
+    assert (blamed(result), result.checked) == (["leaks", "early"], 3)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triage.arrays import Bools, Ints
+from triage.record.agent.classes import ENDS
 from triage.record.agent.functions import OPENS
 from triage.rules import marks
 from triage.rules.calls import Call, Clause, Scope
@@ -60,7 +61,7 @@ def violations(log: Log, rule: Rule, scope: Scope) -> tuple[int, list[Blamed]]:
     plain = evaluate(log, rule, scope)
     triggers, found = len(plain.triggers), []
     for number, judged in enumerate(plain.clauses):
-        tried = _forgiving(rule) if judged.clause.want and judged.clause.later else rule
+        tried = _forgiving(rule, judged.clause)
         seen = [(_View(log), rule, judged)]
         if tried != rule and len(judged.blamed) and _any_raised(log, judged.clause):
             seen = [(_View(log), tried, evaluate(log, tried, scope).clauses[number])]
@@ -79,10 +80,14 @@ def violations(log: Log, rule: Rule, scope: Scope) -> tuple[int, list[Blamed]]:
     return max(triggers, len(found)), found
 
 
-def _forgiving(rule: Rule) -> Rule:
-    """A `close` that was tried and raised is no leak."""
-    thens = [Call(name, result or "any") for name, result in rule.thens]
-    return Rule(rule.kind, rule.firsts, thens, rule.untils, rule.of_class)
+def _forgiving(rule: Rule, clause: Clause) -> Rule:
+    """A `close` that was tried and raised is no leak. Nor is it too early after an `open` that raised."""
+    firsts, thens = ([Call(name, result or "any") for name, result in side] for side in rule.sides[:2])
+    if clause.want and clause.later:
+        return Rule(rule.kind, rule.firsts, thens, rule.untils, rule.of_class)
+    if clause.want and not clause.paired and not clause.stop and all(last(c.name) in ENDS for c in clause.at):
+        return Rule(rule.kind, firsts, rule.thens, rule.untils, rule.of_class)
+    return rule
 
 
 def _any_raised(log: Log, clause: Clause) -> bool:
@@ -193,10 +198,12 @@ def _holder(log: Log, position: int) -> Site:
 def _replaced(log: Log, clause: Clause, scope: Scope, positions: Ints) -> Bools:
     """Where a test has replaced a method that would have kept the rule."""
     excused = np.zeros(len(positions), bool)
-    for method in {last(call.name) for call in (*clause.stop, *(clause.find if clause.want else ()))}:
-        if method in marks.values(log, "replaced"):
+    for name in {call.name for call in (*clause.stop, *(clause.find if clause.want else ()))}:
+        # The mark of a module's function starts with a dot.
+        spellings = {last(name), "." * name.islower() + last(name)}
+        for mark in spellings & marks.values(log, "replaced").keys():
             reach: Scope = "object" if scope == "object" else "trace"
-            doubles = np.flatnonzero(marks.marked(log, "replaced", method))
+            doubles = np.flatnonzero(marks.marked(log, "replaced", mark))
             excused |= np.isin(units(log, positions, reach), units(log, doubles, reach))
     return excused
 

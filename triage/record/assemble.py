@@ -141,6 +141,7 @@ class _Writer:
         """The cells for the marks and the class. `patched` is the object, if a test has patched it."""
         words = [marks, *self.marks[trace], self._base(kind, event)]
         words += [f"replaced={name}" for name in self.lives.replaced_methods(kind, patched, trace)]
+        words += [f"replaced=.{quote(name)}" for name in sorted(self.lives.functions.get(trace, ()))]
         return f"{' '.join(filter(None, words))},{self.lineages[kind]}"
 
     def _base(self, kind: int, event: int) -> str:

@@ -36,6 +36,8 @@ class Lives:
         self.shared, self.dropped, self.tested, self.ended = np.zeros((4, size), bool)
         self.traces: dict[int, None] = {}
         self.replaced: dict[int, set[str]] = defaultdict(set)
+        self.functions: dict[int, set[str]] = defaultdict(set)
+        """By trace: the functions that a test replaced."""
         self.assigned: dict[int, set[str]] = defaultdict(set)
         """By trace: the attributes that its tests' code assigns to."""
         for calls, facts in process.chunks():
@@ -61,8 +63,8 @@ class Lives:
         self.kind[met["object"]], self.owner[met["object"]] = met["site"], met["result"]
         self.keeper[kept["object"]] = kept["site"]
         self.dropped[dropped["object"]] = True
-        for number, name in replaced[["object", "site"]].tolist():
-            self.replaced[number].add(self.process.names.get(name, ""))
+        for number, trace, name in replaced[["object", "trace", "site"]].tolist():
+            (self.replaced[number] if number else self.functions[trace]).add(self.process.names.get(name, ""))
 
     def _add_calls(self, calls: Rows) -> None:
         process, objects = self.process, calls["object"]

@@ -1,7 +1,7 @@
 """Which methods a test has replaced through unittest.mock or pytest's monkeypatch."""
 
 from collections.abc import Callable
-from types import FrameType
+from types import FrameType, ModuleType
 from weakref import ref
 
 from .objects import Objects
@@ -25,6 +25,8 @@ class Doubles:
         if type(name) is not str:
             return
         things = [target]
+        if type(target) is ModuleType and callable(vars(target).get(name)):
+            self.replaced(0, name)
         if target is not None and issubclass(type(target), type):
             self.patches.append((ref(target), name, id(vars(target).get(name))))
             alive = (watch() for watch in [*self.objects.watches.values()])

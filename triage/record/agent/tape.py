@@ -48,7 +48,7 @@ KEPT = -2
 DROPPED = -3
 """The project's code let go of it during a test."""
 REPLACED = -4
-"""A method that a test replaced."""
+"""A method that a test replaced or, without an object, a function."""
 WHOLE = "whole"
 """A file in the folder until a write fails: removing it takes no space."""
 
