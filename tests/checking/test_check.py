@@ -11,6 +11,7 @@ from triage.checking.check import check
 from triage.checking.formats import WRITERS
 from triage.errors import TriageError
 from triage.export.baseline import baseline
+from triage.rules.excerpts import excerpt
 from triage.rules.listed import Known, Listed, RuleFile
 from triage.rules.rule import Rule
 from triage.text import printable
@@ -184,3 +185,10 @@ def test_no_parameter_of_an_old_recording_is_written(calls):
     assert "s3cret" not in str(old.fields())
     assert check(rules, calls("t.py::test_it[2]  Lock.acquire  1  db.py:20 load")).known == 1
     assert check(rules, calls("t.py::test_other  Lock.acquire  1  db.py:20 load")).known == 0
+
+
+def test_an_excerpt_of_an_old_recording_shows_no_parameter(calls):
+    log = calls("t.py::test_it[s3cret]  Lock.acquire  1  db.py:20 load")
+    assert (
+        excerpt(log, Rule("response", "Lock.acquire", "Lock.release"), "object", 0).trace == "t.py::test_it"
+    )

@@ -17,7 +17,7 @@ from triage.rules.matching import matching
 from triage.rules.objects import owner_of
 from triage.rules.rule import Role, Rule
 from triage.source.site import Site
-from triage.text import counted, printable
+from triage.text import counted, printable, without_parameters
 from triage.traces.log import NONE, Log, Result
 
 _ROLES: tuple[Role, ...] = ("", "first", "then", "until")
@@ -131,7 +131,7 @@ class TraceView:
     def __init__(self, log: Log, rule: Rule, scope: Scope, position: int) -> None:
         self._log, self._rule, self._scope, self._position = log, rule, scope, int(position)
         trace = int(trace_of(log, np.array([position]))[0])
-        self.trace = log.trace_names[trace]
+        self.trace = without_parameters(log.trace_names[trace])
         self.start, self.stop = int(log.starts[trace]), int(log.starts[trace + 1])
         self.focus = self._position - self.start
         """The row of the event."""
