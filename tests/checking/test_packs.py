@@ -207,4 +207,6 @@ def test_loading_a_pack_runs_no_code(ship):
 def test_a_bad_pack_is_named(ship, value, text, message):
     ship(value, text)
     with pytest.raises(TriageError, match=message):
-        packs.to_record()
+        packs.to_record(strict=True)
+    assert packs.to_record() == {}
+    assert {one.pack for one in packs.installed_rules()} == {"stdlib"}

@@ -243,6 +243,16 @@ class Batch:
     def close(self):
         self.connection.commit()
 
+def _serve(ready):
+    with socket.socket():
+        ready.set()
+        threading.Event().wait()
+
+def serves_to_the_end():
+    ready = threading.Event()
+    threading.Thread(target=_serve, args=[ready], daemon=True).start()
+    ready.wait()
+
 def returns_a_batch():
     return Batch()
 

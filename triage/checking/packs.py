@@ -4,9 +4,10 @@ The pytest plugin reads this before any test runs, so the heavier imports wait u
 """
 
 import tomllib
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,9 +22,28 @@ GROUP = "rule_triage.packs"
 
 class Pack(NamedTuple):
     name: str
-    library: str
-    """The package that it is about, as `import` names it."""
-    path: Path
+    place: str
+    """Its package and its file there, as in `shop:rules.toml`."""
+
+    @property
+    def library(self) -> str:
+        """The package that it is about, as `import` names it."""
+        return self.name if self is STDLIB else self.place.partition(":")[0].partition(".")[0].strip()
+
+    @property
+    def path(self) -> Path:
+        package, _, file = (part.strip() for part in self.place.partition(":"))
+        top, *below = package.split(".")
+        # For a top-level name this runs none of the package's code.
+        spec = find_spec(top) if all(map(str.isidentifier, (top, *below))) else None
+        folders = spec and (spec.submodule_search_locations or [str(Path(spec.origin or "").parent)])
+        if not folders or not file.endswith(".toml") or Path(file).name != file:
+            raise TriageError(
+                f"the pack {self.name!r} is {self.place!r}, which is not an installed package and a file "
+                "in it, as in 'shop:rules.toml'"
+            )
+        paths = [Path(folder, *below, file) for folder in folders]
+        return next(filter(Path.is_file, paths), paths[0])
 
     def text(self) -> str:
         try:
@@ -48,43 +68,33 @@ class Pack(NamedTuple):
         return sorted(_words(entries))
 
 
-STDLIB = Pack("stdlib", "stdlib", Path(__file__).with_name("stdlib.toml"))
+STDLIB = Pack("stdlib", "triage.checking:stdlib.toml")
 
 
 @cache
 def installed() -> dict[str, Pack]:
     """By name. No library is imported to find them."""
-    shipped = sorted(map(_pack, entry_points(group=GROUP)))
+    shipped = sorted(Pack(point.name, point.value) for point in entry_points(group=GROUP))
     return {pack.name: pack for pack in (*shipped, STDLIB)}
 
 
 def installed_rules() -> list["Listed"]:
-    return [one for pack in installed().values() for one in pack.rules()]
+    """A broken pack has none. It stops only a check that asks for it."""
+    rules = []
+    for pack in installed().values():
+        with suppress(TriageError):
+            rules += pack.rules()
+    return rules
 
 
-def to_record() -> dict[str, list[str]]:
-    """For each library with a pack, the names that it has rules on."""
+def to_record(*, strict: bool = False) -> dict[str, list[str]]:
+    """For each library, the names that its pack has rules on. With `strict`, a broken pack is an error."""
     wanted: dict[str, list[str]] = {}
     for pack in installed().values():
-        if pack is not STDLIB:
-            wanted.setdefault(pack.library, []).extend(pack.names())
+        with nullcontext() if strict else suppress(TriageError):
+            if pack is not STDLIB:
+                wanted[pack.library] = wanted.get(pack.library, []) + pack.names()
     return wanted
-
-
-def _pack(point: EntryPoint) -> Pack:
-    """Its value is `package:file.toml`."""
-    library, _, file = (part.strip() for part in point.value.partition(":"))
-    top, *below = library.split(".")
-    # For a top-level name this runs none of the package's code.
-    spec = find_spec(top) if all(map(str.isidentifier, (top, *below))) else None
-    folders = spec and (spec.submodule_search_locations or [str(Path(spec.origin or "").parent)])
-    if not folders or not file.endswith(".toml") or Path(file).name != file:
-        raise TriageError(
-            f"the pack {point.name!r} of {point.dist and point.dist.name} is {point.value!r}, which is not "
-            "an installed package and a file in it, as in 'shop:rules.toml'"
-        )
-    paths = [Path(folder, *below, file) for folder in folders]
-    return Pack(point.name, top, next(filter(Path.is_file, paths), paths[0]))
 
 
 def _words(data: object) -> set[str]:

@@ -4,6 +4,7 @@ Not sooner: until then, a later test or a wider fixture may still close what a t
 """
 
 import os
+import re
 import runpy
 import sys
 from collections import defaultdict
@@ -44,7 +45,9 @@ def start(config: pytest.Config) -> None:
         root = recording.project_root(Path.cwd())
         # An xdist worker, or a run under `triage record`, is being recorded already.
         if recording.VARIABLE not in os.environ:
-            tapes = recording.tape_folder(root, settings["package"], packs.to_record(), calls=bool(rules))
+            named = rules and rules.is_file() and re.search(rb"(?m)^[^#\n]*packs", rules.read_bytes())
+            wanted = packs.to_record(strict=options.triage) if options.triage or named else {}
+            tapes = recording.tape_folder(root, settings["package"], wanted, calls=bool(rules))
             folder = cleanup.enter_context(tapes)
             patch = cleanup.enter_context(pytest.MonkeyPatch.context())
             for name, value in recording.environment(folder).items():

@@ -84,8 +84,9 @@ class Custody:
         self.resources.excuse(resource, GIVEN, 0)
 
     def rest(self) -> None:
-        """Between tests, what a function still has stays the project's."""
+        """Between tests, what a function still has stays the project's, but may be in use up to the end."""
         for resource in [*self.watched]:
+            resource.lasts = True
             self._forget(resource)
         self.returns.rest()
 

@@ -30,6 +30,8 @@ class Resource:
         """False once it has ended, or fallen to a finalizer."""
         self.owed = False
         """Whether it is for the project to end."""
+        self.lasts = kind.lasts
+        """Whether it is no leak to be still held when the process ends."""
         self.site = self.holder = 0
         """The line that made it, and the line of the project's that it was last returned to."""
         self.flags: tuple[memoryview, int] | None = None

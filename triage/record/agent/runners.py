@@ -93,7 +93,7 @@ class Traces:
             self.recorder.tape.note("unjudged", *self.recorder.objects.survivors())
         # A worker that a test has started uses its pipes and files up to its end.
         lasting = self.listeners.resources.survivors(
-            lambda it: unsure or it.kind.lasts or (self.suite and it.ref and not self.tested)
+            lambda it: unsure or it.lasts or (self.suite and it.ref and not self.tested)
         )
         self.recorder.tape.note("unjudged", *lasting)
         self.finish(whole)
