@@ -47,7 +47,11 @@ def layers(stream: Any) -> list[Any]:
     found = [stream]
     while issubclass(kind := type(stream), LAYERS):
         beneath = _BENEATH.get(kind) or next(_BENEATH[each] for each in LAYERS if issubclass(kind, each))
-        found.append(stream := beneath(stream))
+        try:
+            stream = beneath(stream)
+        except ValueError:  # From Python 3.15 on, where it is detached or failed to open.
+            stream = None
+        found.append(stream)
     return found
 
 
