@@ -27,7 +27,7 @@ assert pm4py.discover_declare(log, allowed_templates=kinds, min_support_ratio=0,
 
 
 def mine(*arguments: object) -> Cost:
-    return triage("mine", *arguments, "--min-confidence", 0.9, "--format", "csv")
+    return triage("mine", *arguments)
 
 
 def first_question(log: Path, session: Path) -> float:
@@ -54,18 +54,17 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
         )
     else:
         yield Row("mine 100k events, CPU", cpu, "s")
-    counting = [
-        seconds(lambda log=log: tally([log], Reading(), min_confidence=0.9)) for log in (small, medium)
-    ]
+    counting = [seconds(lambda log=log: tally([log], Reading())) for log in (small, medium)]
     yield Row("read and count 1m events through the API", counting[1], "s", counting[0], "100k events")
     if quick:
         yield Row("mine 1m events, CPU", mine(medium).cpu, "s")
         return
 
     large = made_log(scratch, *LARGE)
-    yield Row("mine 1m events, CPU", mine(medium).cpu, "s", yardstick(large), "yardstick", 0.65)
+    cpu = min(mine(medium).cpu for _ in range(3))
+    yield Row("mine 1m events, CPU", cpu, "s", yardstick(large), "yardstick", 0.35)
     cost = mine(large)
-    yield Row("mine 10m events, CPU", cost.cpu, "s", yardstick(large), "yardstick", 2.7)
+    yield Row("mine 10m events, CPU", cost.cpu, "s", yardstick(large), "yardstick", 1.4)
     yield Row("mine 10m events, wall", cost.wall, "s", cost.cpu, "CPU")
     yield Row("mine 10m events, memory", cost.megabytes, "MB", 1000, "budget", 1)
     yield Row(

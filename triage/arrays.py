@@ -50,6 +50,13 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     return joined
 
 
+def distinct(values: Ints) -> Ints:
+    """As `np.unique`, which hashes, and is several times slower on integers that are nearly in order."""
+    values = np.sort(values)
+    kept: Ints = values[np.append(True, values[1:] != values[:-1])[: len(values)]]
+    return kept
+
+
 def share(part: Ints | Floats, whole: Ints | int) -> Floats:
     """`part / whole` for counts, and 0 where there is no whole."""
     quotient: Floats = part / np.maximum(whole, 1)

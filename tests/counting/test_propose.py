@@ -1,10 +1,12 @@
 import csv
+import random
 from itertools import permutations
 
 import numpy as np
 import pytest
 
 from tests.counting import definitions
+from tests.papers.test_measures import log_of
 from triage.errors import TriageError
 from triage.mining import propose
 from triage.mining.counts import PAIR_KINDS, count
@@ -146,3 +148,20 @@ def test_the_defaults_leave_nothing_out_of_the_corpus(shared):
 def in_order(found):
     rows = np.flatnonzero(found.counts["trace"].ordered)
     return {(found.names[found.first[row]], found.names[found.then[row]]) for row in rows}
+
+
+def test_past_the_budget_a_class_keeps_its_pairs_and_so_do_strangers_that_go_together(monkeypatch):
+    chance = random.Random(0)
+    uses = [[f"C{n}.open", f"C{n}.close"] for n in range(60)]
+    traces = [
+        [call for use in chance.sample(uses, 8) for call in use[: 1 + (chance.random() < 0.3)]]
+        + ["A.ask", "B.reply"] * (number % 9 == 0)
+        for number in range(900)
+    ]
+    monkeypatch.setattr(propose, "WORK", 0)
+    monkeypatch.setattr(propose, "WORK_PER_EVENT", 8)
+    names = sorted({call for trace in traces for call in trace})
+    found = tally_log(log_of(traces, names))
+    assert found.left_out and len(found.first) < 4000
+    kept = {(names[first], names[then]) for first, then in pairs_of(found)}
+    assert {("A.ask", "B.reply"), *map(tuple, uses)} <= kept

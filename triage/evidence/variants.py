@@ -1,7 +1,5 @@
 """Evidence from a rule's other forms: an alternative, a result or a limit may explain its violations."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from triage.arrays import Evidence, Floats, Reason
@@ -27,7 +25,8 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
     rules, held = subject.rules, known["held"]
     found: dict[str, Floats] = {name: np.zeros(len(rules)) for name in WEIGHED}
     for row, rule in rules.rich.items():
-        strict = [one for one in map(rules.row_of, _stricter(rule)) if one is not None]
+        listed = {rules.row_of(one): one for one in _simpler(rule)}
+        strict = [at for at, one in listed.items() if at is not None and implies(one, rule, "object")]
         found["width"][row] = max(len(rule.firsts), len(rule.thens)) - 1
         found["mends"][row] = max(held[row] - held[strict].max(initial=0), 0) * bool(strict)
         found["padded"][row] = found["width"][row] and not (found["mends"][row] or known["named_alike"][row])
@@ -40,12 +39,12 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
     return found
 
 
-def _stricter(rule: Rule) -> Iterator[Rule]:
+def _simpler(rule: Rule) -> set[Rule]:
     """The rule with one of its alternatives alone, or without its results or its `until`."""
     firsts, thens, untils = rule.sides
     shapes = [Sides((call,), thens, untils) for call in firsts] + [
         Sides(firsts, (call,), untils) for call in thens
     ]
     shapes += [Sides(tuple(Call(call.name) for call in firsts), thens, untils), Sides(firsts, thens)]
-    forms = {Rule(rule.kind, *shape, rule.of_class) for shape in shapes} | {Rule(rule.kind, *rule.sides)}
-    return (one for one in forms if one != rule and implies(one, rule, "object"))
+    forms = {(shape, rule.of_class) for shape in shapes} | {(rule.sides, "")}
+    return {Rule(rule.kind, *shape, of_class) for shape, of_class in forms - {(rule.sides, rule.of_class)}}

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from triage.io.spreadsheet import guard
 from triage.mining.rule_list import RuleList
 from triage.rules.calls import SCOPES
 from triage.rules.kinds import KINDS
+from triage.rules.rule import Rule
 from triage.text import printable
 
 PIECE = 5000
@@ -44,17 +46,29 @@ def as_csv(rules: RuleList, probability: Floats, more: Evidence) -> Iterator[str
 
 
 def as_table(rules: RuleList, probability: Floats) -> Iterator[str]:
-    def line(row: int) -> str:
-        support = int(rules.support[row])
-        # Rounded down, so that 100% is said only of a rule without exception.
-        confidence = 1000 * int(rules.satisfied[row]) // max(support, 1) / 1000
-        rule = printable(rules.rule(row).english(SCOPES[rules.scope[row]]))
-        return f"{probability[row]:11.2f} {confidence:10.1%} {support:10,}  {rule}\n"
+    names = [printable(name) for name in rules.names]
+
+    @cache
+    def plain(kind: int, scope: int) -> str:
+        """The English of any plain pair, with a place for each name."""
+        return Rule(KINDS[kind], "{0}", "{1}").english(SCOPES[scope])
+
+    def english(row: int, kind: int, scope: int, first: int, then: int) -> str:
+        if row in rules.rich:
+            return printable(rules.rich[row].english(SCOPES[scope]))
+        return plain(kind, scope).format(names[first], names[then])
 
     if len(rules):
         yield "probability confidence    support  rule\n"
+    # Rounded down, so that 100% is said only of a rule without exception.
+    confidence = 1000 * rules.satisfied.astype(np.int64) // np.maximum(rules.support, 1) / 1000
+    columns = probability, confidence, rules.support, rules.kind, rules.scope, rules.first, rules.then
     for rows in _pieces(rules, probability):
-        yield "".join(map(line, rows.tolist()))
+        lines = zip(rows.tolist(), *(column[rows].tolist() for column in columns), strict=True)
+        yield "".join(
+            f"{chance:11.2f} {holds:10.1%} {support:10,}  {english(row, *rule)}\n"
+            for row, chance, holds, support, *rule in lines
+        )
 
 
 def _pieces(rules: RuleList, probability: Floats) -> Iterator[Ints]:

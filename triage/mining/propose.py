@@ -4,7 +4,7 @@ Every pair that shares a trace is proposed while that is affordable. Past that, 
 gets every pair that can reach it, and without one the most promising pairs are kept.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -17,17 +17,22 @@ from triage.mining.probes import Probes
 from triage.mining.pruning import Found, affordable_quota, promising, reaching
 from triage.mining.shortlist import Shortlist
 from triage.mining.units import Units, runs, scopes, units
+from triage.rules.words import parse
 from triage.traces.log import Log
 
 PAIRS = 25_000
 """The most pairs that are counted by default."""
-WORK, WORK_PER_EVENT = 150_000_000, 15
+WORK, WORK_PER_EVENT = 6_000_000, 3
 """The most steps that probing, and then counting, may take by default: whichever of the two is more."""
+FEW_NAMES, THOROUGH = 80, 20
+"""Among so few names any pair may be real, so they get this many times the steps."""
 MOST_PAIRS = 1_000_000
 """With a minimum confidence nothing is left out, so more pairs than this are refused."""
 CHEAP = 8_000_000
 """Up to this many steps of probing, a minimum confidence saves nothing worth having."""
 WINDOW = 64
+OWN_CLASS = 0.75
+"""The least promise of two calls of one class. Only strangers that nearly always go together have more."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ def propose(log: Log, min_confidence: float | None) -> Proposal:
     probes = _probes(traces := units(log, "trace"))
     objects = [units(log, "object")] if "object" in scopes(log) else []
     if min_confidence is None:
-        budget = _budget(len(log))
+        budget = _budget(occurrences)
         whole = probes.full_cost <= budget
         found = [promising(probes, probes.cells.present if whole else affordable_quota(probes, budget))]
         del probes
@@ -56,7 +61,8 @@ def propose(log: Log, min_confidence: float | None) -> Proposal:
             promising(view, affordable_quota(view, budget))
             for view in map(_probes, objects + _windows(traces))
         )
-        return _gathered(names, occurrences, chain(found, more), None, whole)
+        searches = (_favouring_classes(names, search) for search in chain(found, more))
+        return _gathered(names, occurrences, searches, None, whole)
     # A rule's evidence compares it with its rivals, so a log that allows it gets the pairs of a review.
     if (
         probes.full_cost <= CHEAP
@@ -83,7 +89,7 @@ def affordable(proposal: Proposal) -> Proposal:
     """The most promising pairs that can be counted within the default budget of work."""
     cost = np.minimum(proposal.occurrences[proposal.one], proposal.occurrences[proposal.other])
     order = np.argsort(-proposal.promise, kind="stable")
-    kept = order[cost[order].cumsum() <= _budget(int(proposal.occurrences.sum()))]
+    kept = order[cost[order].cumsum() <= _budget(proposal.occurrences)]
     columns = proposal.one[kept], proposal.other[kept], proposal.promise[kept]
     return Proposal(
         proposal.names, proposal.occurrences, *columns, proposal.whole and len(kept) == len(order)
@@ -95,8 +101,18 @@ def codes(some: Iterable[str], names: Sequence[str]) -> Ints:
     return np.array([code[name] for name in some], np.int64)
 
 
-def _budget(events: int) -> int:
-    return max(WORK, WORK_PER_EVENT * events)
+def _budget(occurrences: Ints) -> int:
+    steps = max(WORK, WORK_PER_EVENT * int(occurrences.sum()))
+    return steps * (THOROUGH if len(occurrences) <= FEW_NAMES else 1)
+
+
+def _favouring_classes(names: Sequence[str], search: Iterable[Found]) -> Iterator[Found]:
+    """Two calls of one class may make a real rule, however often the traces break it."""
+    owners, owner = np.unique([parse(name).owner for name in names], return_inverse=True)
+    is_class = (owners != "") & (np.bincount(owner) <= FEW_NAMES)
+    for one, other, promise in search:
+        kin = (owner[one] == owner[other]) & is_class[owner[one]]
+        yield one, other, np.maximum(promise, kin * (OWN_CLASS + promise / 10))
 
 
 def _probes(view: Units) -> Probes:
@@ -105,7 +121,7 @@ def _probes(view: Units) -> Probes:
 
 def _windows(traces: Units) -> list[Units]:
     """In long traces all names meet, and only short stretches tell which belong together."""
-    if np.diff(traces.starts).max(initial=0) <= WINDOW:
+    if np.diff(traces.starts).max(initial=0) <= 4 * WINDOW:
         return []
     starts = np.sort(np.append(traces.starts, np.arange(WINDOW, len(traces.event), WINDOW)))
     return [replace(traces, starts=starts[runs(starts)[:-1]], outlived={})]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from triage.arrays import Bools, Ints, share
+from triage.arrays import Bools, Ints, distinct, share
 from triage.rules import index, objects
 from triage.rules.calls import Call, Scope, Side, side
 from triage.rules.matching import matching
@@ -54,8 +54,8 @@ def usages(log: Log, per_object: bool) -> Iterator["ClassUsage"]:
 
 def _few(unit: Ints) -> Bools:
     """Which events are of an evenly spread choice of at most MOST_UNITS units."""
-    distinct, number = np.unique(unit, return_inverse=True)
-    chosen: Bools = number % (len(distinct) // MOST_UNITS + 1) == 0
+    units, number = np.unique(unit, return_inverse=True)
+    chosen: Bools = number % (len(units) // MOST_UNITS + 1) == 0
     return chosen
 
 
@@ -82,7 +82,7 @@ class ClassUsage:
 
     def __init__(self, log: Log, scope: Scope, calls: Ints, owned: Ints) -> None:
         self.log, self.scope = log, scope
-        self._units = np.unique(index.units(log, calls, scope))
+        self._units = distinct(index.units(log, calls, scope))
         named = _commonest(log, calls)
         self.constructors = [call for call in named if parse(call.name).constructor]
         self.events = [call for call in named if not parse(call.name).constructor]

@@ -21,6 +21,8 @@ KIN_NAMES, STRANGER_NAMES = 40, 12
 STRANGERS = 0.05
 NEGLIGIBLE = 0.003
 """Where events belong together less probably, the forest is not worth asking."""
+REMOTE, FEWER_TREES = 0.06, 10
+"""Below this chance of belonging together, which most pairs of a large log have, every tenth tree will do."""
 CONSTRUCTOR_LAST = 0.1
 RICH = 0.6
 """A rule with alternatives or limits was fitted to the traces, and so holds more easily than a plain pair."""
@@ -74,7 +76,12 @@ def probability(arrays: Arrays, evidence: Evidence) -> Floats:
     # Confidence keeps a sensible order among the rules that the forest is not asked about.
     real = 0.1 * evidence["confidence"].astype(float) ** 4
     rows = np.flatnonzero(~about_pair & (~on_calls | only_pairs) & (together > NEGLIGIBLE))
-    real[rows] = forest.score(arrays, evidence, rows)
+    remote = together[rows] < REMOTE
+    real[rows[~remote]] = forest.score(arrays, evidence, rows[~remote])
+    some = {**arrays, "roots": arrays["roots"][::FEWER_TREES]}
+    real[rows[remote]] = (
+        forest.score(some, evidence, rows[remote]) * len(arrays["roots"]) / len(some["roots"])
+    )
     # That a constructor is called, or called late, is seldom anybody's rule.
     real *= np.where(evidence["then_constructs"] > 0, CONSTRUCTOR_LAST, 1)
     real *= np.where(

@@ -14,7 +14,7 @@ from triage.arrays import Arrays, Floats
 
 MAX_TREES = 1000
 MAX_DEPTH = 64
-_BLOCK = 1 << 18
+_BLOCK = 1 << 15
 
 Tree = tuple[Any, Any, Any, Any, Any]
 """The feature, threshold, left, right and value of each node, numbered from 0."""
@@ -36,21 +36,24 @@ def joined(trees: Sequence[Tree]) -> Arrays:
 
 
 def score(model: Arrays, features: Floats) -> Floats:
-    roots, left, right = model["roots"], model["left"], model["right"]
+    roots, feature, threshold = model["roots"], model["feature"].astype(np.intp), model["threshold"]
+    inner = model["left"] >= 0
+    # A leaf leads to itself, so that rows need sorting out only every few steps.
+    child = np.where(inner, [model["left"], model["right"]], np.arange(len(inner))).T.ravel()
     scores = np.zeros(len(features))
     step = _BLOCK // len(roots)
     for start in range(0, len(features), step):
         progress.report("Ranking", start / len(features))
         block = features[start : start + step]
-        cells, row_start = block.ravel(), np.repeat(np.arange(len(block)) * block.shape[1], len(roots))
-        node = np.tile(roots.astype(np.intp), len(block))
-        moving = np.flatnonzero(left[node] >= 0)
-        while len(moving):
-            at = node[moving]
-            low = cells[row_start[moving] + model["feature"][at]] <= model["threshold"][at]
-            node[moving] = at = np.where(low, left[at], right[at])
-            moving = moving[left[at] >= 0]
-        scores[start : start + step] = model["value"][node].reshape(len(block), -1).sum(axis=1)
+        cells, row = block.ravel(), np.tile(np.arange(len(block)) * block.shape[1], len(roots))
+        node = np.repeat(roots.astype(np.intp), len(block))
+        while len(node):
+            for _ in range(4):
+                node = child.take(2 * node + ~(cells.take(row + feature.take(node)) <= threshold.take(node)))
+            moving = inner.take(node)
+            values = model["value"].take(node) * ~moving
+            scores[start : start + step] += np.bincount(row // block.shape[1], values, len(block))
+            node, row = node[moving], row[moving]
     return scores
 
 

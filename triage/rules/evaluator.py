@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triage.arrays import Bools, Ints
+from triage.arrays import Bools, Ints, distinct
 from triage.rules import objects, search
 from triage.rules.calls import Clause, Scope, Side
 from triage.rules.index import trace_of, units
@@ -61,12 +61,12 @@ class Evaluation:
     @cached_property
     def blamed(self) -> Ints:
         """The violations, in log order."""
-        return np.unique(np.concatenate([one.blamed for one in self.clauses]))
+        return distinct(np.concatenate([one.blamed for one in self.clauses]))
 
     @property
     def counts(self) -> Counts:
         unit = units(self.log, self.triggers, self.scope)
-        triggered, broken = len(np.unique(unit)), len(np.unique(unit[~self.satisfied]))
+        triggered, broken = len(distinct(unit)), len(distinct(unit[~self.satisfied]))
         return Counts(len(unit), int(self.satisfied.sum()), triggered, triggered - broken)
 
     def about(self, position: int) -> tuple[Clause, int, bool]:

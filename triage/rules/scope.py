@@ -28,6 +28,8 @@ def choose(
 
 
 def scope_of(log: Log, rule: Rule, allowed: Collection[Scope] = SCOPES) -> Scope:
+    if log.object is None:
+        return "trace"
     clause = rule.clauses[0]
     sides = [clause.at] if clause.others else [clause.at, clause.find]
     on_objects = all(_mostly_on_objects(log, side) for side in sides)

@@ -6,7 +6,7 @@ A violation that is there already counts as one too.
 
 import numpy as np
 
-from triage.arrays import Bools, Floats, Ints
+from triage.arrays import Bools, Floats, Ints, distinct
 from triage.rules import search
 from triage.rules.calls import Scope
 from triage.rules.evaluator import Judged, evaluate, nearest
@@ -29,8 +29,8 @@ def places(log: Log) -> tuple[Ints, Ints]:
     # Without sites, calls that follow the same event are taken for one piece of code.
     site = np.append(log.event, NONE)[_previous(log, "object")] if log.site is None else log.site
     site = site.astype(np.int64) + 1
-    distinct, place = np.unique(site * len(log.names) + log.event, return_inverse=True)
-    return place, distinct % len(log.names)
+    both, place = np.unique(site * len(log.names) + log.event, return_inverse=True)
+    return place, both % len(log.names)
 
 
 def weights(log: Log, slips: Ints) -> Floats:
@@ -50,7 +50,7 @@ def caught(log: Log, rule: Rule, scope: Scope) -> Ints:
             slips.append(places(log)[0][calls] * len(WAYS) + way)
     if any(map(len, slips)) and found.satisfied.sum() > 3 * (~found.satisfied).sum():
         slips.append(places(log)[0][found.blamed] * len(WAYS) + PRESENT)
-    return np.unique(np.concatenate(slips))
+    return distinct(np.concatenate(slips))
 
 
 @per_log
