@@ -25,7 +25,7 @@ ACTIONS = ("accept", "reject", "skip", "undo", "dismiss")
 @click.argument("words", nargs=-1, required=True, metavar="ACTION [ID...]")
 @click.option("--note", default="", metavar="TEXT", help="Kept with the answer, and exported.")
 @click.option("--scope", type=click.Choice(SCOPES), help="Answer for the rule in this scope.")
-@click.option("--add", is_flag=True, help="The rules need not be candidates yet.")
+@click.option("--add", is_flag=True, help="Add the rules first, if they were not mined.")
 @click.option("--as", "changed", metavar="ID", help="Accept this changed rule in place of the one named.")
 @REVIEWER
 def command(
@@ -39,8 +39,8 @@ def command(
 ) -> None:
     """Answer the question that `next` printed, or any other.
 
-    ACTION is accept, reject or skip, with the ids of candidates if it is not for the open question;
-    or undo; or dismiss, with an event's name.
+    ACTION is accept, reject or skip. It answers the candidates whose ids you give, or else the first one that
+    `next` printed. ACTION can also be undo, or dismiss with an event's name.
 
     \b
     Example:

@@ -26,7 +26,10 @@ EXEMPT_TESTS = click.option("--exempt-tests", is_flag=True, help="Waive violatio
 @click.option("--strict", is_flag=True, help="Fail on known violations too.")
 @EXEMPT_TESTS
 @click.option(
-    "--format", "form", type=click.Choice(["text", *_SUFFIXES.values()]), help="Else by FILE's name."
+    "--format",
+    "form",
+    type=click.Choice(["text", *_SUFFIXES.values()]),
+    help="By default, FILE's suffix tells.",
 )
 @click.option(
     "-o",
@@ -49,12 +52,11 @@ def command(
 ) -> None:
     """Check traces against accepted rules; exit 1 on a new violation.
 
-    RULES is a session, a toml, json, csv, decl or ltl file, a csv of kind,first,then, or
-    the name of a pack, such as stdlib.
-    It exits 2 if no rule was triggered, since then nothing was checked.
+    RULES is a file of rules (toml, json, csv, decl or ltl), a session, or the name of a pack, such as stdlib.
+    The exit code is 2 if no rule was triggered, since then nothing was checked.
 
     \b
-    Example:
+    Examples:
         triage check rules.toml calls.csv.gz -o check.sarif
         triage check stdlib calls.csv.gz
     """

@@ -23,7 +23,7 @@ SOURCE = click.option(
     "--source",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     metavar="FOLDER",
-    help="Where the code is, if not in the working folder.",
+    help="The project's code, which is read and never run; by default the working folder.",
 )
 
 
@@ -49,14 +49,34 @@ def _words(context: click.Context, option: click.Parameter, text: str | None) ->
 
 # The papers' methods are hidden: docs/papers.md and docs/total-recall.md are their help.
 _SETTINGS: dict[str, dict[str, Any]] = {
-    "target": {"type": float, "metavar": "X", "help": "The recall to stop at; 0.95 by default."},
-    "kinds": {"callback": _words, "metavar": "K,K", "help": f"Of {', '.join(EVERYTHING)}."},
-    "scopes": {"callback": _words, "metavar": "S,S", "help": f"Of {', '.join(SCOPES)}."},
-    "min_confidence": {"type": float, "metavar": "X", "help": "Offer all rules that hold this often."},
+    "target": {
+        "type": float,
+        "metavar": "X",
+        "help": "The share of the real rules to find; 0.95 by default.",
+    },
+    "kinds": {
+        "callback": _words,
+        "metavar": "K,K",
+        "help": f"Offer every rule of these kinds and forms: {', '.join(EVERYTHING)}.",
+    },
+    "scopes": {
+        "callback": _words,
+        "metavar": "S,S",
+        "help": f"Offer only these scopes: {', '.join(SCOPES)}.",
+    },
+    "min_confidence": {
+        "type": float,
+        "metavar": "X",
+        "help": "Offer just the rules that hold this often, from 0 to 1.",
+    },
     "learner": {"type": click.Choice(LEARNERS), "hidden": True},
     "strategy": {"type": click.Choice(STRATEGIES), "hidden": True},
     "start": {"type": click.Choice(STARTS), "hidden": True},
-    "keywords": {"callback": _words, "hidden": True},
+    "keywords": {
+        "callback": _words,
+        "metavar": "WORDS",
+        "help": "Start with the rows that have these words.",
+    },
     "stop_rule": {"hidden": True},
     "seed": {"type": int, "hidden": True},
 }
@@ -72,7 +92,9 @@ def _choices(names: Sequence[str], command: Callable[..., Any]) -> Callable[...,
         settings = {name: value for name in names if (value := options.pop(name)) is not None}
         return command(*arguments, choices=Choices(settings, prior, ranker), **options)
 
-    prior = click.option("--prior", metavar="FILE", help="Start from this result of `triage train`.")
+    prior = click.option(
+        "--prior", metavar="FILE", help="Rank with this result of `triage train`, or `flat` for none."
+    )
     decorated: Callable[..., Any] = prior(click.option("--ranker", hidden=True)(with_choices))
     for name in reversed(names):
         decorated = click.option(f"--{name.replace('_', '-')}", **_SETTINGS[name])(decorated)

@@ -17,7 +17,8 @@ SESSION = Path("sessions/demo.triage")
 def command() -> None:
     """Try a review, on the tests of a small bank that has a bug.
 
-    Answer y or n. The session is sessions/demo.triage; delete it to start again.
+    Press y if CI should enforce what is shown, and n if it only happens to hold. The session is
+    sessions/demo.triage; delete it to start again.
 
     \b
     Example:

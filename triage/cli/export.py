@@ -53,7 +53,9 @@ def command(session: Path, form: str | None, output: Path | None) -> None:
             from triage.export import rules
 
             outcome = review.outcome()
-            (text, remarks), found = rules.render(outcome, form, _packs(output, form)), outcome.found
+            text, remarks = rules.render(outcome, form, _packs(output, form))
+            # A toml file leaves out the rules that others imply.
+            found = sum(form != "toml" or not one.premises for one in outcome.rules)
         noun = review.contents.candidates.noun
     if waiting:
         left_out = counted(waiting, noun)

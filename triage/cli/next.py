@@ -69,4 +69,8 @@ def _lines(review: "Review", question: "Question | None", mode: Any) -> list[str
         else ["; ".join([f"{candidate.probability:.0%} likely", *review.reasons(candidate)])]
     )
     details = [f"id: {candidate.id}", *filter(None, [candidate.place]), *odds]
+    details += [
+        f"in the same fact{', but doubtful' * (one in question.doubtful)}: {one.id}"
+        for one in question.members[1:]
+    ]
     return [candidate.title, *(f"  {line}" for line in details), closing]

@@ -11,12 +11,14 @@ from triage.cli.terminal import working
 
 @click.command("recheck")
 @SESSION
-@click.option("--share", default=0.1, metavar="X", help="Of the answers; a tenth by default.")
+@click.option(
+    "--share", default=0.1, metavar="X", help="The share of the answers to ask again; a tenth by default."
+)
 @click.option(
     "--method",
     type=click.Choice(["default", "knee"]),
     default="default",
-    help="With knee, those on the wrong side of the recall curve's knee.",
+    help="With knee, ask those on the wrong side of the recall curve's knee.",
 )
 @REVIEWER
 @SOURCE

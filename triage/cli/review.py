@@ -16,6 +16,7 @@ from triage.cli.terminal import say
 def command(request: Request, answer_with: str | None, answer_timeout: float | None) -> None:
     """Find the real rules in traces, by answering few questions.
 
+    Press y if CI should enforce what is shown, and n if it only happens to hold.
     Every answer is saved at once, and the same command again goes on where you left off.
 
     \b

@@ -21,7 +21,7 @@ from triage.traces.reading import Reading
     metavar="TASKS...|TRACES...",
 )
 @click.option("--labels", type=FILE, metavar="FILE", help="The truth about TRACES: kind,first,then,label.")
-@click.option("--flip", default=0.0, metavar="X", help="Get this share wrong.")
+@click.option("--flip", default=0.0, metavar="X", help="Get this share of the answers wrong.")
 @click.option("--compare-stops", is_flag=True, help="Try the five published stop rules on the same answers.")
 @click.option("--repeats", type=click.IntRange(1), default=1, metavar="N", help="Replay with N seeds.")
 @click.option(

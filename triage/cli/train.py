@@ -16,8 +16,9 @@ from triage.text import counted
 def command(sources: tuple[Path, ...], output: Path, ranker: str) -> None:
     """Make a prior from finished sessions or labelled tasks.
 
-    Sessions alone refine the shipped prior. A task is a folder with a traces file and labels.csv; with any
-    task among the sources, the prior is made from the sources only. Use the result with --prior.
+    Sessions alone refine the shipped prior. A task is a folder with a traces file, and with labels.csv or a
+    log of correct uses called legal.csv.gz. With any task among the sources, the prior is made from the
+    sources only. Use the result with --prior.
 
     \b
     Example:
@@ -37,7 +38,7 @@ def command(sources: tuple[Path, ...], output: Path, ranker: str) -> None:
     for source in sources:
         if not (inside := task_folders(source, LEGAL) if source.is_dir() else [source]):
             raise TriageError(
-                f"{source}: holds no labelled task, which is a folder with labels.csv and traces"
+                f"{source}: holds no labelled task, which is a folder with traces and labels.csv or {LEGAL}"
             )
         found += inside
     with working():
