@@ -1,15 +1,18 @@
-"""Every `sh` block of the docs is run, a page at a time, in a folder that has only the sample traces."""
+"""The docs' `sh` blocks are run, a page at a time, beside the samples, and must print its `output` blocks."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
+import triage
 from triage.cli.main import SECTIONS
+from triage.cli.main import triage as commands
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "sample_traces/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,7 +28,7 @@ def name(page):
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=name)
-def test_the_commands_run(page, tmp_path):
+def test_the_commands_run_and_print_what_is_shown(page, tmp_path):
     shutil.copytree(ROOT / "sample_traces", tmp_path / "sample_traces")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
@@ -36,7 +39,11 @@ def test_the_commands_run(page, tmp_path):
         capture_output=True,
         encoding="utf-8",
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
+    for shown in blocks(page, "output"):
+        assert shown in done.stdout
+    failing = "".join(blocks(page, "sh")).count('|| echo "exit code $?"')
+    assert done.stdout.count("exit code 1\n") == failing
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
@@ -55,10 +62,33 @@ def test_every_command_and_page_is_documented():
     assert [name(page) for page in PAGES[2:] if name(page) not in PAGES[0].read_text(encoding="utf-8")] == []
 
 
+def test_what_no_help_shows_is_in_the_docs():
+    text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+    every = [commands.get_command(None, one) for one in commands.list_commands(None)]
+    hidden = [
+        flag for one in every for option in one.params if getattr(option, "hidden", 0) for flag in option.opts
+    ]
+    assert hidden and [flag for flag in hidden if flag not in text] == []
+
+
+def test_the_api_page_has_every_public_name():
+    words = {
+        *re.findall(
+            r"\w+",
+            " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs/api.md").read_text("utf-8").split("```")[-1])),
+        )
+    }
+    names = [
+        *triage.__all__,
+        *(field.name for one in (triage.Progress, triage.Question) for field in fields(one)),
+    ]
+    assert [one for one in names if one not in words] == []
+
+
 def test_the_python_example_runs(tmp_path):
     page = ROOT / "docs/api.md"
     shutil.copytree(ROOT / "sample_traces", tmp_path / "sample_traces")
     shown = subprocess.check_output(
         [sys.executable, "-c", blocks(page, "python")[0]], cwd=tmp_path, text=True
     )
-    assert "precedence|" in shown
+    assert "on the same object" in shown and re.search(r"[1-9]\d* rules checked, 0 violations", shown)

@@ -43,7 +43,7 @@ def opening(documents: Sequence[str], keywords: Sequence[str], seed: int) -> Flo
 
 
 def _bm25(documents: Sequence[str], query: str) -> Floats:
-    """Okapi BM25 with its usual constants, as in Yu and Menzies's FAST2."""
+    """Okapi BM25 with its usual constants, as in Yu and Menzies's FAST2, whose code has k1 = 1.5."""
     from triage.ranking.features import term_counts
 
     counts = term_counts(documents)

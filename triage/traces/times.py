@@ -1,4 +1,8 @@
-"""Times as people write them, turned into numbers that sort."""
+"""Times as people write them, turned into numbers that sort.
+
+A date may lack its year, and a clock, AM or PM, and a zone may follow it. A zone is an offset or a common
+abbreviation; any other must be the same in every row.
+"""
 
 import re
 from contextlib import suppress

@@ -1,4 +1,9 @@
-"""The learners that make a sum of trees: random forest, MART, LambdaMART and RankBoost."""
+"""The learners that make a sum of trees: random forest, MART, LambdaMART and RankBoost.
+
+They are smaller than RankLib's, which the paper ran. Its forest has 300 regression trees of 100 leaves, with
+30% of the measures at each split. Its MART and LambdaMART have 1,000 trees, every measure at each split, and
+leaves as small as one rule.
+"""
 
 from typing import Any
 

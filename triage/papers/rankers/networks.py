@@ -1,6 +1,7 @@
 """The learners that make a network, `layer0` to its last: RankNet, ListNet, coordinate ascent and AdaRank.
 
 A layer is a matrix whose last row is the bias. A linear ranker is a network of one layer.
+RankLib, which the paper ran, trains RankNet and ListNet by plain gradient descent; Adam needs fewer steps.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,4 +1,8 @@
-"""Chrome's trace events: each thread is a trace, and each slice (phase B or X) an event."""
+"""Chrome's trace events: each thread is a trace, and each slice (phase B or X) an event.
+
+A thread's start is unseen if it has an E without a B, or if viztracer's buffer overflowed. Its end is unseen
+if it has a B without an E, or an X without a duration. If Chrome's own buffer overflowed, both are.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,7 @@
-"""The output of strace: a process is a trace, a system call an event, and a descriptor an object."""
+"""The output of strace: a process is a trace, a system call an event, and a descriptor an object.
+
+It may come from -o or standard error, with any of -f, -ff, -t, -tt, -ttt, -r, -T, -y, -Y, -i, -n and -k.
+"""
 
 import re
 from collections import Counter
