@@ -17,7 +17,7 @@ from benchmarks import harness
 from benchmarks.harness import Row, p95, seconds
 from triage.export.lists import Decision, render
 from triage.lists.read import read_candidates
-from triage.ranking.text import EPOCH
+from triage.ranking.text import FIRST_EPOCH
 from triage.review.answering import answer_with
 
 WORDS = 120
@@ -65,7 +65,9 @@ def _review(scratch: Path, rows: int) -> Iterator[Row]:
         yield Row(f"{rows:,} rows: to the first question", time.perf_counter() - start, "s")
         for number in range(300):
             if number == 150:  # The second half is timed where the learner holds the most answers.
-                false = np.flatnonzero(review.forecast.undecided & ~truth)[: min(rows // 2, EPOCH - 300)]
+                false = np.flatnonzero(review.forecast.undecided & ~truth)[
+                    : min(rows // 2, FIRST_EPOCH - 300)
+                ]
                 review.answer([review.candidate(row) for row in false], "reject")
                 candidate = review.next()
             start = time.perf_counter()

@@ -63,13 +63,6 @@ def share(part: Ints | Floats, whole: Ints | int) -> Floats:
     return quotient
 
 
-def enlarged(values: Floats, *shape: int) -> Floats:
-    """A copy with zeros added at the ends. Unlike `np.pad`, it leaves their memory untouched."""
-    larger = np.zeros(shape, values.dtype)
-    larger[tuple(map(slice, values.shape))] = values
-    return larger
-
-
 def are_moderate(arrays: Arrays) -> bool:
     """Whether they hold only numbers, and none so large that sums of them could overflow."""
     return all(one.dtype.kind in "if" and (np.abs(one) < np.float64(1e9)).all() for one in arrays.values())

@@ -19,9 +19,10 @@ def answers_to_find_all(learner, truth):
     return len(rows)
 
 
-@pytest.fixture(params=[2048, 16], ids=["one epoch", "several epochs"])
+@pytest.fixture(params=[(1024, 256), (16, 8)], ids=["one epoch", "several epochs"])
 def epoch(request, monkeypatch):
-    monkeypatch.setattr(text, "EPOCH", request.param)
+    monkeypatch.setattr(text, "FIRST_EPOCH", request.param[0])
+    monkeypatch.setattr(text, "EPOCH", request.param[1])
 
 
 @pytest.mark.parametrize("name", choose.LEARNERS)
@@ -120,7 +121,9 @@ def test_probabilities_follow_the_latest_rate_of_finds():
     assert make("default", documents).learn(np.arange(300), accepted)[300:].mean() < 0.03
 
 
-def test_an_interrupted_update_leaves_no_trace(planted):
+def test_an_interrupted_update_leaves_no_trace(planted, monkeypatch):
+    monkeypatch.setattr(text, "FIRST_EPOCH", 16)
+    monkeypatch.setattr(text, "EPOCH", 16)
     documents, truth = planted
     learner, rows = make("default", documents), np.arange(300)
 

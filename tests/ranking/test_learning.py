@@ -1,4 +1,5 @@
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -91,6 +92,55 @@ def test_the_state_depends_on_the_answers_alone(task, pool, monkeypatch):
         stepwise.learn(rows[:count], truth[rows[:count]] ^ (np.arange(count) == count - 3))
     at_once = model_of(rules, prior).learner.learn(rows, truth[rows])
     np.testing.assert_allclose(stepwise.learn(rows, truth[rows]), at_once, rtol=1e-5)
+
+
+@pytest.fixture
+def short_epochs(monkeypatch):
+    monkeypatch.setattr(gaussian, "FIRST_EPOCH", 32)
+    monkeypatch.setattr(gaussian, "EPOCH", 16)
+
+
+@pytest.mark.parametrize("pool", [4800, 60])
+def test_the_state_depends_on_the_answers_alone_across_epochs(task, short_epochs, pool, monkeypatch):
+    monkeypatch.setattr(gaussian, "LIKELIEST", pool)
+    rules, prior, truth = task
+    rows, used = np.argsort(-prior)[:300:3], model_of(rules, prior).learner
+    for count, changed in [
+        (31, 0),
+        (32, 0),
+        (33, 0),
+        (32, 0),
+        (48, 0),
+        (49, 48),
+        (49, 47),
+        (100, 99),
+        (3, 0),
+    ]:
+        verdicts, fresh = truth[rows[:count]] ^ (np.arange(count) == changed), model_of(rules, prior).learner
+        np.testing.assert_allclose(*(one.learn(rows[:count], verdicts) for one in (used, fresh)), rtol=1e-5)
+        np.testing.assert_allclose(used.held_out(), fresh.held_out(), rtol=1e-5)
+        assert used.raised_by(rows[0]) == fresh.raised_by(rows[0])
+
+
+def test_summarised_answers_teach_nearly_what_exact_ones_do(task, request):
+    rules, prior, _ = task
+    rows = np.random.default_rng(0).permutation(len(rules))[:209]
+    verdicts = (rules.kind[rows] == 0) & (rules.then[rows] % 3 == 0)  # nothing that the prior expects
+    exact = model_of(rules, prior).learner.learn(rows, verdicts)
+    request.getfixturevalue("short_epochs")
+    summarised = model_of(rules, prior).learner.learn(rows, verdicts)
+    assert np.abs(summarised - exact).mean() < np.abs(prior - exact).mean() / 4
+    assert summarised.sum() == pytest.approx(exact.sum(), rel=0.1)
+
+
+def test_an_interrupted_update_leaves_nothing_half_learnt(task, monkeypatch):
+    rules, prior, truth = task
+    rows, learner = np.argsort(-prior)[:20], model_of(rules, prior).learner
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(gaussian.Posterior, "absorb", Mock(side_effect=KeyboardInterrupt))
+        learner.learn(rows, truth[rows])
+    fresh = model_of(rules, prior).learner
+    np.testing.assert_allclose(learner.learn(rows, truth[rows]), fresh.learn(rows, truth[rows]))
 
 
 def test_leaving_out_the_last_answer_is_as_if_it_was_never_given(task):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,10 +40,29 @@ PAIR_COLUMNS = {
     "then_void then_boolean then_writes then_reads then_closes then_position",
     0.15: "triggered distance",
 }
+_CELLS = 2**15
+"""A large matrix is worked out in pieces of this size, which stay in the processor's cache."""
+
+
+class _Names(NamedTuple):
+    words: Floats
+    """For each distinct event, its words as a row of length 1."""
+    of_rule: Ints
+
+
+class Sample(NamedTuple):
+    """What the kernel reads of some rules. Gather it once for those that are often compared."""
+
+    points: Floats
+    kind: Ints
+    first: _Names
+    then: _Names
+    keys: Ints
+    """A row for each of the kernel's `shares`. Rules with an equal key share that variance."""
 
 
 class Kernel:
-    """Call it with two arrays of rows, for the covariance between each of one and each of the other."""
+    """Call it with two samples, for the covariance between each rule of one and each of the other."""
 
     def __init__(
         self,
@@ -58,27 +78,39 @@ class Kernel:
         Each of `shared` is a variance, and a number for each rule that is equal for those that share it.
         """
         about_pairs = evidence["about_pair"].mean() > 0.5
-        self._weights, scales = (FOR_PAIRS, PAIR_COLUMNS) if about_pairs else (FOR_RULES, RULE_COLUMNS)
-        self._weights, self._shared = FOR_CALLS if shared else self._weights, shared
+        weights, scales = (FOR_PAIRS, PAIR_COLUMNS) if about_pairs else (FOR_RULES, RULE_COLUMNS)
+        self._weights = weights = FOR_CALLS if shared else weights
         self._columns = [(evidence[name], scale) for scale, names in scales.items() for name in names.split()]
-        self._kind, self._first, self._then = kind, first, then
-        self._required = np.where(evidence["looks_ahead"] > 0, then, first)
-        self._words = words
-        self.variance = sum(astuple(self._weights)) + self._weights.words + sum(share for share, _ in shared)
+        self._kind, self._first, self._then, self._words = kind, first, then, words
+        required = np.where(evidence["looks_ahead"] > 0, then, first) + kind.astype(np.int64) * len(words)
+        self.shares, self._keys = zip(*shared, (weights.required_event, required), strict=True)
+        self.variance = sum(astuple(weights)) + weights.words + sum(share for share, _ in shared)
 
-    def __call__(self, rows: Ints, others: Ints) -> Floats:
-        weights = self._weights
-        one, two = self._points(rows).astype(float), self._points(others).astype(float)
-        distance = (one**2).sum(axis=1)[:, None] + (two**2).sum(axis=1) - 2 * one @ two.T
-        first, then = (self._alike(event[rows], event[others]) for event in (self._first, self._then))
-        same_required = self._required[rows, None] == self._required[others]
-        covariance: Floats = weights.always + weights.evidence * np.exp(-distance)
-        covariance += (self._kind[rows, None] == self._kind[others]) * (
-            weights.kind + weights.required_event * same_required
-        )
-        for share, code in self._shared:
-            covariance += share * (code[rows, None] == code[others])
-        return covariance + weights.words * (first + then) + weights.both_words * first * then
+    def sample(self, rows: Ints) -> Sample:
+        first, then = self._names(self._first[rows]), self._names(self._then[rows])
+        keys = np.array([key[rows] for key in self._keys], np.int64)
+        return Sample(self._points(rows).astype(float), self._kind[rows], first, then, keys)
+
+    def __call__(self, some: Sample, others: Sample) -> Floats:
+        covariance = self.smooth(some, others)
+        for share, key, other in zip(self.shares, some.keys, others.keys, strict=True):
+            np.add(covariance, share, out=covariance, where=key[:, None] == other)
+        return covariance
+
+    def smooth(self, some: Sample, others: Sample) -> Floats:
+        """The part that many rules share to some degree, unlike the keys, which a few share exactly."""
+        weights, covariance = self._weights, 2 * some.points @ others.points.T
+        lengths, other_lengths = (np.einsum("ij,ij->i", one.points, one.points) for one in (some, others))
+        firsts, thens = _cosines(some.first, others.first), _cosines(some.then, others.then)
+        step = _CELLS // (len(other_lengths) + 1) + 1
+        for rows in (slice(low, low + step) for low in range(0, len(lengths), step)):
+            piece = weights.evidence * np.exp(covariance[rows] - lengths[rows, None] - other_lengths)
+            piece += weights.always + weights.kind * (some.kind[rows, None] == others.kind)
+            if weights.words:
+                first, then = firsts[some.first.of_rule[rows]], thens[some.then.of_rule[rows]]
+                piece += weights.words * (first + then) + weights.both_words * first * then
+            covariance[rows] = piece
+        return covariance
 
     def nearest(self, rows: Ints, among: Ints) -> Ints:
         """For each row, the index in `among` of the rule with the most similar evidence."""
@@ -87,16 +119,18 @@ class Kernel:
         blocks = np.array_split(rows, len(rows) // 4096 + 1)
         return np.concatenate([(self._points(block) @ points.T - half).argmax(axis=1) for block in blocks])
 
+    def _names(self, events: Ints) -> _Names:
+        distinct, of_rule = np.unique(events, return_inverse=True)
+        words = self._words[distinct]
+        return _Names(words / np.sqrt(words.sum(axis=1, keepdims=True)), of_rule)
+
     def _points(self, rows: Ints) -> Floats:
         return np.nan_to_num(
             np.column_stack([values[rows] * scale for values, scale in self._columns]), copy=False
         )
 
-    def _alike(self, events: Ints, others: Ints) -> Floats:
-        """The cosine of the names' words, worked out once for each two names."""
-        (one, at), (two, other_at) = (np.unique(side, return_inverse=True) for side in (events, others))
-        left, right = self._words[one].astype(np.float32), self._words[two].astype(np.float32)
-        cosine: Floats = (left @ right.T) / np.sqrt(
-            np.outer(left.sum(axis=1), right.sum(axis=1)), dtype=float
-        )
-        return cosine[at][:, other_at]
+
+def _cosines(some: _Names, others: _Names) -> Floats:
+    """Between each distinct event of some rules and the event of each other rule."""
+    cosines: Floats = (some.words @ others.words.T).take(others.of_rule, axis=1)
+    return cosines

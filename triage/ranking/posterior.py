@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
-from triage.arrays import Bools, Floats, enlarged
-from triage.ranking.scaling import sigmoid
+from triage.arrays import Bools, Floats
+
+_BLOCK = 64
+"""So many answers are absorbed together, which turns most of the work into products of matrices."""
 
 
 def shrink(variance: Floats) -> Floats:
     """What an uncertain log-odds is multiplied by, to give the log-odds of its mean probability."""
-    factor: Floats = 1 / np.sqrt(1 + math.pi / 8 * variance)
+    factor: Floats = (1 + math.pi / 8 * variance) ** -0.5
     return factor
 
 
@@ -22,45 +24,47 @@ class Posterior:
 
     def __init__(self, capacity: int) -> None:
         self.whiten: Floats = np.zeros((capacity, capacity))
+        """Turns the answers into independent ones of variance 1: the inverse of a Cholesky factor."""
         self.surprise: Floats = np.zeros(capacity)
+        """What each of those independent answers turned out to be."""
         self.foreseen: Floats = np.zeros(capacity)
         """The probability that each answer's verdict had before it was given."""
-        self._noise: Floats = np.zeros(capacity)
-
-    def grow(self, capacity: int) -> None:
-        self.whiten, self.surprise, self.foreseen, self._noise = (
-            enlarged(kept, *[capacity] * kept.ndim)
-            for kept in (self.whiten, self.surprise, self.foreseen, self._noise)
-        )
+        # Each verdict counts as a noisy reading of its candidate's log-odds.
+        self._reading, self._noise = np.zeros((2, capacity))
 
     def absorb(self, start: int, between: Floats, prior: Floats, accepted: Bools) -> None:
         """Take the answers from `start` on. `between` is the kernel between all answers so far and these."""
+        for low in range(0, len(accepted), _BLOCK):
+            new = slice(low, low + _BLOCK)
+            self._absorb(start + low, between[: start + new.stop, new], prior[new], accepted[new])
+
+    def _absorb(self, start: int, between: Floats, prior: Floats, accepted: Bools) -> None:
         size, end = len(accepted), start + len(accepted)
         earlier = self.whiten[:start, :start] @ between[:start]
-        mean = prior + self.surprise[:start] @ earlier
-        covariance = between[start:] - earlier.T @ earlier
-        whiten, whitened = np.zeros((size, size)), np.zeros((size, size))
-        for step, at in enumerate(range(start, end)):
-            column = covariance[step] - whitened[:step, step] @ whitened[:step]
-            factor = shrink(column[step])
-            chance = sigmoid(mean[step] * factor)
-            root = factor * math.sqrt(max(float(chance * (1 - chance)), 1e-6))
-            whitened[step] = root * column
-            whiten[step] = -root * whitened[:step, step] @ whiten[:step]
-            whiten[step, step] = root
-            self.surprise[at] = factor * (accepted[step] - chance) / root
-            self.foreseen[at] = chance if accepted[step] else 1 - chance
-            self._noise[at] = 1 / root**2 - column[step]
-            mean += self.surprise[at] * whitened[step]
-        self.whiten[start:end, start:end] = whiten
-        self.whiten[start:end, :start] = -whiten @ earlier.T @ self.whiten[:start, :start]
+        means = prior + self.surprise[:start] @ earlier
+        # Elimination, a row at a time, turns the identity on the right into this block of `whiten`.
+        rows = np.hstack([between[start:] - earlier.T @ earlier, np.eye(size)])
+        for step, verdict in enumerate(accepted.tolist()):
+            at, above, row = start + step, rows[:step, step], rows[step]
+            row -= above @ rows[:step]
+            mean, variance = float(means[step] + above @ self.surprise[start:at]), row[step].item()
+            factor = float(shrink(variance))
+            chance = 1 / (1 + math.exp(-min(max(mean * factor, -30), 30)))
+            root = factor * math.sqrt(max(chance * (1 - chance), 1e-6))
+            row *= root
+            self.surprise[at] = surprise = factor * (verdict - chance) / root
+            self.foreseen[at] = chance if verdict else 1 - chance
+            self._reading[at], self._noise[at] = mean + surprise / root, 1 / root**2 - variance
+        self.whiten[start:end, start:end] = rows[:, size:]
+        self.whiten[start:end, :start] = -rows[:, size:] @ earlier.T @ self.whiten[:start, :start]
 
     def weights(self, count: int) -> Floats:
         weights: Floats = self.surprise[:count] @ self.whiten[:count, :count]
         return weights
 
-    def variance_left_out(self, count: int) -> Floats:
-        """Each answer's variance without it; its mean would then be lower by its weight times this."""
+    def left_out(self, count: int) -> tuple[Floats, Floats]:
+        """The mean and the variance of each answer's log-odds, had that answer not been given."""
         whiten = self.whiten[:count, :count]
-        variance: Floats = np.maximum(1 / np.einsum("ij,ij->j", whiten, whiten) - self._noise[:count], 0)
-        return variance
+        spread = 1 / np.einsum("ij,ij->j", whiten, whiten)
+        mean = self._reading[:count] - self.weights(count) * spread
+        return mean, np.maximum(spread - self._noise[:count], 0)

@@ -20,10 +20,10 @@ from triage.ranking.scaling import logit, sigmoid
 PREVALENCE = 0.1
 VARIANCE = 4.0
 """Of the log-odds, before any answer, for each of the intercept, the words and the numbers."""
-EPOCH = 2048
-"""After this many answers the weights are kept and their covariance starts anew, which bounds the cost."""
+FIRST_EPOCH, EPOCH = 1024, 256
+"""After so many answers the weights are kept and their covariance starts anew, which bounds the cost."""
 RECENT = 100
-_BLOCK = 128
+"""The probabilities are corrected by how so many of the latest answers came out."""
 
 
 class _View:
@@ -39,7 +39,7 @@ class _View:
         self._offset = (rows @ self.centre.astype(np.float32)).astype(float)
         self._middle = self.centre @ self.centre
         # The epoch's answered rows are held together, since gathering them costs more than using them.
-        self._held = rows[:0].astype(float) if sparse.issparse(rows) else np.empty((EPOCH, rows.shape[1]))
+        self._held = rows[:0] if sparse.issparse(rows) else np.empty((FIRST_EPOCH, rows.shape[1]))
 
     def extend(self, epoch: Ints, kept: int) -> Floats:
         """Hold the epoch's rows from `kept` on, and return the kernel between all its rows and those."""
@@ -88,6 +88,7 @@ class TextLearner:
     _accepted: Bools
     _settled: int
     """The number of answers in earlier epochs."""
+    _epoch_size: int
 
     def __init__(self, documents: Sequence[str], numbers: Evidence, prior: Floats | None, seed: int) -> None:
         count = len(documents)
@@ -121,15 +122,15 @@ class TextLearner:
         mean = self._mean()[self._rows]
         for share, model in zip(self._shares(), self._models, strict=True):
             pulls = np.append(model.pulls, model.posterior.weights(recent))
-            mean -= share * pulls * np.append(model.variances, model.posterior.variance_left_out(recent))
+            mean -= share * pulls * np.append(model.variances, model.posterior.left_out(recent)[1])
         return sigmoid(self._shrink * mean)
 
     def _forget(self) -> None:
         self._rows = np.zeros(0, np.int64)
         self._accepted = np.zeros(0, bool)
-        self._settled = 0
+        self._settled, self._epoch_size = 0, FIRST_EPOCH
         blank = [np.zeros(len(view.centre)) for view in self._views]
-        capacity = min(EPOCH, len(self._prior))
+        capacity = min(FIRST_EPOCH, len(self._prior))
         self._models = [
             _Model(Posterior(capacity), [np.copy(weights) for weights in blank[:views]], *np.zeros((3, 0)))
             for views in range(2, len(blank) + 1)
@@ -138,9 +139,9 @@ class TextLearner:
     def _catch_up(self, start: int) -> None:
         answers = len(self._rows)
         while start < answers:
-            if start == self._settled + EPOCH:
+            if start == self._settled + self._epoch_size:
                 self._settle()
-            end = min(start + _BLOCK, self._settled + EPOCH, answers)
+            end = min(self._settled + self._epoch_size, answers)
             if end < answers:
                 progress.report("Learning from the answers", start / answers)
             self._absorb(start, end)
@@ -157,14 +158,15 @@ class TextLearner:
             model.posterior.absorb(start - self._settled, between, mean, self._accepted[start:end])
 
     def _settle(self) -> None:
+        size = self._epoch_size
         for model in self._models:
-            pulls = model.posterior.weights(EPOCH)
+            pulls = model.posterior.weights(size)
             for view, weights in zip(self._views, model.settled, strict=False):
                 weights += view.weights(pulls)
             model.pulls = np.append(model.pulls, pulls)
-            model.variances = np.append(model.variances, model.posterior.variance_left_out(EPOCH))
-            model.foreseen = np.append(model.foreseen, model.posterior.foreseen)
-        self._settled += EPOCH
+            model.variances = np.append(model.variances, model.posterior.left_out(size)[1])
+            model.foreseen = np.append(model.foreseen, model.posterior.foreseen[:size])
+        self._settled, self._epoch_size = self._settled + size, EPOCH
 
     def _correction(self) -> float:
         """The shift of the log-odds with which the latest answers would have come out as foreseen.

@@ -128,11 +128,12 @@ class Model:
         entailment, fact = self._in_scope(scope)
         follows = entailment.implied(rows[accepted]) if entailment else {}
         implied = {row: chain for row, chain in follows.items() if undecided[row]}
-        contradicted = {row: follows[row] for row in rows[~accepted].tolist() if row in follows}
+        rejected = rows[~accepted]
+        contradicted = {row: follows[row] for row in rejected[np.isin(rejected, list(follows))].tolist()}
         true = np.append(rows[accepted], np.fromiter(implied, np.int64))
         undecided[true] = undecided[self._guaranteed] = False
         if entailment and isinstance(self.learner, GaussianLearner):
-            probability[entailment.refuted(true, rows[~accepted])] *= REFUTED
+            probability[entailment.refuted(true, rejected)] *= REFUTED
             left = estimate.estimate(probability[undecided])
         else:
             left = screening.estimate(rows, accepted, undecided, probability)

@@ -23,7 +23,9 @@ from triage.session.file import SessionFile
 from triage.session.ledger import Entry
 from triage.session.verdicts import Verdicts
 
-_LEARNT = ("forecast", "dismissed", "implied", "scope")
+_DERIVED = ("forecast", "dismissed", "implied", "scope", "teaching")
+"""The cached properties that a new entry outdates."""
+_SCOPE_CODES = {scope: code for code, scope in enumerate(SCOPES)}
 
 
 class ReviewState:
@@ -72,7 +74,7 @@ class ReviewState:
         entries = (known or []) + new
         if stale:
             self.verdicts: Verdicts = Verdicts(entries, self.contents.row, self.contents.about.settings)
-        for name in _LEARNT:
+        for name in _DERIVED:
             vars(self).pop(name, None)
         self._entries = entries
 
@@ -88,13 +90,15 @@ class ReviewState:
         self.catch_up()
         return self.forecast
 
+    @cached_property
     def teaching(self) -> tuple[Ints, Bools]:
+        """The rows on which one side is ahead, oldest first, and whether that side accepts."""
         leaning = self.verdicts.leaning
         return np.fromiter(leaning, np.int64, len(leaning)), np.fromiter(leaning.values(), bool, len(leaning))
 
     @cached_property
     def forecast(self) -> Forecast:
-        return self.model.update(*self.teaching(), np.flatnonzero(self.dismissed), self.scope)
+        return self.model.update(*self.teaching, np.flatnonzero(self.dismissed), self.scope)
 
     @cached_property
     def dismissed(self) -> Bools:
@@ -112,8 +116,8 @@ class ReviewState:
     def scope(self) -> Ints | None:
         if self.contents.rules is None:
             return None
-        scope = self.contents.rules.scope.copy()
-        scope[list(self.verdicts.scopes)] = [SCOPES.index(one) for one in self.verdicts.scopes.values()]
+        scope, pinned = self.contents.rules.scope.copy(), self.verdicts.scopes
+        scope[np.fromiter(pinned, np.int64)] = np.fromiter(map(_SCOPE_CODES.get, pinned.values()), np.uint8)
         return scope
 
     @cached_property
@@ -125,12 +129,8 @@ class ReviewState:
         return {row: chain for row, chain in implied.items() if unsettled.isdisjoint((row, *chain))}
 
     def settled(self, accepted: bool) -> list[int]:
-        verdicts = self.verdicts
-        return [
-            row
-            for row, side in verdicts.leaning.items()
-            if side == accepted and row not in verdicts.unsettled
-        ]
+        rows, sides = self.teaching
+        return [row for row in rows[sides == accepted].tolist() if row not in self.verdicts.unsettled]
 
     def labels(self) -> tuple[Ints, Bools]:
         """The settled and the implied verdicts, to train a prior on."""

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from triage.rules.calls import Scope
@@ -49,7 +50,7 @@ class Verdicts:
         """By reviewer, the entry that they undid, until they answer again."""
         self._standing_votes: Counter[str] = Counter()
 
-        ordered = sorted(entries)
+        ordered = sorted(entries, key=attrgetter("time", "reviewer", "id"))
         self._by_id = {entry.id: entry for entry in ordered}
         undone = {entry.text for entry in ordered if entry.action == "undo"}
         for entry in ordered:
@@ -105,8 +106,9 @@ class Verdicts:
             self.times[who].append(entry.time)
             self._pin_scopes(entry)
         rejection = replace(entry, action="reject") if entry.rejecting else entry
+        rejected = {*entry.rejecting}
         for id, row in zip(entry.subjects, self.rows(entry), strict=True):
-            vote = rejection if id in entry.rejecting else entry
+            vote = rejection if id in rejected else entry
             if entry.text and vote is entry:
                 self.notes[row][who] = entry.text
             if entry.mode == "recheck":
