@@ -12,11 +12,11 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from unittest import mock
+from typing import NamedTuple
 
 from benchmarks.harness import Row
 from benchmarks.recording import listed
@@ -24,6 +24,19 @@ from benchmarks.recording import listed
 HERE = Path(__file__).resolve().parent
 PLAN = tomllib.loads((HERE / "suites.toml").read_text())
 PIP = [sys.executable, "-m", "pip", "--quiet"]
+
+
+class Way(NamedTuple):
+    before: list[str]
+    after: list[str]
+    proof: str
+
+
+WAYS = {
+    "plain": Way([], [], " passed"),
+    "packs only": Way([], ["--triage"], "= triage ="),
+    "full recording": Way(["triage", "record", "--"], [], "Recorded "),
+}
 
 
 def suites(timed: bool) -> list[dict]:
@@ -51,26 +64,50 @@ def unpacked(suite: dict, kept: Path) -> Path:
     return next((kept / name).iterdir())
 
 
+def prepare(suite: dict, programs: Path, kept: Path, work: Path, way: str) -> Callable[[], subprocess.Popen]:
+    """In a copy of its own. It is compiled first, since that would add the same to every way."""
+    folder = shutil.copytree(unpacked(suite, kept), work / "source", ignore=shutil.ignore_patterns("*.pyc"))
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    variables["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
+    variables |= {"PYTHONPATH": f"{folder / 'src'}{os.pathsep}{folder}", "TMPDIR": str(work)}
+    pytest = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", "addopts=", "--tb=short"]
+    compiling = [*pytest, *shlex.split(suite["tests"]), "--collect-only"]
+    subprocess.run(compiling, cwd=folder, env=variables, capture_output=True)
+    command = [*WAYS[way].before, *pytest, *shlex.split(suite["tests"]), *WAYS[way].after]
+
+    def start() -> subprocess.Popen:
+        with (work / "output").open("w") as output:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            return subprocess.Popen(command, cwd=folder, env=variables, **streams)
+
+    return start
+
+
+def finish(child: subprocess.Popen, work: Path, way: str) -> tuple[float, str]:
+    """Its CPU time and output. A failed test and a crash have one exit code, so the output has to tell."""
+    _, child.returncode, used = os.wait4(child.pid, 0)
+    if WAYS[way].proof not in (output := (work / "output").read_text(errors="replace")):
+        raise RuntimeError(f"{child.args} did not finish: {output[-2000:]}")
+    return used.ru_utime + used.ru_stime, output
+
+
+def side_by_side(suite: dict, programs: Path, kept: Path, ways: list[str]) -> list[tuple[float, str]]:
+    """At the same time, so that whatever else slows the machine down slows them all."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = {way: Path(scratch, str(number)) for number, way in enumerate(ways)}
+        ready = {way: prepare(suite, programs, kept, folders[way], way) for way in ways}
+        children = {way: start() for way, start in ready.items()}
+        return [finish(children[way], folders[way], way) for way in ways]
+
+
 @contextmanager
-def prepared(suite: dict, programs: Path, kept: Path) -> Iterator[tuple[Path, list]]:
-    """Its folder, and the command that tests it."""
-    folder = unpacked(suite, kept)
-    with tempfile.TemporaryDirectory() as temporary, mock.patch.dict(os.environ):
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
-        os.environ.update(PYTHONPATH=f"{folder / 'src'}{os.pathsep}{folder}", TMPDIR=temporary)
-        options = ["-q", "-p", "no:cacheprovider", "-o", "addopts=", "--tb=short"]
-        yield folder, [programs / "python", "-m", "pytest", *options, *shlex.split(suite["tests"])]
-
-
-def cpu_of(command: list, folder: Path, proof: str) -> float:
-    """A failed test and a crash give the same exit code, so the output has to show the work."""
-    before = os.times()
-    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    if proof not in done.stdout + done.stderr:
-        raise RuntimeError(f"{command} did not finish: {(done.stdout + done.stderr)[-2000:]}")
-    print(folder.name, done.stdout.strip().rpartition("\n")[2], file=sys.stderr)
-    return sum(os.times()[2:4]) - sum(before[2:4])
+def one_core() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def measure(scratch: Path, quick: bool) -> Iterator[Row]:
@@ -79,15 +116,11 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
         programs = environment(python, kept)
         version, ratios = programs.parent.name, {"packs only": [], "full recording": []}
         for suite in suites(timed=True):
-            with prepared(suite, programs, kept) as (folder, pytest):
-                cpu_of([*pytest, "--collect-only"], folder, " collected")  # so that no timed run compiles
-                plain = cpu_of(pytest, folder, " passed")
-                record = [programs / "triage", "record", "-o", scratch / "calls.csv.gz", "--"]
-                runs = ([*pytest, "--triage"], "\nChecked "), ([*record, *pytest], "Recorded ")
-                for way, (command, proof) in zip(ratios, runs, strict=True):
-                    cpu = cpu_of(command, folder, proof)
-                    ratios[way].append(cpu / plain)
-                    yield Row(f"{suite['name']}, {way}, {version}, CPU", cpu, "s", plain, "plain")
+            with one_core():
+                (plain, _), *others = side_by_side(suite, programs, kept, ["plain", *ratios])
+            for way, (cpu, _) in zip(ratios, others, strict=True):
+                ratios[way].append(cpu / plain)
+                yield Row(f"{suite['name']}, {way}, {version}, CPU", cpu, "s", plain, "plain")
         for way, most in zip(ratios, (1.1, 2 if version.startswith("Python-3.11") else 1.3), strict=True):
             yield Row(f"median, {way}, {version}", median(ratios[way]), "times", 1, "plain", most)
 
@@ -95,9 +128,8 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
 def print_reports(kept: Path) -> None:
     programs = environment([*listed("RECORD_PYTHONS"), sys.executable][0], kept)
     for suite in suites(timed=False):
-        print(f"\n# {suite['name']} {suite['version']}", flush=True)
-        with prepared(suite, programs, kept) as (folder, pytest):
-            subprocess.run([*pytest, "--triage"], cwd=folder, stdin=subprocess.DEVNULL)
+        [(_, output)] = side_by_side(suite, programs, kept, ["packs only"])
+        print(f"\n# {suite['name']} {suite['version']}\n{output}", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 Not sooner: until then, a later test or a wider fixture may still close what a test left open.
 """
 
+import gc
 import os
 import re
 import runpy
@@ -83,6 +84,20 @@ def _usage_errors() -> Iterator[None]:
         raise pytest.UsageError(printable(str(error))) from None
 
 
+@contextmanager
+def _thrifty() -> Iterator[None]:
+    """Loading numpy would start threads, and set off collections over all that the tests have left."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("OPENBLAS_NUM_THREADS", "1")
+            yield
+    finally:
+        if collects:
+            gc.enable()
+
+
 class Gate:
     def __init__(self, rules: Path | None, folder: Path, root: Path, settings: dict[str, Any]) -> None:
         self.rules, self.folder, self.root, self.settings = rules, folder, root, settings
@@ -114,7 +129,7 @@ class Gate:
                 _traces().exit_handlers |= any(hook.plugin_name.endswith("conftest.py") for hook in last)
                 _traces().exit(early=True)
             if self.reports and not hasattr(session.config, "workerinput"):
-                with _usage_errors():
+                with _usage_errors(), _thrifty():
                     self._check(session)
         return outcome
 
