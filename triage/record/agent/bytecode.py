@@ -77,8 +77,10 @@ class Body:
 
     def stored_attributes(self, sought: set[str]) -> list[str]:
         """Those that it assigns to, and those of `sought` that it may give to `setattr`."""
-        if STORE_ATTR not in self.opcodes and "setattr" not in self.code.co_names:
-            return []
+        names = self.code.co_names
+        if "setattr" not in names and len(names) <= 256:
+            steps = zip(self.opcodes, self.code.co_code[1::2], strict=True)
+            return [names[at] for opcode, at in steps if opcode == STORE_ATTR]
         stored = [each.argval for each in self.instructions if each.opname == "STORE_ATTR"]
         if any(each.opname == "LOAD_GLOBAL" and each.argval == "setattr" for each in self.instructions):
             stored += [each for each in self.code.co_consts if type(each) is str and each in sought]

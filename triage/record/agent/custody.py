@@ -30,7 +30,7 @@ CLOSERS = ("close", "aclose", "shutdown", "stop", "cleanup", "terminate", "disco
 MAY_CLOSE = (
     " ".join(CLOSERS) + " exit aexit del release join wait kill quit cancel clean destroy finish teardown"
 )
-SEARCHED = (20_000, 20_000, *[500] * 8, 50)
+SEARCHED = (10_000, 2_000, *[300] * 8, 50)
 """The most objects that a search looks into, by how many from that place have been in vain."""
 BUDGET, BRIEF = 50_000, 500
 """What one place may cost, and what a watch may for free, in calls and returns under a profile hook."""

@@ -15,11 +15,13 @@ from io import FileIO
 from itertools import count, repeat
 from json import dumps
 from mmap import mmap
-from os import unlink
+from os import close, unlink, write
+from os import open as os_open
 
 FIELDS = ("event", "trace", "object", "thread", "depth", "site", "result", "flags")
 ROW = struct.Struct(f"{len(FIELDS)}i")
 OBJECT, RESULT, FLAGS = map(FIELDS.index, ("object", "result", "flags"))
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 PAGE_BYTES = ROW.size << 13
 Slot = tuple[memoryview, int, int]
 """A row's page, its offset there in bytes, and the index there of its result."""
@@ -65,8 +67,12 @@ class Tape:
     def note(self, *words: object) -> None:
         # Opened anew each time, since a program may close descriptors that are not its own.
         try:
-            with FileIO(self.path + ".notes", "a") as notes:
-                notes.write(dumps(words).encode() + b"\n")
+            notes, line = os_open(self.path + ".notes", _APPEND, 0o666), dumps(words).encode() + b"\n"
+            try:
+                if write(notes, line) < len(line):
+                    self._fail()
+            finally:
+                close(notes)
         except OSError:
             self._fail()
 
