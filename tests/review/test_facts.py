@@ -79,7 +79,9 @@ def test_thirty_members_are_one_question_and_one_find_and_nothing_dull_is_asked(
             "Not asked"
         )
     asked = {one.id for question in questions for one in question.members}
-    assert now.facts == 2 and now.accepted >= 60 > len(questions)
+    # Every use is forbidden after `close`, but a few are enough to say that it is owed.
+    few, many = sorted(len(one.members) for one in questions[:2])
+    assert (now.facts, few <= 8, many) == (2, True, 30)
     assert [at for at, question in enumerate(questions) if any(map(is_real, question.members))] == [0, 1]
     assert not [id for id in asked if id.startswith("precedence|Pipe.__init__")]
     assert not asked & {"response|Pipe.close|Pipe.flush", "response|Pipe.__enter__|Pipe.__exit__"}
@@ -162,3 +164,34 @@ def test_accepted_facts_make_one_small_state_machine():
     assert drawn["new"] == (False, {"commit rollback": "new", "begin": "after begin", "close": "after close"})
     assert drawn["after begin"][1].items() >= {"begin put": "after begin", "commit rollback": "new"}.items()
     assert drawn["after close"] == (True, {"close": "after close"})
+
+
+def test_a_leak_is_not_explained_away_and_a_call_that_allows_its_own_repeat_is_not_asked(tmp_path):
+    rows = []
+    for test in range(40):
+        ending = "peek" if test % 8 == 0 else "close"
+        calls = [("__init__", 0), *[("read", 0), ("touch", 1)] * 3, (ending, 0)]
+        rows += [(test, f"File.{name}", 1, depth, f"app.py:{depth} {name}") for name, depth in calls]
+    path = write_csv(tmp_path / "calls.csv", "trace,event,object,depth,site", rows)
+    with triage.create(None, traces=[path]) as review:
+        assert "response|File.__init__|File.close" in {one.id for one in review.question().members}
+        assert not [row for row in review.search("peek") if "close||File.peek" in review.candidate(row).id]
+    log = triage.read_log([path])[0]
+    slips = caught(log, Rule("once", "File.read", "File.touch"), "object")
+    assert TWICE not in slips % len(WAYS)
+
+
+def test_a_method_that_makes_what_it_checks_is_not_guarded(tmp_path):
+    (tmp_path / "lazy.py").write_text(
+        "class Lazy:\n"
+        "    def load(self): self._rows = fetch()\n"
+        "    def count(self):\n        self.load()\n        assert self._rows\n"
+        "    def first(self):\n        assert self._rows\n"
+    )
+    rows = [
+        (test, f"Lazy.{name}", 1, "app.py:1 f") for test in range(9) for name in ("load", "count", "first")
+    ]
+    path = write_csv(tmp_path / "calls.csv", "trace,event,object,site", rows)
+    with triage.create(None, traces=[path], source=tmp_path) as review:
+        lazy, guarded = (review.candidate(f"precedence|Lazy.load|Lazy.{use}") for use in ("count", "first"))
+        assert review.contents.rules.evidence["code_refuses"][[lazy.row, guarded.row]].tolist() == [0, 1]

@@ -93,6 +93,14 @@ def test_a_fact_is_one_short_entry_and_known_violations_stand_apart():
     assert {one.rule for one in toml_file.read(text, "").listed} == {one.rule for one in rules[:-1]}
 
 
+def test_a_place_that_breaks_several_rules_is_one_known_entry():
+    leak = frozenset([Known(file="app.py", function="f", times=1)])
+    rules = [Exported(accepted("response", use, "Db.close", "object"), leak) for use in ("Db.get", "Db.put")]
+    text = WRITERS["toml"](rules)
+    assert text.count("[[known]]") == 1
+    assert [one.known for one in toml_file.read(text, "").listed] == [leak, leak]
+
+
 GOOD = '[[rule]]\nevery = "a"\nfollowed-by = "b"\n\n'
 
 

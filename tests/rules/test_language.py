@@ -166,7 +166,10 @@ def test_only_a_list_that_asks_for_order_gets_the_model_for_it(tmp_path):
         for asks in ("", "order")
     )
     assert probability(candidates=plain) == pytest.approx(probability(), rel=0.3)
-    assert probability(candidates=order) != pytest.approx(probability(), rel=0.6)
+    for path, asks in ((plain, 0), (order, 1)):
+        with triage.create(None, traces=traces, candidates=path) as review:
+            assert review.contents.rules.evidence["about_pair"].tolist() == [asks]
+    assert probability(candidates=order) != pytest.approx(probability(candidates=plain), rel=0.1)
 
 
 def test_commands_add_and_change_rules_and_refuse_a_misspelt_one(calls, run, tmp_path):

@@ -48,6 +48,7 @@ def _fields(review: "Review", question: "Question") -> dict[str, Any]:
     fields = {name: getattr(candidate, name) for name in names}
     if candidate.rule:
         fields |= {"ltl": candidate.rule.ltl(), "group": [member.id for member in question.members]}
+        fields["doubtful"] = [member.id for member in question.members if member in question.doubtful]
     return fields | {
         "probability": None if candidate.blind else candidate.probability,
         "reasons": review.reasons(candidate),

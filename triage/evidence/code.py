@@ -50,7 +50,8 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
         ).items():
             found[name][row] = place is not None
             if place and name in _QUOTED:
-                line = code.tree.lines(place.path)[place.line - 1].strip().strip('"')[:_LONGEST_QUOTE]
+                line = code.tree.lines(place.path)[place.line - 1].strip().strip('"')
+                line = line if len(line) <= _LONGEST_QUOTE else line[: _LONGEST_QUOTE - 1] + "…"
                 subject.quotes[rules.quote_key(row, name)] = f"{place.path.name}:{place.line}: {line}"
     return found
 
@@ -67,12 +68,15 @@ def _signs(code: Code, pivot_name: str, other_name: str, *guarding: str) -> dict
         return {}
     method, finalizer = parse(pivot_name).method, code.behaviour(f"{parse(pivot_name).owner}.__del__")
     linked = other.documented.get(method) or pivot.documented.get(parse(other_name).method)
+    # A method that makes what it tests, when that is missing, needs no other call to make it.
+    provides = () if guard is guarded else guarded.sets.keys() - guarded.flags.keys() - guarded.counts.keys()
+    refuses = {name: place for name, place in guarded.refuses.items() if name not in provides}
     return {
         "code_found": pivot.place,
         "code_sets": next(iter(pivot.sets.values()), None),
         "code_flags": next(iter(pivot.flags.values()), None),
         "code_needs": _shared(other.reads, pivot.sets),
-        "code_refuses": _shared(guarded.refuses, guard.sets),
+        "code_refuses": _shared(refuses, guard.sets),
         "code_both_set": _shared(other.sets, pivot.sets),
         "code_both_count": _shared(other.counts, pivot.counts),
         "code_takes_over": _shared(pivot.reads, other.sets),

@@ -21,6 +21,8 @@ COLUMNS = (
 )
 _NOTATIONS = {"ltl": ("LTL", notations.formulas), "decl": ("Declare", notations.constraints)}
 
+MOST_NAMED = 10
+
 
 class Exported(NamedTuple):
     accepted: AcceptedRule
@@ -183,8 +185,10 @@ def _remarks(rules: Sequence[Exported], form: str) -> Iterator[str]:
     if broken := sorted((one for one in rules if one.known), key=lambda one: -one.places):
         recorded = "; these violations are recorded as known, and `triage check` passes them"
         yield f"The traces break {counted(len(broken), 'accepted rule')}{recorded * (form in FOR_CHECKING)}:"
-        for one in broken:
+        for one in broken[:MOST_NAMED]:
             yield f"  {one.accepted.rule.english(one.accepted.scope)} ({counted(one.places, 'place')})"
+        if broken[MOST_NAMED:]:
+            yield f"  and {len(broken) - MOST_NAMED:,} more"
     changed = [name for one, *_ in rules for name in one.rule.events if declare_name(name) != name]
     if form == "decl" and changed:
         example = f"{changed[0]} became {declare_name(changed[0])}"

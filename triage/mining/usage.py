@@ -26,6 +26,7 @@ _ENDINGS = (
 )
 _BEGINNINGS = (("starts",), ("takes", "adds"))
 NEARLY = 0.9
+_MOST = 0.7
 _ALONE = 0.97
 """An event that covers this share by itself needs no alternatives: the rest are exceptions."""
 _ABSENT = np.iinfo(np.int64).max
@@ -150,7 +151,12 @@ class ClassUsage:
                 [name.role not in ("asks", "reads") and name.method not in WITH for name in parsed], bool
             )
             usable &= self._from_outside
-        chosen = [_cover(around & usable[:, None])]
+        # Where one call is plainly the end, the objects that lack it have leaked, whatever else they had.
+        closes = usable & np.array(["closes" in name.hints for name in parsed], bool)
+        has_end = (
+            later and self.scope != "trace" and (around[closes].sum(axis=1) >= _MOST * around.shape[1]).any()
+        )
+        chosen = [] if has_end else [_cover(around & usable[:, None])]
         for families in _ENDINGS if later else _BEGINNINGS:
             named = np.flatnonzero(usable & np.array([name.family in families for name in parsed], bool))
             chosen += [named.tolist()] * int(around[named].any())

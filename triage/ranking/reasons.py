@@ -22,14 +22,14 @@ def reasons(
     quote: Callable[[str], str],
 ) -> list[str]:
     """`words` fill in the phrases, and `quote` gives what shows a column, to go after its phrase."""
+    shown = [one for one in known if one.column in evidence and evidence[one.column][row] >= one.least]
     facts = [
         (
             -1 if one.against else 1,
             "against: " * one.against + one.phrase.format(**words) + quote(one.column),
             one.without,
         )
-        for one in known
-        if one.column in evidence and evidence[one.column][row] >= one.least
+        for one in shown
     ]
     # Facts stand in for each other, so each is both taken from all the others and put in alone.
     removals = [without for *_, without in facts]
@@ -42,6 +42,8 @@ def reasons(
     odds = logit(default.probability(arrays, variants))
     taken, alone = odds[2:].reshape(2, -1)
     effects = (odds[0] - taken + alone - odds[1]) / 2 * [sign for sign, *_ in facts]
+    # A line of the source, or a test's name, is something that the reviewer can check.
+    effects += [bool(quote(one.column)) for one in shown] * (effects > 0)
     return [facts[at][1] for at in sorted(np.argsort(-effects)[:MOST]) if effects[at] >= NOTABLE]
 
 

@@ -11,9 +11,11 @@ WORTH_SHOWING, LIKELY_MEMBER = 0.35, 0.6
 LIKELY = 0.5
 """Once a fact is answered, only a member this probable brings it up again."""
 NOTICEABLE = 0.06
-MOST_MEMBERS = 40
-MEMBER_COST = 0.1
-"""Reading one more member takes this share of an answer."""
+MOST_MEMBERS = 120
+SPARE_MEMBERS = 2
+"""So many are shown that catch nothing beyond likelier members, in case those are unticked."""
+MEMBER_COST, MEMBERS_READ = 0.1, 40
+"""Reading one more member takes this share of an answer. A longer list is skimmed."""
 
 
 class Slips(NamedTuple):
@@ -62,15 +64,22 @@ def plan(
         & ((adds > NOTICEABLE) | (probability >= np.minimum(chance[fact], 0.4)))
     )
     shown &= (chance[fact] > 0) & (np.bincount(slips.row, minlength=rows) > 0)
+    shown[_beyond_the_likeliest(np.flatnonzero(shown & (adds == 0)), fact, probability)] = False
 
     gain, size = np.bincount(fact, adds * probability * shown, rows), np.bincount(fact, shown, rows)
     # The chance counts twice: a yes also tells more about the project than a no.
-    score = np.sqrt(gain * chance) / (1 + MEMBER_COST * (size.clip(1, MOST_MEMBERS) - 1))
+    score = np.sqrt(gain * chance) / (1 + MEMBER_COST * (size.clip(1, MEMBERS_READ) - 1))
     leads = shown & (adds > 0)
     priority = leads * score[fact] * (1 + 1e-6 * probability * (1 + (adds > NOTICEABLE)))
     row, slip, weight = (column[shown[row]] for column in (row, slip, weight))
     gains, chances = _beyond_likelier(fact[row], slip, weight, probability[row], score)
     return Plan(priority, shown, float(caught.sum()), gains, chances)
+
+
+def _beyond_the_likeliest(rows: Ints, fact: Ints, probability: Floats) -> Ints:
+    """These rows, less the likeliest SPARE_MEMBERS of each fact."""
+    rows = rows[np.lexsort((-probability[rows], fact[rows]))]
+    return rows[np.arange(len(rows)) - np.searchsorted(fact[rows], fact[rows]) >= SPARE_MEMBERS]
 
 
 def _beyond_likelier(

@@ -106,7 +106,7 @@ def position(state: ReviewState, candidate: Candidate) -> str:
     if not forecast.undecided[candidate.row]:
         return f"Not asked, since every object is made before it is used.{note}"
     if not forecast.askable[candidate.row] and (forecast.shown is None or not forecast.shown[candidate.row]):
-        return f"Not asked: {candidate.probability:.0%} likely, and would catch nothing more.{note}"
+        return f"Not asked: {candidate.probability:.0%} likely, and adds nothing to other rules.{note}"
     ahead = int((forecast.askable & (forecast.priority > forecast.priority[candidate.row])).sum())
     said = "Skipped" if candidate.verdict == "skip" else "Not answered yet"
     return (

@@ -110,7 +110,8 @@ def _described(calls: list[str], onward: list[list[int | None]], may_end: list[b
                 steps[to].append(call)
         for to, leading in steps.items():
             name = "in use" if leading[2:] else f"after {' or '.join(leading)}"
-            names.setdefault(to, name if name not in names.values() else f"{name} ({to})")
+            alike = sum(other.partition(" (")[0] == name for other in names.values())
+            names.setdefault(to, f"{name} ({alike + 1})" if alike else name)
         ordered = sorted(steps.items(), key=lambda step: (step[0] != own, step[0]))
         states.append(State(names[own], may_end[own], [(leading, to) for to, leading in ordered]))
     return states

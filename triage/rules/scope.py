@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import numpy as np
 
-from triage.arrays import Bools, Ints
+from triage.arrays import Bools, Ints, distinct
 from triage.rules import objects
 from triage.rules.calls import SCOPES, Scope, Side
-from triage.rules.index import units
+from triage.rules.index import per_log, units
 from triage.rules.matching import matching
 from triage.rules.rule import Rule
 from triage.traces.log import NONE, Log
@@ -45,13 +45,19 @@ def scope_of(log: Log, rule: Rule, allowed: Collection[Scope] = SCOPES) -> Scope
     return SCOPES[int(choose(on, together, linked, forbids, allowed)[0])]
 
 
+@per_log
 def _mostly_on_objects(log: Log, side: Side) -> bool:
     unit = units(log, matching(log, side), "object")
     return bool(2 * (unit != NONE).sum() > len(unit))
 
 
 def share_an_object(log: Log, one: Side, other: Side) -> bool:
-    return _meet(*(units(log, matching(log, side), "object") for side in (one, other)))
+    return _meet(_receivers(log, one), _receivers(log, other))
+
+
+@per_log
+def _receivers(log: Log, side: Side) -> Ints:
+    return distinct(units(log, matching(log, side), "object"))
 
 
 def one_owns_the_other(log: Log, one: Side, other: Side) -> bool:
@@ -63,4 +69,5 @@ def one_owns_the_other(log: Log, one: Side, other: Side) -> bool:
 
 
 def _meet(one: Ints, other: Ints) -> bool:
-    return bool(np.isin(one[one != NONE], other).any())
+    both = np.concatenate([distinct(one[one != NONE]), distinct(other)])
+    return len(distinct(both)) < len(both)

@@ -105,32 +105,25 @@ def _missing(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
             for side in clause[:2]
         )
         swaps &= at == found
-    repeated = trigger if clause.paired or clause.at == clause.stop else trigger[:0]
+    repeated = trigger[separate] if clause.paired or clause.at == clause.stop else trigger[:0]
     return [(DROPPED, witness[separate]), (EARLY, later[swaps]), (TWICE, repeated)]
 
 
 def _misplaced(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
     clause, trigger = judged.clause, judged.triggers[judged.satisfied]
     forbidden = all_but(log, clause.find + clause.stop) if clause.others else matching(log, clause.find)
-    slips = [(TWICE, trigger[np.isin(trigger, forbidden)])]
+    stop = nearest(log, search.unsorted_keys(log, trigger, scope), clause.stop, scope, True)
+    # A call that is made twice brings its inner calls twice, and they may be what allows the second.
+    allows_itself = (stop != NONE) & (stop <= last_inner(log)[trigger])
+    slips = [(TWICE, trigger[np.isin(trigger, forbidden) & ~allows_itself])]
     slips += [(LATE, forbidden)] * (not clause.others and clause.at != clause.find)
     if scope == "owner":
         # The owner may be ended before the last call on anything that it owns.
-        return [
-            *slips,
-            (
-                EARLY,
-                trigger[
-                    np.isin(
-                        search.unsorted_keys(log, trigger, scope) >> 32, search.on_owner(log, forbidden) >> 32
-                    )
-                ],
-            ),
-        ]
+        owners = search.on_owner(log, forbidden) >> 32
+        return [*slips, (EARLY, trigger[np.isin(objects(log, trigger, scope), owners)])]
     previous = _previous(log, scope)
     slips.append((EARLY, trigger[np.isin(previous[trigger], forbidden) & (clause.at != clause.find)]))
     if clause.stop and not clause.others:
-        stop = nearest(log, search.unsorted_keys(log, trigger, scope), clause.stop, scope, True)
         stop = search.unsorted_keys(log, stop[stop != NONE], scope)
         needed = nearest(log, stop, clause.find, scope, True)
         stop, needed = search.positions(stop)[needed != NONE], needed[needed != NONE]

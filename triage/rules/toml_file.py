@@ -59,6 +59,10 @@ class _Entry:
             raise self.fault(key, f"`{key}` must be text in quotes")
         return value
 
+    def texts(self, key: str) -> list[str]:
+        value = self.table.get(key)
+        return value if isinstance(value, list) and {*map(type, value)} == {str} else [self.text(key)]
+
     def side(self, key: str) -> list[Call]:
         try:
             return side_from(self.table.get(key), self.text("of") and f"{self.text('of')}.")
@@ -94,11 +98,12 @@ def read(text: str, origin: str) -> RuleFile:
     known: dict[str, set[Known]] = defaultdict(set)
     for entry in entries("known"):
         entry.require_only(("rule", "test", *KNOWN_KEYS))
-        rule, fields = entry.text("rule"), {key: value for key, value in entry.table.items() if key != "rule"}
         try:
-            known[rule].add(Known.from_fields(fields))
+            excused = Known.from_fields({key: value for key, value in entry.table.items() if key != "rule"})
         except TriageError as error:
             raise entry.fault("", error) from None
+        for rule in entry.texts("rule"):
+            known[rule].add(excused)
     try:
         classes = classes_from(document.get("classes"))
     except TriageError as error:
@@ -163,9 +168,14 @@ def write(rules: Iterable[Listed], reading: Mapping[str, Any] | None = None, pac
 
 
 def _known(rules: Iterable[Listed]) -> list[str]:
-    blocks = []
-    for rule, known in sorted({(one.rule.id, key) for one in rules for key in one.known}):
-        fields = {"rule": rule} | known.fields()
+    """One entry for each place, since one leak may break several rules."""
+    broken, blocks = defaultdict[Known, set[str]](set), []
+    for one in rules:
+        for known in one.known:
+            broken[known].add(one.rule.id)
+    for known in sorted(broken, key=lambda known: (known.file, known)):
+        ids = sorted(broken[known])
+        fields = {"rule": ids if ids[1:] else ids[0]} | known.fields()
         blocks.append("\n".join(["[[known]]", *(_line(key, value) for key, value in fields.items())]))
     return [_ABOUT_KNOWN, *blocks] if blocks else []
 

@@ -92,9 +92,9 @@ def _note(effects: Effects, node: ast.AST) -> None:
             effects.sets |= _attributes(target)
             effects.counts |= _attributes(target)
         case ast.Assert(test=test):
-            effects.refuses |= _attributes(test)
+            effects.refuses |= _state(test)
         case ast.If(test=test, body=body, orelse=otherwise) if any(map(_objects, body + otherwise)):
-            effects.refuses |= _attributes(test)
+            effects.refuses |= _state(test)
         case ast.Call(func=ast.Attribute(value=receiver, attr=name)) if name in _CHANGES:
             changed = _attributes(receiver)
             effects.sets |= changed
@@ -119,6 +119,12 @@ def _objects(statement: ast.stmt) -> bool:
 
 def _attributes(node: ast.AST) -> Lines:
     return {one.attr: one.lineno for one in ast.walk(node) if isinstance(one, ast.Attribute) and _is_own(one)}
+
+
+def _state(test: ast.expr) -> Lines:
+    """What a test looks at, without the methods that it asks about an argument."""
+    asked = {_last_name(one) for one in ast.walk(test) if isinstance(one, ast.Call) and one.args}
+    return {name: line for name, line in _attributes(test).items() if name not in asked}
 
 
 def _is_own(node: ast.Attribute) -> bool:

@@ -19,13 +19,13 @@ from triage.tui.theme import BAD, GOOD, QUIET, WARN
 _STEPS = {"accept": ("✓", GOOD), "reject": ("✗", BAD), "skip": ("»", WARN)}
 
 ANSWER_KEYS: Keys = [
-    key("y,a", "answer('accept')", "Accept: it is real", "accept"),
+    key("y,a", "answer('accept')", "Accept: CI should enforce it", "accept"),
     key("n,x", "answer('reject')", "Reject: it is not", "reject"),
     key("s,space", "answer('skip')", "Skip: it teaches nothing, and comes back later", "skip"),
     key("u,backspace", "undo", "Undo your last step"),
     key("r", "no_verdict", ""),
     key("m", "note", "Write a note on it"),
-    key("o", "scope", "Change its scope: per object or per trace"),
+    key("o", "scope", "Change its scope: per object, owner or trace"),
     key("E", "change", "Change the rule: its kind, alternatives, results, until, class or scope"),
     key("d", "dismiss_event", "Dismiss an event, such as logging, with all its rules"),
 ]
