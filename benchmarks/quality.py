@@ -1,11 +1,11 @@
 """Answers and recall when things go wrong, each task reviewed without its family's labels.
 
-The tables of docs/ranking.md and docs/stopping.md: python -m benchmarks.quality
+The second table of docs/stopping.md: python -m benchmarks.quality
 """
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -18,20 +18,13 @@ from benchmarks.harness import SHARED, made_log
 from triage.arrays import Bools, Evidence, Floats
 from triage.evaluation.replay import Replay, replay
 from triage.evaluation.tasks import Task, labelled, read_labels, read_task, task_folders
+from triage.mining.facts import guaranteed
 from triage.ranking.prior import Prior
 from triage.rules.rule import Rule
 from triage.rules.words import parse
 
 SUITES = ("inspected", "jdk", "process", "automata")
 FOLDS = 5
-GROUPS = {
-    "how often it holds": "confidence|held|broke|triggered|lift",
-    "order and distance": "ordered|reversed|equal|^adjacent|distance|turns|converse",
-    "place in the trace": "presence|at_edge|alone|position",
-    "roles of the names": "constructs|opens|closes|asks|reads|writes|role|guards|opposites|shared|method",
-    "results": "void|boolean",
-    "nesting": "nested|siblings|deeper",
-}
 
 
 class Reversed(Prior):
@@ -89,7 +82,7 @@ def without(*columns: str) -> Callable[[Path], Task]:
 
 def revealed(task: Task) -> Bools:
     """Where a log has objects its labels are per object, so a pair that shares none shows no rule."""
-    return task.labels & (task.listed | (task.rules.evidence["same_object"] != 0))
+    return task.labels & (task.listed | ((task.rules.evidence["same_object"] != 0) & ~guaranteed(task.rules)))
 
 
 def row(
@@ -121,47 +114,12 @@ def conditions() -> Iterator[str]:
     yield cells("condition", *SUITES, "answers at the stop", "target met", "worst recall")
     yield row("default")
     yield row("names respelled", task_of=respelled)
-    yield row("no depths or results", task_of=without("depth", "result", "returned"))
-    yield row("no objects either", task_of=without("depth", "result", "returned", "object"))
+    yield row("no depths, results or objects", task_of=without("depth", "result", "returned", "object"))
     yield row("prior from the other suites", other_suites)
     yield row("no prior", lambda _: "flat")
     yield row("prior reversed", lambda folder: Reversed("default", held_out(folder).arrays))
     yield row("5% of answers flipped", flip=0.05)
-    yield from (row(f"target {target:.0%}", target=target) for target in (0.8, 0.9, 0.99))
-
-
-def ablations() -> Iterator[str]:
-    yield cells("without", *SUITES, "answers at the stop", "target met", "worst recall")
-    for title, pattern in GROUPS.items():
-        tasks = {folder: blinded(task, pattern) for folder, task in corpus().items()}
-        priors = [triage.train([tasks[one] for one in tasks if fold(one) != out]) for out in range(FOLDS)]
-        yield row(title, lambda folder, priors=priors: priors[fold(folder)], tasks.__getitem__)
-
-
-def blinded(task: Task, pattern: str) -> Task:
-    evidence = {name: own * (not re.search(pattern, name)) for name, own in task.rules.evidence.items()}
-    return replace(task, rules=replace(task.rules, evidence=evidence))
-
-
-def mined_projects() -> Iterator[str]:
-    yield cells("project", "candidates", "first estimate", "true pairs mined", "their ranks", "false pairs'")
-    for folder, task in corpus().items():
-        if task.listed:
-            with triage.create(None, log=task.log, prior=held_out(folder)) as review:
-                rules, now = review.contents.rules, review.progress()
-                order = np.argsort(-review.forecast.probability, kind="stable")
-            assert rules is not None
-            # Best first, with the constructors' rules set aside: the labels leave those out.
-            order = [at for at in order if not parse(rules.rule(at).first).constructor]
-            rank = {rules.rule(at)[1:]: place for place, at in reversed(list(enumerate(order, 1)))}
-            pairs = [(task.rules.rule(at)[1:], label) for at, label in enumerate(task.labels)]
-            true, false = ([rank[p] for p, label in pairs if label == side and p in rank] for side in (1, 0))
-            mined = f"{len(true)} of {task.labels.sum()}"
-            yield cells(task.name, len(rules), round(now.remaining), mined, spread(true), spread(false))
-
-
-def spread(ranks: Sequence[int]) -> str:
-    return f"{min(ranks):,} / {np.median(ranks):,.0f} / {max(ranks):,}"
+    yield from (row(f"target {target:.0%}", target=target) for target in (0.8, 0.99))
 
 
 def services() -> str:
@@ -181,7 +139,6 @@ def services() -> str:
 
 
 if __name__ == "__main__":
-    for table in (conditions(), ablations(), mined_projects()):
-        for line in table:
-            print(line, flush=True)
+    for line in conditions():
+        print(line, flush=True)
     print(services())

@@ -7,7 +7,7 @@ import numpy as np
 from triage.arrays import Bools, Floats, Ints
 
 WORTH_SHOWING, LIKELY_MEMBER = 0.35, 0.6
-"""Of a fact's best probability, what a member needs to be shown if it would catch more, and to be ticked."""
+"""Of a fact's best probability, what a member needs to be shown if it would catch more, and if not."""
 LIKELY = 0.5
 """Once a fact is answered, only a member this probable brings it up again."""
 NOTICEABLE = 0.06

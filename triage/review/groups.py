@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from triage.ranking.worth import LIKELY_MEMBER, MOST_MEMBERS, WORTH_SHOWING
+from triage.ranking.worth import MOST_MEMBERS, WORTH_SHOWING
 from triage.review.state import ReviewState
 from triage.review.views import Candidate, Question
+
+TICKED, TICKED_IF_BROKEN = 0.4, 0.75
+"""Below this share of its fact's probability, a member is more often false than true."""
 
 
 def is_open(state: ReviewState, reviewer: str, row: int) -> bool:
@@ -35,5 +38,10 @@ def question(state: ReviewState, candidate: Candidate, reviewer: str) -> Questio
     if not (others and candidate.rule and candidate.scope):
         return Question(candidate, (candidate,), candidate.title)
     title = "".join(text for text, _ in candidate.rule.fact(len(others) + 1, candidate.scope))
-    doubtful = (one for one in others if one.probability < LIKELY_MEMBER * candidate.probability)
+    doubtful = (
+        one
+        for one in others
+        if one.probability
+        < (TICKED if one.held == one.triggered else TICKED_IF_BROKEN) * candidate.probability
+    )
     return Question(candidate, (candidate, *others), title, frozenset(doubtful))
