@@ -28,11 +28,12 @@ def forms():
 
 
 RULES = [(rule, scope) for rule in dict.fromkeys([*PAIRS, *forms()]) for scope in ("trace", "object")]
+COUNTED = [(*one, Counts(0, 0, 0, 0)) for one in RULES]
 
 
 @pytest.fixture(scope="module")
 def entailment():
-    rules = RuleList.of(NAMES, [(*one, Counts(0, 0, 0, 0)) for one in RULES])
+    rules = RuleList.of(NAMES, COUNTED)
     return Entailment(NAMES, rules.kind, rules.first, rules.then, rules.scope, rules.rich)
 
 
@@ -114,6 +115,22 @@ def test_what_is_refuted_would_imply_a_false_rule(entailment):
             assert set(false) & set(entailment.implied(np.append(true, row))) | set(false) & {row}
             seen += 1
     assert seen > 50
+
+
+def test_what_is_refuted_does_not_depend_on_earlier_calls(entailment):
+    rules, order = RuleList.of(NAMES, COUNTED), np.random.default_rng(2).permutation(len(RULES))
+    for count in (0, 30, 31, 32, 33, 90, 60, 61):
+        true, false = order[:count:3], np.delete(order[:count], np.s_[::3])
+        fresh = Entailment(NAMES, rules.kind, rules.first, rules.then, rules.scope, rules.rich)
+        assert entailment.refuted(true, false).tolist() == fresh.refuted(true, false).tolist()
+
+
+def test_one_false_rule_refutes_those_that_imply_it(entailment):
+    for row, (rule, scope) in list(enumerate(RULES))[::7]:
+        stronger = [at for at, one in enumerate(RULES) if one[1] == scope and implies(one[0], rule, scope)]
+        found = {*entailment.refuted(rows(), np.array([row])).tolist(), row}
+        assert found <= {*stronger}
+        assert found >= {at for at in stronger if {*RULES[at][0].events} == {*rule.events}}
 
 
 def test_the_steps_of_a_likely_chain_are_asked_before_its_shortcut(entailment):

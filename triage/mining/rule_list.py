@@ -116,9 +116,11 @@ class RuleList:
     def row_of(self, rule: Rule) -> int | None:
         if not rule.is_pair:
             return self._rich_rows.get(rule)
-        codes = (np.array([self.codes.get(name, -1)]) for name in leading(rule))
-        row = int(self._pair_rows(np.array([KINDS.index(rule.kind)]), *codes)[0])
-        return None if row < 0 else row
+        # Without arrays, since opening a session looks up every answer.
+        first, then = (self.codes.get(name, -1) for name in leading(rule))
+        (keys, rows), size = self._index, len(self.names)
+        at = keys.searchsorted(key := (KINDS.index(rule.kind) * size + first) * size + then)
+        return int(rows[at]) if keys[at] == key and min(first, then) >= 0 else None
 
     def has(self, other: "RuleList") -> Bools:
         """Which of another list's rules are among these."""

@@ -1,10 +1,12 @@
 """What the answers so far say about every candidate, about what is left, and about stopping."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from triage.arrays import Bools, Evidence, Floats, Ints
 from triage.errors import TriageError
@@ -29,6 +31,14 @@ Chains: TypeAlias = Mapping[int, tuple[int, ...]]
 NO_ROWS = np.empty(0, np.int64)
 REFUTED = 0.2
 """One slip must not bury real rules, so what a rejection refutes only keeps this share of its probability."""
+_THREAD_POOLS = ThreadpoolController()
+
+
+@contextmanager
+def _on_one_thread() -> Iterator[None]:
+    """The learners' matrices are small. On a busy machine, several threads mostly wait for each other."""
+    with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+        yield
 
 
 def ranker_evidence(needs_measures: bool, rules: RuleList, log: Log) -> Evidence:
@@ -79,6 +89,7 @@ class Forecast:
 
 
 class Model:
+    @_on_one_thread()
     def __init__(self, contents: Contents, settings: Settings) -> None:
         candidates, prior, self._slips = contents.candidates, contents.probability, contents.slips
         self._size = len(candidates)
@@ -118,6 +129,7 @@ class Model:
         )
         self._stop = enough if settings.stop_rule == "default" else _published(settings.stop_rule)
 
+    @_on_one_thread()
     def update(
         self, rows: Ints, accepted: Bools, dismissed: Ints = NO_ROWS, scope: Ints | None = None
     ) -> Forecast:
@@ -163,6 +175,7 @@ class Model:
         counts = found, estimate.estimate(plan.chances), _cost(plan.chances[:5])
         return Forecast(state, plan.priority, implied, contradicted, stop, askable, fact, plan.shown, *counts)
 
+    @_on_one_thread()
     def alike(self, row: int) -> list[int]:
         """The accepted candidates that raised this one's probability most."""
         return self.learner.raised_by(row) if isinstance(self.learner, GaussianLearner) else []

@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 
 from triage.arrays import Floats, Ints, ranges
-from triage.rules.calls import SCOPES
+from triage.rules.calls import SCOPES, Scope
 from triage.rules.implication import implies
 from triage.rules.kinds import KIND, KINDS
 from triage.rules.rule import Rule
@@ -28,6 +29,12 @@ _STEPS = np.array(
     [[chain in KIND[kind].chains for chain in KINDS] for kind in KINDS] + [[False] * len(KINDS)]
 )
 """Whether a rule of each layer is a step in the chains of each kind."""
+
+
+class _Named(NamedTuple):
+    rule: Rule
+    events: set[str]
+    triggers: set[str]
 
 
 class Entailment:
@@ -47,11 +54,12 @@ class Entailment:
         self._order = np.argsort(keys, kind="stable")
         self._keys = np.append(keys[self._order], np.iinfo(np.int64).max)
         self._known: tuple[bytes, dict[int, tuple[int, ...]]] = (b"", {})
-        self._rich_on: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        self._refuted = np.zeros((2, len(kind)), bool), np.zeros(len(kind), bool)
+        self._rich_on: dict[tuple[int, tuple[str, ...]], list[int]] = defaultdict(list)
         for row, rule in rich.items():
             for events in combinations(sorted(rule.events), min(len(rule.events), 2)):
-                self._rich_on[events].append(row)
-        self.weaker, self.stronger = cache(self._weaker), cache(self._stronger)
+                self._rich_on[int(scope[row]), events].append(row)
+        self._weaker, self._rule = cache(self._related), cache(self._build_rule)
 
     def implied(self, accepted: Ints) -> dict[int, tuple[int, ...]]:
         """Every other candidate that the accepted ones imply, with a shortest chain of them that does."""
@@ -61,7 +69,7 @@ class Entailment:
 
     def _closure(self, accepted: Ints) -> dict[int, tuple[int, ...]]:
         given = accepted.tolist()
-        premise = {weaker: row for row in given for weaker in self.weaker(row)} | {row: row for row in given}
+        premise = {weaker: row for row in given for weaker in self._weaker(row)} | {row: row for row in given}
         onward: dict[int, list[tuple[int, int]]] = defaultdict(list)
         edges = self._edges(np.array(sorted(premise, key=lambda row: premise[row] != row), np.int64))
         for row, tail, head in zip(*(column.tolist() for column in edges), strict=True):
@@ -71,7 +79,7 @@ class Entailment:
         found = dict(zip(self._find(*ends.T).tolist(), (chain for *_, chain in paths), strict=True))
         found.pop(-1, None)
         if self._rich:
-            found = {weaker: chain for row, chain in found.items() for weaker in self.weaker(row)} | found
+            found = {weaker: chain for row, chain in found.items() for weaker in self._weaker(row)} | found
         found |= {row: (source,) for row, source in premise.items()}
         return {row: chain for row, chain in found.items() if premise.get(row) != row}
 
@@ -96,47 +104,73 @@ class Entailment:
 
     def refuted(self, true: Ints, false: Ints) -> Ints:
         """The candidates that, alone or with a true one, would imply a false one."""
+        is_true, is_false = now = np.zeros((2, len(self._kind)), bool)
+        is_true[true], is_false[false] = True, True
+        # More verdicts only refute more, so unless one was taken back, only the new ones are looked at.
+        before, refuted = self._refuted
+        if (before & ~now).any():
+            before, refuted = np.zeros_like(before), np.zeros_like(refuted)
+        new_true, new_false = true[~before[0, true]], false[~before[1, false]]
+        refuted = refuted.copy()
+        refuted[self._missing_steps(true, new_false)] = True
+        refuted[self._missing_steps(new_true, false[before[1, false]])] = True
+        refuted[[other for row in new_false.tolist() for other in self._related(row, stronger=True)]] = True
+        self._refuted = now, refuted
+        return np.flatnonzero(refuted)
+
+    def _missing_steps(self, true: Ints, false: Ints) -> Ints:
+        """The candidates that would chain with a true one to give a false one."""
+        if not (len(true) and len(false)):
+            return true[:0]
         _, tail, head = self._edges(true)
         own, false_tail, false_head = self._edges(false)
         false_tail, false_head = (end[false_tail == self._tail[own]] for end in (false_tail, false_head))
         one, two = _joined(false_tail, tail)
         second_steps = self._find(head[two], false_head[one])
         one, two = _joined(false_head, head)
-        first_steps = self._find(false_tail[one], tail[two])
-        stronger = np.array([other for row in false.tolist() for other in self.stronger(row)], np.int64)
-        rows = np.concatenate([second_steps, first_steps, stronger])
-        return np.unique(rows[rows >= 0])
+        rows = np.append(second_steps, self._find(false_tail[one], tail[two]))
+        steps: Ints = rows[rows >= 0]
+        return steps
 
-    def _weaker(self, row: int) -> list[int]:
-        rule, scope = self._rule(row), SCOPES[self._scope[row]]
-        return [other for other in self._near(row) if implies(rule, self._rule(other), scope)]
+    def _related(self, row: int, stronger: bool = False) -> list[int]:
+        """The other rules in its scope that it implies or, with `stronger`, that imply it."""
+        scope, ends = self._scope.item(row), [end.item(row) % self._names for end in (self._tail, self._head)]
+        related, near = [], set[int]()
+        if row in self._rich or ends[0] == ends[1]:
+            events = sorted(self._rule(row).events)
+            near.update(self._pairs_on(events, row))
+        else:
+            events = sorted(self._events[end] for end in ends)
+            for kind, first, then in _related_pairs(self._kind.item(row), SCOPES[scope], stronger):
+                layer = (scope * _LAYERS + kind) * self._names
+                key = (layer + ends[first]) * self._names + ends[then]
+                if self._keys[at := self._keys.searchsorted(key)] == key:
+                    related.append(self._order.item(at))
+        for some in (*combinations(events, 1), *combinations(events, 2)):
+            near.update(self._rich_on.get((scope, some), ()))
+        for other in near - {row, -1}:
+            premise, conclusion = map(self._rule, (other, row) if stronger else (row, other))
+            # Most are quickly ruled out: a rule says nothing of a trigger that it does not name.
+            if conclusion.triggers <= premise.events and implies(
+                premise.rule, conclusion.rule, SCOPES[scope]
+            ):
+                related.append(other)
+        return sorted(related)
 
-    def _stronger(self, row: int) -> list[int]:
-        rule, scope = self._rule(row), SCOPES[self._scope[row]]
-        return [other for other in self._near(row) if implies(self._rule(other), rule, scope)]
-
-    def _near(self, row: int) -> list[int]:
-        """The other rules in its scope that are on the same events."""
-        events = sorted(self._rule(row).events)
-        near = {
-            one
-            for size in (1, 2)
-            for some in combinations(events, size)
-            for one in self._rich_on.get(some, ())
-        }
+    def _pairs_on(self, events: Sequence[str], row: int) -> list[int]:
+        """The plain pairs on these events, in the scope of their rule."""
         codes = [self._codes[name] for name in events]
         layers = (int(self._scope[row]) * _LAYERS + np.arange(len(KINDS))) * self._names
         edges = (layers[:, None, None] + np.array(list(product(codes, repeat=2)))).reshape(-1, 2)
-        near.update(self._find(*edges.T).tolist())
+        near: list[int] = self._find(*edges.T).tolist()
         if len(events) == 1:
-            near.update(np.flatnonzero(np.isin(self._tail, [*layers + codes[0], self._tail[row]])).tolist())
-        return sorted(other for other in near - {row, -1} if self._scope[other] == self._scope[row])
+            near += np.flatnonzero(np.isin(self._tail, [*layers + codes[0], self._tail[row]])).tolist()
+        return near
 
-    def _rule(self, row: int) -> Rule:
-        if row in self._rich:
-            return self._rich[row]
+    def _build_rule(self, row: int) -> _Named:
         first, then = (self._events[end[row] % self._names] for end in (self._tail, self._head))
-        return Rule(KINDS[self._kind[row]], first, then)
+        rule = self._rich.get(row) or Rule(KINDS[self._kind[row]], first, then)
+        return _Named(rule, {*rule.events}, {call.name for clause in rule.clauses for call in clause.at})
 
     def _edges(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
         """These rules as steps of chains: an alternation is one step of each transitive kind."""
@@ -153,6 +187,17 @@ class Entailment:
         keys = self._key(tail, head)
         at = np.searchsorted(self._keys, keys)
         return np.where(self._keys[at] == keys, self._order[np.minimum(at, len(self._order) - 1)], -1)
+
+
+@cache
+def _related_pairs(kind: int, scope: Scope, stronger: bool) -> list[tuple[int, int, int]]:
+    """The other pairs that every pair of a kind implies, or that imply it: a kind, and two of its events."""
+    own, related = Rule(KINDS[kind], "0", "1"), []
+    for other, first, then in product(range(len(KINDS)), (0, 1), (0, 1)):
+        rule = Rule(KINDS[other], str(first), str(then))
+        if rule != own and (implies(rule, own, scope) if stronger else implies(own, rule, scope)):
+            related.append((other, first, then))
+    return related
 
 
 def _joined(left: Ints, right: Ints) -> tuple[Ints, Ints]:

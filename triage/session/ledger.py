@@ -39,7 +39,7 @@ class Entry:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Entry":
-        return cls(**json.loads(data))
+        return cls(**json.loads(data.decode()))
 
 
 def stamp(latest: int, reviewer: str) -> tuple[int, str, str]:
