@@ -15,8 +15,9 @@ import numpy as np
 import triage
 from benchmarks import harness
 from benchmarks.harness import Row, p95, seconds
-from triage.export.lists import Decision, render
+from triage.export.lists import render
 from triage.lists.read import read_candidates
+from triage.lists.table import Decision
 from triage.ranking.text import FIRST_EPOCH
 from triage.review.answering import answer_with
 
@@ -30,7 +31,7 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     for form, write in {"ris": _ris, "sarif": _sarif, "files": _files}.items():
         for rows in (500,) if quick else (2000, 20_000):
             path = scratch / f"{rows}.{form}"
-            write(path, _texts(rows)[0])
+            write(path, abstracts(rows)[0])
             yield Row(f"read {rows:,} rows of {form}", seconds(partial(read_candidates, path)), "s")
             if form != "files":
                 verdicts = dict.fromkeys(range(rows), Decision(False))
@@ -39,7 +40,7 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     yield _program(scratch)
 
 
-def _texts(rows: int) -> tuple[list[str], np.ndarray]:
+def abstracts(rows: int) -> tuple[list[str], np.ndarray]:
     """Abstracts of made-up words as frequent as real ones. A fiftieth are true, and share a few words."""
     random = np.random.default_rng(0)
     vocabulary = np.array(
@@ -52,7 +53,7 @@ def _texts(rows: int) -> tuple[list[str], np.ndarray]:
 
 
 def _review(scratch: Path, rows: int) -> Iterator[Row]:
-    texts, truth = _texts(rows)
+    texts, truth = abstracts(rows)
     numbers = np.random.default_rng(1).normal(truth[:, None] / 4, size=(rows, COLUMNS)).round(3)
     path, session = scratch / f"{rows}.csv", scratch / f"{rows}.triage"
     with path.open("w", newline="") as file:
@@ -76,8 +77,8 @@ def _review(scratch: Path, rows: int) -> Iterator[Row]:
             waits.append(1000 * (time.perf_counter() - start))
     yield Row(f"{rows:,} rows: answer to next question, 95th percentile", p95(waits), "ms", 100, "budget", 1)
     export = harness.triage("export", session, "--format", "csv")
-    yield Row(f"{rows:,} rows: `triage export`", export.cpu, "CPU s")
-    yield Row(f"{rows:,} rows: its peak memory", export.megabytes, "MB")
+    yield Row(f"{rows:,} rows: `triage export`", export.cpu, "CPU s", 2, "budget", 1)
+    yield Row(f"{rows:,} rows: its peak memory", export.megabytes, "MB", 500, "budget", 1)
 
 
 def _ris(path: Path, texts: list[str]) -> None:
@@ -107,7 +108,7 @@ def _files(path: Path, texts: list[str]) -> None:
 
 def _program(scratch: Path) -> Row:
     command, path, rows = [sys.executable, "-S", "-c", "print('reject')"], scratch / "asked.ris", 50
-    _ris(path, _texts(rows)[0])
+    _ris(path, abstracts(rows)[0])
     alone = seconds(lambda: [subprocess.run(command, capture_output=True) for _ in range(rows)])
     with triage.create(scratch / "asked.triage", candidates=path) as review:
         taken = seconds(lambda: list(answer_with(review, shlex.join(command))))

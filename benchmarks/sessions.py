@@ -13,10 +13,14 @@ from triage.upkeep.merging import merge
 
 
 def is_real(candidate: triage.Candidate) -> bool:
+    return keeps_protocol(candidate.rule)
+
+
+def keeps_protocol(rule: Rule) -> bool:
     """In a made log, a service's `open` precedes its other calls, and they are followed by its `close`."""
-    (service, first), (other, then) = (name.split(".") for name in candidate.rule[1:])
+    (service, first), (other, then) = rule.first.partition(".")[::2], rule.then.partition(".")[::2]
     real = {"precedence": first == "open", "response": then == "close"}
-    return service == other and real.get(candidate.kind, False)
+    return service == other and rule.is_pair and real.get(rule.kind, False)
 
 
 def play(review: triage.Review, answers: int) -> list[float]:
