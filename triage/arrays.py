@@ -1,7 +1,7 @@
-"""Array types, and arrays as bytes that never hold a pickle."""
+"""Array types, the few operations that numpy lacks, and arrays as bytes that never hold a pickle."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,6 +55,22 @@ def distinct(values: Ints) -> Ints:
     values = np.sort(values)
     kept: Ints = values[np.append(True, values[1:] != values[:-1])[: len(values)]]
     return kept
+
+
+def numbering(names: Iterable[str]) -> dict[str, int]:
+    """Each name's place."""
+    return {name: code for code, name in enumerate(names)}
+
+
+def find(keys: Ints, wanted: Ints) -> Ints:
+    """The place of each wanted value among the sorted keys, or -1."""
+    at = np.searchsorted(keys, wanted)
+    return np.where(np.append(keys, -1).take(at) == wanted, at, -1)
+
+
+def count_in(keys: Ints, wanted: Ints) -> Ints:
+    """How often each wanted value is among the sorted keys."""
+    return np.searchsorted(keys, wanted, "right") - np.searchsorted(keys, wanted)
 
 
 def share(part: Ints | Floats, whole: Ints | int) -> Floats:

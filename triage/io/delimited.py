@@ -76,6 +76,7 @@ def listed(names: Sequence[str]) -> str:
 
 
 def position(source: InputFile, names: Sequence[str], name: str) -> int:
+    """The column of this name, which must be the only one."""
     if names.count(name) > 1:
         raise source.error(f"has two columns called '{name}'; rename one")
     return names.index(name)
@@ -86,16 +87,17 @@ def find_header(source: InputFile, expected: Collection[str]) -> Header | None:
     if source.is_workbook:
         return _header_of_workbook(source, expected)
     best, best_score = None, (0, 0)
-    hint = re.match(r'"?sep=([ !#-~\t])"?\n', source.head)  # Excel's
+    hint = re.match(r'"?sep=([ !#-~\t])"?\n', source.head)  # Excel names the separator in a first line.
     for separator in hint[1] if hint else [each for each in SEPARATORS if each in source.head] or ",":
-        rows = _rows(source.head, separator)
-        for line, row in islice(
-            ((line, row) for line, row in rows if any(row)), int(bool(hint)), _TITLE_ROWS
-        ):
-            known = len({key(cell) for cell in row if len(cell) < 200} & {*expected})
-            score = (known, sum(map(bool, row)) if not known or best is None or line == best.lines else 0)
-            if score > best_score:
-                best, best_score = Header(row, separator, line, known, source), (known, sum(map(bool, row)))
+        rows = ((line, row) for line, row in _rows(source.head, separator) if any(row))
+        for line, row in islice(rows, 1 if hint else 0, _TITLE_ROWS):
+            known, cells = (
+                len({key(cell) for cell in row if len(cell) < 200} & {*expected}),
+                sum(map(bool, row)),
+            )
+            width_counts = not known or best is None or line == best.lines
+            if (known, cells if width_counts else 0) > best_score:
+                best, best_score = Header(row, separator, line, known, source), (known, cells)
     if best and len(best.names) > MAX_COLUMNS:
         raise source.error(f"has over {MAX_COLUMNS:,} columns", best.lines)
     return best
@@ -146,6 +148,7 @@ def batches(
 
 
 def _padded_rows(source: InputFile, header: Header, line: int, block: bytes) -> Iterator[list[str]]:
+    """The slow way to read a block: it fills short rows, takes loose quotes, and names a faulty line."""
     width = len(header.names)
     unended = 0 if block.endswith(b"\n") else block.count(b"\n") + 1
     ragged = False

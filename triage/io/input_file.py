@@ -96,6 +96,9 @@ class InputFile:
         """The start of the text, by which its format is told. It may end within a line."""
         return "" if self.is_workbook else _unix_lines(b"".join(self._as_utf8([self.start]))).decode()
 
+    def first_lines(self, count: int) -> list[str]:
+        return self.head.split("\n", count)[:count]
+
     def raw(self, size: int = CHUNK) -> Iterator[bytes]:
         """The file's bytes, unpacked if gzipped."""
         try:
@@ -103,7 +106,7 @@ class InputFile:
                 stored = max(self.path.stat().st_size, 1)
                 stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
                 while chunk := stream.read(size):
-                    if stream.tell() > max(CHUNK, MAX_PACKING * file.tell()) and self._unpacks_far:
+                    if stream.tell() > max(CHUNK, MAX_PACKING * file.tell()) and self._is_huge_unpacked:
                         raise self.error(
                             f"unpacks to over {MAX_PACKING} times its size, like a gzip bomb; "
                             "if you trust it, unpack it first"
@@ -120,8 +123,8 @@ class InputFile:
             raise self.error(error.strerror or str(error)) from None
 
     @cached_property
-    def _unpacks_far(self) -> bool:
-        """Skipping ahead tells a bomb at once, long before parsing would."""
+    def _is_huge_unpacked(self) -> bool:
+        """Whether it unpacks to PACKING_GRACE or more. Seeking tells that long before parsing would."""
         with gzip.open(self.path) as stream:
             return stream.seek(PACKING_GRACE) == PACKING_GRACE
 
@@ -135,8 +138,8 @@ class InputFile:
         decoder = codecs.getincrementaldecoder(self.codec)()
         for chunk in chunks:
             try:
-                same = self.codec == "utf-8" and chunk.isascii() and not decoder.getstate()[0]
-                text = chunk if same else decoder.decode(chunk, final=not chunk).encode()
+                is_ascii = self.codec == "utf-8" and chunk.isascii() and not decoder.getstate()[0]
+                text = chunk if is_ascii else decoder.decode(chunk, final=not chunk).encode()
             except UnicodeError as error:
                 raise self._undecodable(error) from None
             if b"\0" in text:
@@ -172,6 +175,10 @@ class InputFile:
 
     def lines(self) -> Iterator[str]:
         return chain.from_iterable(block.decode().removesuffix("\n").split("\n") for block in self.blocks())
+
+    def text(self) -> str:
+        """The whole file, with Unix line ends."""
+        return b"".join(self.blocks()).decode()
 
 
 def as_shown(line: str) -> str:

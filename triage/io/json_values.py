@@ -41,7 +41,8 @@ def values(source: InputFile, unclosed: bool = False) -> Iterator[list[Raw]]:
     """The values at the top, or the items of the arrays there. With `unclosed`, a last `]` may be missing."""
     chunks, rest, lines = source.chunks(), b"", 0
     in_array = source.head.lstrip().startswith("[")
-    for chunk in () if in_array else chunks:
+    # JSON Lines are parsed as they come, for as long as each piece is a run of whole values.
+    while not in_array and (chunk := next(chunks, b"")):
         rest += chunk
         end = rest.rfind(b"\n{") + 1
         try:
@@ -69,11 +70,16 @@ def _parsed(text: Any, kind: Any) -> list[Any]:
 
 
 def _strict(text: Any) -> bytes:
+    """Valid JSON from what `_LOOSE` allows. Half of a surrogate pair becomes the replacement character."""
     mended = _LOOSE.sub(lambda found: found[1] + (b"null" if found[2] else found[3] or b""), text)
     return _HALF_CHARACTER.sub(lambda found: found[1] or rb"\ufffd", mended).translate(_SPACES)
 
 
 def _mapped(source: InputFile, chunks: Iterable[bytes], whole: bool, close: bool) -> mmap.mmap:
+    """The file itself, if all of it is wanted and it is plain UTF-8; or else a temporary copy of the chunks.
+
+    With `close`, the copy of an array gets the `]` that it lacks.
+    """
     if whole and not close and source.codec == "utf-8":
         with source.path.open("rb") as stored:
             if source.start and stored.read(len(source.start)) == source.start:
@@ -85,7 +91,8 @@ def _mapped(source: InputFile, chunks: Iterable[bytes], whole: bool, close: bool
             last = chunk.rstrip()[-100:] or last
         if close and not last.removesuffix(b",").endswith(b"]"):
             file.write(b"null]" if last.endswith(b",") else b"]")
-        file.write(b"\n" * (not file.tell()))
+        if not file.tell():
+            file.write(b"\n")  # An empty file cannot be mapped.
         file.flush()
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 

@@ -21,6 +21,11 @@ def starts(source: InputFile) -> bool:
     return bool(re.match(r"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?log[\s>])", opening(source)))
 
 
+def is_other_text(source: InputFile) -> bool:
+    """Whether it is text but no XML, so that its `head` can be read."""
+    return not source.container and not starts(source)
+
+
 class XmlStream:
     """Feed it its `pieces`, and it calls `opened` and `closed` for each element."""
 

@@ -122,7 +122,7 @@ def _tally_groups(
         if each.proposal:
             proposal = combined([proposal, each.proposal], min_confidence) if proposal else each.proposal
     summary = sum(summaries, Summary())
-    require_events(summary, split[0].reading)
+    require_events(summary)
     plan = Plan.proposed(proposal, min_confidence) if proposal else Plan.given(summary.names, pairs or ())
 
     second_reading = partial(

@@ -38,15 +38,11 @@ def read_rule_file(path: Path, encoding: str | None = None, sheet: str | None = 
     source = InputFile(path, encoding, sheet)
     for notation, read in _NOTATIONS.items():
         if suffix == f".{notation}" or source.head.startswith(heading(notation)):
-            return read(_text(source), str(path))
+            return read(source.text(), str(path))
     if suffix == ".json" or "".join(source.head[:200].split()).startswith(("{", "[{")):
-        return _json(parse_json(_text(source), str(path)), path)
+        return _json(parse_json(source.text(), str(path)), path)
     header = find_header(source, COLUMNS)
     return _csv(source) if header and header.known == len(COLUMNS) else None
-
-
-def _text(source: InputFile) -> str:
-    return b"".join(source.blocks()).decode()
 
 
 def _csv(source: InputFile) -> RuleFile:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from triage.arrays import Bools, Ints
+from triage.arrays import Bools, Ints, numbering
 from triage.io.input_file import InputFile
 from triage.traces import names
 from triage.traces.coding import Coded
@@ -129,16 +129,17 @@ def _details(columns: dict[str, Coded], source: InputFile) -> dict[str, Any]:
             details |= {field: texts.codes, f"{field}s": texts.values}
     if objects and (classes := columns.get("class")):
         details |= {"lineage": classes.codes, "lineages": classes.values}
-    numbers = {name: number for number, name in enumerate(objects.values if objects else [])}
+    numbers = numbering(objects.values if objects else [])
+
+    def number(name: str) -> int:
+        """An owner or a result may be an object that has no event of its own."""
+        return numbers.setdefault(name, len(numbers))
+
     if objects and (owners := columns.get("owner")):
-        details["owner"] = owners.mapped(
-            lambda text: numbers.setdefault(text, len(numbers)) if text else NONE
-        )
+        details["owner"] = owners.mapped(lambda text: number(text) if text else NONE)
     if results := columns.get("result"):
         details["result"] = results.mapped(_result, np.int8)
-        details["returned"] = results.mapped(
-            lambda text: numbers.setdefault(text[1:], len(numbers)) if text.startswith("@") else NONE
-        )
+        details["returned"] = results.mapped(lambda text: number(text[1:]) if text.startswith("@") else NONE)
     return details
 
 
@@ -149,6 +150,8 @@ def _result(text: str) -> int:
 
 
 def _unseen(columns: dict[str, Coded], source: InputFile) -> Ints | None:
+    """Each row's `Unseen` bits, from the `cut` column of any row of its trace or object."""
+
     def marks(text: str) -> int:
         words = set(text.lower().split())
         if not words <= _CUTS.keys():

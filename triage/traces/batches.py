@@ -23,15 +23,12 @@ Batches: TypeAlias = Iterator[pa.Table]
 CODED = pa.dictionary(pa.int32(), pa.string())
 MAYBE_DURATION = b"maybe duration"
 """A key in a table's metadata: the name of its time column could also be that of a duration."""
+_UNCODED = {"number": pa.int32(), **dict.fromkeys(["time", "end", "date", "rank", "message"], pa.string())}
 _ROWS = 1 << 16
 
 
 def schema(columns: Iterable[str], **types: pa.DataType) -> pa.Schema:
-    usual = {
-        "number": pa.int32(),
-        **dict.fromkeys(["time", "end", "date", "rank", "message"], pa.string()),
-    } | types
-    return pa.schema({name: usual.get(name, CODED) for name in columns})
+    return pa.schema({name: (_UNCODED | types).get(name, CODED) for name in columns})
 
 
 def typed(table: pa.Table) -> pa.Table:
@@ -47,13 +44,18 @@ def coded(codes: Ints, values: Sequence[str]) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(indices, pa.array(values, pa.string()))
 
 
-def marks(cuts: Iterable[tuple[str, str]]) -> pa.Table:
+def coded_numbers(numbers: Ints) -> pa.DictionaryArray:
+    """A column of small whole numbers, such as depths, as text."""
+    return coded(numbers, list(map(str, range(numbers.max(initial=0) + 1))))
+
+
+def cut_rows(cuts: Iterable[tuple[str, str]]) -> pa.Table:
     """Rows that only give a trace its `cut`."""
     rows = [{"trace": trace, "cut": cut} for trace, cut in cuts]
     return pa.Table.from_pylist(rows, schema(["trace", "event", "cut"]))
 
 
-def distinct(name: str, uses: Counter[str]) -> str:
+def unique_name(name: str, uses: Counter[str]) -> str:
     """The name of a new trace, with a number if an earlier one had it."""
     uses[name] += 1
     return name if uses[name] == 1 else f"{name} #{uses[name]}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from triage.arrays import Ints
+from triage.arrays import Ints, numbering
 from triage.traces.log import NONE
 
 
@@ -32,7 +32,7 @@ class Coded:
 
     def onto(self, values: list[str], names: list[str] | None = None) -> "Coded":
         """Coded by other values, where this column's own are called `names`."""
-        place = {value: code for code, value in enumerate(values)}
+        place = numbering(values)
         table = np.array([*(place.get(name, NONE) for name in names or self.values), NONE], np.int32)
         return Coded(table[self.codes], values)
 

@@ -9,9 +9,8 @@ from triage.io.delimited import key, listed, position
 from triage.io.input_file import InputFile
 from triage.traces import patterns
 from triage.traces.batches import MAYBE_DURATION
-from triage.traces.reading import Reading
+from triage.traces.reading import NO_COLUMN, Reading
 
-NO_COLUMN = "none"
 _ENDS = "completetimestamp completetime completiontime endtimestamp endtime enddate end"
 # Each part's usual names, as `key` spells them, the surest first.
 _USUAL = {
@@ -61,7 +60,8 @@ def expected(reading: Reading) -> set[str]:
     return {*USUAL["trace"], *USUAL["event"], *USUAL["time"], *map(key, named(reading).values())}
 
 
-def doubted(table: pa.Table, time_name: str | None) -> pa.Table:
+def with_time_doubt(table: pa.Table, time_name: str | None) -> pa.Table:
+    """Marked with MAYBE_DURATION, if its time column has so vague a name."""
     vague = key(time_name or "") in ("time", "zeit", "activitytime", "eventtime")
     return table.replace_schema_metadata({MAYBE_DURATION: b""}) if vague else table
 
@@ -94,20 +94,16 @@ def choose(names: Sequence[str], source: InputFile, reading: Reading) -> dict[st
         columns = {part: place for part, place in columns.items() if part not in ("end", "date", "rank")}
     for part in ["trace", "event", *(["message"] if reading.patterns else [])]:
         if part not in {*columns, *chosen, *from_pattern}:
-            is_list = "title" in keys or {"kind", "first", "then"} <= {*keys}
-            other = (
-                "review a list with --candidates"
-                if is_list
-                else "read text with --pattern or --input-format plain"
-            )
+            other = "read text with --pattern or --input-format plain"
+            if "title" in keys or {"kind", "first", "then"} <= {*keys}:
+                other = "review a list with --candidates"
             # Without a header, the names are a line of the log.
             among = listed(names) if source.quotes or columns else "those of its first line"
             raise source.error(
                 f"has no {part} column among {among}; name it with --{part}-column, or {other}"
             )
-    if "time" in columns or any(
-        keys[columns[part]] != part for part in ("trace", "event") if part in columns
-    ):
+    renamed = any(keys[columns[part]] != part for part in ("trace", "event") if part in columns)
+    if renamed or "time" in columns:
         shown = (part for part in ("trace", "event", "object", "time") if part in columns)
         guesses = ", ".join(f"{part} = '{names[columns[part]]}'" for part in shown)
         source.notes.append(f"Columns: {guesses}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from triage.arrays import Ints, pack, ranges, unpack
+from triage.arrays import Ints, numbering, pack, ranges, unpack
 from triage.traces.log import NONE, Log, Result
 from triage.traces.names import respellings
 
@@ -40,27 +40,25 @@ def join(logs: Sequence[Log]) -> Log:
     """The traces of one or more logs, one log after another, with all their names."""
     if len(logs) == 1:
         return logs[0]
-    names = {name: code for code, name in enumerate(sorted({name for log in logs for name in log.names}))}
-    pieces = [_columns(log) | {"event": _recoded(log.event, log.names, names)} for log in logs]
+    names = sorted({name for log in logs for name in log.names})
+    name_codes = numbering(names)
+    pieces = [_columns(log) | {"event": _recoded(log.event, log.names, name_codes)} for log in logs]
     texts: dict[str, Any] = {}
     for column, field in _CODED.items():
         texts[field] = list(dict.fromkeys(text for log in logs for text in getattr(log, field)))
-        codes = {text: code for code, text in enumerate(texts[field])}
+        codes = numbering(texts[field])
         for log, piece in zip(logs, pieces, strict=True):
             if column in piece:
                 piece[column] = _recoded(piece[column], getattr(log, field), codes)
-    columns: dict[str, Any] = {
-        name: np.concatenate(
-            [
-                piece[name] if name in piece else np.full(len(piece["event"]), empty, np.int8)
-                for piece in pieces
+    columns: dict[str, Any] = {}
+    for name, empty in COLUMNS.items():
+        if any(name in piece for piece in pieces):
+            filled = [
+                one[name] if name in one else np.full(len(one["event"]), empty, np.int8) for one in pieces
             ]
-        )
-        for name, empty in COLUMNS.items()
-        if any(name in piece for piece in pieces)
-    }
+            columns[name] = np.concatenate(filled)
     return Log(
-        names=list(names),
+        names=names,
         trace_names=[name for log in logs for name in log.trace_names],
         starts=np.concatenate([[0], *(np.diff(log.starts) for log in logs)]).cumsum(),
         **columns,
@@ -77,8 +75,12 @@ def respelled(log: Log, known: Collection[str]) -> Log:
     if not (other := respellings(log.names, known)):
         return log
     spelled = [other.get(name, name) for name in log.names]
-    names = {name: code for code, name in enumerate(sorted({*spelled}))}
-    return replace(log, names=list(names), event=_recoded(log.event, spelled, names))
+    return with_names(replace(log, names=spelled), sorted({*spelled}))
+
+
+def with_names(log: Log, names: Sequence[str]) -> Log:
+    """The same events, numbered by their places in `names`, which must hold all the log's own."""
+    return replace(log, names=names, event=_recoded(log.event, log.names, numbering(names)))
 
 
 def select(log: Log, trace_numbers: Sequence[int] | Ints) -> Log:

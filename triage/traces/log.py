@@ -71,6 +71,10 @@ class Log:
     def __len__(self) -> int:
         return len(self.event)
 
+    def site_at(self, position: int) -> str:
+        """Empty where the log has none."""
+        return "" if self.site is None or self.site[position] == NONE else self.sites[self.site[position]]
+
     @property
     def traces(self) -> int:
         return len(self.starts) - 1

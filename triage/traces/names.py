@@ -36,7 +36,7 @@ def served(span: str, service: str) -> str:
 
 
 def outdated(names: Iterable[str]) -> list[str]:
-    """The names that a reader may now spell otherwise."""
+    """The names, as release 1.0 stored them, that a reader may now spell otherwise."""
     return [name for name in names if _today(name) != name or BARE_REQUEST.fullmatch(name)]
 
 

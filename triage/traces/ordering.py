@@ -30,6 +30,7 @@ def in_order(
     rows = None
     if backwards or not kept.all() or (trace.codes[1:] < trace.codes[:-1]).any():
         # One sort of packed numbers is stable, and many times faster than a stable argsort.
+        # The trace is in the high half. The row is in the low half, with its bits flipped to run backwards.
         rows = np.flatnonzero(kept)
         rows ^= backwards * 0xFFFFFFFF
         rows |= trace.codes[kept].astype(np.int64) << 32
@@ -45,6 +46,7 @@ def in_order(
 def _by_time(
     table: pa.Table, rows: Ints | None, trace: Ints, event: Ints, source: InputFile, reading: Reading
 ) -> Ints | None:
+    """The order that the times give to these rows, or None if it is the one that they have."""
     from triage.traces import times
 
     def column(name: str) -> pa.ChunkedArray:
@@ -150,16 +152,8 @@ def _doubt(table: pa.Table, found: "Times", trace: Ints, event: Ints, order: Int
     newest_first = backwards and (steps < 0).sum() > 1
     if found.kind == "clock" and not (newest_first and steps.min() > -6 * _HOUR):
         return "the times have no date and run backwards, perhaps past midnight or as durations"
-    if (
-        found.kind == "local"
-        and not newest_first
-        and _HOUR <= (clock := time % (24 * _HOUR)).min() <= clock.max() < 13 * _HOUR
-    ):
-        afternoon = (
-            (clock[1:] < 6 * _HOUR) & (np.diff(clock) == np.diff(time)) & (np.diff(clock) < -6 * _HOUR)
-        )
-        if (afternoon & within).any():
-            return "the times run backwards after noon, perhaps as they lack AM and PM"
+    if found.kind == "local" and not newest_first and _falls_back_at_noon(time, within):
+        return "the times run backwards after noon, perhaps as they lack AM and PM"
     least, most = time[found.present].min(), time.max()
     small = found.kind == "number" and most < _SMALL and not _EXCELS_DAYS[0] < least <= most < _EXCELS_DAYS[1]
     if not small or backwards or MAYBE_DURATION not in (table.schema.metadata or {}):
@@ -172,3 +166,10 @@ def _doubt(table: pa.Table, found: "Times", trace: Ints, event: Ints, order: Int
     if (alike and as_sorted > as_written) or ((time % 1).any() and as_sorted >= as_written):
         return "the times are small numbers that jump about, perhaps durations"
     return None
+
+
+def _falls_back_at_noon(time: Ints, within: Bools) -> bool:
+    """Whether all clocks are from 1:00 to 12:59, and one drops to the small hours of the same day."""
+    clock = time % (24 * _HOUR)
+    drops = (clock[1:] < 6 * _HOUR) & (np.diff(clock) == np.diff(time)) & (np.diff(clock) < -6 * _HOUR)
+    return bool(_HOUR <= clock.min() <= clock.max() < 13 * _HOUR and (drops & within).any())

@@ -10,7 +10,7 @@ from triage.errors import TriageError
 from triage.io.input_file import InputFile
 from triage.text import counted
 from triage.traces.batches import Batches, batched, schema
-from triage.traces.reading import Reading
+from triage.traces.reading import NO_COLUMN, Reading
 
 PARTS = ("trace", "event", "object", "thread", "time")
 _SYNOPTICS = {"event": ("TYPE", "ETYPE"), "time": ("TIME", "FTIME", "DTIME")}
@@ -61,7 +61,7 @@ def _compiled(text: str, reading: Reading) -> _Pattern:
         spellings = [getattr(reading, f"{part}_column", None), part, *_SYNOPTICS.get(part, ())]
         if spelled := next((name for name in spellings if name in compiled.groupindex), None):
             groups[part] = spelled
-    if reading.time_column == "none":
+    if reading.time_column == NO_COLUMN:
         groups.pop("time", None)
     return _Pattern(compiled, groups, constants, bool({"event", "HIDE"} & {*groups, *constants}))
 
@@ -114,7 +114,7 @@ def search(
 def search_column(batches: Batches, column: str, source: InputFile, reading: Reading) -> Batches:
     """The rows whose text in that column matches, with the parts found there in place of their own."""
     given = parts(reading)
-    replaced = {*given, *["number"] * ("trace" in given)}
+    replaced = {*given, "number"} if "trace" in given else {*given}
     held = []
 
     def texts() -> Iterator[str]:

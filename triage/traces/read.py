@@ -18,7 +18,7 @@ from triage.traces.batches import Batches
 from triage.traces.inputs import Paths, files
 from triage.traces.log import Log
 from triage.traces.reading import Reading
-from triage.traces.summary import REPEATED_IDS, Summary, ends
+from triage.traces.summary import REPEATED_IDS, Summary, first_and_last
 
 DEFAULTS = Reading()
 _SAMPLED_FILES = 50
@@ -33,7 +33,7 @@ def opened(path: Path, reading: Reading) -> InputFile:
 
 
 def raw_logs(paths: Paths, reading: Reading) -> list[InputFile]:
-    sources = (opened(path, reading) for path in files(paths) if not formats.table.is_named_so(path))
+    sources = (opened(path, reading) for path in files(paths) if not formats.table.has_table_suffix(path))
     return [each for each in islice(sources, _SAMPLED_FILES) if formats.detect(each, reading) == "raw"]
 
 
@@ -61,14 +61,14 @@ def read_log(paths: Paths, reading: Reading = DEFAULTS) -> tuple[Log, Summary]:
     reading = settled([path for group in groups for path in group], reading)
     logs, summaries = zip(*(read_part(group, reading) for group in groups), strict=True)
     summary = sum(summaries, Summary())
-    require_events(summary, reading)
+    require_events(summary)
     if len(logs) > 1 and len({name for log in logs for name in log.trace_names}) < summary.traces:
         summary = Summary(notes=[REPEATED_IDS]) + summary
         logs = tuple(edit.labelled(log, group[0]) for group, log in zip(groups, logs, strict=True))
     return edit.join(logs), summary
 
 
-def require_events(summary: Summary, reading: Reading) -> None:
+def require_events(summary: Summary) -> None:
     if not summary.events:
         raise TriageError(
             "no event is left after --include and --exclude, which match whole names, with * and ?"
@@ -84,8 +84,11 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
                 "is source code, not a trace. `triage record` makes traces of a Python program, "
                 "`triage review --candidates FOLDER` reviews files, and --input-format plain reads it anyway"
             )
-        is_text = not source.container and not xml_stream.starts(source)
-        if is_text and not reading.format and (kind := bibliography.format_of(source.head)):
+        if (
+            xml_stream.is_other_text(source)
+            and not reading.format
+            and (kind := bibliography.format_of(source.head))
+        ):
             raise source.error(f"is a list of papers ({kind}), not traces; review it with --candidates")
     kinds = [formats.detect(source, reading) for source in sources]
     # Readers make millions of small objects and no cycles, so collecting would only cost time.
@@ -103,7 +106,7 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
     if len(log.names) == len(log) >= 10 and kinds[0] != "raw":
         sources[0].note("no event name repeats; if the names hold ids or times, cut them out with --pattern.")
     notes = [note for source in sources for note in source.notes]
-    ids = ends(list(log.trace_names))
+    ids = first_and_last(list(log.trace_names))
     return log, Summary(len(group), log.traces, len(log), list(log.names), sorted({*kinds}), notes, ids)
 
 
@@ -122,10 +125,10 @@ def _joined(sources: list[InputFile], kinds: list[str], reading: Reading) -> pa.
 
 def _rows(source: InputFile, kind: str, reading: Reading) -> pa.Table:
     batches = formats.reader(kind).read(source, reading)
-    fewer_later = (
+    filtered_later = (
         reading.include or reading.exclude or (reading.patterns and kind not in formats.WITH_MESSAGES)
     )
-    return _whole(batches if fewer_later else _few_names(batches, source), source)
+    return _whole(batches if filtered_later else _few_names(batches, source), source)
 
 
 def _few_names(batches: Batches, source: InputFile) -> Batches:

@@ -11,6 +11,7 @@ FORMATS = (
     *("daikon", "perracotta", "strace", "raw", "table", "sequences", "plain"),
 )
 """The first that recognises a file reads it, so the surest signs come first."""
+NO_COLUMN = "none"
 DATE_ORDERS = ("day-first", "month-first", "year-first")
 ROW_ORDERS = ("oldest-first", "newest-first")
 _SAVED = (

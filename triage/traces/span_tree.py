@@ -8,7 +8,7 @@ import pyarrow as pa
 from triage.arrays import Bools, Ints
 from triage.io.input_file import InputFile
 from triage.text import counted
-from triage.traces.batches import coded, marks
+from triage.traces.batches import coded, coded_numbers, cut_rows
 from triage.traces.coding import Coded
 
 UNKNOWN, INNER, SERVER, CONSUMER = range(4)
@@ -44,10 +44,10 @@ def nested(table: pa.Table, source: InputFile) -> pa.Table:
         "trace": coded(trace.codes[rows], trace.values),
         "event": coded(event.codes[rows], event.values),
         "time": time[rows],
-        "depth": coded(depth[rows], list(map(str, range(depth.max() + 1)))),
+        "depth": coded_numbers(depth[rows]),
     }
     cuts = ((name, "trace-start trace-end") for name in _unfinished(trace, orphan, kind, source))
-    return pa.concat_tables([pa.table(spans), *filter(len, [marks(cuts)])], promote_options="default")
+    return pa.concat_tables([pa.table(spans), *filter(len, [cut_rows(cuts)])], promote_options="default")
 
 
 def _relatives(table: pa.Table, trace: Ints) -> tuple[Ints, Ints, Bools]:
@@ -77,6 +77,7 @@ def _in_circles(above: Ints) -> Ints:
 
 
 def _path_sums(values: Ints, above: Ints) -> Ints:
+    """Each span's value plus those of all its ancestors, in place."""
     for rows, ancestors in _leaps(above):
         values[rows] += values[ancestors]
     return values
@@ -117,14 +118,8 @@ def _skews(start: Ints, end: Ints, kind: Ints, above: Ints, service: Ints, trace
     rows = rows[np.argsort(depth[rows], kind="stable")]
     parents, skews = above[rows], np.zeros(len(start), np.int64)
     skew = skews.data
-    facts = (
-        rows,
-        parents,
-        start[parents] - start[rows],
-        end[parents] - start[rows],
-        remote[rows],
-        awaited[rows],
-    )
+    gaps = start[parents] - start[rows], end[parents] - start[rows]
+    facts = rows, parents, *gaps, remote[rows], awaited[rows]
     for row, parent, to_start, to_end, other_clock, must_fit in zip(*(f.data for f in facts), strict=True):
         usual = 0 if other_clock else skew[parent]
         fits = usual >= skew[parent] + to_start and not (must_fit and usual > skew[parent] + to_end)

@@ -31,7 +31,7 @@ class Summary:
             names=sorted({*self.names, *other.names}),
             formats=sorted({*self.formats, *other.formats}),
             notes=list(dict.fromkeys(repeated + self.notes + other.notes)),
-            ids=ends(self.ids + other.ids),
+            ids=first_and_last(self.ids + other.ids),
         )
 
     def lines(self) -> list[str]:
@@ -43,5 +43,5 @@ class Summary:
         return [read, *self.notes[:_SHOWN_NOTES], *more]
 
 
-def ends(ids: list[str]) -> list[str]:
+def first_and_last(ids: list[str]) -> list[str]:
     return ids[:SAMPLED_IDS] + ids[SAMPLED_IDS:][-SAMPLED_IDS:]

@@ -44,7 +44,6 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Syslog and logcat leave out the year. This one is a leap year, and before any that is written.
 _NO_YEAR = datetime(400, 1, 1)
 _EXCELS_DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
-_TICK = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -81,6 +80,11 @@ def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> NDArray[Any] | None:
         text[:50].cast(kind)  # Failing on every row is slow.
         return np.asarray(text.cast(kind).to_numpy())
     return None
+
+
+def _microseconds(moment: datetime) -> int:
+    """Since 1970. A moment without a zone counts as UTC."""
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
 def _iso(text: pa.ChunkedArray) -> tuple[NDArray[Any], str] | None:
@@ -125,7 +129,7 @@ def _formatted(text: pa.ChunkedArray, source: InputFile, form: str) -> NDArray[A
             raise source.error(
                 f"the time {source.quoted(written)} does not fit --time-format '{form}'"
             ) from None
-        return (found.replace(tzinfo=found.tzinfo or UTC) - _EPOCH) // _TICK
+        return _microseconds(found)
 
     distinct = text.combine_chunks().dictionary_encode()
     moments = np.array([*map(moment, distinct.dictionary.to_pylist())], np.int64)
@@ -151,17 +155,15 @@ def _spelled(
         number(pc.utf8_rpad(pc.utf8_slice_codeunits(each, 0, 6), 6, "0"))
         for each in (found.field("part"), counted)
     )
-    around = pc.binary_join_element_wise(
-        found.field("before"), found.field("after"), "\0"
-    ).dictionary_encode()
+    before, after = found.field("before"), found.field("after")
+    around = pc.binary_join_element_wise(before, after, "\0").dictionary_encode()
     codes = around.indices.to_numpy()
     days, halves, offsets = zip(*map(_around_clock, around.dictionary.to_pylist()), strict=True)
     half = np.array(halves)[codes]
     valid = (hour <= 24) & (minute < 60) & (second <= 60)
     hour = np.where(half >= 0, hour % 12 + 12 * half, hour)
-    clock = (
-        hour * 3600 + minute * 60 + second - np.array([each or 0 for each in offsets])[codes]
-    ) * SECOND + part
+    east = np.array([each or 0 for each in offsets])[codes]
+    clock = (hour * 3600 + minute * 60 + second - east) * SECOND + part
     if len({*days}) == 1 and not re.search(r"\d", days[0]) and valid.all() and found.field("hour")[0].as_py():
         return {"": clock}, "clock"
     readings, faults, spread = {}, [], np.inf
@@ -194,10 +196,8 @@ def _around_clock(text: str) -> tuple[str, int, int | None]:
     before, after = _HALF.sub("", text[:200]).partition("\0")[::2]
     offset = None
     if found := _OFFSET.match(after):
-        offset, after = (
-            int(found[1] + "1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60),
-            after[found.end() :],
-        )
+        offset = int(found[1] + "1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60)
+        after = after[found.end() :]
     elif found := _ZONE.search(after):
         offset, after = _HOURS_EAST[found[0].upper()] * 3600, _ZONE.sub("", after)
     return f"{before.removesuffix('T')} {after}".strip(" -_:,[]"), half, offset
@@ -219,7 +219,7 @@ def _day(text: str, order: str) -> tuple[int, str] | None:
         )
 
     if re.fullmatch(r"\d{5}", text):
-        return (_EXCELS_DAY_ZERO + timedelta(int(text)) - _EPOCH) // _TICK, ""
+        return _microseconds(_EXCELS_DAY_ZERO + timedelta(int(text))), ""
     text = _MONTH.sub(r"\1", re.sub(r"^(\d\d?)\.(\d\d?)\.?$", r"\1/\2", text))
     try:
         day, skipped = parsed(_NO_YEAR)
@@ -233,16 +233,12 @@ def _day(text: str, order: str) -> tuple[int, str] | None:
     digits = _IN_DIGITS.search(text)
     if digits and (int(digits[1]), int(digits[2])) != wanted.get(order, (day.year % 100, day.month)):
         return None
-    words = [
-        word
-        for word in re.findall(r"[^\W\d_]+", " ".join(skipped))
-        if word.lower() not in parser.parserinfo.JUMP
-    ]
-    return (day.replace(tzinfo=UTC) - _EPOCH) // _TICK, " ".join(words)
+    words = re.findall(r"[^\W\d_]+", " ".join(skipped))
+    return _microseconds(day), " ".join(word for word in words if word.lower() not in parser.parserinfo.JUMP)
 
 
 def _across_new_year(moments: NDArray[Any]) -> NDArray[Any]:
     """Dates without a year that leave out the summer run from one year into the next."""
-    since_july = (moments - (_NO_YEAR.replace(month=7, tzinfo=UTC) - _EPOCH) // _TICK) // DAY
+    since_july = (moments - _microseconds(_NO_YEAR.replace(month=7))) // DAY
     wraps = (abs(since_july) < 185).all() and (abs(since_july) > 90).all()
     return np.where(wraps & (since_july < 0), moments + 366 * DAY, moments)

@@ -43,6 +43,7 @@ class Field:
     """Of the lines, those that have it."""
     score: float
     sure: bool
+    """Whether it may be used without the user naming it."""
 
 
 def keyed(name: str) -> str:
@@ -68,11 +69,8 @@ def fields(lines: Sequence[str], events: Sequence[str]) -> list[Field]:
         tried.append((name, keyed(name) if f"{name}=" in text else _numbered(name), _weight(name)))
     for (marked, bare), _ in prefixes:
         name = (marked or bare).rstrip("-_#")
-        regex = (
-            rf"\b(?P<trace>{marked.rstrip('-') if '_' in marked else marked}{_ID})"
-            if marked
-            else rf"\b(?P<trace>{bare}\d+)\b"
-        )
+        prefix = marked.rstrip("-") if "_" in marked else marked
+        regex = rf"\b(?P<trace>{prefix}{_ID})" if marked else rf"\b(?P<trace>{bare}\d+)\b"
         tried.append((name, regex, _weight(name) or 0.5))
     stamps = " ".join(re.findall(STAMP, text[:20_000]))
     found = (_judged(*each, lines, events, stamps) for each in dict.fromkeys(tried) if each[2])
@@ -83,10 +81,9 @@ def _judged(
     name: str, regex: str, weight: float, lines: Sequence[str], events: Sequence[str], stamps: str
 ) -> Field | None:
     groups: dict[str, list[str]] = defaultdict(list)
-    for found, event in zip(
-        map(re.compile(regex).search, (line[:500] for line in lines)), events, strict=True
-    ):
-        if found:
+    search = re.compile(regex).search
+    for line, event in zip(lines, events, strict=True):
+        if found := search(line[:500]):
             groups[found["trace"]].append(event)
     having = sum(map(len, groups.values()))
     if len(groups) < (1 if weight == 1 else 2) or (name == "hex" and next(iter(groups)) in stamps):

@@ -33,14 +33,10 @@ def detect(source: InputFile, reading: Reading) -> str:
         return reading.format
     if not reading.patterns and table.is_obvious(source):
         return "table"
-    # Patterns take over any format that is made of lines.
-    lines = {
-        "daikon",
-        "perracotta",
-        "strace",
-        "sequences",
-        *([] if columns.named(reading) else ["jsonl", "table"]),
-    }
+    # Patterns take over any format that is made of lines, unless a column was named too.
+    lines = {"daikon", "perracotta", "strace", "sequences"}
+    if not columns.named(reading):
+        lines |= {"jsonl", "table"}
     candidates = (name for name in FORMATS if not reading.patterns or name not in lines)
     return next(name for name in candidates if reader(name).recognises(source, reading))
 
@@ -49,5 +45,8 @@ def has_global_ids(source: InputFile, reading: Reading) -> bool:
     """Whether `detect` would say "spans", without the cost of trying the formats after it."""
     if reading.format:
         return reading.format == "spans"
-    is_text = not source.container and not xml_stream.starts(source)
-    return is_text and '"' in source.head[:1000] and reader("spans").recognises(source, reading)
+    return (
+        xml_stream.is_other_text(source)
+        and '"' in source.head[:1000]
+        and reader("spans").recognises(source, reading)
+    )

@@ -15,7 +15,7 @@ from msgspec import Raw, Struct
 from triage.arrays import Ints
 from triage.io import json_values
 from triage.io.input_file import InputFile
-from triage.traces.batches import Batches, coded, marks
+from triage.traces.batches import Batches, coded, coded_numbers, cut_rows
 from triage.traces.coding import Coded
 from triage.traces.reading import Reading
 
@@ -50,9 +50,8 @@ def read(source: InputFile, reading: Reading) -> Batches:
     tables, lost = [], set[str]()
     for records in _records(source):
         calls = [record for record in records if record.ph in _PHASES]
-        for record in (
-            (each for each in records if each.ph not in _PHASES) if len(calls) < len(records) else ()
-        ):
+        rest = [record for record in records if record.ph not in _PHASES] if len(calls) < len(records) else []
+        for record in rest:
             others.update((record.ph or "")[:1].strip("M"))
             if (record.viztracer_metadata or {}).get("overflow"):
                 lost.add("trace-start")
@@ -71,7 +70,7 @@ def read(source: InputFile, reading: Reading) -> Batches:
         )
     if tables:
         yield from _slices(pa.concat_tables(tables), names)
-        yield marks((name, cut) for name in names for cut in sorted(lost))
+        yield cut_rows((name, cut) for name in names for cut in sorted(lost))
 
 
 def _records(source: InputFile) -> Iterator[list[_Record]]:
@@ -117,15 +116,10 @@ def _slices(table: pa.Table, names: list[str]) -> Batches:
     order = order[phase[order] != _END]
     depth = np.fromiter(_depths(*(each[order] for each in (thread, start, opening, end, closing))), np.int32)
     event = Coded.of(table["event"]).take(rows[order])
-    yield pa.table(
-        {
-            "trace": coded(thread[order], names),
-            "event": coded(event.codes, event.values),
-            "depth": coded(depth, list(map(str, range(depth.max(initial=0) + 1)))),
-        }
-    )
-    yield marks((names[each], "trace-start") for each in sorted(unbegun))
-    yield marks((names[each], "trace-end") for each in np.unique(thread[order][end[order] == _NEVER]))
+    trace = coded(thread[order], names)
+    yield pa.table({"trace": trace, "event": coded(event.codes, event.values), "depth": coded_numbers(depth)})
+    yield cut_rows((names[each], "trace-start") for each in sorted(unbegun))
+    yield cut_rows((names[each], "trace-end") for each in np.unique(thread[order][end[order] == _NEVER]))
 
 
 def _pairs(thread: Ints, phase: Ints) -> tuple[list[int], list[int], set[int]]:
@@ -145,6 +139,7 @@ def _pairs(thread: Ints, phase: Ints) -> tuple[list[int], list[int], set[int]]:
 
 
 def _depths(*columns: Ints) -> Iterator[int]:
+    """For each slice in order, how many others are still running on its thread."""
     ends: list[tuple[int, int, int]] = []
     for thread, start, opening, end, closing in zip(*(column.data for column in columns), strict=True):
         while ends and ends[-1] <= (thread, start, opening):

@@ -47,4 +47,4 @@ def _batches(stream: Iterator[list[Raw]], paths: dict[str, tuple[str, ...]], sou
         cells = {
             part: json_values.texts(found) for part, found in json_values.fields(raws, paths, source).items()
         }
-        yield columns.doubted(typed(pa.table(cells)), paths.get("time", [None])[-1])
+        yield columns.with_time_doubt(typed(pa.table(cells)), paths.get("time", [None])[-1])

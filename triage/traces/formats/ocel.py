@@ -12,8 +12,7 @@ from triage.io import json_values, xml_stream
 from triage.io.delimited import listed
 from triage.io.input_file import InputFile
 from triage.traces.batches import Batches, batched, schema
-from triage.traces.columns import NO_COLUMN
-from triage.traces.reading import Reading
+from triage.traces.reading import NO_COLUMN, Reading
 
 _JSON = re.compile(
     r'\s*\{\s*"(?:objectTypes|eventTypes|ocel:(?:global|events|objects))'
@@ -70,9 +69,8 @@ def read(source: InputFile, reading: Reading) -> Batches:
         for name in names
         if name in traces
     )
-    return batched(
-        rows, schema(["trace", "event", "object", "class", *["time"] * (reading.time_column != NO_COLUMN)])
-    )
+    time = [] if reading.time_column == NO_COLUMN else ["time"]
+    return batched(rows, schema(["trace", "event", "object", "class", *time]))
 
 
 def _connected(linked: list[dict[str, None]]) -> dict[str, str]:

@@ -32,7 +32,7 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
             for batch in file.iter_batches(columns=[*chosen.values()], use_threads=False):
                 table = _flat(pa.table(batch))
                 cells = typed(pa.table({part: _text(table[name]) for part, name in chosen.items()}))
-                yield columns.doubted(cells, chosen.get("time"))
+                yield columns.with_time_doubt(cells, chosen.get("time"))
     except (pa.ArrowException, OSError) as error:
         raise source.error(f"cannot be read as Parquet ({str(error).strip()[:100]})") from None
 

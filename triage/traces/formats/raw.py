@@ -1,5 +1,6 @@
 """An application's own log: a line is an event, named by the template of its message."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from triage.traces.batches import Batches, coded, typed
 from triage.traces.coding import Coded
 from triage.traces.formats import table
 from triage.traces.messages import STAMP, message
-from triage.traces.reading import Reading
+from triage.traces.reading import NO_COLUMN, Reading
 
 # How much of the files templates are mined from, and how much a trace id is looked for in.
 _BLOCKS = 4
@@ -28,13 +29,13 @@ _message = lru_cache(1 << 16)(message)
 
 
 def recognises(source: InputFile, reading: Reading) -> bool:
-    if reading.event_column or "event" in patterns.parts(reading) or table.is_named_so(source.path):
+    if reading.event_column or "event" in patterns.parts(reading) or table.has_table_suffix(source.path):
         return False
     if not re.search(r"[ \t:|]", source.head):
         return False
     headed = _headed(source, reading)
     if re.search(_stamp(reading), source.head[:5000]):
-        return _mostly(headed) and not _is_table(source, reading)
+        return _has_headers(headed) and not _is_table(source, reading)
     # Texada's events can have names such as "ERROR disk".
     texadas = re.search(r"^--+\s*$", source.head, re.MULTILINE)
     return 2 * sum(headed) > len(headed) and not texadas and not _is_table(source, reading)
@@ -44,18 +45,19 @@ def _is_table(source: InputFile, reading: Reading) -> bool:
     """A table's rows can start with a time, but its header cannot."""
     if not (header := find_header(source, columns.expected(reading))):
         return False
-    line = as_shown(source.head.split("\n", header.lines)[header.lines - 1])
+    line = as_shown(source.first_lines(header.lines)[-1])
     tabular = header.known > 1 or (header.lines == 1 and table.recognises(source, Reading()))
     return tabular and not _name(line, reading.time_format, headers=True)
 
 
 def _headed(source: InputFile, reading: Reading) -> list[bool]:
     """Whether each of the first lines has a header. Indented ones, as in a stack trace, do not count."""
-    lines = islice((line for line in source.head.split("\n", 1000)[:1000] if line[:1].strip()), 100)
+    lines = islice((line for line in source.first_lines(1000) if line[:1].strip()), 100)
     return [bool(_name(as_shown(line), reading.time_format, True)) for line in lines]
 
 
-def _mostly(headed: list[bool]) -> bool:
+def _has_headers(headed: list[bool]) -> bool:
+    """A third of the lines is enough, since a message can run over several."""
     return 3 * sum(headed) > len(headed)
 
 
@@ -80,7 +82,7 @@ def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[pa.Array, Cod
     """Lines and their messages. Lines that differ only in their digits are looked at once."""
     import pyarrow.compute as pc
 
-    headers = _mostly(_headed(source, reading))
+    headers = _has_headers(_headed(source, reading))
     for block in source.blocks():
         text = as_shown(block.decode()).encode().removesuffix(b"\n")
         lines, zeroed = pc.split_pattern(pa.array([text, text.translate(_ZEROS)], pa.string()), "\n")
@@ -93,13 +95,13 @@ def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[pa.Array, Cod
 def settled(sources: Sequence[InputFile], reading: Reading) -> Reading:
     """With the templates and the trace id that the start of these files shows, where it has none yet."""
     if not reading.templates:
-        blocks = (islice(_blocks(source, reading), -(-_BLOCKS // len(sources))) for source in sources)
+        blocks = (islice(_blocks(source, reading), math.ceil(_BLOCKS / len(sources))) for source in sources)
         messages = (text for _, found in chain.from_iterable(blocks) for text in found.values)
         reading = replace(reading, templates=templates.mined(messages))
     if reading.trace_field is not None:
         return reading
     name = reading.trace_column
-    if name == columns.NO_COLUMN or "trace" in patterns.parts(reading) or (reading.separator and not name):
+    if name == NO_COLUMN or "trace" in patterns.parts(reading) or (reading.separator and not name):
         return replace(reading, trace_field="")
     fit = (each for each in fields(sources, reading) if (key(each.name) == key(name) if name else each.sure))
     return replace(
@@ -171,12 +173,12 @@ def _time_regex(source: InputFile, reading: Reading) -> str | None:
     """
     from triage.traces import times
 
-    if reading.time_column == columns.NO_COLUMN or "time" in patterns.parts(reading):
+    if reading.time_column == NO_COLUMN or "time" in patterns.parts(reading):
         return None
     regex = rf"^.{{0,100}}?\b(?P<time>{_stamp(reading)})"
     if reading.time_format:
         return regex
-    lines = [line for line in as_shown(source.head).split("\n", 1000)[:1000] if _name(line, None, True)]
+    lines = [line for line in map(as_shown, source.first_lines(1000)) if _name(line, None, True)]
     stamps = _extracted(lines, regex)
     if stamps.null_count >= len(stamps) / 10:
         return None

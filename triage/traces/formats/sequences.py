@@ -24,7 +24,7 @@ def _events(line: str) -> list[str]:
 
 def recognises(source: InputFile, reading: Reading) -> bool:
     """The words of an event's name keep their places from line to line, and the events of a trace do not."""
-    lines = source.head.split("\n", 200)[:200]
+    lines = source.first_lines(200)
     if reading.separator or re.search(r'^--+\s*$|[(){}"=:]', source.head[:20_000], re.MULTILINE):
         return False
     if " " not in source.head and not _BETWEEN.search(source.head):

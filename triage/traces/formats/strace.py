@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from triage.io.input_file import InputFile, as_shown
 from triage.text import counted
-from triage.traces.batches import Batches, batched, distinct, schema
+from triage.traces.batches import Batches, batched, schema, unique_name
 from triage.traces.formats.descriptors import Process, Row
 from triage.traces.reading import Reading
 
@@ -22,14 +22,13 @@ _LINE = re.compile(
 )
 _RETURN = re.compile(r"\) += (?:-?\d|\?)|<unfinished \.\.\.>")
 _ATTACHED = re.compile(r"strace: Process (\d+) attached")
+_DETAIL = (" >", " |")  # the stack frames of -k, and dumps of data
 _FORKS = ("clone", "clone3", "fork", "vfork")
 
 
 def recognises(source: InputFile, reading: Reading) -> bool:
     lines = [
-        as_shown(line)
-        for line in source.head.split("\n", 100)[:100]
-        if line.strip() and not line.startswith((" >", " |"))
+        as_shown(line) for line in source.first_lines(100) if line.strip() and not line.startswith(_DETAIL)
     ]
     calls = sum(bool(_LINE.match(line) and _RETURN.search(line)) for line in lines)
     return 3 * calls > len(lines)
@@ -59,7 +58,7 @@ class _Tracer:
                 if process and process.pending and _RETURN.search(line):
                     # A message on the same stream split the call's line.
                     yield from self.finish(process, line)
-                elif line.strip() and not line.startswith((" >", " |", "strace: ")):
+                elif line.strip() and not line.startswith((*_DETAIL, "strace: ")):
                     strays += 1
                     example = example or f"line {number}: {self.source.quoted(line)}"
                 continue
@@ -96,7 +95,7 @@ class _Tracer:
         # With a filter such as -e trace=openat,close, nothing tells a thread from a process.
         openers = {} if self.shows_forks else self.openers
         self.alive[pid] = Process(
-            distinct(f"pid {pid}" if pid else self.source.path.name, self.uses), openers
+            unique_name(f"pid {pid}" if pid else self.source.path.name, self.uses), openers
         )
         return self.alive[pid]
 

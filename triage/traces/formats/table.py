@@ -17,17 +17,15 @@ _ITEM = r"""'[^']*'|"[^"]*"|\d+"""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:[\s,]++|(?=\])))*+\]")
 
 
-def is_named_so(path: Path) -> bool:
+def has_table_suffix(path: Path) -> bool:
     return bool({".csv", ".tsv"} & {*map(str.lower, path.suffixes)})
 
 
 def is_obvious(source: InputFile) -> bool:
     """Whether the first line is a header with a trace and an event."""
-    first = (
-        re.match(r'[\w ,;\t|:"]{1,1000}\n', source.head)
-        if is_named_so(source.path) and not source.container
-        else None
-    )
+    if not has_table_suffix(source.path) or source.container:
+        return False
+    first = re.match(r'[\w ,;\t|:"]{1,1000}\n', source.head)
     keys = {delimited.key(cell) for cell in re.split(r"[,;\t|]", first[0] if first else "")}
     return all(keys & {*columns.USUAL[part]} for part in ("trace", "event"))
 
@@ -40,7 +38,7 @@ def recognises(source: InputFile, reading: Reading) -> bool:
     header = delimited.find_header(source, columns.expected(reading))
     if header is None:
         return False
-    if is_named_so(source.path) or (header.known and len(header.names) > 1):
+    if has_table_suffix(source.path) or (header.known and len(header.names) > 1):
         return True
     # A table under unknown names must get an error, and not be taken for one event a line.
     lines = [
@@ -55,7 +53,7 @@ def read(source: InputFile, reading: Reading) -> Batches:
         chosen = columns.choose(header.names, source, reading)
         time_name = header.names[chosen["time"]] if "time" in chosen else None
         for batch in completed(delimited.batches(source, header, chosen, schema(chosen)), source, reading):
-            yield columns.doubted(batch, time_name)
+            yield columns.with_time_doubt(batch, time_name)
 
 
 def completed(batches: Batches, source: InputFile, reading: Reading) -> Batches:
@@ -72,20 +70,18 @@ def completed(batches: Batches, source: InputFile, reading: Reading) -> Batches:
 
 def _one_id_a_row(batch: pa.Table, name: str) -> pa.Table:
     """A row that lists several ids, as OCEL's tables do with `['o1', 'o2']`, is an event of each."""
-    if name not in batch.column_names or not any(
-        b"[" in _text(each.dictionary) for each in batch[name].chunks
-    ):
+    if name not in batch.column_names or not any(map(_has_bracket, batch[name].chunks)):
         return batch
     cells = Coded.of(batch[name])
-    lists = pa.array([*map(_ids, cells.values), [""]], pa.list_(pa.string())).take(
-        cells.codes % (len(cells.values) + 1)
-    )
+    by_code = pa.array([*map(_ids, cells.values), [""]], pa.list_(pa.string()))
+    lists = by_code.take(cells.codes % len(by_code))
     batch = batch.take(lists.value_parent_indices())
     return batch.set_column(batch.column_names.index(name), name, lists.flatten().dictionary_encode())
 
 
-def _text(strings: pa.Array) -> bytes:
-    return bytes(strings.buffers()[2] or b"")
+def _has_bracket(column: pa.DictionaryArray) -> bool:
+    """Searches the bytes of all the values at once."""
+    return b"[" in bytes(column.dictionary.buffers()[2] or b"")
 
 
 def _ids(cell: str) -> list[str]:

@@ -10,9 +10,8 @@ import pyarrow as pa
 from triage.io.delimited import listed
 from triage.io.input_file import InputFile
 from triage.io.xml_stream import XmlStream, starts
-from triage.traces.batches import Batches, distinct, typed
-from triage.traces.columns import NO_COLUMN
-from triage.traces.reading import Reading
+from triage.traces.batches import Batches, typed, unique_name
+from triage.traces.reading import NO_COLUMN, Reading
 
 _NAME = "concept:name"
 _USUAL = {"event": _NAME, "lifecycle": "lifecycle:transition", "time": "time:timestamp"}
@@ -26,11 +25,8 @@ def recognises(source: InputFile, reading: Reading) -> bool:
 
 def read(source: InputFile, reading: Reading) -> Batches:
     named = {"event": reading.event_column, "object": reading.object_column, "time": reading.time_column}
-    keys = {
-        part: key
-        for part, key in (_USUAL | {p: k for p, k in named.items() if k}).items()
-        if key != NO_COLUMN
-    }
+    keys = _USUAL | {part: key for part, key in named.items() if key}
+    keys = {part: key for part, key in keys.items() if key != NO_COLUMN}
     document = _Document(source, reading.trace_column or _NAME, [*dict.fromkeys(keys.values())])
     seen = set[str]()
     for traces, cells in document.batches():
@@ -91,6 +87,7 @@ class _Document(XmlStream):
                 self.traces, self.cells = [], [column[count:] for column in self.cells]
 
     def shortened(self, text: str) -> str:
+        """The text with one tag in place of each run of usual events, whose cells go to `runs`."""
         parts, width = self.usual.split(text), len(self.keys) + 1
         between, *cells = (parts[place::width] for place in range(width))
         bounds = sorted({0, *compress(range(len(between)), between), len(between) - 1})
@@ -124,7 +121,7 @@ class _Document(XmlStream):
             self.event = {}
         elif tag == "trace" and len(self.open) == 1:
             count = len(self.cells[0]) - len(self.traces)
-            self.traces += [distinct(self.trace_name or "trace", self.uses)] * count
+            self.traces += [unique_name(self.trace_name or "trace", self.uses)] * count
             self.filled += bool(count)
             self.trace_name = ""
 
