@@ -37,6 +37,9 @@ import shop
 def test_total():
     shop.total()
 
+def test_again():
+    shop.total()
+
 def test_that_leaks_itself():
     shop.receipt(), open(__file__)
 """
@@ -78,7 +81,11 @@ def test_pytest_finds_a_leak_with_no_settings_and_no_heavy_import(tmp_path):
         E   This connection is never closed"""
     assert textwrap.dedent(report) in output
     assert "FAILED test_shop.py::test_total" in output
-    assert "1 failed, 1 passed" in output
+    assert "2 failed, 1 passed" in output
+    assert (
+        output.count("trace test_shop.py::test_total") == output.count("trace test_shop.py::test_again") == 1
+    )
+    assert "<given>" not in output
     assert "loaded: set()" in output
     (tmp_path / "shop.py").write_text("def total(): pass\ndef receipt(): pass\n")
     assert "made no resource" in run(*PYTEST, "--triage")
@@ -101,7 +108,7 @@ def test_a_projects_rules_pass_until_it_takes_the_offer(tmp_path):
     assert "shop.py:9: in total" in run("triage", "check", "rules.toml", "calls.csv.gz", code=1)
     run("triage", "export", "a.triage", "-o", "rules.toml")
     run("triage", "baseline", "rules.toml", "calls.csv.gz")
-    assert "Passed 1 known violation" in run(*PYTEST, "--triage", "--triage-rules", "rules.toml")
+    assert "Passed 2 known violations" in run(*PYTEST, "--triage", "--triage-rules", "rules.toml")
 
 
 def wheel_with_pack(package, rules, folder):

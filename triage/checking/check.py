@@ -69,12 +69,12 @@ class Result:
     checkout: Checkout | None = None
     """The project's source, if it was at hand."""
 
-    def entry(self, finding: Finding) -> str:
+    def entry(self, finding: Finding, trace: str = "") -> str:
         """With its line of source, which may be secret, and so goes into no file for CI."""
         site, checkout = finding.site, self.checkout
         if checkout and site.line and checkout.at(site):
-            return finding.text(checkout.lines(checkout.root / site.path)[site.line - 1])
-        return finding.text()
+            return finding.text(checkout.lines(checkout.root / site.path)[site.line - 1], trace)
+        return finding.text(trace=trace)
 
     @property
     def faults(self) -> list[str]:

@@ -89,10 +89,13 @@ class Finding:
         remark = found.remark.replace(RESULTS["any"], "")
         return replace(found, trace=without_parameters(first), remark=remark)
 
-    def text(self, source: str = "") -> str:
-        """The place, its line of source, the rule, the trace and the excerpt, safe to print."""
-        main, site = self.main, self.site
-        others = [test for test in self.tests if test != self.excerpt.trace]
+    def text(self, source: str = "", trace: str = "") -> str:
+        """The place, its line of source, the rule, the trace and the excerpt, safe to print.
+
+        Under a `trace` other than the excerpt's, there is no excerpt.
+        """
+        main, site, trace = self.main, self.site, trace or self.excerpt.trace
+        others = [test for test in self.tests if test != trace]
         # Whoever meets a pack's rule has never seen it, and is better served by its note.
         told = main.pack and main.note and site.function
         heading = f"in {site.function}" if told else main.english
@@ -101,9 +104,9 @@ class Finding:
             f"{site.place}: {heading}" if site.path else heading,
             *[f">   {source.strip()}"] * bool(source),
             *(f"E   {line}" for line in textwrap.wrap(main.note, _NOTE_WIDTH)),
-            f"  {main.english} ({main.pack})" if told else f"  {remark}",
-            f"  trace {self.excerpt.trace}",
-            *(f"    {row}" for row in self.excerpt.text()),
+            *[f"  {remark}"] * (not told),
+            f"  trace {trace}",
+            *(f"    {row}" for row in self.excerpt.text() if trace == self.excerpt.trace),
         ]
         lines += [f"  {self.main.through(origin)}" for origin in self.main.origins[:_NAMED]]
         if len(self.calls) > 1:

@@ -179,10 +179,11 @@ class Gate:
         result = check(rules, read_log([log], reading)[0], origin=str(self.rules or ""), **options)
         broken: defaultdict[str, list[str]] = defaultdict(list)
         for finding in result.findings:
-            for test in dict.fromkeys(recorded.tests.get(trace, "") for trace in finding.tests):
+            firsts = {recorded.tests.get(trace, ""): trace for trace in reversed(finding.tests)}
+            for test, trace in reversed(firsts.items()):
                 # A test that has failed already keeps its own reason, and fails once.
                 fails = test in self.reports and not self.reports[test].failed
-                (broken[test] if fails else self.lines).append(result.entry(finding))
+                (broken[test] if fails else self.lines).append(result.entry(finding, trace if fails else ""))
         self.lines += map(printable, result.faults)
         if self.lines or (self.rules and not result.checked):
             session.testsfailed += 1
