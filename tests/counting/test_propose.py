@@ -53,7 +53,8 @@ def test_screening_loses_no_rule_that_reaches_the_confidence(seed, monkeypatch):
     log = definitions.random_log(seed, names=7, traces=150, longest=4 + seed)
     every = np.array(list(permutations(range(7), 2)))
     counts = count(log, "trace", *every.T)
-    best = np.nan_to_num([counts.kinds[kind].confidence for kind in PAIR_KINDS[:3]]).max(axis=0)
+    kinds = [counts.kinds[kind] for kind in PAIR_KINDS[:3]]
+    best = np.max([kind.satisfied / np.maximum(kind.support, 1) for kind in kinds], axis=0)
     # A confidence that some rule has exactly is where an error of rounding would show.
     for min_confidence in [1, *np.sort(best[best > 0])[::-4][:4]]:
         reaching = set(map(tuple, every[best >= min_confidence].tolist()))

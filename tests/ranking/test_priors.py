@@ -7,7 +7,7 @@ import pytest
 
 import triage
 from triage.arrays import pack, unpack
-from triage.evaluation.tasks import read_labels
+from triage.evaluation.tasks import read_labels, task_folders
 from triage.ranking.prior import resolve, shipped
 
 SAMPLES = Path(__file__).parents[2] / "sample_traces"
@@ -42,6 +42,12 @@ def test_train_replaces_only_a_prior(run, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     done = run("train", SAMPLES / "ZipFile", "-o", "notes.txt")
     assert (done.returncode, (tmp_path / "notes.txt").read_text()) == (2, "mine")
+
+
+def test_a_task_with_labels_and_legal_uses_counts_once(tmp_path):
+    for name in ("labels.csv", "legal.csv.gz"):
+        (tmp_path / name).touch()
+    assert task_folders(tmp_path, "legal.csv.gz") == [tmp_path]
 
 
 def test_a_session_without_answers_trains_nothing(services, tmp_path):

@@ -119,13 +119,14 @@ GOOD = '[[rule]]\nevery = "a"\nfollowed-by = "b"\n\n'
         ("[[rule]]\nonce = 3", "line 6: an event is a name"),
         ('[[rule]]\nonce = { event = "a", result = "yes" }', "line 5: the result is 'yes'"),
         ('[[rule]]\nonce = "a"\nnote = 1', "line 7: `note` must be text"),
+        ('[[rule]]\nonce = "a"\nof = 1', "line 7: `of` must be text"),
         ("[[rule]]\nonce = a", "line 6, column 8: not valid TOML"),
         ('[[rules]]\nonce = "a"', r"line 5: an entry is \[\[rule\]\]"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(tmp_path, text, message):
     (tmp_path / "rules.toml").write_text(GOOD + text)
-    with pytest.raises(TriageError, match=f"rules.toml, {message}"):
+    with pytest.raises(TriageError, match=f"^[^,]*rules.toml, {message}"):
         read_rule_file(tmp_path / "rules.toml")
 
 

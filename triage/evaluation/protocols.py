@@ -27,13 +27,7 @@ def labelled(log: Log, folder: Path) -> tuple[Log, RuleList, Bools]:
     every = [rules.rule(row) for row in range(len(rules))]
     rows = [row for row, rule in enumerate(every) if len(caught(log, rule, "object"))]
     legal, _ = read_log([folder / LEGAL])
-    true = {
-        one.rule
-        for one in check([Listed(every[row], "object") for row in rows], legal).verdicts
-        if one.status == "held"
-    }
-    return (
-        tally.sample,
-        rules.take(np.array(rows, np.int64)),
-        np.array([every[row] in true for row in rows], bool),
-    )
+    verdicts = check([Listed(every[row], "object") for row in rows], legal).verdicts
+    true = {one.rule for one in verdicts if one.status == "held"}
+    labels = np.array([every[row] in true for row in rows], bool)
+    return tally.sample, rules.take(np.array(rows, np.int64)), labels

@@ -10,12 +10,11 @@ from triage.arrays import Bools
 from triage.errors import TriageError
 from triage.evaluation import protocols
 from triage.evidence.gather import with_evidence
-from triage.io.delimited import read_table
-from triage.io.spreadsheet import unguard
+from triage.io.input_file import InputFile
 from triage.mining.candidates import listed, mined, pairs_of
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import tally_log
-from triage.rules.files import COLUMNS
+from triage.rules.files import COLUMNS, table_rows
 from triage.rules.listed import Listed, from_fields
 from triage.rules.rule import Rule
 from triage.traces.log import Log
@@ -41,11 +40,8 @@ class Task:
 
 def read_labels(path: Path) -> dict[Rule, bool]:
     labels: dict[Rule, bool] = {}
-    for number, row in enumerate(
-        read_table(path, ("until", "class", "id"), (*COLUMNS, "label")).to_pylist(), 1
-    ):
-        where = f"{path}, rule {number}"
-        rule = from_fields({column: unguard(cell) for column, cell in row.items()}, where).rule
+    for row, where in table_rows(InputFile(Path(path)), ("until", "class", "id"), (*COLUMNS, "label")):
+        rule = from_fields(row, where).rule
         label = _LABELS.get(row["label"].lower())
         if label is None:
             raise TriageError(f"{where}: the label {row['label']!r} is neither 1 nor 0")
@@ -82,4 +78,4 @@ def labelled(name: str, log: Log, labels: Mapping[Rule, bool]) -> Task:
 
 def task_folders(folder: Path, *marks: str) -> list[Path]:
     """The labelled tasks in a folder, at any depth. A file named in `marks` also makes a folder one."""
-    return sorted(labels.parent for mark in ("labels.csv", *marks) for labels in folder.rglob(mark))
+    return sorted({labels.parent for mark in ("labels.csv", *marks) for labels in folder.rglob(mark)})

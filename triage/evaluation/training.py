@@ -50,11 +50,13 @@ def _examples(source: Path | Task, needs_measures: bool) -> Examples:
         return _answers(source, needs_measures)
     task = source if isinstance(source, Task) else read_task(source)
     return Examples(
-        ranker_evidence(needs_measures, task.rules, task.log), task.labels, _counts(task.rules, task.labels)
+        ranker_evidence(needs_measures, task.rules, task.log),
+        task.labels,
+        _example_weights(task.rules, task.labels),
     )
 
 
-def _counts(rules: RuleList, labels: Bools) -> Floats:
+def _example_weights(rules: RuleList, labels: Bools) -> Floats:
     """Thirty members of one fact are far from thirty examples."""
     alike = facts(rules, rules.scope) * 2 + labels
     counts: Floats = np.bincount(alike)[alike] ** -0.5
@@ -76,5 +78,5 @@ def _answers(path: Path, needs_measures: bool) -> Examples:
         return Examples(
             {name: values[known] for name, values in evidence.items()},
             labels[known],
-            _counts(rules, labels)[known],
+            _example_weights(rules, labels)[known],
         )

@@ -4,7 +4,7 @@ It is unknown without a source, for a rule per trace, and where either method is
 No training task has a source, so these weights stay as they are given here.
 """
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -39,15 +39,11 @@ _LONGEST_QUOTE = 70
 def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
     if (code := subject.code) is None:
         return {}
-    names, found = (
-        subject.tally.names,
-        {name: np.full(len(subject.rules), np.nan, np.float32) for name in WEIGHED},
-    )
-    rules, shown = subject.rules, cache(lambda *events: _signs(code, *(names[event] for event in events)))
+    rules, signs = subject.rules, cache(partial(_signs, code))
+    found = {name: np.full(len(rules), np.nan, np.float32) for name in WEIGHED}
     for row in subject.on_objects.tolist():
-        for name, place in shown(
-            *(int(events[row]) for events in (*rules.roles, rules.first, rules.guarded))
-        ).items():
+        events = (rules.names[role[row]] for role in (*rules.roles, rules.first, rules.guarded))
+        for name, place in signs(*events).items():
             found[name][row] = place is not None
             if place and name in _QUOTED:
                 line = code.tree.lines(place.path)[place.line - 1].strip().strip('"')

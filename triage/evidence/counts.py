@@ -37,15 +37,15 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
         # A rule on an object and its owner is compared with others as the trace shows them.
         rows = np.flatnonzero((rules.scope == OBJECT) == (scope == "object"))
         pair = tally.find(first[rows], then[rows])
-        own = _order(counts, pair, _of(tally.reverses, pair, -1))
-        own |= _standing(tally, counts, subject.looks_ahead[rows], (first[rows], then[rows]), pair)
+        own = _order(counts, pair, _at(tally.reverses, pair, -1))
+        own |= _among_rivals(tally, counts, subject.looks_ahead[rows], (first[rows], then[rows]), pair)
         for column, values in own.items():
             found.setdefault(column, np.zeros(len(rules), np.float32))[rows] = values
     found["lift"] = found["held"] - found["other_presence"]
     # The leading event of alternatives answers only its own part of the triggers.
     for name in ("trigger_turns", "other_at_edge"):
         found[name] = np.where(
-            known["has_alternatives"] > 0, np.minimum(found[name] / _part(subject), 1), found[name]
+            known["has_alternatives"] > 0, np.minimum(found[name] / _lead_share(subject), 1), found[name]
         )
     adrift = _adrift(tally)
     found |= _construction(tally, first, then, {**known, **found})
@@ -58,7 +58,7 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
     }
 
 
-def _part(subject: Subject) -> Floats:
+def _lead_share(subject: Subject) -> Floats:
     """Of the calls on each rule's widest side, the share that its commonest event has."""
     rules, part = subject.rules, np.ones(len(subject.rules))
     occurrences = subject.tally.counts["trace"].occurrences
@@ -68,7 +68,7 @@ def _part(subject: Subject) -> Floats:
     return part
 
 
-def _of(column: Any, pair: Ints, otherwise: int = 0) -> Any:
+def _at(column: Any, pair: Ints, otherwise: int = 0) -> Any:
     """A column's values for these pairs, of which -1 is one that was not counted."""
     return np.append(column, otherwise)[pair]
 
@@ -117,21 +117,21 @@ def _holding(rules: RuleList) -> dict[str, Floats]:
 
 
 def _order(counts: Counts, pair: Ints, reverse: Ints) -> dict[str, Floats]:
-    ordered, together = _of(counts.ordered, pair), _of(counts.together, pair)
+    ordered, together = _at(counts.ordered, pair), _at(counts.together, pair)
     return {
         "ordered": share(ordered, together),
-        "reversed": share(_of(counts.ordered, reverse), together),
-        "equal": share(_of(counts.equal, pair), together),
-        "adjacent": share(_of(counts.adjacent, pair), _of(counts.turns, pair)),
-        "distance": share(_of(counts.distance, pair), ordered),
+        "reversed": share(_at(counts.ordered, reverse), together),
+        "equal": share(_at(counts.equal, pair), together),
+        "adjacent": share(_at(counts.adjacent, pair), _at(counts.turns, pair)),
+        "distance": share(_at(counts.distance, pair), ordered),
     }
 
 
-def _standing(
+def _among_rivals(
     tally: Tally, counts: Counts, ahead: Bools, events: tuple[Ints, Ints], pair: Ints
 ) -> dict[str, Floats]:
     """Where the trigger and the other event fall, and how the rule compares with others on them."""
-    (first, then), side, turns = events, ahead.astype(np.intp), _of(counts.turns, pair)
+    (first, then), side, turns = events, ahead.astype(np.intp), _at(counts.turns, pair)
     trigger, other = np.where(ahead, first, then), np.where(ahead, then, first)
     # Row 0 of these arrays looks back, as a precedence does, and row 1 ahead.
     ways = counts.kinds["precedence"], counts.kinds["response"]
@@ -144,7 +144,7 @@ def _standing(
     edge = np.array([share(counts.opens, counts.units), share(counts.closes, counts.units)])
     presence, position = share(counts.units, counts.total), share(counts.position, counts.occurrences)
     return {
-        "converse": np.where(ahead, _of(holds[0], pair), _of(holds[1], pair)),
+        "converse": np.where(ahead, _at(holds[0], pair), _at(holds[1], pair)),
         "rivals": np.log1p(rivals[side, trigger]),
         "trigger_turns": share(turns, counts.occurrences[trigger]),
         "other_turns": share(turns, counts.occurrences[other]),

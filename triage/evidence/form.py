@@ -40,9 +40,7 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
     functions = (rules.scope == TRACE) & loose[rules.first] & loose[rules.then]
     of_calls = objects is not None and (log.result is not None or log.depth is not None)
     return {
-        "same_object": rules.scope != TRACE
-        if "object" in subject.tally.counts
-        else np.full(len(rules), np.nan),
+        "same_object": np.full(len(rules), np.nan) if objects is None else rules.scope != TRACE,
         "looks_ahead": subject.looks_ahead,
         "about_pair": subject.asks_order,
         "rich": np.logical_or.reduce(list(forms.values())),

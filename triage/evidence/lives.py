@@ -5,13 +5,13 @@ It is unknown for a rule per trace.
 
 import numpy as np
 
-from triage.arrays import Bools, Evidence, Floats, Ints, Reason, share
-from triage.evidence.names import codes
+from triage.arrays import Bools, Evidence, Floats, Ints, Reason, count_in, share
+from triage.evidence.names import equal_codes
 from triage.evidence.subject import Subject, for_both_roles
 from triage.mining.counts import count_units
 from triage.mining.units import grouped
 from triage.rules.nesting import from_outside, own_callers
-from triage.rules.objects import object_of
+from triage.rules.objects import of_events
 from triage.rules.words import ENTERS, EXITS, parse
 from triage.traces.log import NONE, Log, Result
 
@@ -45,10 +45,10 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
 
 
 def _traits(log: Log) -> dict[str, Floats]:
-    """For each name."""
+    """For each name, a value for each of the traits in WEIGHED."""
     names, event = len(log.names), log.event.astype(np.int64)
     parsed = [parse(name) for name in log.names]
-    life, caller = object_of(log, np.arange(len(log))), own_callers(log)
+    life, caller = of_events(log), own_callers(log)
     result = np.zeros(len(log), np.int8) if log.result is None else log.result
     worked = (result != Result.THROW) & (life != NONE)
     outside = from_outside(log) & worked
@@ -67,7 +67,7 @@ def _traits(log: Log) -> dict[str, Floats]:
         return np.bincount(np.unique(life[calls] * names + event[calls]) % names, minlength=names)
 
     cells, repeats = np.unique((life * names + event)[worked], return_counts=True)
-    lives, owner = np.bincount(cells % names, minlength=names), codes(name.owner for name in parsed)
+    lives, owner = np.bincount(cells % names, minlength=names), equal_codes(name.owner for name in parsed)
     of_class = np.bincount(np.unique(cells // names * names + owner[cells % names]) % names, minlength=names)
     # The constructor and `with` are around everything, so they are nobody's first or last call.
     framing = np.array([name.constructor or name.method in ENTERS + EXITS for name in parsed])
@@ -104,17 +104,16 @@ def _together(log: Log, pivot: Ints, other: Ints) -> dict[str, Floats]:
     keys, made = np.sort(event[outer] * names + inner), np.bincount(event, minlength=names)
 
     def calling(one: Ints, two: Ints) -> Floats:
-        wanted = one * names + two
-        return share(np.searchsorted(keys, wanted, "right") - np.searchsorted(keys, wanted), made[one])
+        return share(count_in(keys, one * names + two), made[one])
 
     return {"pivot_calls_other": calling(pivot, other), "other_calls_pivot": calling(other, pivot)}
 
 
 def _order(log: Log, first: Ints, then: Ints) -> dict[str, Floats]:
+    """The order of the two among the calls that an object's users make."""
     assert log.object is not None
-    both = count_units(
-        grouped(log, np.where(from_outside(log), log.object, NONE)), np.r_[first, then], np.r_[then, first]
-    )
+    lives = grouped(log, np.where(from_outside(log), log.object, NONE))
+    both = count_units(lives, np.r_[first, then], np.r_[then, first])
     ordered, backward = both.ordered.reshape(2, -1)
     together, turns, adjacent = (
         column[: len(first)] for column in (both.together, both.turns, both.adjacent)

@@ -53,7 +53,7 @@ REASONS = [
 ]
 
 
-def codes(values: Iterable[object]) -> Ints:
+def equal_codes(values: Iterable[object]) -> Ints:
     """Equal numbers for equal values."""
     seen: dict[object, int] = {}
     return np.array([seen.setdefault(value, len(seen)) for value in values], np.int32)
@@ -74,14 +74,14 @@ def word_bags(names: Sequence[str]) -> Bools:
 
 def owner_sizes(names: Sequence[str], counted: Bools) -> Floats:
     """For each name, how many of the counted names its class has, and at least 1."""
-    owner = codes(parse(name).owner for name in names)
+    owner = equal_codes(parse(name).owner for name in names)
     sizes: Floats = np.maximum(np.bincount(owner, counted), 1.0)[owner]
     return sizes
 
 
 def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
     parsed, (first, then) = [parse(name) for name in subject.tally.names], subject.expected
-    owner, method = codes(name.owner for name in parsed), codes(name.words for name in parsed)
+    owner, method = equal_codes(name.owner for name in parsed), equal_codes(name.words for name in parsed)
     verb = np.array([_VERBS.get(name.verb, 0) for name in parsed], int)
     roles = np.array([name.role for name in parsed], str)
     role = {one: roles == one for one in ROLE_OF.values()}

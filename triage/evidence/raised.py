@@ -40,7 +40,7 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
     return {
         "refused": np.log1p(refused),
         "refusals_explained": explained,
-        "refused_nearby": best[pivot] + 0 * refused,
+        "refused_nearby": np.where(np.isnan(refused), np.nan, best[pivot]),
     }
 
 
@@ -55,6 +55,5 @@ def refusals(log: Log, rule: Rule, scope: Scope) -> Ints:
     if clause.paired:
         found = judge(log, clause._replace(at=clause.at + tried), scope, rule.of_class).blamed
         return np.intersect1d(found, matching(log, tried))
-    return judge(
-        log, clause._replace(at=tried) if clause.want else clause._replace(find=tried), scope, rule.of_class
-    ).blamed
+    attempted = clause._replace(at=tried) if clause.want else clause._replace(find=tried)
+    return judge(log, attempted, scope, rule.of_class).blamed

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from triage.arrays import Bools, Evidence, Floats, Ints, Reason, share
+from triage.arrays import Bools, Evidence, Floats, Ints, Reason, count_in, share
 from triage.evidence.subject import Subject
 from triage.mining.counts import count_units
 from triage.mining.units import grouped
+from triage.rules.index import traces
 from triage.rules.nesting import callers
 from triage.traces.log import NONE, Log, Result
 
@@ -48,7 +49,7 @@ def _results(log: Log, result: Ints, first: Ints, then: Ints) -> dict[str, Float
 
 def _nesting(log: Log, depth: Ints, first: Ints, then: Ints) -> dict[str, Floats]:
     names, event = len(log.names), log.event.astype(np.int64)
-    trace = np.repeat(np.arange(log.traces), np.diff(log.starts))
+    trace = traces(log).astype(np.int64)
     caller = callers(log)
     # One call for each trace, name and caller, so that a hot loop does not outvote the rest.
     _, calls = np.unique((trace * names + event) * (names + 1) + np.append(event, names)[caller], True)
@@ -63,7 +64,7 @@ def _nesting(log: Log, depth: Ints, first: Ints, then: Ints) -> dict[str, Floats
         enclosures.append((event[above] * names + event[calls]) * log.traces + trace[calls])
         above = caller[above]
     inside, wanted = np.unique(np.concatenate(enclosures)) // log.traces, first * names + then
-    nested = np.searchsorted(inside, wanted, "right") - np.searchsorted(inside, wanted)
+    nested = count_in(inside, wanted)
     pairs, row = np.unique(wanted, return_inverse=True)
     frames = count_units(grouped(log, caller + 1), *np.divmod(pairs, names))
     return {

@@ -33,18 +33,16 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
         # A set that counting alone put together explains any violations, and so says nothing of them.
         if known["named_alike"][row] or not found["width"][row]:
             found["mended"][strict] = np.maximum(found["mended"][strict], held[row] - held[strict])
-            found["has_wider_form"][strict] = np.maximum(
-                found["has_wider_form"][strict], "alternatives" in rule.forms
-            )
+            if "alternatives" in rule.forms:
+                found["has_wider_form"][strict] = 1
     return found
 
 
 def _simpler(rule: Rule) -> set[Rule]:
     """The rule with one of its alternatives alone, or without its results or its `until`."""
     firsts, thens, untils = rule.sides
-    shapes = [Sides((call,), thens, untils) for call in firsts] + [
-        Sides(firsts, (call,), untils) for call in thens
-    ]
+    shapes = [Sides((call,), thens, untils) for call in firsts]
+    shapes += [Sides(firsts, (call,), untils) for call in thens]
     shapes += [Sides(tuple(Call(call.name) for call in firsts), thens, untils), Sides(firsts, thens)]
     forms = {(shape, rule.of_class) for shape in shapes} | {(rule.sides, "")}
     return {Rule(rule.kind, *shape, of_class) for shape, of_class in forms - {(rule.sides, rule.of_class)}}

@@ -1,6 +1,7 @@
 """The rules that the kinds propose class by class, counted by the evaluator under a budget."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def _proposals(
 
 def _affordable(log: Log, rules: Iterator[tuple[Rule, Scope]]) -> Iterator[tuple[Rule, Scope]]:
     work = WORK
-    for _, (rule, scope) in zip(range(MOST_RULES), rules, strict=False):
+    for rule, scope in islice(rules, MOST_RULES):
         others = any(clause.others for clause in rule.clauses)
         work -= len(log) if others else sum(len(occurrences(log, name)) for name in rule.events)
         if work < 0:

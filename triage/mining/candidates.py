@@ -38,9 +38,8 @@ def listed(tally: Tally, rules: Sequence[Listed], scopes: Collection[Scope] = SC
         rule = one.rule
         countable = rule.is_pair and rule.kind in PAIR_KINDS and rule.first != rule.then
         # Only the evaluator knows owners, which decide the scope of a pair that forbids.
-        scope = one.scope or (
-            scope_of(log, rule, scopes) if KIND[rule.kind].forbids or not countable else None
-        )
+        needs_evaluator = KIND[rule.kind].forbids or not countable
+        scope = one.scope or (scope_of(log, rule, scopes) if needs_evaluator else None)
         scope = scope if "object" in tally.counts else "trace"
         groups[rule.kind if countable and scope != "owner" else "", scope].append(row)
     lists, occurrences = [], tally.counts["trace"].occurrences
@@ -48,18 +47,12 @@ def listed(tally: Tally, rules: Sequence[Listed], scopes: Collection[Scope] = SC
         own = [rules[row].rule for row in rows]
         if kind:
             pair = tally.find(*(tally.codes(getattr(rule, end) for rule in own) for end in ("first", "then")))
-            given = (
-                np.full(len(own), SCOPES.index(scope))
-                if scope
-                else pairs.scopes_of(tally, kind, pair, scopes)
-            )
-            lists.append(pairs.counted(tally, kind, pair, given))
+            given = np.full(len(own), SCOPES.index(scope)) if scope else None
+            where = pairs.scopes_of(tally, kind, pair, scopes) if given is None else given
+            lists.append(pairs.counted(tally, kind, pair, where))
         elif scope:
-            lists.append(
-                RuleList.of(
-                    tally.names, [(r, scope, evaluate(log, r, scope).counts) for r in own], occurrences
-                )
-            )
+            evaluated = [(rule, scope, evaluate(log, rule, scope).counts) for rule in own]
+            lists.append(RuleList.of(tally.names, evaluated, occurrences))
     return reduce(add, lists).take(np.argsort([row for rows in groups.values() for row in rows]))
 
 

@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 
 from triage import progress
-from triage.arrays import Floats, Ints, ranges
+from triage.arrays import Floats, Ints, count_in, ranges
 from triage.mining.cells import Cells
 from triage.mining.cooccurrence import GRAIN, pair_sums
 from triage.mining.units import Units, units
@@ -32,12 +32,6 @@ class KindCounts:
 
     def __add__(self, other: "KindCounts") -> "KindCounts":
         return KindCounts(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
-
-    @property
-    def confidence(self) -> Floats:
-        """NaN where nothing triggers the rule."""
-        share: Floats = self.satisfied / np.where(self.support > 0, self.support, np.nan)
-        return share
 
 
 @dataclass(frozen=True)
@@ -155,5 +149,4 @@ def _adjacent(units: Units, first: Ints, then: Ints) -> Ints:
     steps = event[:-1] * units.names + event[1:]
     steps[units.starts[1:-1] - 1] = -1
     steps.sort()
-    wanted = (first * units.names + then).astype(steps.dtype)
-    return np.searchsorted(steps, wanted, "right") - np.searchsorted(steps, wanted)
+    return count_in(steps, (first * units.names + then).astype(steps.dtype))

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from triage.arrays import Evidence, Floats, Ints
+from triage.arrays import Evidence, Floats, Ints, share
 from triage.io.spreadsheet import guard
 from triage.mining.rule_list import RuleList
 from triage.rules.calls import SCOPES
@@ -34,7 +34,7 @@ def as_csv(rules: RuleList, probability: Floats, more: Evidence) -> Iterator[str
             np.take(SCOPES, rules.scope[rows]),
             probability[rows].astype(float).round(6),
             rules.support[rows],
-            rules.satisfied[rows] / np.maximum(rules.support[rows], 1),
+            share(rules.satisfied[rows], rules.support[rows]),
             *(values[rows] for values in more.values()),
             *[ids[rows]] * bool(rules.rich),
         ]
@@ -72,5 +72,5 @@ def as_table(rules: RuleList, probability: Floats) -> Iterator[str]:
 
 
 def _pieces(rules: RuleList, probability: Floats) -> Iterator[Ints]:
-    order = np.lexsort((-rules.support, -rules.satisfied / np.maximum(rules.support, 1), -probability))
+    order = np.lexsort((-rules.support, -share(rules.satisfied, rules.support), -probability))
     return (order[start : start + PIECE] for start in range(0, len(order), PIECE))

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -61,11 +62,9 @@ def scopes_of(tally: Tally, kind: str, pair: Ints, allowed: Collection[Scope]) -
 def counted(tally: Tally, kind: str, pair: Ints, scope: Ints) -> RuleList:
     """Rules of one of the PAIR_KINDS, each in a scope that the tally has."""
     by_scope = [counts.kinds[kind] for counts in tally.counts.values()]
-    counts = {
+    counts: dict[str, Any] = {
         name: np.choose(scope, [getattr(one, name)[pair] for one in by_scope]) for name in Counts._fields
     }
     first, then = tally.first[pair].astype(np.int32), tally.then[pair].astype(np.int32)
     kinds = np.full(len(pair), KINDS.index(kind), np.uint8)
-    return RuleList(
-        tally.names, kinds, first, then, scope.astype(np.uint8), **counts, rich={}, evidence={}, quotes={}
-    )
+    return RuleList(tally.names, kinds, first, then, scope.astype(np.uint8), **counts)

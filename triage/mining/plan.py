@@ -1,15 +1,15 @@
 """The pairs that every part of a log is to count, under one numbering of the names."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from triage.arrays import Ints
+from triage.arrays import Ints, distinct
 from triage.mining.propose import Proposal, affordable, codes
-from triage.mining.units import runs
 from triage.text import counted
+from triage.traces.edit import with_names
 from triage.traces.log import Log
 
 Pairs: TypeAlias = Iterable[tuple[str, str]]
@@ -43,12 +43,10 @@ class Plan:
 
     @classmethod
     def _both_ways(cls, names: Sequence[str], one: Ints, other: Ints, left_out: str) -> "Plan":
-        keys = np.sort(np.append(one * len(names) + other, other * len(names) + one))
-        first, then = np.divmod(keys[runs(keys)[:-1]], len(names))
+        keys = distinct(np.append(one * len(names) + other, other * len(names) + one))
+        first, then = np.divmod(keys, len(names))
         return cls(names, first, then, left_out)
 
     def recoded(self, log: Log) -> Log:
         """The log under this plan's names, which include its own."""
-        if len(log.names) == len(self.names):
-            return log
-        return replace(log, names=self.names, event=codes(log.names, self.names).astype(np.int32)[log.event])
+        return log if len(log.names) == len(self.names) else with_names(log, self.names)

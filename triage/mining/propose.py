@@ -10,13 +10,13 @@ from itertools import chain
 
 import numpy as np
 
-from triage.arrays import Floats, Ints
+from triage.arrays import Floats, Ints, distinct, numbering
 from triage.errors import TriageError
 from triage.mining.cells import Cells
 from triage.mining.probes import Probes
 from triage.mining.pruning import Found, affordable_quota, promising, reaching
 from triage.mining.shortlist import Shortlist
-from triage.mining.units import Units, runs, scopes, units
+from triage.mining.units import Units, scopes, units
 from triage.rules.words import parse
 from triage.traces.log import Log
 
@@ -64,11 +64,10 @@ def propose(log: Log, min_confidence: float | None) -> Proposal:
         searches = (_favouring_classes(names, search) for search in chain(found, more))
         return _gathered(names, occurrences, searches, None, whole)
     # A rule's evidence compares it with its rivals, so a log that allows it gets the pairs of a review.
-    if (
-        probes.full_cost <= CHEAP
-        and (every := _gathered(names, occurrences, [reaching(probes, 0)], None)).whole
-    ):
-        return every
+    if probes.full_cost <= CHEAP:
+        every = _gathered(names, occurrences, [reaching(probes, 0)], None)
+        if every.whole:
+            return every
     # Nearly any two names that meet on an object make a confident `never` rule.
     found = [reaching(probes, min_confidence), *(reaching(_probes(view), 0) for view in objects)]
     return _gathered(names, occurrences, found, min_confidence)
@@ -97,7 +96,7 @@ def affordable(proposal: Proposal) -> Proposal:
 
 
 def codes(some: Iterable[str], names: Sequence[str]) -> Ints:
-    code = {name: number for number, name in enumerate(names)}
+    code = numbering(names)
     return np.array([code[name] for name in some], np.int64)
 
 
@@ -123,8 +122,8 @@ def _windows(traces: Units) -> list[Units]:
     """In long traces all names meet, and only short stretches tell which belong together."""
     if np.diff(traces.starts).max(initial=0) <= 4 * WINDOW:
         return []
-    starts = np.sort(np.append(traces.starts, np.arange(WINDOW, len(traces.event), WINDOW)))
-    return [replace(traces, starts=starts[runs(starts)[:-1]], outlived={})]
+    starts = distinct(np.append(traces.starts, np.arange(WINDOW, len(traces.event), WINDOW)))
+    return [replace(traces, starts=starts, outlived={})]
 
 
 def _gathered(

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from triage import progress
-from triage.arrays import Ints
+from triage.arrays import Ints, find
 from triage.mining import workers
 from triage.mining.counts import Counts, count
 from triage.mining.file_groups import FileGroup, count_group, file_groups, survey
@@ -63,11 +63,8 @@ class Tally:
 
     def find(self, first: Ints, then: Ints) -> Ints:
         """Where each pair is, or -1."""
-        keys, wanted = (
-            a.astype(np.int64) * len(self.names) + b for a, b in ((self.first, self.then), (first, then))
-        )
-        at = np.searchsorted(keys, wanted)
-        return np.where(np.append(keys, -1)[at] == wanted, at, -1)
+        size = np.int64(len(self.names))
+        return find(self.first * size + self.then, first * size + then)
 
 
 def tally_log(log: Log, *, pairs: Pairs | None = None, min_confidence: float | None = None) -> Tally:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from triage.arrays import Ints
+from triage.arrays import Ints, numbering
 from triage.rules.calls import Scope
 from triage.rules.index import trace_of
 from triage.rules.matching import all_but
@@ -60,17 +60,16 @@ def scopes(log: Log) -> tuple[Scope, ...]:
 
 def units(log: Log, scope: Scope) -> Units:
     if scope == "trace":
-        classes = {end: found for end in Unseen if (found := outlived(log, end))}
-        return replace(
-            grouped(log, None), outlived={end: _table(log, found) for end, found in classes.items()}
-        )
+        tables = {end: _table(log, found) for end in Unseen if (found := outlived(log, end))}
+        return replace(grouped(log, None), outlived=tables)
     return grouped(log, np.full(len(log), NONE, np.int8) if log.object is None else log.object)
 
 
 def _table(log: Log, outliving: Mapping[str, Ints]) -> tuple[Ints, Any]:
+    """An entry of `Units.outlived`, from the traces that each class outlives."""
     from scipy.sparse import csr_array
 
-    code = {name: number for number, name in enumerate(outliving)}
+    code = numbering(outliving)
     of_name = np.array([code.get(parse(name).owner, len(code)) for name in log.names])
     traces = np.concatenate(list(outliving.values()))
     classes = np.repeat(np.arange(len(code)), [len(each) for each in outliving.values()])

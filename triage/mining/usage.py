@@ -44,11 +44,10 @@ def usages(log: Log, per_object: bool) -> Iterator["ClassUsage"]:
             loose[name] = calls
     for name, calls in loose.items():
         groups["trace", parse(name).owner if len(loose) > MOST_EVENTS else ""].append(calls)
-    by_object = _ByObject(log)
     for (scope, _), parts in sorted(groups.items(), key=lambda group: -sum(map(len, group[1]))):
         calls = np.concatenate(parts)
         if scope == "object":
-            yield ClassUsage(log, scope, *by_object.around(calls))
+            yield ClassUsage(log, scope, *_on_their_objects(log, calls))
         else:
             yield ClassUsage(log, scope, calls[_few(index.trace_of(log, calls))], calls[:0])
 
@@ -60,22 +59,18 @@ def _few(unit: Ints) -> Bools:
     return chosen
 
 
-class _ByObject:
-    def __init__(self, log: Log) -> None:
-        self._log = log
+@index.per_log
+def _owners(log: Log) -> Ints:
+    return objects.owning_object(log, np.arange(len(log)))
 
-    @cached_property
-    def _columns(self) -> tuple[Ints, Ints]:
-        every = np.arange(len(self._log))
-        return objects.object_of(self._log, every), objects.owning_object(self._log, every)
 
-    def around(self, calls: Ints) -> tuple[Ints, Ints]:
-        """All the calls on the objects of these calls, and those on the objects that they own."""
-        own, owner = self._columns
-        chosen, some = np.zeros(int(own.max()) + 2, bool), own[calls]
-        chosen[some[_few(some)]] = True
-        chosen[NONE] = False
-        return np.flatnonzero(chosen[own]), np.flatnonzero(chosen[owner] & ~chosen[own])
+def _on_their_objects(log: Log, calls: Ints) -> tuple[Ints, Ints]:
+    """All the calls on the objects of these calls, and those on the objects that they own."""
+    own = objects.of_events(log)
+    chosen, some = np.zeros(int(own.max()) + 2, bool), own[calls]
+    chosen[some[_few(some)]] = True
+    chosen[NONE] = False
+    return np.flatnonzero(chosen[own]), np.flatnonzero(chosen[_owners(log)] & ~chosen[own])
 
 
 class ClassUsage:
@@ -133,7 +128,9 @@ class ClassUsage:
                 if one != two and ordered[two].any() and (alike[two] or undoes(end.name, start.name))
             ]
             named = side(end for end in ends if undoes(end.name, start.name))
-            found += [(start, (end,)) for end in ends] + [(start, named)] * (len(named) > 1)
+            found += [(start, (end,)) for end in ends]
+            if len(named) > 1:
+                found.append((start, named))
         return found
 
     def outcomes(self, call: Call) -> list[Call]:
@@ -159,7 +156,8 @@ class ClassUsage:
         chosen = [] if has_end else [_cover(around & usable[:, None])]
         for families in _ENDINGS if later else _BEGINNINGS:
             named = np.flatnonzero(usable & np.array([name.family in families for name in parsed], bool))
-            chosen += [named.tolist()] * int(around[named].any())
+            if around[named].any():
+                chosen.append(named.tolist())
         found = (side(self.events[at] for at in some) for some in chosen)
         return [calls for calls in dict.fromkeys(found) if 1 < len(calls) <= MOST_NAMED]
 
@@ -186,6 +184,7 @@ class ClassUsage:
 
     @cached_property
     def _table(self) -> Ints:
+        """`_place` for all the events, as [earliest, last or count, event, unit]."""
         places = np.array([self._place(call) for call in self.events], np.int64)
         return places.reshape(len(self.events), 3, len(self._units)).transpose(1, 0, 2)
 

@@ -1,6 +1,7 @@
 """The ranking paper's tables, from the results of its experiment."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 import numpy as np
 from scipy.stats import rankdata, wilcoxon
@@ -24,7 +25,9 @@ def tables(results: Results) -> dict[str, Sheet]:
     }
     main = Trial(FOREST, results.folds)
     if (raw := main._replace(normalised=False)) in results.trials:
-        folds = {t.folds: t for t in sorted(results.trials, key=_folds) if t == Trial(FOREST, t.folds)}
+        folds = {
+            t.folds: t for t in sorted(results.trials, key=attrgetter("folds")) if t == Trial(FOREST, t.folds)
+        }
         tops = {t.top: t for t in results.trials if t.top} | {len(MEASURES): main}
         sheets["folds"] = _variation(results, "folds", folds)
         sheets["normalisation"] = _variation(results, "normalisation", {"min-max": main, "none": raw})
@@ -50,10 +53,6 @@ def p_greater(one: Floats, other: Floats) -> float:
     if len(differences) < 2:
         return 0.5 if differences.sum() > 0 else 1.0
     return float(wilcoxon(differences, alternative="greater").pvalue)
-
-
-def _folds(trial: Trial) -> int:
-    return trial.folds
 
 
 def _means(values: Floats) -> list[float]:
@@ -104,16 +103,11 @@ def _variation(results: Results, what: str, trials: Mapping[int, Trial] | Mappin
     totals = {label: over_tasks(results.trials[trial]) for label, trial in trials.items()}
     best = max(totals.values(), key=lambda values: values[:, 0].mean())
     tested = [METRICS.index(metric) for metric in _HEADLINE]
-    rows = [
-        [
-            label,
-            *values.mean(axis=0).tolist(),
-            *(
-                None if values is best else p_greater(*(BETTER[at] * v[:, at] for v in (best, values)))
-                for at in tested
-            ),
-        ]
-        for label, values in totals.items()
-    ]
+
+    def p_values(values: Floats) -> list[float | None]:
+        pairs = ((BETTER[at] * best[:, at], BETTER[at] * values[:, at]) for at in tested)
+        return [None if values is best else p_greater(*pair) for pair in pairs]
+
+    rows = [[label, *values.mean(axis=0).tolist(), *p_values(values)] for label, values in totals.items()]
     title = f"The forest by {what} (p: Wilcoxon, that the row with the best MAP is better)"
     return Sheet(title, [what, *METRICS, *(f"p {metric}" for metric in _HEADLINE)], rows)

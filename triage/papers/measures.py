@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triage import progress
-from triage.arrays import Evidence, Floats, Ints, ranges
+from triage.arrays import Evidence, Floats, Ints, find, ranges
 from triage.mining.units import Units, units
 from triage.ranking.scaling import min_max
 from triage.rules.calls import SCOPES
@@ -81,7 +81,7 @@ class _PairSlots:
     """Finds a pair of names among sorted keys. Any other pair gets the slot after the last."""
 
     def __init__(self, keys: Ints, names: int) -> None:
-        self.keys, self.names = np.append(keys, -1), names
+        self.keys, self.names = keys, names
         self.table = self._search(np.arange(names**2)) if names**2 <= _LARGEST_TABLE else None
 
     def find(self, first: Ints, then: Ints) -> Ints:
@@ -89,8 +89,7 @@ class _PairSlots:
         return self._search(wanted) if self.table is None else self.table[wanted]
 
     def _search(self, wanted: Ints) -> Ints:
-        slot = np.searchsorted(self.keys[:-1], wanted)
-        return np.where(self.keys[slot] == wanted, slot, len(self.keys) - 1)
+        return find(self.keys, wanted) % (len(self.keys) + 1)
 
 
 def _room(lengths: Ints) -> tuple[Ints, Ints]:

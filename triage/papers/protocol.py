@@ -83,9 +83,8 @@ def _round(corpus: Corpus, trials: Sequence[Trial], seed: tuple[int, int]) -> tu
         seen, held = np.flatnonzero(fold_of != fold).tolist(), np.flatnonzero(fold_of == fold).tolist()
         fit_seed = int(random.integers(2**31))
         for number, trial in enumerate(trials):
-            for task, scores in zip(
-                held, _scores(corpus, trial, seen, held, fit_seed, importance), strict=True
-            ):
+            scored = _scores(corpus, trial, seen, held, fit_seed, importance)
+            for task, scores in zip(held, scored, strict=True):
                 labels, order = corpus.tasks[task].labels, orders[task]
                 values[number, task] = metrics(labels[order][best_first(scores[order])])
     return values, importance

@@ -37,15 +37,12 @@ def fit(tasks: Sequence[Examples], expected: Expected, earlier: Arrays | None = 
         about_pair, together = evidence["about_pair"] > 0, np.where(labels, 1, related(evidence))
         if about_pair.any():
             on_pairs.append((pairs.matrix(evidence)[about_pair], labels[about_pair]))
-        if (rows := ~about_pair & (column(evidence, "of_calls") > 0) & (evidence["same_object"] > 0)).any():
-            on_calls.append(
-                Examples({name: one[rows] for name, one in evidence.items()}, labels[rows], counts[rows])
-            )
+        of_calls, rich = column(evidence, "of_calls") > 0, column(evidence, "rich") > 0
+        if (rows := ~about_pair & of_calls & (evidence["same_object"] > 0)).any():
+            own = {name: one[rows] for name, one in evidence.items()}
+            on_calls.append(Examples(own, labels[rows], counts[rows]))
         # The forest judges plain pairs, and a review of a program's facts has only a few of those.
-        rich = column(evidence, "rich") > 0
-        if (rows := ~about_pair & ~rich & (together > NEGLIGIBLE)).any() and not (
-            rich & (column(evidence, "of_calls") > 0)
-        ).any():
+        if (rows := ~about_pair & ~rich & (together > NEGLIGIBLE)).any() and not (rich & of_calls).any():
             on_events.append((forest.matrix(evidence)[rows], labels[rows], together[rows]))
     if earlier is None:
         # With no verdict on any plain pair, the other verdicts are all that the forest can learn from.
@@ -70,9 +67,8 @@ def _pairs(arrays: Arrays) -> Floats:
 def probability(arrays: Arrays, evidence: Evidence) -> Floats:
     about_pair, together = evidence["about_pair"] > 0, related(evidence)
     on_calls = (column(evidence, "of_calls") > 0) & ~about_pair & ("weights" in arrays)
-    only_pairs = (
-        (column(evidence, "owed") + column(evidence, "needed") > 0) & (column(evidence, "rich") == 0)
-    ).all()
+    rich = column(evidence, "rich")
+    only_pairs = ((column(evidence, "owed") + column(evidence, "needed") > 0) & (rich == 0)).all()
     # Confidence keeps a sensible order among the rules that the forest is not asked about.
     real = 0.1 * evidence["confidence"].astype(float) ** 4
     rows = np.flatnonzero(~about_pair & (~on_calls | only_pairs) & (together > NEGLIGIBLE))
@@ -84,9 +80,7 @@ def probability(arrays: Arrays, evidence: Evidence) -> Floats:
     )
     # That a constructor is called, or called late, is seldom anybody's rule.
     real *= np.where(evidence["then_constructs"] > 0, CONSTRUCTOR_LAST, 1)
-    real *= np.where(
-        column(evidence, "rich") > 0, np.fmin(RICH + np.nan_to_num(column(evidence, "mends")), 1), 1
-    )
+    real *= np.where(rich > 0, np.fmin(RICH + np.nan_to_num(column(evidence, "mends")), 1), 1)
     blunt = together * np.clip(real + FLOOR, FLOOR, 0.995)
     if about_pair.any():
         blunt = np.where(about_pair, pairs.probability(_pairs(arrays), pairs.matrix(evidence)), blunt)

@@ -36,8 +36,10 @@ def fit(tasks: Sequence[Examples], expected: Expected, earlier: Arrays | None = 
     model = dict(earlier or _untrained(tasks, expected))
     if not tasks:
         return model
-    rows, shapes = (np.vstack([part(model, one.evidence) for one in tasks]) for part in (_rows, _shapes))
-    labels, counts = (np.concatenate(parts) for parts in list(zip(*tasks, strict=True))[1:])
+    rows = np.vstack([_rows(model, one.evidence) for one in tasks])
+    shapes = np.vstack([_shapes(one.evidence) for one in tasks])
+    labels = np.concatenate([one.labels for one in tasks])
+    counts = np.concatenate([one.weights for one in tasks])
     start, penalty = model["weights"], PENALTY * np.array([2, *[1] * (len(SHAPES) - 1)])[:, None]
 
     def loss(flat: Floats) -> tuple[float, Floats]:
@@ -55,10 +57,8 @@ def _untrained(tasks: Sequence[Examples], expected: Expected) -> Arrays:
     for at, name in enumerate(expected):
         values = np.concatenate([np.empty(0), *(column(one.evidence, name) for one in tasks)])
         if len(values := values[~np.isnan(values)]):
-            centre[at], scale[at] = (
-                values.mean(),
-                0.5 if np.isin(values, (0, 1)).all() else max(2 * values.std(), 0.5),
-            )
+            centre[at] = values.mean()
+            scale[at] = 0.5 if np.isin(values, (0, 1)).all() else max(2 * values.std(), 0.5)
     weights = np.array(
         [[*(shapes.get(shape, 0) for shapes in expected.values()), 0] for shape in SHAPES], float
     )
@@ -79,19 +79,18 @@ def _rows(model: Arrays, evidence: Evidence, rows: Ints | slice = slice(None)) -
     return np.column_stack([scaled, np.full(len(scaled), _BASE)])
 
 
-def _shapes(model: Arrays, evidence: Evidence, rows: Ints | slice = slice(None)) -> Floats:
+def _shapes(evidence: Evidence, rows: Ints | slice = slice(None)) -> Floats:
     own = [np.nan_to_num(column(evidence, shape)[rows]) for shape in SHAPES[1:]]
     return np.column_stack([np.ones(len(own[0])), *own])
 
 
 def probability(model: Arrays, evidence: Evidence, rows: Ints) -> Floats:
-    odds = (_rows(model, evidence, rows) @ model["weights"].T) * _shapes(model, evidence, rows)
+    odds = (_rows(model, evidence, rows) @ model["weights"].T) * _shapes(evidence, rows)
     return sigmoid(odds.sum(axis=1))
 
 
 def is_sound(model: Arrays) -> bool:
     size = len(model["weight_columns"])
     shapes = [np.shape(model.get(key, ())) for key in ("weights", "weight_centre", "weight_scale")]
-    return shapes == [(len(SHAPES), size + 1), (size,), (size,)] and bool(
-        size and (model["weight_scale"] > 0).all()
-    )
+    fitting = shapes == [(len(SHAPES), size + 1), (size,), (size,)]
+    return fitting and size > 0 and bool((model["weight_scale"] > 0).all())

@@ -31,10 +31,8 @@ class Machine(NamedTuple):
 def machines(rules: Iterable[Listed]) -> list[Machine]:
     by_class: dict[str, list[Rule]] = defaultdict(list)
     for fact in joined([Listed(one.rule, one.scope) for one in rules]):
-        rule = fact.rule
-        by_class[
-            rule.of_class or parse(max(rule.events, key=lambda name: not parse(name).constructor)).owner
-        ].append(rule)
+        method = max(fact.rule.events, key=lambda name: not parse(name).constructor)
+        by_class[fact.rule.of_class or parse(method).owner].append(fact.rule)
     return [_machine(title, facts) for title, facts in sorted(by_class.items())]
 
 
@@ -63,6 +61,7 @@ def _step(clause: Clause, flag: bool, call: Call) -> bool | None:
 
 
 def _states(title: str, rules: Sequence[Rule]) -> list[State]:
+    """The states that the rules' flags can reach, or none if they are far too many."""
     clauses = [clause for rule in rules for clause in rule.clauses]
     every = sorted({call for rule in rules for side in rule.sides for call in side})
     calls = [call for call in every if not parse(call.name).constructor]
@@ -96,9 +95,8 @@ def _merged(onward: list[list[int | None]], may_end: list[bool]) -> tuple[list[l
         ]
         group = [list(dict.fromkeys(futures)).index(future) for future in futures]
     kept = [group.index(number) for number in range(max(group) + 1)]
-    return [[to if to is None else group[to] for to in onward[at]] for at in kept], [
-        may_end[at] for at in kept
-    ]
+    steps = [[to if to is None else group[to] for to in onward[at]] for at in kept]
+    return steps, [may_end[at] for at in kept]
 
 
 def _described(calls: list[str], onward: list[list[int | None]], may_end: list[bool]) -> list[State]:

@@ -118,11 +118,7 @@ def by_site(log: Log, positions: Ints) -> list[Group]:
         return [Group("", positions)] if len(positions) else []
     ordered = positions[np.argsort(log.site[positions], kind="stable")]
     groups = np.split(ordered, np.flatnonzero(np.diff(log.site[ordered])) + 1)
-    return [Group(_site(log, group[0]), group) for group in sorted(groups, key=len, reverse=True)]
-
-
-def _site(log: Log, position: int) -> str:
-    return "" if log.site is None or log.site[position] == NONE else log.sites[log.site[position]]
+    return [Group(log.site_at(group[0]), group) for group in sorted(groups, key=len, reverse=True)]
 
 
 class TraceView:
@@ -151,7 +147,7 @@ class TraceView:
             raised=result == Result.THROW,
             result=_RETURNED.get(result or 0, "") if matters else "",
             depth=_code(log.depth, position) or 0,
-            site=_site(log, position),
+            site=log.site_at(position),
             object=_code(log.object, position),
             thread=_code(log.thread, position),
         )
@@ -189,12 +185,12 @@ def excerpt(log: Log, rule: Rule, scope: Scope, position: int, height: int = 7) 
     """The lines around a position from `examples`: at most `height` rows (5 or more), a gap being a row."""
     view = TraceView(log, rule, scope, position)
     rows = view.unit_rows
-    partner, remark = _story(evaluate(log, rule, scope), position)
+    partner, remark = _explained(evaluate(log, rule, scope), position)
     wanted = [position] if partner == NONE else [position, partner]
     shown = _widen(np.searchsorted(rows, np.array(wanted) - view.start).tolist(), len(rows), height)
     gaps = np.diff([-1, *shown, len(rows)]) - 1
     lines = tuple(replace(view[int(rows[at])], gap=int(gap)) for at, gap in zip(shown, gaps, strict=False))
-    return Excerpt(view.trace, _site(log, position), remark, lines, int(gaps[-1]))
+    return Excerpt(view.trace, log.site_at(position), remark, lines, int(gaps[-1]))
 
 
 def _widen(anchors: list[int], length: int, height: int) -> list[int]:
@@ -209,7 +205,7 @@ def _widen(anchors: list[int], length: int, height: int) -> list[int]:
     return sorted(shown)
 
 
-def _story(found: Evaluation, position: int) -> tuple[int, str]:
+def _explained(found: Evaluation, position: int) -> tuple[int, str]:
     """The other event that explains this one, or NONE, and a remark on the two."""
     log = found.log
     clause, partner, blamed = found.about(position)
@@ -218,14 +214,14 @@ def _story(found: Evaluation, position: int) -> tuple[int, str]:
     if not clause.want and blamed:
         return partner, f"{own} comes {'a second time' if own == other else f'after {other}'}"
     if not clause.want:
-        ending = f" before {spelled(clause.stop)}" * bool(clause.stop)
+        ending = f" before {spelled(clause.stop)}" if clause.stop else ""
         partner = NONE if clause.others else neighbour(log, found.scope, position, clause.find, later=False)
         return partner, f"no {'other call' if clause.others else wanted} follows{ending}"
     if not blamed:
         return partner, f"{other} {relation}"
     if partner == NONE:
         partner = neighbour(log, found.scope, position, clause.find, later=not clause.later)
-        return partner, f"no {wanted}{' of its own' * clause.paired} {relation}"
+        return partner, f"no {wanted}{' of its own' if clause.paired else ''} {relation}"
     if own == other:
         return partner, f"{own} twice, with no {wanted} between"
     return partner, f"no {wanted} {'before' if clause.later else 'since'} {other}"

@@ -1,5 +1,6 @@
 """Lists of rules that a person, another miner or `triage export` wrote."""
 
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ def as_candidates(found: RuleFile, path: Path) -> list[Listed]:
 
 
 def read_rule_file(path: Path, encoding: str | None = None, sheet: str | None = None) -> RuleFile | None:
+    """None if the file is something else, such as a list to screen."""
     suffix = path.suffix.lower()
     if path.is_dir() or suffix in (".ris", ".sarif"):
         return None
@@ -45,16 +47,20 @@ def read_rule_file(path: Path, encoding: str | None = None, sheet: str | None = 
     return _csv(source) if header and header.known == len(COLUMNS) else None
 
 
+def table_rows(
+    source: InputFile, optional: Collection[str], required: Collection[str]
+) -> Iterator[tuple[dict[str, str], str]]:
+    """Each row of a table of rules, with its place for a message."""
+    table = read_table(source.path, optional, required, source.encoding, source.sheet)
+    for number, row in enumerate(table.to_pylist(), 1):
+        yield {column: unguard(cell) for column, cell in row.items()}, f"{source.path}, rule {number}"
+
+
 def _csv(source: InputFile) -> RuleFile:
-    listed, path = [], source.path
-    for number, row in enumerate(
-        read_table(path, _OPTIONAL, COLUMNS, source.encoding, source.sheet).to_pylist(), 1
-    ):
-        where = f"{path}, rule {number}"
-        fields = {column: unguard(cell) for column, cell in row.items()}
-        listed += from_fields(
-            fields | {"known": parse_json(fields.get("known") or "[]", where)}, where
-        ).members()
+    listed = []
+    for fields, where in table_rows(source, _OPTIONAL, COLUMNS):
+        known = parse_json(fields.get("known") or "[]", where)
+        listed += from_fields(fields | {"known": known}, where).members()
     return RuleFile(listed, [])
 
 

@@ -11,6 +11,7 @@ _RELEASED_KINDS = ("response", "precedence", "alternation", "never")
 
 
 def is_pair(sides: Sides, of_class: str) -> bool:
+    """Whether each side is one plain event, with no `until` and no class."""
     firsts, thens, untils = sides
     return len(firsts) == len(thens) == 1 and not (untils or of_class or firsts[0].result or thens[0].result)
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triage.arrays import Ints
+from triage.arrays import Ints, numbering
 from triage.rules import marks
 from triage.rules.index import occurrences, per_log
-from triage.rules.objects import object_of, same_class
+from triage.rules.objects import by_object, object_of, same_class
+from triage.traces.edit import with_names
 from triage.traces.log import NONE, Log
 
 
@@ -25,6 +26,7 @@ class _Calls(NamedTuple):
 
 
 def last(name: str) -> str:
+    """`close` for `db.Pool.close`."""
     return name.rpartition(".")[2]
 
 
@@ -57,22 +59,19 @@ def split(log: Log, name: str) -> tuple[str, str]:
 
 @per_log
 def _by_method(log: Log) -> dict[str, list[_Calls]]:
-    assert log.lineage is not None
-    every, given = object_of(log, np.arange(len(log))), np.flatnonzero(log.lineage != NONE)
-    lineage_of = np.full(every.max(initial=0) + 2, NONE)
-    lineage_of[every[given]] = log.lineage[given]
-    lineage_of[NONE] = NONE
+    lineage_of = by_object(log, log.lineage)
     lineages, found = [*map(str.split, log.lineages), []], defaultdict[str, list[_Calls]](list)
     for name in log.names:
         owner, method = split(log, name)
         if last(owner) in classes_called(log) and not _is_exact(log, name):
             positions = occurrences(log, name)
-            codes = lineage_of[every[positions]]
+            codes = lineage_of[object_of(log, positions)]
             found[method] += [_Calls(owner, lineages[n], positions[codes == n]) for n in np.unique(codes)]
     return found
 
 
 def _is_exact(log: Log, name: str) -> bool:
+    """Whether the name is the standard library's own, and so stands for no subclass's method."""
     recorded = (package.partition(".")[0] for package in marks.values(log, "package"))
     return is_standard(name) and (bool(len(occurrences(log, name))) or name.partition(".")[0] not in recorded)
 
@@ -105,6 +104,7 @@ def calls_of(log: Log, name: str) -> Ints:
 
 
 def _related(log: Log, one: str, other: str) -> bool:
+    """Whether some object is of both classes."""
     sides = _meant(log, one), _meant(log, other)
     return any(not any(side.isdisjoint(lineage.split()) for side in sides) for lineage in log.lineages)
 
@@ -126,6 +126,7 @@ def by_family(log: Log, wanted: Iterable[str] = ()) -> Log:
 
 
 def _namesakes(log: Log) -> list[str]:
+    """The qualified methods of the classes that share their short name with another."""
     found = defaultdict(set)
     for method, groups in _by_method(log).items():
         for named, lineage, _ in groups:
@@ -144,8 +145,7 @@ def _renamed(log: Log, names: list[str], wanted: set[str]) -> Log:
         {*kept, *namesakes, *wanted}, key=lambda name: (name in new, len(calls_of(log, name)), name)
     )
     every = sorted({*order, *log.names})
-    code = {name: number for number, name in enumerate(every)}
-    event = np.array([code[name] for name in log.names], np.int32)[log.event]
+    code, event = numbering(every), with_names(log, every).event
     for name in order:
         calls = calls_of(log, name)
         # A class method has no object to tell whose it is.

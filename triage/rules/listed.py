@@ -127,15 +127,11 @@ def side_from(data: Any, prefix: str = "") -> list[Call]:
     calls = []
     for one in data if isinstance(data, list) else [data] if data not in ("", None) else []:
         name, result = (one.get("event"), one.get("result", "")) if isinstance(one, dict) else (one, "")
-        if not (isinstance(name, str) and name.strip()) or (
-            isinstance(one, dict) and one.keys() - _CALL_KEYS
-        ):
+        other_keys = isinstance(one, dict) and one.keys() - {"event", "result"}
+        if other_keys or not (isinstance(name, str) and name.strip()):
             raise TriageError('an event is a name, or has a result as in { event = "lock", result = true }')
         calls.append(Call(prefix + name, "null" if result is None else str(result).strip().lower()))
     return calls
-
-
-_CALL_KEYS = {"event", "result"}
 
 
 def scope_from(data: Any) -> Scope | None:
@@ -168,7 +164,8 @@ def classes_from(data: Any) -> tuple[str, ...]:
 
 def _rule_from(fields: Mapping[str, Any]) -> Rule:
     kind = str(fields.get("kind") or "").strip().lower()
-    for name in ("kind", "first", *["then"] * (kind in KIND and not KIND[kind].english_alone)):
+    needs_then = kind in KIND and not KIND[kind].english_alone
+    for name in ("kind", "first", "then") if needs_then else ("kind", "first"):
         if not fields.get(name):
             raise TriageError(f"the rule has no `{name}`")
     # A table's cells cannot hold alternatives or results, so there the id says what the rule is.

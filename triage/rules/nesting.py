@@ -56,9 +56,14 @@ def own_callers(log: Log) -> Ints:
 
 
 @per_log
+def is_with(log: Log) -> Bools:
+    """Which calls enter or leave a `with` block."""
+    return np.array([parse(name).method in WITH for name in log.names], bool)[log.event]
+
+
+@per_log
 def from_outside(log: Log) -> Bools:
     """Which calls an object's users make. What `with` calls for them counts, and other inner calls do not."""
-    wraps = np.array([parse(name).method in WITH for name in log.names])[log.event]
     caller = own_callers(log)
-    outside: Bools = (caller == NONE) | (wraps[caller] & (caller[caller] == NONE))
+    outside: Bools = (caller == NONE) | (is_with(log)[caller] & (caller[caller] == NONE))
     return outside

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triage.arrays import Bools, Ints
+from triage.arrays import Bools, Ints, find
 from triage.rules.index import occurrences, per_log, units
 from triage.rules.nesting import callers
 from triage.rules.words import parse
@@ -19,6 +19,7 @@ class Objects(NamedTuple):
     born: Ints
     """The position of each one's first event."""
     units: Ints
+    """Each one's number in `index.units`."""
 
 
 @per_log
@@ -33,12 +34,19 @@ def object_of(log: Log, positions: Ints) -> Ints:
     return _objects(log).of_event[positions]
 
 
-def _spread(log: Log, column: Ints) -> Ints:
-    """For each object, the value that any of its events has in the column."""
+def of_events(log: Log) -> Ints:
+    """`object_of` for every event."""
+    return _objects(log).of_event
+
+
+def by_object(log: Log, column: Ints | None) -> Ints:
+    """For each object, the value that any of its events has in the column, or NONE."""
     objects = _objects(log)
-    values, given = np.full(len(objects.born) + 1, NONE), np.flatnonzero(column != NONE)
-    values[objects.of_event[given]] = column[given]
-    values[NONE] = NONE
+    values = np.full(len(objects.born) + 1, NONE)
+    if column is not None:
+        given = np.flatnonzero(column != NONE)
+        values[objects.of_event[given]] = column[given]
+        values[NONE] = NONE
     return values
 
 
@@ -47,7 +55,7 @@ def _owners(log: Log) -> Ints:
     """Unless the log says: the object whose call made it, or else the last whose call returned it."""
     objects = _objects(log)
     if log.owner is not None or log.object is None:
-        return _spread(log, np.full(len(log), NONE) if log.owner is None else log.owner)
+        return by_object(log, log.owner)
     owners = np.full(len(objects.born) + 1, NONE)
     if log.returned is not None:
         calls = np.flatnonzero((log.returned != NONE) & (log.object != NONE) & (log.returned != log.object))
@@ -67,10 +75,7 @@ def _owners(log: Log) -> Ints:
 
 def _numbered(log: Log, numbers: Ints, positions: Ints) -> Ints:
     """The objects that have these numbers in the traces of these events; NONE for one without events."""
-    known = _objects(log).units
-    wanted = numbers.astype(np.int64) << 32 | units(log, positions, "trace")
-    at = np.searchsorted(known, wanted)
-    return np.where(np.append(known, NONE)[at] == wanted, at, NONE)
+    return find(_objects(log).units, numbers.astype(np.int64) << 32 | units(log, positions, "trace"))
 
 
 def owner_of(log: Log, positions: Ints) -> Ints:
@@ -94,7 +99,7 @@ def owner_unseen(log: Log, positions: Ints) -> Ints:
 def classes(log: Log) -> dict[str, Ints]:
     """The objects of each class, those of its subclasses too. Without a lineage, the constructors tell."""
     members: dict[str, list[Ints]] = defaultdict(list)
-    lineage = _spread(log, np.full(len(log), NONE) if log.lineage is None else log.lineage)
+    lineage = by_object(log, log.lineage)
     order = np.argsort(lineage, kind="stable")
     codes, starts = np.unique(lineage[order], return_index=True)
     for code, alike in zip(codes.tolist(), np.split(order, starts[1:]), strict=True):

@@ -74,9 +74,8 @@ class Rule:
     @property
     def limits(self) -> str:
         """Its `until` and its class, to go after its second side where room is short."""
-        return f" until {spelled(self.untils)}" * bool(self.untils) + (
-            self.of_class and f" ({self.of_class})"
-        )
+        until = f" until {spelled(self.untils)}" if self.untils else ""
+        return f"{until} ({self.of_class})" if self.of_class else until
 
     @property
     def cells(self) -> tuple[str, str]:
@@ -155,11 +154,12 @@ class Rule:
         """None if LTL cannot say it. The formula is of one trace or object, without the calls that raised."""
         if self.forms & {"result", "class"}:
             return None
-        formulas = (" | ".join(name(call.name) for call in calls) for calls in self.sides)
-        bracketed = (
-            f"({one})" if calls[1:] else one for one, calls in zip(formulas, self.sides, strict=True)
-        )
-        return KIND[self.kind].ltl(*bracketed)
+
+        def formula(calls: Side) -> str:
+            either = " | ".join(name(call.name) for call in calls)
+            return f"({either})" if len(calls) > 1 else either
+
+        return KIND[self.kind].ltl(*map(formula, self.sides))
 
 
 FORMS = ("alternatives", "until", "result", "class")

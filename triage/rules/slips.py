@@ -12,9 +12,9 @@ from triage.rules.calls import Scope
 from triage.rules.evaluator import Judged, evaluate, nearest
 from triage.rules.index import objects, per_log, traces, units
 from triage.rules.matching import all_but, matching
-from triage.rules.nesting import from_outside, last_inner, own_callers
+from triage.rules.nesting import from_outside, is_with, last_inner, own_callers
 from triage.rules.rule import Rule
-from triage.rules.words import WITH, constructors, parse
+from triage.rules.words import constructors
 from triage.traces.log import NONE, Log
 
 WAYS = DROPPED, EARLY, TWICE, LATE, PRESENT = range(5)
@@ -54,14 +54,9 @@ def caught(log: Log, rule: Rule, scope: Scope) -> Ints:
 
 
 @per_log
-def _is_with(log: Log) -> Bools:
-    return np.array([parse(name).method in WITH for name in log.names], bool)[log.event]
-
-
-@per_log
 def _can_slip(log: Log) -> Bools:
     """Not what the language calls by itself, nor what a method does inside itself whoever calls it."""
-    free: Bools = ~np.array(constructors(log.names), bool)[log.event] & ~_is_with(log) & from_outside(log)
+    free: Bools = ~np.array(constructors(log.names), bool)[log.event] & ~is_with(log) & from_outside(log)
     return free
 
 
@@ -81,7 +76,7 @@ def _previous(log: Log, scope: Scope) -> Ints:
 def _missing(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
     clause, kept = judged.clause, judged.satisfied
     # What `with` opens, it closes.
-    kept = kept & ~(clause.later & _is_with(log)[judged.triggers])
+    kept = kept & ~(clause.later & is_with(log)[judged.triggers])
     trigger, witness = judged.triggers[kept], judged.witness[kept]
     if not clause.paired:
         # Only a witness that has no stand-in is missed.

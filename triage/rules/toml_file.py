@@ -5,6 +5,7 @@ import textwrap
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -49,6 +50,14 @@ class _Entry:
         line = next((number for number, text in enumerate(self._lines) if key and named.match(text)), 0)
         return TriageError(f"{self._origin}, line {self._start + line + 1}: {cause}")
 
+    @contextmanager
+    def at(self, key: str) -> Iterator[None]:
+        """An error within the block gets the line of this key, or else the entry's first."""
+        try:
+            yield
+        except TriageError as error:
+            raise self.fault(key, error) from None
+
     def require_only(self, keys: Iterable[str]) -> None:
         for key in self.table:
             if key not in keys:
@@ -64,10 +73,9 @@ class _Entry:
         return value if isinstance(value, list) and {*map(type, value)} == {str} else [self.text(key)]
 
     def side(self, key: str) -> list[Call]:
-        try:
-            return side_from(self.table.get(key), self.text("of") and f"{self.text('of')}.")
-        except TriageError as error:
-            raise self.fault(key, error) from None
+        owner = self.text("of")
+        with self.at(key):
+            return side_from(self.table.get(key), owner and f"{owner}.")
 
 
 def read(text: str, origin: str) -> RuleFile:
@@ -98,16 +106,12 @@ def read(text: str, origin: str) -> RuleFile:
     known: dict[str, set[Known]] = defaultdict(set)
     for entry in entries("known"):
         entry.require_only(("rule", "test", *KNOWN_KEYS))
-        try:
+        with entry.at(""):
             excused = Known.from_fields({key: value for key, value in entry.table.items() if key != "rule"})
-        except TriageError as error:
-            raise entry.fault("", error) from None
         for rule in entry.texts("rule"):
             known[rule].add(excused)
-    try:
+    with whole.at("classes"):
         classes = classes_from(document.get("classes"))
-    except TriageError as error:
-        raise whole.fault("classes", error) from None
     members = (member for entry in entries("rule") for member in _listed(entry).members())
     listed = [replace(one, known=frozenset(known.get(one.rule.id, ())), classes=classes) for one in members]
     if not isinstance(packs := document.get("packs", []), list) or not all(isinstance(n, str) for n in packs):
@@ -127,14 +131,10 @@ def _listed(entry: _Entry) -> Listed:
     entry.require_only({first, then, *_ANY_KIND, "kind", *["until"] * bool(KIND[kind].english_until)})
     sides = entry.side(first), entry.side(then), entry.side("until") if then != "until" else []
     of_class, note = entry.text("class"), entry.text("note")
-    try:
+    with entry.at("scope"):
         scope = scope_from(entry.table.get("scope"))
-    except TriageError as error:
-        raise entry.fault("scope", error) from None
-    try:
+    with entry.at(""):
         return Listed(Rule(kind, *sides, of_class), scope, note=note)
-    except TriageError as error:
-        raise entry.fault("", error) from None
 
 
 def _kind(entry: _Entry) -> tuple[str, tuple[str, str]]:
@@ -194,16 +194,12 @@ def replace_known(text: str, rules: Iterable[Listed]) -> str:
 def _entry(fact: Listed) -> str:
     rule = fact.rule
     owners = {name.partition("(")[0].rpartition(".")[0] for name in rule.events}
-    owner = (
-        owners.pop()
-        if len(owners) == 1 and not any(name.strip().endswith(".") for name in rule.events)
-        else ""
-    )
+    shared = len(owners) == 1 and not any(name.strip().endswith(".") for name in rule.events)
+    owner = owners.pop() if shared else ""
+    prefix = owner and f"{owner}."
 
     def data(side: Side) -> Any:
-        return side_data(
-            tuple(Call(name.removeprefix(owner and f"{owner}."), result) for name, result in side)
-        )
+        return side_data(tuple(Call(name.removeprefix(prefix), result) for name, result in side))
 
     sides = dict(zip(KIND[rule.kind].keys, (rule.firsts, rule.thens), strict=True))
     lines = ["[[rule]]", *[f"of = {_value(owner)}"] * bool(owner)]

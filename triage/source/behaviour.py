@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 
 from triage import progress
 from triage.source.effects import Class, Effects, classes
@@ -35,7 +34,7 @@ class Code:
         self.tree = tree
         for _ in tree.scan():
             progress.report("Reading the source")
-        self._classes = cache(lambda path: classes("\n".join(tree.lines(path))))
+        self._classes = cache(lambda path: classes(path, tree.text(path)))
         self._family, self.behaviour = cache(self._find_family), cache(self._behaviour)
         self._recorded = {event.rpartition(".")[0].rpartition(".")[2] for event in events}
 
@@ -44,52 +43,51 @@ class Code:
         family = self._family(owner)
         if not (own := _definitions(family, method)):
             return None
-        found, reached = Behaviour(Place(own[0][0], own[0][1].line)), {method}
-        for path, effects in own:
-            found.documented |= {word: Place(path, line) for word, line in effects.documented.items()}
+        found, reached = Behaviour(Place(own[0].path, own[0].line)), {method}
+        for effects in own:
+            found.documented |= {word: Place(effects.path, line) for word, line in effects.documented.items()}
         level = own
         for _ in range(DEEPEST):
-            for path, effects in level:
-                _absorb(found, path, effects)
-            names = {name for _, effects in level for name in effects.reads} - reached
+            for effects in level:
+                _absorb(found, effects)
+            names = {name for effects in level for name in effects.reads} - reached
             reached |= names
             level = [one for name in sorted(names) for one in _definitions(family, name)]
         # `if self.closed` tests what the property `closed` reads.
         for name, place in list(found.refuses.items()):
-            read = {read: place for _, one in _definitions(family, name) for read in one.reads}
+            read = {read: place for one in _definitions(family, name) for read in one.reads}
             found.refuses = read | found.refuses
         return found
 
-    def _find_family(self, owner: str) -> list[tuple[Path, Class]]:
+    def _find_family(self, owner: str) -> list[Class]:
         """The class and its bases. One that leaves its work to subclasses is known by them."""
         family = self._with_bases(owner)
         name = owner.rpartition(".")[2]
         below = [
-            one for other in self.tree.subclasses(name) for one in self._named(other) if name in one[1].bases
+            one for other in self.tree.subclasses(name) for one in self._named(other) if name in one.bases
         ]
-        below.sort(key=lambda one: one[1].name not in self._recorded)
+        below.sort(key=lambda one: one.name not in self._recorded)
         return family + below[:MOST_RELATIVES] if family else []
 
-    def _with_bases(self, owner: str) -> list[tuple[Path, Class]]:
+    def _with_bases(self, owner: str) -> list[Class]:
         family = self._named(owner)[:1]
-        for _, known in family:
+        for known in family:
             family += [one for base in known.bases for one in self._named(base)[:1] if one not in family]
         return family
 
-    def _named(self, owner: str) -> list[tuple[Path, Class]]:
+    def _named(self, owner: str) -> list[Class]:
         """The classes of that name, the likeliest first."""
         *outer, name = owner.split(".")
         paths = sorted(self.tree.defining(name), key=lambda path: self.tree.distance(path, outer))
-        return [(path, one) for path in paths[:3] for one in self._classes(path) if one.name == name]
+        return [one for path in paths[:3] for one in self._classes(path) if one.name == name]
 
 
-def _definitions(family: list[tuple[Path, Class]], method: str) -> list[tuple[Path, Effects]]:
-    return [(path, one.methods[method]) for path, one in family if method in one.methods]
+def _definitions(family: list[Class], method: str) -> list[Effects]:
+    return [one.methods[method] for one in family if method in one.methods]
 
 
-def _absorb(found: Behaviour, path: Path, effects: Effects) -> None:
+def _absorb(found: Behaviour, effects: Effects) -> None:
+    """The first line that shows something stays."""
     for name in _FIELDS:
-        places = getattr(found, name)
-        places |= {
-            key: Place(path, line) for key, line in getattr(effects, name).items() if key not in places
-        }
+        for attribute, line in getattr(effects, name).items():
+            getattr(found, name).setdefault(attribute, Place(effects.path, line))

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
 
 @dataclass(frozen=True)
 class Definition:
@@ -19,25 +21,30 @@ class Definition:
     """The simple names of a Java method's parameter types."""
 
 
-def parsed(text: str) -> ast.Module:
-    """Empty if the text is no Python that this interpreter reads."""
+def parsed(text: str) -> ast.Module | None:
+    """None if the text is no Python that this interpreter reads."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return ast.Module([], [])
+        return None
+
+
+def last_name(node: ast.expr) -> str:
+    """`c` for `c` and for `a.b.c`; nothing for any other expression."""
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
 def python_definitions(text: str) -> list[Definition]:
     try:
-        return list(_python_members(parsed(text)))
+        return list(_python_members(tree)) if (tree := parsed(text)) else []
     except RecursionError:
         return []
 
 
 def _python_members(node: ast.AST, owner: ast.ClassDef | None = None) -> Iterator[Definition]:
     for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
+        if isinstance(child, FUNCTIONS):
             if any(ast.unparse(decorator).endswith("overload") for decorator in child.decorator_list):
                 continue
             keyword = "async def" if isinstance(child, ast.AsyncFunctionDef) else "def"

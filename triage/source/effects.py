@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from triage.source.definitions import parsed
+from triage.source.definitions import FUNCTIONS, last_name, parsed
 
 _FREES = {"close", "aclose", "release", "unlock", "shutdown", "terminate", "kill", "stop", "join", "rmtree"}
 _COUNTS = {"append", "appendleft", "pop", "popleft", "add", "remove", "discard", "insert", "push", "put"}
@@ -18,6 +19,7 @@ Lines = dict[str, int]
 
 @dataclass
 class Effects:
+    path: Path
     line: int
     documented: Lines = field(default_factory=dict)
     """The words of its docstring."""
@@ -35,43 +37,38 @@ class Effects:
 
 @dataclass(frozen=True)
 class Class:
+    path: Path
     name: str
     bases: list[str]
     methods: dict[str, Effects]
 
 
-def classes(text: str) -> list[Class]:
-    tree = parsed(text)
+def classes(path: Path, text: str) -> list[Class]:
+    tree = parsed(text) or ast.Module([], [])
     # A decorator's wrapper guards every method that it is put on.
     helpers = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
     return [
-        Class(
-            node.name,
-            [_last_name(base) for base in node.bases],
-            _methods(node, helpers),
-        )
+        Class(path, node.name, [*map(_head_name, node.bases)], _methods(path, node, helpers))
         for node in ast.walk(tree)
         if isinstance(node, ast.ClassDef)
     ]
 
 
-def _methods(owner: ast.ClassDef, helpers: dict[str, ast.FunctionDef]) -> dict[str, Effects]:
+def _methods(path: Path, owner: ast.ClassDef, helpers: dict[str, ast.FunctionDef]) -> dict[str, Effects]:
     methods: dict[str, Effects] = {}
     for node in _statements(owner):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            effects = methods.setdefault(node.name, Effects(node.lineno))
-            for line, text in enumerate(
-                (ast.get_docstring(node, clean=False) or "").split("\n"), node.body[0].lineno
-            ):
-                effects.documented |= dict.fromkeys(
-                    re.findall(r"\w+", text), min(line, node.body[0].end_lineno or line)
-                )
-            wrappers = [helpers[name] for name in map(_last_name, node.decorator_list) if name in helpers]
+        if isinstance(node, FUNCTIONS):
+            effects = methods.setdefault(node.name, Effects(path, node.lineno))
+            doc, first = ast.get_docstring(node, clean=False) or "", node.body[0]
+            for line, text in enumerate(doc.split("\n"), first.lineno):
+                words = re.findall(r"\w+", text)
+                effects.documented |= dict.fromkeys(words, min(line, first.end_lineno or line))
+            wrappers = [helpers[name] for name in map(_head_name, node.decorator_list) if name in helpers]
             for function in (node, *wrappers):
                 for inner in ast.walk(function):
                     _note(effects, inner)
         elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Name) and node.value.id in methods:
-            methods |= dict.fromkeys(map(_last_name, node.targets), methods[node.value.id])
+            methods |= dict.fromkeys(map(_head_name, node.targets), methods[node.value.id])
     return methods
 
 
@@ -93,7 +90,7 @@ def _note(effects: Effects, node: ast.AST) -> None:
             effects.counts |= _attributes(target)
         case ast.Assert(test=test):
             effects.refuses |= _state(test)
-        case ast.If(test=test, body=body, orelse=otherwise) if any(map(_objects, body + otherwise)):
+        case ast.If(test=test, body=body, orelse=otherwise) if any(map(_complains, body + otherwise)):
             effects.refuses |= _state(test)
         case ast.Call(func=ast.Attribute(value=receiver, attr=name)) if name in _CHANGES:
             changed = _attributes(receiver)
@@ -105,15 +102,15 @@ def _note(effects: Effects, node: ast.AST) -> None:
 
 
 def _set(effects: Effects, targets: list[ast.expr], value: ast.expr) -> None:
-    is_constant = isinstance(value, ast.Constant) or _last_name(value).isupper()
+    is_constant = isinstance(value, ast.Constant) or _head_name(value).isupper()
     for target in targets:
         effects.sets |= _attributes(target)
         effects.flags |= _attributes(target) if is_constant and not isinstance(target, ast.Subscript) else {}
 
 
-def _objects(statement: ast.stmt) -> bool:
+def _complains(statement: ast.stmt) -> bool:
     """Whether it raises or warns."""
-    called = _last_name(statement.value) if isinstance(statement, ast.Expr) else ""
+    called = _head_name(statement.value) if isinstance(statement, ast.Expr) else ""
     return isinstance(statement, ast.Raise) or any(word in called.lower() for word in ("warn", "raise"))
 
 
@@ -123,7 +120,7 @@ def _attributes(node: ast.AST) -> Lines:
 
 def _state(test: ast.expr) -> Lines:
     """What a test looks at, without the methods that it asks about an argument."""
-    asked = {_last_name(one) for one in ast.walk(test) if isinstance(one, ast.Call) and one.args}
+    asked = {_head_name(one) for one in ast.walk(test) if isinstance(one, ast.Call) and one.args}
     return {name: line for name, line in _attributes(test).items() if name not in asked}
 
 
@@ -131,8 +128,8 @@ def _is_own(node: ast.Attribute) -> bool:
     return isinstance(node.value, ast.Name) and node.value.id == _SELF
 
 
-def _last_name(node: ast.expr) -> str:
+def _head_name(node: ast.expr) -> str:
     """`c` for `a.b.c`, and for `c(1)` and `c[T]`."""
     while isinstance(node, ast.Call | ast.Subscript):
         node = node.func if isinstance(node, ast.Call) else node.value
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    return last_name(node)

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ class SourceTree:
 
     def scan(self) -> Iterator[None]:
         """Index the folder, yielding after each file so that the screen can take keys meanwhile."""
-        for _, path in zip(range(MAX_FILES), self._walk(), strict=False):
+        for path in islice(self._walk(), MAX_FILES):
             self._named[path.name].append(path)
             if path.suffix == ".java":
                 self._defining[path.stem].append(path)
@@ -46,6 +47,9 @@ class SourceTree:
                     for base in re.findall(r"\w+", bases) if name.lstrip("_")[:1].isupper() else ():
                         self._subclasses[base].append(name)
             yield
+
+    def text(self, path: Path) -> str:
+        return "\n".join(self.lines(path))
 
     def defining(self, name: str) -> list[Path]:
         """The Python files that may define a class or a function of this name."""
@@ -121,7 +125,7 @@ class SourceTree:
     def _defined_in(self, path: Path) -> list[Definition]:
         if path not in self._definitions:
             parse = java_definitions if path.suffix == ".java" else python_definitions
-            self._definitions[path] = parse("\n".join(self.lines(path)))
+            self._definitions[path] = parse(self.text(path))
         return self._definitions[path]
 
     def _read(self, path: Path) -> list[str]:

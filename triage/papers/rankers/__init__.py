@@ -34,7 +34,7 @@ def probability(name: str, arrays: Arrays, evidence: Evidence) -> Floats:
     """For each candidate of one task, in the order of the ranker's scores."""
     slope, intercept = arrays["calibration"]
     return sigmoid(
-        slope * _standing(scoring.scores(canonical(name), arrays, scoring.matrix(evidence))) + intercept
+        slope * _log_rank(scoring.scores(canonical(name), arrays, scoring.matrix(evidence))) + intercept
     )
 
 
@@ -53,26 +53,26 @@ def _fit(name: str, tasks: list[tuple[Floats, Bools]]) -> Arrays:
     model = scoring.learn(name, tasks, seed=0)
     # A learner ranks its own training set too well, so the curve is fitted to tasks that it has not seen.
     useful = instructive(tasks)
-    standings, labels = [], []
+    ranks, labels = [], []
     for half in (0, 1):
         progress.report(f"Training {name}", 0.5 + half / 4)
         blind = scoring.learn(name, useful[1 - half :: 2], seed=0) if len(useful) > 1 else model
         for raw, truth in useful[half::2]:
-            standings.append(_standing(scoring.scores(name, blind, raw)))
+            ranks.append(_log_rank(scoring.scores(name, blind, raw)))
             labels.append(truth)
-    return {**model, "calibration": _calibration(np.concatenate(standings), np.concatenate(labels))}
+    return {**model, "calibration": _calibration(np.concatenate(ranks), np.concatenate(labels))}
 
 
-def _calibration(standings: Floats, labels: Bools) -> Floats:
+def _calibration(ranks: Floats, labels: Bools) -> Floats:
     """A logistic curve that always rises: even a ranker that is worse than chance keeps its order."""
-    slope, intercept = logistic_fit(standings, labels, penalty=1)
+    slope, intercept = logistic_fit(ranks, labels, penalty=1)
     if slope < _FLATTEST:
-        slope, intercept = _FLATTEST, np.log(labels.sum() / (~labels).sum()) - _FLATTEST * standings.mean()
+        slope, intercept = _FLATTEST, np.log(labels.sum() / (~labels).sum()) - _FLATTEST * ranks.mean()
     return np.array([slope, intercept])
 
 
-def _standing(scores: Floats) -> Floats:
+def _log_rank(scores: Floats) -> Floats:
     """Minus the log of the share of candidates that rank higher, ties counting half. It suits any scale."""
     _, group, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
-    standing: Floats = -np.log((np.cumsum(sizes) - sizes / 2) / len(scores))[group]
-    return standing
+    rank: Floats = -np.log((np.cumsum(sizes) - sizes / 2) / len(scores))[group]
+    return rank

@@ -29,4 +29,5 @@ class Once(Kind):
                 yield Sides((call,))
         for start, ends in usage.pairs:
             yield from (Sides((call,), ends) for call in (start, *usage.outcomes(start)))
-            yield from [Sides(ends, (start,))] * (len(ends) == 1)
+            if len(ends) == 1:
+                yield Sides(ends, (start,))
