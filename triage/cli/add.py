@@ -4,19 +4,19 @@ from pathlib import Path
 
 import click
 
-from triage.cli.choices import SESSION, SOURCE
-from triage.cli.output import FILE, write
+from triage.cli.options import SCHEDULER, SESSION, SOURCE, TRACES
+from triage.cli.output import write_lines
 from triage.cli.reading import reading_options
 from triage.cli.terminal import say, working
-from triage.text import counted, printable
+from triage.text import counted
 from triage.traces.reading import Reading
 
 
 @click.command("add")
 @SESSION
-@click.argument("traces", nargs=-1, required=True, type=FILE)
+@TRACES
 @click.option("--replace", is_flag=True, help="Swap the session's traces for these.")
-@click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster.")
+@SCHEDULER
 @SOURCE
 @reading_options
 def command(
@@ -51,4 +51,4 @@ def command(
     if added.idle:
         lines += ["", f"No trace triggers {counted(len(added.idle), 'accepted rule')}:"]
         lines += [f"  {one.title}" for one in added.idle]
-    write(None, "".join(f"{printable(line)}\n" for line in lines))
+    write_lines(lines)

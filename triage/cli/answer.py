@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from triage.cli.choices import REVIEWER, SESSION
-from triage.cli.output import write
+from triage.cli.options import REVIEWER, SESSION
+from triage.cli.output import write_lines
 from triage.cli.terminal import working
 from triage.errors import TriageError
 from triage.rules.calls import SCOPES, Scope
@@ -70,8 +70,8 @@ def command(
                 verdict: Any = action
                 review.answer(_candidates(review, ids, scope, add), verdict, note)
             done = step.text if (step := review.last()) else ""
-        text = f"{printable(done)}\n{review.recommendation()}\n"
-    write(None, text)
+        advice = review.recommendation()
+    write_lines([done, advice])
 
 
 def _as_printed(review: "Review", given: str, *, events: bool) -> str:

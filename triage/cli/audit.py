@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.choices import REVIEWER, SESSION, SOURCE
+from triage.cli.options import REVIEWER, SESSION, SOURCE
 from triage.cli.reviewing import require_terminal, show
 from triage.cli.terminal import working
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from triage.cli.check import EXEMPT_TESTS, read_quietly
-from triage.cli.output import FILE
+from triage.cli.options import FILE, TRACES
 from triage.cli.reading import reading_options
 from triage.cli.terminal import say, working
 from triage.errors import TriageError
@@ -15,7 +15,7 @@ from triage.traces.reading import Reading
 
 @click.command("baseline")
 @click.argument("rules", type=FILE)
-@click.argument("traces", nargs=-1, required=True, type=FILE)
+@TRACES
 @click.option("--prune", is_flag=True, help="Only remove those that were mended, and add none.")
 @EXEMPT_TESTS
 @reading_options

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from triage.cli.output import FILE, format_of, write
+from triage.cli.options import FILE, PATH, TRACES
+from triage.cli.output import format_of, write
 from triage.cli.reading import reading_options
 from triage.cli.terminal import say, working
 from triage.errors import TriageError
@@ -21,8 +22,8 @@ EXEMPT_TESTS = click.option("--exempt-tests", is_flag=True, help="Waive violatio
 
 
 @click.command("check")
-@click.argument("rules", type=click.Path(path_type=Path))
-@click.argument("traces", nargs=-1, required=True, type=FILE)
+@click.argument("rules", type=PATH)
+@TRACES
 @click.option("--strict", is_flag=True, help="Fail on known violations too.")
 @EXEMPT_TESTS
 @click.option(

@@ -1,30 +1,18 @@
 """The options that shape a review, shared by the commands that start or simulate one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, wraps
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from triage.cli.options import Decorator, bundled
 from triage.ranking.choose import LEARNERS, STARTS, STRATEGIES
 from triage.rules.calls import SCOPES
 from triage.rules.rule import EVERYTHING
 
 if TYPE_CHECKING:
     from triage.ranking.prior import Prior
-
-SESSION = click.argument("session", type=click.Path(path_type=Path))
-REVIEWER = click.option(
-    "--reviewer", metavar="NAME", help="Who answers; by default TRIAGE_REVIEWER, or your login name."
-)
-SOURCE = click.option(
-    "--source",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="The project's code, which is read and never run; by default the working folder.",
-)
 
 
 @dataclass(frozen=True)
@@ -82,24 +70,22 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def _choices(names: Sequence[str], command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the prior's options and those of these settings, and hand them to the command as one `choices`."""
+def _choices(names: Sequence[str]) -> Decorator:
+    """Adds the options of these settings and of the prior, and hands them over as one `choices`."""
 
-    @wraps(command)
-    def with_choices(*arguments: Any, prior: str | None, ranker: str | None, **options: Any) -> Any:
+    def take(given: dict[str, Any]) -> Choices:
+        prior, ranker = given.pop("prior"), given.pop("ranker")
         if prior and ranker:
             raise click.UsageError("give --prior or --ranker, not both: a prior names its own ranker")
-        settings = {name: value for name in names if (value := options.pop(name)) is not None}
-        return command(*arguments, choices=Choices(settings, prior, ranker), **options)
+        settings = {name: value for name in names if (value := given.pop(name)) is not None}
+        return Choices(settings, prior, ranker)
 
+    options = [click.option(f"--{name.replace('_', '-')}", **_SETTINGS[name]) for name in names]
     prior = click.option(
         "--prior", metavar="FILE", help="Rank with this result of `triage train`, or `flat` for none."
     )
-    decorated: Callable[..., Any] = prior(click.option("--ranker", hidden=True)(with_choices))
-    for name in reversed(names):
-        decorated = click.option(f"--{name.replace('_', '-')}", **_SETTINGS[name])(decorated)
-    return decorated
+    return bundled("choices", [*options, prior, click.option("--ranker", hidden=True)], take)
 
 
-review_choices = partial(_choices, tuple(_SETTINGS))
-mining_choices = partial(_choices, ("kinds", "scopes", "min_confidence"))
+review_choices = _choices(tuple(_SETTINGS))
+mining_choices = _choices(("kinds", "scopes", "min_confidence"))

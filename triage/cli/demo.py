@@ -26,7 +26,6 @@ def command() -> None:
     """
     # Once started, the demo goes on with its own traces, even if a later release brings others.
     inputs = () if SESSION.exists() else (TRACES,)
-    with begin(
-        Request(inputs=inputs, session=SESSION, choices=Choices({}), reading=Reading(), source=SOURCE)
-    ) as review:
+    request = Request(inputs=inputs, session=SESSION, choices=Choices({}), reading=Reading(), source=SOURCE)
+    with begin(request) as review:
         show(review, SOURCE)

@@ -1,4 +1,4 @@
-"""`triage evaluate`."""
+"""`triage evaluate`: the ranking paper's experiment, on labelled tasks."""
 
 from dataclasses import replace
 from importlib.util import find_spec
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from triage.cli.options import FOLDER
 from triage.cli.terminal import say, working
 from triage.io.files import replacing
 from triage.text import counted
@@ -14,7 +15,7 @@ _EXTRA = "pip install 'rule-triage[papers]'"
 
 
 @click.command("evaluate", short_help="Compare rankers on labelled tasks, by cross-validation.")
-@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("corpus", type=FOLDER)
 @click.option(
     "-o",
     "--output",
@@ -59,9 +60,8 @@ def command(
     if read.left_out:
         say(f"Left out, as all their candidates are true or none is: {', '.join(read.left_out)}")
     sheets = findings.tables(results)
-    for name, sheet in (
-        sheets | {"runs": findings.runs(results, [task.name for task in read.tasks])}
-    ).items():
+    runs = findings.runs(results, [task.name for task in read.tasks])
+    for name, sheet in (sheets | {"runs": runs}).items():
         with replacing(output / f"{name}.csv") as scratch:
             scratch.write_text(sheet.csv(), encoding="utf-8")
     if find_spec("matplotlib"):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from triage.cli.output import FILE, format_of, write
+from triage.cli.options import FILE, SESSION
+from triage.cli.output import format_of, write
 from triage.cli.terminal import say, working
 from triage.errors import TriageError
 from triage.text import counted
@@ -18,7 +19,7 @@ _SUFFIXES = {
 
 
 @click.command("export")
-@click.argument("session", type=click.Path(path_type=Path))
+@SESSION
 @click.option(
     "--format",
     "form",

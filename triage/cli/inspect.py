@@ -47,23 +47,14 @@ def command(traces: tuple[str, ...], for_scripts: bool, reading: Reading) -> Non
     preview = [_preview(log, trace) for trace in range(min(log.traces, SHOWN_TRACES))]
     if for_scripts:
         counts = {"traces": log.traces, "events": len(log), "names": len(log.names), "files": summary.files}
-        rest = {
-            "formats": summary.formats,
-            "notes": summary.notes,
-            "commonest": commonest,
-            "preview": preview,
-        }
-        mined = (
-            {"templates": reading.templates, "trace_field": reading.trace_field} if reading.templates else {}
-        )
-        click.echo(as_json(counts | rest | mined, indent=2))
+        found: dict[str, object] = {**counts, "formats": summary.formats, "notes": summary.notes}
+        found |= {"commonest": commonest, "preview": preview}
+        if reading.templates:
+            found |= {"templates": reading.templates, "trace_field": reading.trace_field}
+        click.echo(as_json(found, indent=2))
         return
-    lines = [
-        summary.lines()[0],
-        *summary.notes,
-        "",
-        "Message templates" if reading.templates else "Commonest events",
-    ]
+    heading = "Message templates" if reading.templates else "Commonest events"
+    lines = [summary.lines()[0], *summary.notes, "", heading]
     lines += [f"{count:>12,}  {name[:100]}" for name, count in commonest.items()]
     if reading.templates and len(log.names) > len(shown):
         lines += [f"  ... and {len(log.names) - len(shown):,} more, which --json lists"]

@@ -4,18 +4,16 @@ from pathlib import Path
 
 import click
 
-from triage.cli.choices import SESSION
-from triage.cli.output import write
+from triage.cli.options import PATH, SESSION
+from triage.cli.output import write_lines
 from triage.cli.terminal import say, working
-from triage.text import counted, printable
+from triage.text import counted
 
 
 @click.command("merge")
 @SESSION
-@click.argument("copies", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option(
-    "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Make a new session instead."
-)
+@click.argument("copies", nargs=-1, required=True, type=PATH)
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="Make a new session instead.")
 def command(session: Path, copies: tuple[Path, ...], output: Path | None) -> None:
     """Bring the answers in copies of a session into it.
 
@@ -33,6 +31,6 @@ def command(session: Path, copies: tuple[Path, ...], output: Path | None) -> Non
     with working():
         new = merge(session, copies, output)
         with start.open(output or session) as review:
-            text = "".join(f"{printable(line)}\n" for line in lines(review))
+            status = list(lines(review))
     say(f"Merged {counted(new, 'new step')} into {output or session}.")
-    write(None, text)
+    write_lines(status)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
-from triage.cli.choices import SOURCE, Choices, mining_choices
-from triage.cli.output import FILE, write
+from triage.cli.choices import Choices, mining_choices
+from triage.cli.options import SCHEDULER, SOURCE, TRACES
+from triage.cli.output import write
 from triage.cli.reading import reading_options
 from triage.cli.terminal import say, working
 from triage.text import counted
@@ -15,10 +16,10 @@ from triage.traces.reading import Reading
 
 
 @click.command("mine")
-@click.argument("traces", nargs=-1, required=True, type=FILE)
+@TRACES
 @click.option("--format", "form", type=click.Choice(["table", "csv"]), help="A table to read, by default.")
 @mining_choices
-@click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster.")
+@SCHEDULER
 @SOURCE
 @reading_options
 @click.option("--measures", is_flag=True, help="Add the 38 measures of Cao et al. to the CSV, raw.")
@@ -60,9 +61,8 @@ def command(
         if measures:
             from triage.papers.measures import measures as measure
 
-            columns = dict(
-                measure(found.sample, rules.kind, rules.first, rules.then, rules.scope, normalised=normalised)
-            )
+            pairs = rules.kind, rules.first, rules.then, rules.scope
+            columns = dict(measure(found.sample, *pairs, normalised=normalised))
     for line in found.summary.lines():
         say(line)
     if (measures or chosen.needs_measures) and len(found.sample) < found.summary.events:

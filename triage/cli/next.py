@@ -64,12 +64,9 @@ def _lines(review: "Review", question: "Question | None", mode: Any) -> list[str
     if question is None:
         return [f"No question is left for {review.reviewer}.", closing]
     candidate = question.candidate
-    odds = (
-        []
-        if candidate.blind
-        else ["; ".join([f"{candidate.probability:.0%} likely", *review.reasons(candidate)])]
-    )
-    details = [f"id: {candidate.id}", *filter(None, [candidate.place]), *odds]
+    details = [f"id: {candidate.id}", *filter(None, [candidate.place])]
+    if not candidate.blind:
+        details.append("; ".join([f"{candidate.probability:.0%} likely", *review.reasons(candidate)]))
     details += [
         f"in the same fact{', but doubtful' * (one in question.doubtful)}: {one.id}"
         for one in question.members[1:]

@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from triage.cli.terminal import while_read
-
-FILE = click.Path(path_type=Path, allow_dash=True)
+from triage.text import printable
 
 
 def format_of(output: Path | None, suffixes: Mapping[str, str]) -> str:
@@ -32,3 +31,8 @@ def write(output: Path | None, text: str | Iterable[str]) -> bool:
         return False
     save(output, data)
     return True
+
+
+def write_lines(lines: Iterable[str]) -> None:
+    """To standard output, each made safe for a terminal."""
+    write(None, "".join(f"{printable(line)}\n" for line in lines))

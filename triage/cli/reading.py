@@ -3,13 +3,15 @@
 import codecs
 import os
 import sys
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import click
 
+from triage.cli.options import Decorator, bundled
 from triage.traces.reading import DATE_ORDERS, FORMATS, ROW_ORDERS, Reading
+
+PREFIX = "reading_"
+"""Keeps the names of these parameters apart from a command's own."""
 
 
 def _known_encoding(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -20,69 +22,48 @@ def _known_encoding(context: click.Context, option: click.Parameter, name: str |
     return name and codecs.lookup(name).name
 
 
-# A field of Reading, its flag, its help, and what else click needs.
-_OPTIONS: list[tuple[str, str, str, dict[str, Any]]] = [
-    (
-        "include",
+def _option(flag: str, text: str, field: str = "", metavar: str | None = "NAME", **more: Any) -> Decorator:
+    """`field` is the one of `Reading` that it sets, if the flag is not named after that."""
+    field = field or flag.removeprefix("--").replace("-", "_")
+    return click.option(flag, PREFIX + field, help=text, metavar=metavar, **more)
+
+
+def _take(given: dict[str, Any]) -> Reading:
+    own = [name for name in given if name.startswith(PREFIX)]
+    return Reading(**{name.removeprefix(PREFIX): given.pop(name) for name in own})
+
+
+_OPTIONS = [
+    _option(
         "--include",
         "Keep only events of this name, in which * and ? are wildcards; repeatable.",
-        {"metavar": "NAME", "multiple": True},
+        multiple=True,
     ),
-    (
-        "exclude",
-        "--exclude",
-        "Leave out events of this name; repeatable.",
-        {"metavar": "NAME", "multiple": True},
-    ),
-    ("trace_column", "--trace-column", "The column of trace ids.", {"metavar": "NAME"}),
-    ("event_column", "--event-column", "The column of event names.", {"metavar": "NAME"}),
-    ("object_column", "--object-column", "The column of object ids.", {"metavar": "NAME"}),
-    ("time_column", "--time-column", "The column to sort by, or 'none'.", {"metavar": "NAME"}),
-    (
-        "patterns",
+    _option("--exclude", "Leave out events of this name; repeatable.", multiple=True),
+    _option("--trace-column", "The column of trace ids."),
+    _option("--event-column", "The column of event names."),
+    _option("--object-column", "The column of object ids."),
+    _option("--time-column", "The column to sort by, or 'none'."),
+    _option(
         "--pattern",
         "Find the events in text with the groups event, trace, object, thread and time; repeatable.",
-        {"metavar": "REGEX", "multiple": True},
+        field="patterns",
+        metavar="REGEX",
+        multiple=True,
     ),
-    ("message_column", "--message-column", "The column that --pattern searches.", {"metavar": "NAME"}),
-    ("separator", "--separator", "The lines that end a trace.", {"metavar": "REGEX"}),
-    ("join", "--join", "One trace id in several files is one trace.", {"is_flag": True}),
-    ("dates", "--dates", "How to read 01/02/2024.", {"type": click.Choice(DATE_ORDERS)}),
-    (
-        "time_format",
-        "--time-format",
-        "How to read unusual times, such as '%d.%m. %H%M'.",
-        {"metavar": "FORMAT"},
+    _option("--message-column", "The column that --pattern searches."),
+    _option("--separator", "The lines that end a trace.", metavar="REGEX"),
+    _option("--join", "One trace id in several files is one trace.", is_flag=True, metavar=None),
+    _option("--dates", "How to read 01/02/2024.", type=click.Choice(DATE_ORDERS), metavar=None),
+    _option("--time-format", "How to read unusual times, such as '%d.%m. %H%M'.", metavar="FORMAT"),
+    _option("--rows", "The order of the file's rows.", type=click.Choice(ROW_ORDERS), metavar=None),
+    _option(
+        "--encoding", "The encoding of text that is not Unicode, such as cp1252.", callback=_known_encoding
     ),
-    ("rows", "--rows", "The order of the file's rows.", {"type": click.Choice(ROW_ORDERS)}),
-    (
-        "encoding",
-        "--encoding",
-        "The encoding of text that is not Unicode, such as cp1252.",
-        {"metavar": "NAME", "callback": _known_encoding},
-    ),
-    ("sheet", "--sheet", "The workbook's sheet to read.", {"metavar": "NAME"}),
-    (
-        "format",
-        "--input-format",
-        f"One of {', '.join(FORMATS)}.",
-        {"type": click.Choice(FORMATS), "metavar": "NAME"},
-    ),
+    _option("--sheet", "The workbook's sheet to read."),
+    _option("--input-format", f"One of {', '.join(FORMATS)}.", field="format", type=click.Choice(FORMATS)),
 ]
-
-
-def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options, and hand them to the command as one `reading`."""
-
-    @wraps(command)
-    def with_reading(*arguments: Any, **options: Any) -> Any:
-        chosen = {name: options.pop(f"reading_{name}") for name, *_ in _OPTIONS}
-        return command(*arguments, reading=Reading(**chosen), **options)
-
-    decorated: Callable[..., Any] = with_reading
-    for name, flag, text, settings in reversed(_OPTIONS):
-        decorated = click.option(flag, f"reading_{name}", help=text, **settings)(decorated)
-    return decorated
+reading_options = bundled("reading", _OPTIONS, _take)
 
 
 def take_keys_from_terminal() -> None:

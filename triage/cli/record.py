@@ -1,4 +1,4 @@
-"""triage record"""
+"""`triage record`: a Python program's calls, as traces."""
 
 from pathlib import Path
 

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from triage.cli.output import FILE, write
+from triage.cli.options import FILE, SESSION
+from triage.cli.output import write
 from triage.cli.terminal import say, working
 
 
 @click.command("report")
-@click.argument("session", type=click.Path(path_type=Path))
+@SESSION
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="By default, the session's name with .html.")
 def command(session: Path, output: Path | None) -> None:
     """Write a review as one self-contained HTML page.

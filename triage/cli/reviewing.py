@@ -2,21 +2,20 @@
 
 import shlex
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
-from triage.cli.choices import REVIEWER, SOURCE, Choices, review_choices
-from triage.cli.output import FILE
-from triage.cli.reading import reading_options
+from triage.cli.choices import Choices, review_choices
+from triage.cli.options import FILE, REVIEWER, SCHEDULER, SOURCE, Decorator, bundled
+from triage.cli.reading import PREFIX, reading_options
 from triage.cli.terminal import say, working
 from triage.errors import TriageError
+from triage.io import bibliography
 from triage.text import counted, printable
 from triage.traces.reading import Reading
 
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from triage.review.loop import Review
     from triage.session.ledger import Mode
 
-LISTS = (".sarif", ".ris", ".nbib", ".ciw", ".enw", ".bib")
+LISTS = (".sarif", *bibliography.SUFFIXES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +42,7 @@ class Request:
     source: Path | None = None
 
 
-_OPTIONS: list[Callable[..., Any]] = [
+_OPTIONS: list[Decorator] = [
     click.argument("inputs", nargs=-1, type=FILE, metavar="TRACES...|SESSION"),
     click.option(
         "--session", type=FILE, metavar="FILE", help="By default in sessions/, named after the input."
@@ -63,24 +62,17 @@ _OPTIONS: list[Callable[..., Any]] = [
     click.option(
         "--expert", "experts", multiple=True, metavar="NAME", help="Who settles conflicts; repeatable."
     ),
-    click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster."),
+    SCHEDULER,
     SOURCE,
     reading_options,
 ]
 
 
-def request_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the arguments that name or start a review, and hand them to the command as one `request`."""
+def _take(given: dict[str, Any]) -> Request:
+    return Request(**{field.name: given.pop(field.name) for field in fields(Request)})
 
-    @wraps(command)
-    def with_request(**options: Any) -> Any:
-        request = Request(**{field.name: options.pop(field.name) for field in fields(Request)})
-        return command(request=request, **options)
 
-    decorated: Callable[..., Any] = with_request
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+request_options = bundled("request", _OPTIONS, _take)
 
 
 def begin(request: Request) -> "Review":
@@ -115,7 +107,7 @@ def begin(request: Request) -> "Review":
             review = start.open(session, reviewer=request.reviewer)
             resuming.require_same_input(review, traces, candidates)
             typed = {name: value for name, value in settings.items() if not _from_project(name)}
-            reading = Reading() if _from_project("reading_") else request.reading
+            reading = Reading() if _from_project(PREFIX) else request.reading
             resuming.require_same_choices(review, typed, reading, None if _from_project("prior") else prior)
             review.configure(**{name: typed.get(name) for name in resuming.CHANGEABLE})
             answers = counted(review.progress().answered, "answer")

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from triage.cli.choices import Choices, review_choices
-from triage.cli.output import FILE, write
+from triage.cli.options import FILE, FOLDER
+from triage.cli.output import write
 from triage.cli.reading import reading_options
 from triage.cli.terminal import say, working
 from triage.text import counted
@@ -26,7 +27,7 @@ from triage.traces.reading import Reading
 @click.option("--repeats", type=click.IntRange(1), default=1, metavar="N", help="Replay with N seeds.")
 @click.option(
     "--train-on",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=FOLDER,
     metavar="CORPUS",
     help="Give each task a prior trained on the unrelated tasks of this folder.",
 )

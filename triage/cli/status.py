@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from triage.cli.choices import REVIEWER, SESSION
+from triage.cli.options import REVIEWER, SESSION
 from triage.cli.output import write
 from triage.cli.terminal import working
 from triage.io.spreadsheet import as_json

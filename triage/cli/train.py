@@ -4,14 +4,15 @@ from pathlib import Path
 
 import click
 
+from triage.cli.options import PATH
 from triage.cli.terminal import say, working
 from triage.errors import TriageError
 from triage.text import counted
 
 
 @click.command("train")
-@click.argument("sources", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The prior to write.")
+@click.argument("sources", nargs=-1, required=True, type=PATH)
+@click.option("-o", "--output", required=True, type=PATH, help="The prior to write.")
 @click.option("--ranker", default="default", metavar="NAME", help="Train a method of Cao et al. instead.")
 def command(sources: tuple[Path, ...], output: Path, ranker: str) -> None:
     """Make a prior from finished sessions or labelled tasks.
