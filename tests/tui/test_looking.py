@@ -60,6 +60,32 @@ async def test_the_code_page_has_both_methods_and_the_call_site(review, terminal
     assert "Return a borrowed connection." in text and re.search(r"▶ +4 +connection = pool.take\(\)", text)
 
 
+async def test_the_code_page_has_the_method_of_each_alternative(project, terminal):
+    (project / "rules.toml").write_text(
+        '[[rule]]\nof = "Pool"\nevery = "take"\nfollowed-by = ["give", "drain"]'
+    )
+    review = start.create(
+        None, traces=[project / "calls.csv"], candidates=project / "rules.toml", prior="flat"
+    )
+    async with terminal(review, (80, 40)) as screen:
+        text = await screen.type("c")
+    assert re.findall(r"def (\w+)\(self", text) == ["take", "drain", "give"]
+
+
+async def test_the_scope_key_comes_back_to_the_owner(tmp_path, terminal):
+    calls = [("t", "Cursor.fetch", 2, 1), ("t", "Connection.close", 1, "")]
+    log = write_csv(tmp_path / "owned.csv", "trace,event,object,owner", calls)
+    rules = write_csv(
+        tmp_path / "one.csv", "kind,first,then", [("never", "Connection.close", "Cursor.fetch")]
+    )
+    async with terminal(start.create(None, traces=[log], candidates=rules, prior="flat")) as screen:
+        scopes = [screen.app.asking.shown.scope]
+        for _ in range(3):
+            await screen.type("o")
+            scopes.append(screen.app.asking.shown.scope)
+    assert scopes == ["owner", "object", "trace", "owner"]
+
+
 async def test_the_editor_opens_at_the_selected_method(review, terminal, monkeypatch):
     opened = []
     async with terminal(review) as screen:

@@ -127,9 +127,10 @@ class ReviewApp(App[None]):
         self.source.forget()
 
     async def action_help(self) -> None:
-        await (
-            self.close_page() if isinstance(self.page, HelpPage) else self.push_screen(HelpPage(self.page))
-        )
+        if isinstance(self.page, HelpPage):
+            await self.close_page()
+        else:
+            await self.push_screen(HelpPage(self.page))
 
     def action_toggle_dark(self) -> None:
         self.theme = "light" if self.current_theme.dark else "dark"

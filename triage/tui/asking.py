@@ -146,9 +146,8 @@ class AskingPage(SubjectPage):
                 line((f"▌ One by one: {self._split.index(self.shown) + 1} of {len(self._split)}", QUIET))
             )
         if now.contradictions:
-            warning = (
-                f"▌ Contradiction: accepted rules imply {counted(now.contradictions, 'rejected rule')}  "
-            )
+            rejected = counted(now.contradictions, "rejected rule")
+            warning = f"▌ Contradiction: accepted rules imply {rejected}  "
             lines.append(line((warning, WARN), hint("exclamation_mark", "see", "!")))
         # A tall page starts with an empty line of its own.
         return [*lines, BLANK] if now.enough and self.size.height < 28 else lines
@@ -218,11 +217,8 @@ class AskingPage(SubjectPage):
         kinds = [name for name, kind in KIND.items() if first != then or kind.forbids]
         rules = [self.review.preview(Rule(kind, first, then)) for kind in kinds]
         chosen = [(f"held in {rule.held:,} of {rule.triggered:,}", rule) for rule in rules]
-        await self.app.push_screen(
-            ChosenList(
-                line(("Add a rule: accept the kind that you mean, or change it with E", "bold")), chosen
-            )
-        )
+        title = line(("Add a rule: accept the kind that you mean, or change it with E", "bold"))
+        await self.app.push_screen(ChosenList(title, chosen))
 
     def action_recheck(self) -> None:
         self.review.start_recheck()

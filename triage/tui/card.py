@@ -76,12 +76,12 @@ def row(candidate: Candidate, width: int) -> Text:
     sign, word, style = VERDICTS[candidate.verdict]
     roomy = width >= 90
     if word:
-        standing = line((f"{sign} {word}" if roomy else sign.rjust(3), style))
+        margin = line((f"{sign} {word}" if roomy else sign.rjust(3), style))
     else:
-        standing = line(("" if candidate.blind else percent(candidate.probability).rjust(4), QUIET))
+        margin = line(("" if candidate.blind else percent(candidate.probability).rjust(4), QUIET))
     left = 12 if roomy else 5
     text = brief(candidate.rule, width - left) if candidate.rule else line(candidate.title)
-    return clip(clip(standing, left, pad=True) + text, width)
+    return clip(clip(margin, left, pad=True) + text, width)
 
 
 def counts(candidate: Candidate) -> Text:
@@ -120,28 +120,29 @@ def card(
         reasons = reasons[1:] or reasons  # The first repeats the counts above.
     if reasons:
         lines += wrap(line(("Why: " + "; ".join(reasons), QUIET)), width, 4 if roomy else 2)
-    return lines + standing(shown, width)
+    return lines + said(shown, width)
 
 
-def standing(candidate: Candidate, width: int) -> Lines:
+def said(candidate: Candidate, width: int) -> Lines:
     """What has been said of it so far."""
     sign, word, style = VERDICTS[candidate.verdict]
     votes = ", ".join(f"{name} {'yes' if yes else 'no'}" for name, yes in candidate.votes.items())
-    said = []
+    texts = []
     if word:
         # Others' votes would sway one that is still to be given.
         settled = candidate.verdict in ("accept", "reject") and votes
-        said.append(line((f"{sign} {word}", style), (f" ({votes})" if settled else "", QUIET)))
+        texts.append(line((f"{sign} {word}", style), (f" ({votes})" if settled else "", QUIET)))
     if candidate.premises:
         against = candidate.verdict == "reject"
-        said.append(line(("Yet these accepted rules imply it:", WARN) if against else "It follows from:"))
-        said += [line("  ", brief(premise, width - 2)) for premise in candidate.premises[:4]]
-        said += [line((f"  and {more} more", QUIET)) for more in [len(candidate.premises) - 4] if more > 0]
+        texts.append(line(("Yet these accepted rules imply it:", WARN) if against else "It follows from:"))
+        texts += [line("  ", brief(premise, width - 2)) for premise in candidate.premises[:4]]
+        if len(candidate.premises) > 4:
+            texts.append(line((f"  and {len(candidate.premises) - 4} more", QUIET)))
     if candidate.flagged:
-        said.append(line(("Traces that were added since it was accepted break it", WARN)))
+        texts.append(line(("Traces that were added since it was accepted break it", WARN)))
     if candidate.note:
-        said.append(line(("Note: ", WARN), candidate.note))
-    return [part for text in said for part in wrap(text, width, 2)]
+        texts.append(line(("Note: ", WARN), candidate.note))
+    return [part for text in texts for part in wrap(text, width, 2)]
 
 
 def _fact(
@@ -157,12 +158,8 @@ def _fact(
         name, ticked = tail(getattr(member, varying).removeprefix(owner), width - 24), member not in unticked
         style = f"{MARKS[varying] if ticked else QUIET} {'reverse' if member == shown else 'not bold'}"
         held = f" {member.held:,}/{member.triggered:,}", QUIET if member.held == member.triggered else BAD
-        cells.append(
-            clickable(
-                line(("[x] ", GOOD) if ticked else ("[ ] ", QUIET), (name, style), held),
-                f"screen.choose({number})",
-            )
-        )
+        box = ("[x] ", GOOD) if ticked else ("[ ] ", QUIET)
+        cells.append(clickable(line(box, (name, style), held), f"screen.choose({number})"))
     widest = max(cell.cell_len for cell in cells) + 2
     across = max((width - 2) // widest, 1)
     rows = [

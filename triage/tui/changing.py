@@ -18,7 +18,7 @@ from triage.rules.matching import matching
 from triage.rules.rule import Rule
 from triage.tui import card
 from triage.tui.dialogs import EventPicker
-from triage.tui.evidence import Evidence
+from triage.tui.examples import ExampleView
 from triage.tui.layout import BLANK, Lines, line, tail, wrap
 from triage.tui.page import Keys, ListPage, key, titled
 from triage.tui.theme import MARKS, QUIET, WARN
@@ -57,7 +57,7 @@ class ChangePage(ListPage):
 
     def body(self) -> ComposeResult:
         yield self.rows
-        yield Drawing(self._fares, id="body")
+        yield Drawing(self._draw_outcome, id="body")
 
     def on_mount(self) -> None:
         self.resume()
@@ -69,13 +69,11 @@ class ChangePage(ListPage):
 
     @property
     def _parts(self) -> list[_Part]:
-        parts = [_Part("kind")]
-        for name, calls in zip(
-            _SIDES[: 2 + bool(KIND[self._rule.kind].english_until)], self._rule.sides, strict=False
-        ):
+        parts, sides = [_Part("kind")], _SIDES if KIND[self._rule.kind].english_until else _SIDES[:2]
+        for name, calls in zip(sides, self._rule.sides, strict=False):
             parts += [_Part(name, call) for call in calls] or [_Part(name)]
         log = self.review.log
-        return parts + [_Part("class"), _Part("scope")] * (log is not None and log.object is not None)
+        return parts if log is None or log.object is None else [*parts, _Part("class"), _Part("scope")]
 
     @property
     def _part(self) -> _Part:
@@ -98,12 +96,12 @@ class ChangePage(ListPage):
         )
         return line((f"{label:<8}", QUIET), shown)
 
-    def _fares(self, width: int, height: int) -> Lines:
+    def _draw_outcome(self, width: int, height: int) -> Lines:
         log, rule, scope = self.review.log, self._rule, self._scope
         assert log is not None
         now = replace(self._old, **described(rule, scope, evaluate(log, rule, scope).counts))
         lines = [BLANK, *wrap(card.sentence(now, width), width, 3), card.counts(now), BLANK]
-        return lines + Evidence(log, self.source, rule, scope).draw(width, height - len(lines))
+        return lines + ExampleView(log, self.source, rule, scope).draw(width, height - len(lines))
 
     async def action_accept(self) -> None:
         self.review.edit(self._old, self._rule, self._scope)
@@ -154,9 +152,8 @@ class ChangePage(ListPage):
 
     def _swap(self, side: str, old: Call | None, new: Call | None) -> None:
         sides = [list(calls) for calls in self._rule.sides]
-        sides[_SIDES.index(side)] = [
-            call for call in (*sides[_SIDES.index(side)], new) if call and call != old
-        ]
+        at = _SIDES.index(side)
+        sides[at] = [call for call in (*sides[at], new) if call and call != old]
         try:
             self._rule = Rule(self._rule.kind, sides[0], sides[1], sides[2], self._rule.of_class)
         except TriageError as error:

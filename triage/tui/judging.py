@@ -1,6 +1,7 @@
 """The keys that judge a candidate. They mean the same on every page that shows one."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -8,6 +9,8 @@ from rich.text import Text
 from triage.errors import TriageError
 from triage.review.loop import Candidate, Step
 from triage.review.views import Answer
+from triage.rules.calls import Scope
+from triage.rules.scope import scope_of
 from triage.text import counted
 from triage.tui import card
 from triage.tui.changing import ChangePage
@@ -102,15 +105,19 @@ class Judging(Page):
 
     async def action_note(self) -> None:
         if shown := self.shown:
-            await self.app.push_screen(
-                Prompt(
-                    "Note", shown.title, shown.note, lambda text: self.review.note(self._listed(shown), text)
-                )
-            )
+            await self.app.push_screen(Prompt("Note", shown.title, shown.note, partial(self._note, shown)))
+
+    def _note(self, candidate: Candidate, text: str) -> None:
+        self.review.note(self._listed(candidate), text)
 
     def action_scope(self) -> None:
-        if shown := self.shown:
-            self.review.set_scope(self._listed(shown), "object" if shown.scope == "trace" else "trace")
+        """Step from trace to object, by way of owner if one event's object owns the other's."""
+        shown, log = self.shown, self.review.log
+        if shown and shown.rule and log is not None:
+            scope: Scope = "trace" if shown.scope == "object" else "object"
+            if shown.scope == "trace" and scope_of(log, shown.rule) == "owner":
+                scope = "owner"
+            self.review.set_scope(self._listed(shown), scope)
             self.resume()
 
     async def action_change(self) -> None:

@@ -25,16 +25,13 @@ _WORD_START = re.compile(r"(?<=[./#:$_ ])[^./#:$_ ]|(?<=[a-z])[A-Z]")
 
 def line(*parts: Part) -> Text:
     """One line from strings, (string, style) pairs and lines. This is where text is made printable."""
-    return Text.assemble(
-        *(
-            part
-            if isinstance(part, Text)
-            else printable(part)
-            if isinstance(part, str)
-            else (printable(part[0]), part[1])
-            for part in parts
-        )
-    )
+    return Text.assemble(*map(_printable, parts))
+
+
+def _printable(part: Part) -> Part:
+    if isinstance(part, Text):
+        return part
+    return printable(part) if isinstance(part, str) else (printable(part[0]), part[1])
 
 
 def wrap(text: Text, width: int, most: int | None = None) -> Lines:

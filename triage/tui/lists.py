@@ -43,7 +43,7 @@ class CandidateList(Judging, ListPage):
         if not (shown := self.shown):
             return [*lines, line(("Nothing here", QUIET))]
         lines += wrap(card.sentence(shown, width), width, 2)
-        return [*lines, card.counts(shown), *card.standing(shown, width)]
+        return [*lines, card.counts(shown), *card.said(shown, width)]
 
     async def answered(self) -> None:
         self._answered_at = self.rows.cursor

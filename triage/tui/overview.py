@@ -86,11 +86,8 @@ def _diagram(machine: Machine, width: int) -> Lines:
         sign = ("  ● ", GOOD) if state.may_end else ("  ○ ", WARN)
         lines.append(line(sign, (tail(state.name, width - 4), MARKS["then"])))
         for number, (calls, to) in enumerate(state.steps, 1):
-            end = (
-                line((" ↺", QUIET))
-                if to == own
-                else line((" → ", QUIET), (tail(machine.states[to].name, width // 3), "magenta"))
-            )
+            target = tail(machine.states[to].name, width // 3)
+            end = line((" ↺", QUIET)) if to == own else line((" → ", QUIET), (target, "magenta"))
             rows = wrap(line((", ".join(calls), QUIET if to == own else "cyan")), width - 7 - end.cell_len, 2)
             branch, below = ("└─ ", "   ") if number == len(state.steps) else ("├─ ", "│  ")
             rows[-1] = rows[-1] + end

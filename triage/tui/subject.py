@@ -7,11 +7,11 @@ from textual.app import ComposeResult
 from triage.review.loop import Candidate, Question
 from triage.source.site import Site
 from triage.tui import card, code
-from triage.tui.evidence import Evidence
+from triage.tui.code_page import CodePage
+from triage.tui.examples import ExampleView
 from triage.tui.judging import ANSWER_KEYS, Judging
 from triage.tui.layout import BLANK, Lines, hint, line, paragraphs
 from triage.tui.page import BACK, Keys, key, titled
-from triage.tui.reading import CodePage
 from triage.tui.theme import QUIET
 from triage.tui.trace import TracePage
 from triage.tui.widgets import Drawing
@@ -34,7 +34,7 @@ class SubjectPage(Judging):
     question: Question | None = None
     member = 0
     """The member of a fact whose evidence is shown."""
-    _evidence: Evidence | None = None
+    _evidence: ExampleView | None = None
     _scrolled = 0
 
     @property
@@ -53,12 +53,12 @@ class SubjectPage(Judging):
         self.redraw()
 
     @property
-    def evidence(self) -> Evidence | None:
+    def evidence(self) -> ExampleView | None:
         shown, log, known = self.shown, self.review.log, self._evidence
         if not (shown and shown.rule and shown.scope) or log is None:
             return None
         if known is None or (known.rule, known.scope) != (shown.rule, shown.scope) or known.log is not log:
-            self._evidence = Evidence(log, self.source, shown.rule, shown.scope)
+            self._evidence = ExampleView(log, self.source, shown.rule, shown.scope)
         return self._evidence
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

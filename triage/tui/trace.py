@@ -11,7 +11,7 @@ from triage.rules.excerpts import Line, TraceView
 from triage.source.site import Site
 from triage.source.tree import Place
 from triage.tui import card, code
-from triage.tui.evidence import Evidence, event_row
+from triage.tui.examples import ExampleView, event_row
 from triage.tui.layout import BLANK, Lines, line, spread, tail
 from triage.tui.page import Keys, ListPage, key, titled
 from triage.tui.theme import QUIET
@@ -26,7 +26,7 @@ class TracePage(ListPage):
         key("e", "edit", "Open the selected call in $EDITOR", "edit"),
     ]
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: ExampleView) -> None:
         super().__init__()
         self._evidence = evidence
         log, rule = evidence.log, evidence.rule
@@ -80,13 +80,9 @@ class TracePage(ListPage):
         return code.call_site(self.source, place, width, height) if place else [BLANK]
 
     def action_jump(self, direction: int) -> None:
-        ahead = (
-            self._marked[self._marked > self._at] if direction > 0 else self._marked[self._marked < self._at]
-        )
+        ahead = self._marked[(self._marked - self._at) * direction > 0][::direction]
         if len(ahead):
-            self.rows.select(
-                int(np.searchsorted(self._shown, ahead[0 if direction > 0 else -1])), centre=True
-            )
+            self.rows.select(int(np.searchsorted(self._shown, ahead[0])), centre=True)
 
     def action_narrow(self) -> None:
         at, whole = self._at, len(self._shown) == len(self._view)

@@ -14,7 +14,7 @@ _AROUND_A_CALL = 12
 
 
 class CodePage(TextPage):
-    """The two methods with their documentation, then the call sites of the example."""
+    """The rule's methods with their documentation, then the call sites of the example."""
 
     SELECTABLE = True
     BINDINGS: ClassVar[Keys] = [
@@ -29,9 +29,11 @@ class CodePage(TextPage):
         """By the row at which each starts."""
 
     def _code(self, width: int, height: int) -> Lines:
-        events = (("first", self._candidate.first), ("then", self._candidate.then))
-        methods = [code.method(self.source, event or "", MARKS[mark], width) for mark, event in events]
-        around = _AROUND_A_CALL if self._candidate.rule else height - 1
+        rule, marks = self._candidate.rule, dict[str, str]()
+        for mark, side in zip(("first", "then", "until"), rule.sides if rule else (), strict=False):
+            marks |= {call.name: MARKS[mark] for call in side if call.name not in marks}
+        methods = [code.method(self.source, event, style, width) for event, style in marks.items()]
+        around = _AROUND_A_CALL if rule else height - 1
         places = filter(None, map(self.source.place, self._sites))
         calls = [(place, code.call_site(self.source, place, width, around)) for place in places]
         lines: Lines = []

@@ -21,7 +21,7 @@ _TALLEST = 20
 
 
 @dataclass
-class Side:
+class Pane:
     """The places where a rule holds, or those where it breaks, and the one that is shown."""
 
     title: str
@@ -54,16 +54,16 @@ class Side:
         return f"site {self.group + 1}/{len(self.groups)}" + f" · {self.example + 1}/{calls}" * (calls > 1)
 
 
-class Evidence:
+class ExampleView:
     def __init__(self, log: Log, source: SourceTree, rule: Rule, scope: Scope) -> None:
         self.log, self.source, self.rule, self.scope = log, source, rule, scope
         found = examples(log, rule, scope)
-        both = Side("✓ Holds", GOOD, found.holding), Side("✗ Breaks", BAD, found.breaking)
+        both = Pane("✓ Holds", GOOD, found.holding), Pane("✗ Breaks", BAD, found.breaking)
         self.sides = [side for side in both if side.groups]
         self.active = 0
 
     @property
-    def side(self) -> Side:
+    def side(self) -> Pane:
         return self.sides[self.active]
 
     def sites(self) -> list[str]:
@@ -99,7 +99,7 @@ class Evidence:
         lines = self._pane(0, width, (height - len(gap)) // 2) + gap
         return lines + self._pane(1, width, height - len(lines))
 
-    def _excerpt(self, side: Side, height: int) -> Excerpt:
+    def _excerpt(self, side: Pane, height: int) -> Excerpt:
         return excerpt(self.log, self.rule, self.scope, side.position, max(height, 5))
 
     def _pane(self, index: int, width: int, height: int) -> Lines:
@@ -113,7 +113,7 @@ class Evidence:
         title = heading(line((side.title, f"bold {side.style}"), (f" in {trace}", QUIET)), width, counter)
         return [clickable(clip(text, width), f"screen.look({index})") for text in [title, *rows]]
 
-    def _code(self, side: Side, width: int, height: int) -> Lines:
+    def _code(self, side: Pane, width: int, height: int) -> Lines:
         place = self.source.place(side.site) if height >= 8 else None
         return [BLANK, *code.call_site(self.source, place, width, min(height - 2, _TALLEST))] if place else []
 
