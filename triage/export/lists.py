@@ -19,7 +19,8 @@ _NOTE = "asreview_note"
 _ROWS_A_PIECE = 4000
 _SIGNED = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?")
 # The cells that `guard` may change, but for plain signed numbers, of which there may be millions.
-_ODD = r"^[=@'\s\pZ]|^[+-]([\d.,]*[^\d.,]|$)|[\x00-\x1f\x7f-\x9f\x{2028}-\x{202e}\x{2066}-\x{2069}]"
+_ODD_START = r"^(?:[=@'\s\pZ]|[+-]([\d.,]*[^\d.,]|$))"
+_UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\x{2028}-\x{202e}\x{2066}-\x{2069}]"
 
 
 def render(table: Table, verdicts: Mapping[int, Decision], form: str) -> str:
@@ -72,7 +73,7 @@ def _frame(table: Table) -> pa.Table:
         return pa.table({name: _guarded(cells) for name, cells in shown.items()})
     frame = original.frame(table)
     own, firsts = sheet.cells(frame, sheet.ROLES["id"]), np.unique(original.rows(table), return_index=True)[1]
-    if [own[row] for row in firsts] == list(table.ids):
+    if [own[row] for row in firsts.tolist()] == list(table.ids):
         return frame
     name = "listed_id"
     while name in frame.column_names:
@@ -95,10 +96,15 @@ def _lines(columns: Sequence[pa.Array]) -> str:
 
 
 def _cells(column: pa.Array) -> pa.Array:
-    if not pc.any(pc.match_substring_regex(column, f'{_ODD}|[",]')).as_py():
+    # Each step reads the whole column, so a quicker look comes first to see whether it is needed.
+    is_plain = pc.all(pc.ascii_is_printable(column)).as_py()
+    odd = pc.match_substring_regex(column, _ODD_START if is_plain else f"{_ODD_START}|{_UNPRINTABLE}")
+    if odd.true_count:
+        column = pc.replace_with_mask(column, odd, _guarded([*map(unguard, column.filter(odd).to_pylist())]))
+    characters = bytes(column.buffers()[2] or b"")
+    if b'"' in characters:
+        column = pc.replace_substring(column, '"', '""')
+    elif b"," not in characters:
         return column
-    odd = pc.match_substring_regex(column, _ODD)
-    column = pc.replace_with_mask(column, odd, _guarded([*map(unguard, column.filter(odd).to_pylist())]))
-    quoted = pc.match_substring_regex(column, '[",]')
-    doubled = pc.replace_substring(column.filter(quoted), '"', '""')
-    return pc.replace_with_mask(column, quoted, pc.binary_join_element_wise('"', doubled, '"', ""))
+    quote = pc.if_else(pc.match_substring_regex(column, '[",]'), '"', "")
+    return pc.binary_join_element_wise(quote, column, quote, "")
