@@ -1,6 +1,7 @@
 """Accepted rules in each format. Nothing in them depends on the time, or on the order of the answers."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from triage.errors import TriageError
@@ -31,7 +32,7 @@ class Exported(NamedTuple):
 
     @property
     def places(self) -> int:
-        """How many have a known violation."""
+        """The number of places where it has a known violation."""
         return sum(1 if key.trace else key.times for key in self.known)
 
     def fields(self) -> dict[str, Any]:
@@ -163,22 +164,22 @@ def render(outcome: Outcome, form: str, packs: Sequence[str] = ()) -> tuple[str,
     exported = (Exported(one, listed.known, listed.classes) for one, listed in pairs)
     rules = sorted(exported, key=lambda one: one.accepted.rule)
     reading = outcome.reading.saved({name for one in rules for name in one.accepted.rule.events})
+    packs_line = ""
     if form == "toml" and packs:
+        packs_line = f"packs = {as_json([*packs])}"
         warnings.append("Kept `packs`. Record their known violations again with `triage baseline`.")
-        return _toml(rules, reading, f"packs = {as_json([*packs])}"), [*_remarks(rules, form), *warnings]
-    if form == "toml" and outcome.log and any(".py:" in site for site in outcome.log.sites):
+    elif form == "toml" and outcome.log and any(".py:" in site for site in outcome.log.sites):
+        packs_line = OFFER
         warnings.append("To check the standard library's resources too, remove the # before `packs`.")
-        return _toml(rules, reading, OFFER), [*_remarks(rules, form), *warnings]
-    if form in ("toml", "json"):
-        return (_toml(rules, reading) if form == "toml" else _json(rules, reading)), [
-            *_remarks(rules, form),
-            *warnings,
-        ]
-    if reading and form in FOR_CHECKING:
+    elif reading and form in ("csv", "ltl", "decl"):
         warnings.append(
             "Only toml and json keep the log's trace id and options; a check will look for the id again."
         )
-    return WRITERS[form](rules), [*_remarks(rules, form), *warnings]
+    writers = WRITERS | {
+        "toml": partial(_toml, reading=reading, packs_line=packs_line),
+        "json": partial(_json, reading=reading),
+    }
+    return writers[form](rules), [*_remarks(rules, form), *warnings]
 
 
 def _remarks(rules: Sequence[Exported], form: str) -> Iterator[str]:

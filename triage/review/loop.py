@@ -112,7 +112,7 @@ class Review:
         return None if row is None else self._state.candidate(row, mode)
 
     def question(self, mode: Mode = "review") -> Question | None:
-        """`next` for a person: with the other rules of the same fact."""
+        """Like `next`, but together with the other rules of the same fact, as the screen asks it."""
         candidate = self.next(mode)
         return groups.question(self._state, candidate, self.reviewer) if candidate else None
 
@@ -202,11 +202,7 @@ class Review:
 
     def add_rule(self, rule: Rule, scope: Scope | None = None) -> Candidate:
         """Make a rule a candidate, ready to be answered."""
-        candidate = self.preview(rule, scope)
-        with self._changing():
-            self._append("rule", [candidate])
-            if candidate.row < 0:
-                revise.cover_ledger(self._file)
+        self._record("rule", [self.preview(rule, scope)])
         return self.candidate(rule.id)
 
     def last(self) -> Step | None:
@@ -219,7 +215,7 @@ class Review:
         with self._changing():
             step, entry = self.last(), self._state.verdicts.undoable(self.reviewer)
             if entry:
-                self._append("undo", text=entry.id)
+                self._record("undo", text=entry.id)
                 if entry.action in get_args(Answer):
                     claims.drop(self._file, self.reviewer)
         return step
@@ -253,7 +249,7 @@ class Review:
     # Looking around
 
     def candidate(self, which: int | str, mode: Mode = "review", *, fresh: bool = True) -> Candidate:
-        """The candidate of a row number or an id, as it stands now, or else as it stood at the last look."""
+        """The candidate of a row number or an id. Unless `fresh`, it does not look for new answers."""
         if fresh:
             self.refresh()
         row = self._state.contents.row(which) if isinstance(which, str) else int(which)
@@ -316,11 +312,11 @@ class Review:
         """Everything that exports and the report need."""
         return results.outcome(self._state, self.progress())
 
-    # Second looks: start one, then ask with `next(mode)`
+    # Rechecks and audits: start one, then ask with `next(mode)`
 
     def start_recheck(self, method: str = "default", share: float = 0.1) -> Round:
         """Pick the answers to look at again. A recheck that is under way goes on instead."""
-        if rounds.finished(self._state, "recheck"):
+        if not rounds.waiting(self._state, "recheck"):
             self._record("recheck", *rounds.doubted(self._state, method, share))
         return rounds.report(self._state, "recheck")
 
@@ -330,7 +326,7 @@ class Review:
 
     def start_audit(self, size: int | None = None) -> Round:
         """Draw a random sample of the unasked rest. An audit that is under way goes on instead."""
-        if rounds.finished(self._state, "audit"):
+        if not rounds.waiting(self._state, "audit"):
             self._record("audit", *rounds.audit_sample(self._state, size))
         return rounds.report(self._state, "audit")
 
@@ -346,31 +342,23 @@ class Review:
         mode: Mode = "review",
         rejecting: Sequence[Candidate] = (),
     ) -> None:
+        """Append one entry to the ledger, and commit it with all that follows from it."""
+        state, about = self._state, [*about, *rejecting]
         with self._changing():
-            self._append(action, about, text, mode, rejecting)
+            for candidate in about if action != "rule" else ():
+                state.contents.row(candidate.id)  # Raises if another process has replaced the candidates.
+            subjects, rejected = {one.id: one.scope for one in about}, [one.id for one in rejecting]
+            seen = results.seen(state) if action in ("accept", "reject") else None
+            who = stamp(state.verdicts.latest, self.reviewer)
+            self._file.append([Entry(*who, action, subjects, text, mode, seen, rejected)])
+            if action == "rule" and about[0].row < 0:
+                revise.cover_ledger(self._file)
             if action in get_args(Answer):
-                queue.release(self._state, self.reviewer, [*about, *rejecting])
+                queue.release(state, self.reviewer, about)
                 if self._asking:
                     # Claimed in the same commit as the answer, since a commit costs more than learning.
-                    self._state.catch_up()
-                    queue.claim(self._state, self.reviewer, mode)
-
-    def _append(
-        self,
-        action: Action,
-        about: Sequence[Candidate] = (),
-        text: str = "",
-        mode: Mode = "review",
-        rejecting: Sequence[Candidate] = (),
-    ) -> None:
-        about = [*about, *rejecting]
-        if action != "rule":
-            for candidate in about:
-                self._state.contents.row(candidate.id)
-        subjects = {candidate.id: candidate.scope for candidate in about}
-        seen = results.seen(self._state) if action in ("accept", "reject") else None
-        who = stamp(self._state.verdicts.latest, self.reviewer)
-        self._file.append([Entry(*who, action, subjects, text, mode, seen, [one.id for one in rejecting])])
+                    state.catch_up()
+                    queue.claim(state, self.reviewer, mode)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:

@@ -30,7 +30,7 @@ from triage.traces.log import Log
 Chains: TypeAlias = Mapping[int, tuple[int, ...]]
 NO_ROWS = np.empty(0, np.int64)
 REFUTED = 0.2
-"""One slip must not bury real rules, so what a rejection refutes only keeps this share of its probability."""
+"""A rule that a rejection refutes keeps this share of its probability, since the rejection may be wrong."""
 _THREAD_POOLS = ThreadpoolController()
 
 

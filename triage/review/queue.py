@@ -14,9 +14,9 @@ from triage.session import claims
 SKIP_FOR = 10
 """A skipped candidate waits for this many answers, and twice as many after each further skip."""
 DOUBTFUL = 0.2
-"""How near to even the odds of a case for an expert are."""
+"""A question is for an expert if its probability is this near to a half."""
 CHOICE = 10
-"""Experts and the others divide this many of the best questions between them."""
+"""Of so many best questions, each reviewer gets the first that suits an expert, or a non-expert."""
 
 
 def held(state: ReviewState, reviewer: str, mode: Mode, without: Collection[str]) -> int | None:
@@ -73,7 +73,7 @@ def _ranked(state: ReviewState, reviewer: str, taken: dict[int, str], barred: se
     resting = [
         row for row, skip in skips.items() if answers - skip.answers < SKIP_FOR * 2 ** (skip.times - 1)
     ]
-    # What another reviewer's screen shows as one question with theirs comes last, but for a conflict.
+    # The other members of a teammate's open question come last, unless they are in conflict.
     later = {
         *resting,
         *(member for row, who in taken.items() for member in groups.members(state, who, row)),
@@ -100,5 +100,5 @@ def _best(state: ReviewState, fresh: Bools, reviewer: str) -> int:
     top = rows[top[np.lexsort((top, -priority[top]))]]
     probability = state.forecast.probability[top]
     suited = (abs(probability - 0.5) < DOUBTFUL) == (reviewer in experts)
-    # Nobody is sent to a far worse question only because the other side is away.
+    # Experts get the doubtful questions and the others the clear ones, but none of far lower probability.
     return int(top[np.argmax(suited & (probability >= probability[0] / 2))])

@@ -28,10 +28,6 @@ def waiting(state: ReviewState, mode: Mode, reviewer: str = "") -> list[int]:
     return sorted(rows, key=lambda row: skips[row].time if row in skips else 0)
 
 
-def finished(state: ReviewState, mode: Mode) -> bool:
-    return not waiting(state, mode)
-
-
 def doubted(state: ReviewState, method: str, share: float) -> tuple[list[Candidate], str]:
     """The candidates to ask again, and their verdicts so far."""
     if method not in METHODS or not 0 < share <= 1:
@@ -74,7 +70,7 @@ def audit_plan(state: ReviewState, size: int | None, pace: float | None) -> Roun
 
 
 def audit_sample(state: ReviewState, size: int | None) -> tuple[list[Candidate], str]:
-    """The drawn candidates, and what the bound needs to remember of this moment."""
+    """The drawn candidates, and as JSON the counts at the draw, which the bound needs later."""
     found, rest, size = _audit_frame(state, size)
     drawn = audit.draw(rest, size, secrets.randbits(64))
     frame = {"found": found, "rest": len(rest), "of": len(state.contents)}

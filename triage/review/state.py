@@ -59,7 +59,7 @@ class ReviewState:
         return changed
 
     def read_anew(self) -> None:
-        """After a failed write, since what was folded may never have reached the file."""
+        """Read the whole ledger again. After a failed write, some entries here may not be in the file."""
         self._entries = self._version = None
         with suppress(TriageError):
             self.catch_up()
@@ -122,7 +122,7 @@ class ReviewState:
 
     @cached_property
     def implied(self) -> Mapping[int, tuple[int, ...]]:
-        """What follows from settled verdicts alone."""
+        """The rows that settled verdicts alone imply, each with the rows that imply it."""
         implied, unsettled = self.forecast.implied, self.verdicts.unsettled.keys()
         if not unsettled:
             return implied

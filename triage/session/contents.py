@@ -24,9 +24,9 @@ class About:
     settings: Settings
     reading: Reading
     origin: str = ""
-    """Stands for the paths that the review was started with."""
+    """A digest of the paths that the review was started with."""
     listing: str = ""
-    """Stands for the given list of candidates; empty if they were mined."""
+    """A digest of the given list of candidates; empty if they were mined."""
     history: Sequence[Sequence[Input]] = ((),)
     """The trace files at the start, and after each `add`."""
     sampled: bool = False
@@ -121,7 +121,7 @@ class Contents:
 
     @property
     def whole(self) -> Log | None:
-        """All traces, if `log` became a sample through `add`. The first files were free to go by then."""
+        """All traces, kept if `add` made `log` a sample, since the first files may be gone by then."""
         return self._whole()
 
     @property

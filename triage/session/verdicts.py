@@ -31,11 +31,11 @@ class Verdicts:
         self.latest = 0
         self.votes: dict[int, dict[str, Entry]] = {}
         self.leaning: dict[int, bool] = {}
-        """What teaches: the side that is ahead, in the order of first answers."""
+        """By row, in the order of first answers, whether more votes accept than reject. It is learnt from."""
         self.unsettled: dict[int, Literal["waiting", "conflict"]] = {}
         self.disputed: set[int] = set()
         self.answers: dict[str, Entry] = {}
-        """The verdict entries of which some vote still stands, oldest first."""
+        """By id, oldest first, the accepts and rejects that later answers have not wholly replaced."""
         self.skips: defaultdict[str, dict[int, Skip]] = defaultdict(dict)
         self.notes: defaultdict[int, dict[str, str]] = defaultdict(dict)
         self.scopes: dict[int, Scope] = {}
@@ -62,7 +62,7 @@ class Verdicts:
                 self.apply(entry)
 
     def follows(self, entry: Entry) -> bool:
-        """Whether `apply` will do for a new entry. If not, it changes the past: fold again."""
+        """Whether `apply` will do for a new entry. If not, the whole ledger must be read again."""
         return entry.time > self.latest and entry.action not in ("undo", "configure")
 
     def apply(self, entry: Entry) -> None:

@@ -6,13 +6,15 @@ from triage.arrays import Floats
 from triage.stopping.state import Estimate, State
 
 SHAPE = 2
-"""Of the negative binomial. Rules stand and fall together, so their number varies more than a Poisson's."""
+"""The negative binomial's shape. Rules stand and fall together, so their number varies widely."""
 QUANTILES = 0.03, 0.95
 """One rejection can sink many rules at once, so the range reaches a little further down."""
 MARGIN = 2
+"""The stop allows for so many times the estimate to be left."""
 REJECTIONS = 4
 HORIZON = 12
 TRIES, PROBABLY_NONE = 15, 0.2
+"""With nothing found, it is time to stop after so many answers, once no more than this is expected."""
 FEWEST = 4
 """With fewer rules found, the stop allows as much doubt as with so many."""
 

@@ -1,7 +1,7 @@
 """Joining copies of a session: the union of their ledgers, so that neither order nor repetition matters."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,19 +29,17 @@ def merge(into: Path, others: Sequence[Path], output: Path | None = None) -> int
 
 
 class _Copy:
+    """All that one session holds, read at one moment."""
+
     def __init__(self, path: Path, file: SessionFile | None = None) -> None:
         progress.report(f"Reading {path.name}")
         self.path = path
-        source = file or SessionFile.open(path)
-        try:
-            with source.transaction(writing=False):
-                self.about, self.parts, self.entries = About.read(source), source.parts(), source.entries()
-        finally:
-            if file is None:
-                source.close()
+        opened = nullcontext(file) if file else closing(SessionFile.open(path))
+        with opened as source, source.transaction(writing=False):
+            self.about, self.parts, self.entries = About.read(source), source.parts(), source.entries()
 
     def precedence(self) -> tuple[object, ...]:
-        """The candidates of the copy that has seen most traces are kept; bytes break a tie."""
+        """The candidates of the copy that has seen most traces are kept; in a tie, their bytes decide."""
         mined = [self.parts.get(name, b"") for name in ("rules", "table", "prior")]
         return len(self.about.history), *mined, replace(self.about, origin="").to_bytes()
 
