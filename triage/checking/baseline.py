@@ -8,7 +8,7 @@ from pathlib import Path
 from triage import progress
 from triage.checking.check import Judge
 from triage.checking.checkout import Checkout
-from triage.checking.known import Fault, counted_known
+from triage.checking.known import Spot, counted_known
 from triage.checking.names import classes_meant
 from triage.checking.rulebook import with_packs
 from triage.errors import TriageError
@@ -28,7 +28,7 @@ def with_known(rules: Sequence[Listed], logs: Iterable[Log]) -> list[Listed]:
         judge = Judge(log, Checkout.find(log), rules, exempt_tests=False)
         for number, one in enumerate(rules):
             progress.report("Finding known violations", number / len(rules))
-            places[number] |= {fault[:2] for fault in judge.code.faults(judge.violations(one)[1])}
+            places[number] |= {spot[:2] for spot in judge.locator.spots(judge.violations(one)[1])}
             classes[number] |= classes_meant(log, one.rule)
     return [
         replace(one, known=counted_known(key for key, _ in found), classes=tuple(sorted(meant)))
@@ -41,28 +41,26 @@ def refreshed(
 ) -> list[Listed]:
     """With `prune`, no violation becomes known that was not. What the log did not reach stays either way."""
     judge = Judge(log, Checkout.find(log, path), rules, exempt_tests)
-    code, fresh = judge.code, []
+    locator, fresh = judge.locator, []
     for number, one in enumerate(rules):
         progress.report("Finding known violations", number / len(rules))
-        faults = code.faults(judge.violations(one)[1])
-        excused = code.excuse(faults, one.known)
+        spots = locator.spots(judge.violations(one)[1])
+        excused = locator.excuse(spots, one.known)
 
-        def was_known(fault: Fault, known: frozenset[Known] = one.known) -> bool:
+        def was_known(spot: Spot, known: frozenset[Known] = one.known) -> bool:
             return any(
-                len(code.by_test(each, known).positions) < len(each.positions) for each in fault.blamed
+                len(locator.by_test(each, known).positions) < len(each.positions) for each in spot.blamed
             )
 
-        kept = [
-            fault.key for at, fault in enumerate(faults) if not prune or at in excused or was_known(fault)
-        ]
-        unreached = {key for key in one.known - {*excused.values()} if code.is_unreached(key, prune)}
+        kept = [spot.key for at, spot in enumerate(spots) if not prune or at in excused or was_known(spot)]
+        unreached = {key for key in one.known - {*excused.values()} if locator.is_unreached(key, prune)}
         fresh.append(replace(one, known=counted_known(kept) | unreached))
     return fresh
 
 
 def with_replaced_known(path: Path, rules: Sequence[Listed]) -> str:
     """The file's text with these rules' known violations. They are its own rules, in its own order."""
-    text = b"".join(InputFile(path, None).blocks()).decode()
+    text = InputFile(path).text()
     if path.suffix.lower() == ".toml" or text.startswith(heading("toml")):
         changed = toml_file.replace_known(text, rules)
         book = toml_file.read(changed, str(path))

@@ -21,17 +21,17 @@ from triage.rules.index import per_log, trace_of, traces, units
 from triage.rules.lineage import last
 from triage.rules.matching import matching
 from triage.rules.nesting import callers
-from triage.rules.objects import object_of, owning_object
+from triage.rules.objects import object_of, of_events, owning_object
 from triage.rules.rule import Rule
 from triage.source.site import Site
-from triage.traces.edit import COLUMNS
+from triage.traces.edit import take
 from triage.traces.log import NONE, Log, Result
 
 _MAKES = frozenset(["__init__"])
 _FINAL = {"close", "aclose", "shutdown", "dispose", "destroy", "terminate", "cleanup"}
 
 
-class Evidence(NamedTuple):
+class Example(NamedTuple):
     """A log in which a rule fails at a position, to take an excerpt from."""
 
     log: Log
@@ -47,7 +47,7 @@ class Blamed(NamedTuple):
     origin: Site
     """Where the first of the calls was made, which for a leak may be a factory."""
     positions: Ints
-    evidence: Evidence
+    example: Example
 
 
 class _View(NamedTuple):
@@ -63,7 +63,7 @@ def violations(log: Log, rule: Rule, scope: Scope) -> tuple[int, list[Blamed]]:
     for number, judged in enumerate(plain.clauses):
         tried = _forgiving(rule, judged.clause)
         seen = [(_View(log), rule, judged)]
-        if tried != rule and len(judged.blamed) and _any_raised(log, judged.clause):
+        if tried != rule and len(judged.blamed) and len(_raised(log, judged.clause)):
             seen = [(_View(log), tried, evaluate(log, tried, scope).clauses[number])]
         if judged.clause.want and scope == "object" and (lives := _lives(log)):
             whole = evaluate(lives.log, tried, scope).clauses[number]
@@ -90,12 +90,14 @@ def _forgiving(rule: Rule, clause: Clause) -> Rule:
     return rule
 
 
-def _any_raised(log: Log, clause: Clause) -> bool:
-    return bool(len(matching(log, tuple(Call(call.name, "raised") for call in clause.find))))
+def _raised(log: Log, clause: Clause) -> Ints:
+    """The calls that the clause would have found, had they not raised."""
+    return matching(log, tuple(Call(call.name, "raised") for call in clause.find))
 
 
 @per_log
 def _as_if_not_raised(log: Log) -> Log | None:
+    """The log as if no call had raised whose error the project's code swallowed."""
     if log.result is None or not marks.values(log, "swallowed"):
         return None
     return replace(log, result=np.where(marks.marked(log, "swallowed"), Result.UNKNOWN, log.result))
@@ -111,9 +113,8 @@ def _swallowed(log: Log, judged: Judged) -> Judged:
 def _rows(log: Log, rows: Ints, groups: Ints) -> Log:
     """Those calls, with a trace for each run of one group."""
     starts = np.flatnonzero(np.diff(groups, prepend=NONE))
-    columns = {name: column[rows] for name in COLUMNS if (column := getattr(log, name)) is not None}
     names = [log.trace_names[trace] for trace in trace_of(log, rows[starts]).tolist()]
-    return replace(log, starts=np.append(starts, len(rows)), trace_names=names, **columns)
+    return take(log, rows, np.append(starts, len(rows)), names)
 
 
 @per_log
@@ -121,17 +122,13 @@ def _lives(log: Log) -> _View | None:
     """A trace for each object that several traces share, with all its calls."""
     if log.mark is None or not (lives := marks.values(log, "life")):
         return None
-    life, stretch, objects = (
-        np.full(len(log.marks) + 1, NONE),
-        np.zeros(len(log.marks) + 1, int),
-        dict[str, int](),
-    )
+    # A mark is `life=PROCESS.OBJECT.STRETCH`, where a stretch is a run of calls in one trace.
+    life, stretch = np.full(len(log.marks) + 1, NONE), np.zeros(len(log.marks) + 1, int)
+    objects: dict[str, int] = {}
     for value, codes in lives.items():
         name, _, when = value.rpartition(".")
-        life[codes], stretch[codes] = (
-            objects.setdefault(name, len(objects)),
-            int(when) if when.isdecimal() else 0,
-        )
+        life[codes] = objects.setdefault(name, len(objects))
+        stretch[codes] = int(when) if when.isdecimal() else 0
     rows = np.flatnonzero(life[log.mark] != NONE)
     keys = np.column_stack([life[log.mark[rows]], stretch[log.mark[rows]], trace_of(log, rows)])
     distinct, index = np.unique(keys, axis=0, return_inverse=True)
@@ -157,19 +154,15 @@ def _without_cleanup(log: Log) -> Log | None:
     if not marks.values(log, "cleanup"):
         return None
     every, swept = np.arange(len(log)), marks.marked(log, "cleanup")
-    own, first, outer = object_of(log, every), _first_call(log), callers(log)
+    own, first, outer = of_events(log), _first_call(log), callers(log)
     for birth in np.unique(first[swept]).tolist():
         # One that was given back to the pool that made it is the pool's to close.
         later = every[birth : log.starts[trace_of(log, every[birth]) + 1]]
         owner, holder = owning_object(log, every[[birth]])[0], _holder(log, birth).function
         for call in later[(own[later] == owner) & (owner != NONE)].tolist():
             inside = outer[call] > birth and own[outer[call]] == own[birth] and not swept[outer[call]]
-            gives = (
-                _site(log, call).function == holder
-                and log.returned is not None
-                and log.returned[call] == NONE
-            )
-            if inside or gives:
+            returns_none = log.returned is not None and log.returned[call] == NONE
+            if inside or (returns_none and _site(log, call).function == holder):
                 swept[later[own[later] == own[birth]]] = False
     rows = np.flatnonzero(~swept)
     return _rows(log, rows, traces(log)[rows])
@@ -178,21 +171,19 @@ def _without_cleanup(log: Log) -> Log | None:
 @per_log
 def _first_call(log: Log) -> Ints:
     """For each call, the first on its object in its trace."""
-    _, first, index = np.unique(object_of(log, np.arange(len(log))), return_index=True, return_inverse=True)
+    _, first, index = np.unique(of_events(log), return_index=True, return_inverse=True)
     return first[index]
 
 
 def _site(log: Log, position: int) -> Site:
-    return Site.parse("" if log.site is None or log.site[position] == NONE else log.sites[log.site[position]])
+    return Site.parse(log.site_at(position))
 
 
 def _holder(log: Log, position: int) -> Site:
-    handed = log.holder is not None and log.holder[position] != NONE
-    return (
-        Site.parse(log.holders[log.holder[position]])
-        if handed and log.holder is not None
-        else _site(log, position)
-    )
+    """Where the call's object was last handed to, or else the call's own site."""
+    if log.holder is None or log.holder[position] == NONE:
+        return _site(log, position)
+    return Site.parse(log.holders[log.holder[position]])
 
 
 def _replaced(log: Log, clause: Clause, scope: Scope, positions: Ints) -> Bools:
@@ -209,6 +200,7 @@ def _replaced(log: Log, clause: Clause, scope: Scope, positions: Ints) -> Bools:
 
 
 def _placed(log: Log, view: _View, rule: Rule, judged: Judged, scope: Scope, taken: Ints) -> Iterator[Blamed]:
+    """The clause's violations, grouped by place, less those that are excused or `taken` already."""
     inner = judged.blamed
     if not len(inner):
         return
@@ -229,15 +221,14 @@ def _placed(log: Log, view: _View, rule: Rule, judged: Judged, scope: Scope, tak
     for at, group in zip(firsts.tolist(), groups, strict=False):
         first, site = int(inner[at]), (_holder if held[at] else _site)(seen, int(shown[at]))
         origin = _site(seen, first)
-        yield Blamed(clause, site, origin if origin.path else site, group, Evidence(seen, rule, first))
+        yield Blamed(clause, site, origin if origin.path else site, group, Example(seen, rule, first))
 
 
 def _within_wanted(log: Log, clause: Clause, at: Ints) -> Bools:
     """A `release` that `acquire` makes on its way to raising did come after an `acquire`."""
-    if clause.later or log.depth is None or not _any_raised(log, clause):
+    if clause.later or log.depth is None or not len(raised := _raised(log, clause)):
         return np.zeros(len(at), bool)
     up = callers(log)[at]
-    raised = matching(log, tuple(Call(call.name, "raised") for call in clause.find))
     within: Bools = np.isin(up, raised) & (object_of(log, up) == object_of(log, at))
     return within
 

@@ -11,7 +11,7 @@ from triage import progress
 from triage.checking.blame import Blamed, violations, without_cleanup
 from triage.checking.checkout import Checkout
 from triage.checking.findings import Breach, Finding, breaches_of, gather, some
-from triage.checking.known import Code
+from triage.checking.known import Locator
 from triage.checking.names import Gone, Names
 from triage.checking.rulebook import Rules, as_rulebook
 from triage.rules import marks
@@ -131,15 +131,13 @@ def check(
     checkout = Checkout.find(log, path) if path or isinstance(rules, RuleFile) else None
     book = as_rulebook(rules)
     log = book.spelled(log)
-    judge, merged = Judge(log, checkout, book.listed, exempt_tests), dict[object, Listed]()
+    judge, merged = Judge(log, checkout, book.listed, exempt_tests), dict[tuple[object, ...], Listed]()
     for one in book.listed:
         one = replace(one, scope=one.scope or scope_of(log, one.rule))
         earlier = merged.get(key := (one.rule, one.scope, one.conditional), one)
         merged[key] = replace(one, known=frozenset() if strict else earlier.known | one.known)
     verdicts, breaches, gone = [], [], set()
-    for number, one in enumerate(
-        sorted(merged.values(), key=lambda one: (one.rule, one.scope, one.conditional))
-    ):
+    for number, (_, one) in enumerate(sorted(merged.items())):
         progress.report("Checking rules", number / len(merged))
         verdict, broken = judge.verdict(one)
         verdicts.append(replace(verdict, pack=one.pack, note=one.note))
@@ -158,7 +156,7 @@ class Judge:
         self, log: Log, checkout: Checkout | None, rules: Sequence[Listed], exempt_tests: bool
     ) -> None:
         self.log, self.checkout, self.exempt_tests = without_cleanup(log), checkout, exempt_tests
-        self.names, self.code = Names(self.log, checkout, rules), Code(self.log, checkout)
+        self.names, self.locator = Names(self.log, checkout, rules), Locator(self.log, checkout)
 
     def violations(self, listed: Listed) -> tuple[int, list[Blamed], int]:
         """The triggers, the violations, and how many more were waived."""
@@ -207,10 +205,10 @@ class Judge:
         return result, breaches_of(log, rule, scope, new)
 
     def _new(self, found: Iterable[Blamed], listed: Listed) -> list[Blamed]:
-        unknown = (self.code.by_test(one, listed.known) for one in found)
-        faults = self.code.faults(one for one in unknown if len(one.positions))
-        excused = self.code.excuse(faults, listed.known)
-        return [one for at, fault in enumerate(faults) if at not in excused for one in fault.blamed]
+        unknown = (self.locator.by_test(one, listed.known) for one in found)
+        spots = self.locator.spots(one for one in unknown if len(one.positions))
+        excused = self.locator.excuse(spots, listed.known)
+        return [one for at, spot in enumerate(spots) if at not in excused for one in spot.blamed]
 
 
 def _calls(found: Iterable[Blamed]) -> int:

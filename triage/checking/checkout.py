@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -11,12 +10,12 @@ from typing import NamedTuple
 
 from triage.record.agent.project import is_test
 from triage.record.recording import project_root
+from triage.source.definitions import FUNCTIONS, last_name, parsed
 from triage.source.site import Site
 from triage.source.tree import SourceTree
 from triage.traces.log import Log
 
 _WAIVER = re.compile(r"#.*\btriage: ?ignore\b")
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class Statement(NamedTuple):
@@ -32,8 +31,9 @@ class Statement(NamedTuple):
 class Checkout(SourceTree):
     def __init__(self, root: Path) -> None:
         super().__init__(root)
-        self.parsed = cache(self._parse)
+        self.parsed = cache(lambda path: parsed(self.text(self.root / path)))
         self.statements = cache(lambda path: [*_statements(self.parsed(path) or ast.Pass(), "")])
+        # How often a file calls each name.
         self.alike = cache(
             lambda path: Counter(name for each in self.statements(path) for name in each.calls)
         )
@@ -66,13 +66,6 @@ class Checkout(SourceTree):
     def within(self, path: str, function: str) -> list[Statement]:
         return [each for each in self.statements(path) if each.function == function]
 
-    def _parse(self, path: str) -> ast.Module | None:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse("\n".join(self.lines(self.root / path)))
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return None
-
 
 def _statements(node: ast.AST, function: str) -> Iterator[Statement]:
     for child in ast.iter_child_nodes(node):
@@ -94,7 +87,3 @@ def _statements(node: ast.AST, function: str) -> Iterator[Statement]:
 
 def _source_order(call: ast.Call) -> tuple[int, ...]:
     return call.lineno, call.col_offset, call.end_lineno or 0, call.end_col_offset or 0
-
-
-def last_name(node: ast.expr) -> str:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""

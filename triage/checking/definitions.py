@@ -8,7 +8,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from triage.checking.checkout import FUNCTIONS, Checkout, last_name
+from triage.checking.checkout import Checkout
+from triage.source.definitions import FUNCTIONS, last_name
 
 _DEFINED = re.compile(r"^[ \t]*(?:class|def|async def) (\w+)|^(\w+) = [\w.]+\(", re.MULTILINE)
 
@@ -39,7 +40,7 @@ class Definitions:
         found = defaultdict(list)
         for path in self.checkout.python_files():
             if self.tests or not self.checkout.is_test(path.as_posix()):
-                text = "\n".join(self.checkout.lines(self.checkout.root / path))
+                text = self.checkout.text(self.checkout.root / path)
                 for name in {"".join(groups) for groups in _DEFINED.findall(text)}:
                     found[name].append(path)
         return dict(found)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from triage.arrays import Ints
-from triage.checking.blame import Blamed, Evidence
+from triage.checking.blame import Blamed, Example
 from triage.rules.calls import RESULTS, Clause, Scope, Side
 from triage.rules.excerpts import Excerpt, excerpt
 from triage.rules.index import occurrences, trace_of, units
@@ -37,7 +37,7 @@ class Breach:
     positions: Ints
     origins: Sequence[Site]
     """Where the calls were made, if that is not the place to blame."""
-    evidence: Evidence
+    example: Example
     note: str = ""
     pack: str = ""
 
@@ -83,7 +83,7 @@ class Finding:
 
     @cached_property
     def excerpt(self) -> Excerpt:
-        log, rule, position = self.main.evidence
+        log, rule, position = self.main.example
         first = self.log.trace_names[trace_of(self.log, self.main.positions[:1])[0]]
         found = excerpt(log, rule, self.main.scope, position)
         remark = found.remark.replace(RESULTS["any"], "")
@@ -135,7 +135,7 @@ def breaches_of(log: Log, rule: Rule, scope: Scope, violations: Iterable[Blamed]
         event = log.names[log.event[group[0].positions[0]]]
         positions = np.sort(np.concatenate([one.positions for one in group]))
         origins = [*dict.fromkeys(one.origin for one in group if one.origin != site)]
-        breaches.append(Breach(rule, scope, clause, site, event, positions, origins, group[0].evidence))
+        breaches.append(Breach(rule, scope, clause, site, event, positions, origins, group[0].example))
     return breaches
 
 

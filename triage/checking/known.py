@@ -21,7 +21,7 @@ from triage.traces.log import Log
 _REPEAT = re.compile(r"(?:(?<=\w)\[\d+])?(?: #\d+)?(?= > |$)")
 
 
-class Fault(NamedTuple):
+class Spot(NamedTuple):
     """What is counted: a line of code, however many calls break the rule there, or a call without a site."""
 
     key: Known
@@ -30,13 +30,13 @@ class Fault(NamedTuple):
     blamed: list[Blamed]
 
 
-class Code:
+class Locator:
     """What a log and, if it is at hand, the source say about the places of violations."""
 
     def __init__(self, log: Log, checkout: Checkout | None) -> None:
         self.log, self.checkout = log, checkout
 
-    def faults(self, violations: Iterable[Blamed]) -> list[Fault]:
+    def spots(self, violations: Iterable[Blamed]) -> list[Spot]:
         found: dict[tuple[Known, int], list[Blamed]] = defaultdict(list)
         for one in violations:
             if one.site.path:
@@ -44,13 +44,11 @@ class Code:
                 continue
             for position, trace in zip(one.positions, trace_of(self.log, one.positions), strict=True):
                 key = Known(trace=self.trace_name(trace))
-                evidence = (
-                    one.evidence._replace(position=position) if one.evidence.log is self.log else one.evidence
-                )
-                found[key, int(position)].append(
-                    one._replace(positions=np.array([position]), evidence=evidence)
-                )
-        return [Fault(*place, blamed) for place, blamed in sorted(found.items())]
+                alone = one._replace(positions=np.array([position]))
+                if one.example.log is self.log:
+                    alone = alone._replace(example=one.example._replace(position=position))
+                found[key, int(position)].append(alone)
+        return [Spot(*place, blamed) for place, blamed in sorted(found.items())]
 
     def trace_name(self, trace: int) -> str:
         return without_parameters(unlabelled(self.log.trace_names[trace]))
@@ -64,8 +62,8 @@ class Code:
         alike = self.checkout.alike(site.path)[calls[0]] if self.checkout and calls else 0
         return Known(file=site.path, function=site.function, calls=" ".join(calls), alike=alike)
 
-    def excuse(self, faults: Sequence[Fault], known: Iterable[Known]) -> dict[int, Known]:
-        """By index, the faults that are known, and as which entry. None serves more than its count."""
+    def excuse(self, spots: Sequence[Spot], known: Iterable[Known]) -> dict[int, Known]:
+        """By index, the spots that are known, and as which entry. None serves more than its count."""
         left, excused = Counter({one: one.times for one in sorted(known) if one.times}), dict[int, Known]()
         exact = defaultdict(list)
         for one in left:
@@ -76,8 +74,8 @@ class Code:
             lambda key: (one for one in left if left[one] and key.file and self._moved(one, key)),
         ]
         for search in searches:
-            for at in sorted(set(range(len(faults))) - excused.keys()):
-                if entry := next((one for one in search(faults[at].key) if left[one]), None):
+            for at in sorted(set(range(len(spots))) - excused.keys()):
+                if entry := next((one for one in search(spots[at].key) if left[one]), None):
                     excused[at] = entry
                     left[entry] -= 1
         return excused
@@ -127,6 +125,7 @@ class Code:
         )
 
     def _moved(self, known: Known, now: Known) -> bool:
+        """Whether the statement went to a helper, or its function or its file was renamed."""
         checkout = self.checkout
         if not known.function or self._stands(known):
             return False

@@ -85,7 +85,7 @@ def _usage_errors() -> Iterator[None]:
 
 
 @contextmanager
-def _thrifty() -> Iterator[None]:
+def _without_threads_or_collections() -> Iterator[None]:
     """Loading numpy would start threads, and set off collections over all that the tests have left."""
     collects = gc.isenabled()
     gc.disable()
@@ -107,7 +107,7 @@ class Gate:
         """By the id of a report that the check overturned, the one that replaces it."""
         self.lines: list[str] = []
 
-    def pytest_sessionstart(self, session: pytest.Session) -> None:
+    def pytest_sessionstart(self) -> None:
         if self.rules and not self.rules.is_file():
             raise pytest.UsageError(printable(f"{self.rules}: no such file of rules"))
 
@@ -129,7 +129,7 @@ class Gate:
                 _traces().exit_handlers |= any(hook.plugin_name.endswith("conftest.py") for hook in last)
                 _traces().exit(early=True)
             if self.reports and not hasattr(session.config, "workerinput"):
-                with _usage_errors(), _thrifty():
+                with _usage_errors(), _without_threads_or_collections():
                     self._check(session)
         return outcome
 

@@ -20,7 +20,7 @@ from triage.text import printable
 
 TOOL = "rule-triage"
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_ABLE = "rules-can-be-checked", "The rules name code that exists, and the recording is whole"
+_CHECKABLE = "rules-can-be-checked", "The rules name code that exists, and the recording is whole"
 _HELP = "Mend the code, waive the line with `# triage: ignore`, or record it as known with `triage baseline`."
 
 
@@ -46,7 +46,9 @@ def sarif(result: Result) -> str:
     writer = _Results(result)
     results = [*map(writer.violation, result.findings), *map(writer.fault, result.faults)]
     if result.faults:
-        descriptors.append(_descriptor(*_ABLE, _ABLE[1], "Rename it in the rules, or record again."))
+        descriptors.append(
+            _descriptor(*_CHECKABLE, _CHECKABLE[1], "Rename it in the rules, or record again.")
+        )
     run = {
         "tool": {"driver": {"name": TOOL, "version": version(TOOL), "rules": descriptors}},
         "invocations": [
@@ -75,10 +77,8 @@ def _message(*lines: str) -> dict[str, str]:
 
 class _Results:
     def __init__(self, result: Result) -> None:
-        self.root, self.seen = (
-            result.checkout.root if result.checkout else project_root(Path()),
-            Counter[str](),
-        )
+        self.root = result.checkout.root if result.checkout else project_root(Path())
+        self.seen: Counter[str] = Counter()
         folders = (self.root, *self.root.parents)
         self.repository = next((folder for folder in folders if (folder / ".git").exists()), self.root)
         self.rules = Site(result.origin and os.path.relpath(result.origin, self.root), 1, "")
@@ -89,17 +89,17 @@ class _Results:
         related += [(breach.site, breach.english) for breach in finding.breaches[1:]]
         text = finding.text().removeprefix(printable(f"{main.site.place}: "))
         identity = main.event, main.site.path, main.site.function
-        return self._result(
+        result = self._result(
             _rule_id(main.rule, main.scope), text, self._location(main.site, trace), identity
-        ) | {
-            "relatedLocations": [
-                {"id": number, "message": _message(message)} | self._location(site, trace)
-                for number, (site, message) in enumerate(related, 1)
-            ]
-        }
+        )
+        result["relatedLocations"] = [
+            {"id": number, "message": _message(message)} | self._location(site, trace)
+            for number, (site, message) in enumerate(related, 1)
+        ]
+        return result
 
     def fault(self, text: str) -> dict[str, Any]:
-        return self._result(_ABLE[0], printable(text), self._location(self.rules, "rules"), (text,))
+        return self._result(_CHECKABLE[0], printable(text), self._location(self.rules, "rules"), (text,))
 
     def _result(self, rule_id: str, text: str, location: object, identity: tuple[str, ...]) -> dict[str, Any]:
         digest = hashlib.sha256(as_json([rule_id, *identity]).encode()).hexdigest()

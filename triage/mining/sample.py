@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from triage.arrays import ranges
 from triage.traces import edit
 from triage.traces.log import Log, Unseen
 
@@ -24,10 +25,8 @@ def sample(log: Log, size: int) -> Log:
     turn[somewhere] -= 1
     order = np.argsort(turn)
     chosen = np.sort(order[kept[order].cumsum() <= size])
-    # Each chosen stretch and the gap after it stand as two traces, of which the first is selected.
-    edges = np.column_stack([log.starts[chosen], log.starts[chosen] + kept[chosen]]).ravel()
-    names = [log.trace_names[trace] for trace in chosen.repeat(2).tolist()]
-    part = edit.select(replace(log, starts=edges, trace_names=names), np.arange(0, len(edges), 2))
+    rows, starts = ranges(log.starts[chosen], kept[chosen]), np.append(0, kept[chosen].cumsum())
+    part = edit.take(log, rows, starts, [log.trace_names[trace] for trace in chosen.tolist()])
     if not (cut := (kept < lengths)[chosen]).any():
         return part
     ends = np.repeat(cut * np.int8(Unseen.END), kept[chosen])

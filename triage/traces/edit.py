@@ -83,17 +83,18 @@ def with_names(log: Log, names: Sequence[str]) -> Log:
     return replace(log, names=names, event=_recoded(log.event, log.names, numbering(names)))
 
 
+def take(log: Log, rows: Ints, starts: Ints, trace_names: Sequence[str]) -> Log:
+    """Those events, as traces with these starts and names. Names and sites keep their codes."""
+    columns = {name: column[rows] for name, column in _columns(log).items()}
+    return replace(log, starts=starts, trace_names=trace_names, **columns)
+
+
 def select(log: Log, trace_numbers: Sequence[int] | Ints) -> Log:
-    """Those traces, in that order. Names and sites keep their codes."""
+    """Those traces, in that order."""
     numbers = np.asarray(trace_numbers, np.int64)
     lengths = log.starts[numbers + 1] - log.starts[numbers]
-    rows = ranges(log.starts[numbers], lengths)
-    return replace(
-        log,
-        starts=np.concatenate([[0], lengths.cumsum()]),
-        trace_names=[log.trace_names[number] for number in numbers.tolist()],
-        **{name: column[rows] for name, column in _columns(log).items()},
-    )
+    names = [log.trace_names[number] for number in numbers.tolist()]
+    return take(log, ranges(log.starts[numbers], lengths), np.append(0, lengths.cumsum()), names)
 
 
 def labelled(log: Log, path: Path) -> Log:
