@@ -97,8 +97,8 @@ class _Writer:
         self.number = crc32(repr([number, *process.tests.values()]).encode())
         """Tells its objects from those of other processes, in other recordings too."""
         named = {trace: recorded.new_trace(process, trace) for trace in self.lives.traces}
-        self.traces, self.sites = _cells(named), defaultdict(str, _cells(process.sites))
-        self.lineages = defaultdict(str, _cells({n: " ".join(c.lineage) for n, c in process.classes.items()}))
+        self.traces, self.sites = _cells(named), _cells(process.sites)
+        self.lineages = _cells({number: " ".join(one.lineage) for number, one in process.classes.items()})
         self.marks = {
             trace: recorded.marks + ["waived"] * (recorded.tests[name] in recorded.waived)
             for trace, name in named.items()
@@ -185,7 +185,7 @@ class _Writer:
         module, owner, function = self.process.events[event]
         described = self.process.classes.get(kind)
         derived = owner and described and described.naming(f"{module}.{owner}")
-        return _cells({0: f"{derived or owner or module}.{function}"})[0]
+        return _cell(f"{derived or owner or module}.{function}")
 
     def _marks(self, rows: Rows) -> list[str]:
         objects, flags = rows["object"], rows["flags"]
@@ -218,9 +218,13 @@ def _spell(codes: NDArray[Any], spell: Callable[[int], str]) -> list[str]:
     return spelled
 
 
+def _cell(text: str) -> str:
+    return text if set(text).isdisjoint(',"\r\n') else '"' + text.replace('"', '""') + '"'
+
+
 def _cells(texts: Mapping[int, str]) -> dict[int, str]:
-    quoted = {number: '"' + text.replace('"', '""') + '"' for number, text in texts.items()}
-    return {n: text if set(text).isdisjoint(',"\r\n') else quoted[n] for n, text in texts.items()}
+    """By number, and empty for any other."""
+    return defaultdict(str, {number: _cell(text) for number, text in texts.items()})
 
 
 def reached_python(folder: Path) -> bool:

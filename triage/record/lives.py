@@ -21,15 +21,10 @@ class Lives:
 
     def __init__(self, process: tapes.Process) -> None:
         self.process = process
-        size = 1 + max(
-            (
-                int(rows[column].max(initial=0))
-                for chunk in process.chunks()
-                for rows in chunk
-                for column in ("object", "result")
-            ),
-            default=0,
+        numbers = (
+            rows[name] for chunk in process.chunks() for rows in chunk for name in ("object", "result")
         )
+        size = 1 + max((int(column.max(initial=0)) for column in numbers), default=0)
         self.first, self.last = np.zeros(size, tapes.ROW), np.zeros(size, tapes.ROW)
         """Its first and last call."""
         self.kind, self.owner, self.keeper = np.zeros((3, size), np.int32)

@@ -86,10 +86,12 @@ def _read(notes: Path, size: int | None = None) -> Process:
                 process.names[number] = name
             case ["site", number, site, stored]:
                 process.sites[number] = site
-                process.test_sites |= {} if stored is None else {number: stored}
+                if stored is not None:
+                    process.test_sites[number] = stored
             case ["test", number, name, waived]:
                 process.tests[number] = process.running = name
-                process.waived |= {name} if waived else set()
+                if waived:
+                    process.waived.add(name)
             case ["unjudged", *numbers]:
                 process.unjudged += numbers
             case ["end", number, whole, heard]:

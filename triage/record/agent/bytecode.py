@@ -35,6 +35,7 @@ class Body:
         return 2 * self.opcodes.index(RESUME)
 
     def is_void(self) -> bool:
+        """Whether it can return nothing but the constant None."""
         returned = (self.opcodes[at - 1] for at, opcode in enumerate(self.opcodes) if opcode == RETURN)
         if any(opcode not in _CONSTANTS for opcode in returned):
             return False
@@ -56,12 +57,11 @@ class Body:
         return any(each.opname in effects for each in self.instructions)
 
     def drops_argument(self) -> bool:
-        code = self.code
-        starred = (code.co_flags & (VARARGS | VARKEYWORDS)).bit_count()
-        count = code.co_argcount + code.co_kwonlyargcount + starred
+        """Whether it assigns to a parameter or a free variable, or deletes one."""
+        code, parameters = self.code, _parameters(self.code)
         if not code.co_freevars and not _DELETES & {*self.opcodes}:
-            return len(unchanged_parameters(code)) < count
-        held = (*code.co_varnames[:count], *code.co_freevars)
+            return len(unchanged_parameters(code)) < len(parameters)
+        held = (*parameters, *code.co_freevars)
         writes = ("STORE_FAST", "DELETE_FAST", "STORE_DEREF", "DELETE_DEREF")
         return any(each.opname.startswith(writes) and each.argval in held for each in self.instructions)
 
@@ -104,6 +104,10 @@ def unchanged_parameters(code: CodeType) -> list[str]:
             # An instruction with two halves to its name has two to its argument.
             halves = [argument >> 4, argument & 15] if _STORES[opcode].count("FAST") == 2 else [argument]
             changed.update(halves[: _STORES[opcode].count("STORE")])
+    kept = [name for number, name in enumerate(_parameters(code)) if number not in changed]
+    return [*kept, *code.co_freevars]
+
+
+def _parameters(code: CodeType) -> tuple[str, ...]:
     starred = (code.co_flags & (VARARGS | VARKEYWORDS)).bit_count()
-    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
-    return [name for number, name in enumerate(names) if number not in changed] + [*code.co_freevars]
+    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]

@@ -1,11 +1,10 @@
 """What is worked out once about the class of a receiver."""
 
-import sys
 from collections.abc import Callable
 from typing import NamedTuple
 from weakref import ref
 
-from .naming import recorded_module, short
+from .naming import recorded_module, short, source_of
 from .project import Project, is_standard
 
 ENDS = {"close", "aclose", "release", "unlock", "stop", "shutdown", "terminate", "disconnect", "dispose"}
@@ -71,6 +70,5 @@ class Classes:
         return f"{module}.{short(kind)}".replace(" ", "_")
 
     def _is_test(self, kind: type) -> bool:
-        namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
-        filename = namespace.get("__file__")
-        return isinstance(filename, str) and self.project.source(filename, namespace).test
+        source = source_of(kind, self.project)
+        return bool(source and source.test)

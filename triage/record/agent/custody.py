@@ -43,7 +43,9 @@ class Place:
 
     def __init__(self) -> None:
         self.watching = self.searching = self.misses = 0
+        """What its watches and its searches have cost, and how many searches found nothing."""
         self.passes_on = self.moves = self.gives = False
+        """Whether a resource reached its caller, became the caller's to end, or left the project."""
 
     def is_spent(self) -> bool:
         return self.watching > BUDGET or (self.passes_on and self.searching > BUDGET)
@@ -65,9 +67,8 @@ class Custody:
         """`frame` has the resource now. None stands for one that is not the project's."""
         while frame is not None:
             back = frame.f_back
-            place = self.places[
-                id(frame.f_code) + frame.f_lasti, id(back.f_code) + back.f_lasti if back else 0
-            ]
+            called_at = id(back.f_code) + back.f_lasti if back else 0
+            place = self.places[id(frame.f_code) + frame.f_lasti, called_at]
             if not place.is_spent():
                 if not self.returns.watch(resource, frame):
                     break
@@ -192,6 +193,7 @@ class Custody:
 
 
 def opening(statement: str) -> str:
+    """Enough of an SQL statement to know it again among a function's arguments."""
     return statement.strip()[:16]
 
 
@@ -231,6 +233,7 @@ def _is_keeper(thing: object) -> bool:
 
 
 def _test_for(resource: Resource) -> Callable[[Any], bool]:
+    """What tells the resource from other things: its file's name, its descriptor or its address."""
     if type(value := resource.value) is str:
         name = re.split(r"[/\\]", value)[-1]
         return lambda thing: type(thing) is str and name in thing

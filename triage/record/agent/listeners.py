@@ -38,7 +38,7 @@ class Listeners:
         self.transactions: dict[int, Resource] = {}
         """By their connection's number."""
         self.imports = Imports()
-        meetings: list[tuple[str, Callable[[Any], object]]] = [
+        by_module: list[tuple[str, Callable[[Any], object]]] = [
             ("io", self._meet_files),
             ("os", self._meet_descriptors),
             ("tempfile", self._meet_paths),
@@ -48,8 +48,8 @@ class Listeners:
         ]
         for kind in catalogue.CLASSES:
             home, name = kind.home.split() or kind.name.rsplit(".", 1)
-            meetings.append((home, partial(self._meet_class, kind, name)))
-        for home, meet in meetings:
+            by_module.append((home, partial(self._meet_class, kind, name)))
+        for home, meet in by_module:
             # A module that `--package` names is recorded in full, and not twice.
             if not recorder.project.names(home):
                 self.imports.when(home, meet)
@@ -173,6 +173,7 @@ class Listeners:
         return known and [each for each in known if each.heard]
 
     def _closes_known_file(self, frame: Frame, stream: object) -> bool:
+        """Whether the program, and no finalizer, closes a stream that is followed."""
         if not self.resources.live or not (files := self._files_of(stream)):
             return False
         step = (id(frame), -frame.f_lasti) if frame else (0, 0)
@@ -224,9 +225,8 @@ class Listeners:
         resources = self.resources
 
         def connection_of(thing: Any) -> Any:
-            return (
-                module.Cursor.connection.__get__(thing) if issubclass(type(thing), module.Cursor) else thing
-            )
+            is_cursor = issubclass(type(thing), module.Cursor)
+            return module.Cursor.connection.__get__(thing) if is_cursor else thing
 
         def executing(frame: Frame, thing: object, statement: object = "", *_: object) -> Then | None:
             connection = connection_of(thing)
@@ -267,12 +267,8 @@ class Listeners:
         def acquiring(frame: Frame, lock: object, *_: object) -> Then:
             def acquired(result: object) -> None:
                 held = resources.find(lock)
-                if (
-                    result
-                    and frame
-                    and by_project(frame, lock)
-                    and not (held and held.ref and held.ref() is lock)
-                ):
+                again = held and held.ref and held.ref() is lock
+                if result and frame and by_project(frame, lock) and not again:
                     self._begin(kind, lock, frame)
 
             return acquired

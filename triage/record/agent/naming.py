@@ -55,15 +55,10 @@ def of_generated(frame: FrameType, first: object, project: Project) -> tuple[Nam
     """As `of_python`, for a constructor that dataclasses or attrs wrote: it has no file or class name."""
     for holder in type(first).__mro__:
         if getattr(vars(holder).get("__init__"), "__code__", None) is frame.f_code:
-            source = _source_of(holder, project)
-            if (
-                source
-                and source.recorded
-                and _is_api(holder)
-                and (not source.only or source.only & _relatives(holder))
-            ):
-                return Name(source.module, short(holder), "__init__"), "receiver"
-            break
+            source = source_of(holder, project)
+            if not source or not source.recorded or (source.only and not source.only & _relatives(holder)):
+                return None
+            return (Name(source.module, short(holder), "__init__"), "receiver") if _is_api(holder) else None
     return None
 
 
@@ -77,11 +72,11 @@ def may_be_event(frame: FrameType, among_tests: bool) -> bool:
 
 def recorded_module(kind: type, project: Project) -> str:
     """The class's module, or "" if that is not recorded."""
-    source = _source_of(kind, project)
+    source = source_of(kind, project)
     return source.module if source and source.recorded else ""
 
 
-def _source_of(kind: type, project: Project) -> Source | None:
+def source_of(kind: type, project: Project) -> Source | None:
     namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
     filename = namespace.get("__file__")
     return project.source(filename, namespace) if isinstance(filename, str) else None

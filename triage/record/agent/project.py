@@ -63,11 +63,8 @@ def _defines_tests(path: str) -> bool:
     """For a looser name, such as `shoptest/` or `testing/`, which a library's helpers may have too."""
     try:
         if not path.endswith(".py"):
-            return any(
-                _defines_tests(join(path, name))
-                for name in listdir(path)
-                if "test" in name and name.endswith(".py")
-            )
+            names = (name for name in listdir(path) if "test" in name and name.endswith(".py"))
+            return any(_defines_tests(join(path, name)) for name in names)
         with FileIO(path) as file:
             text = file.readall()
         return bool(

@@ -18,6 +18,8 @@ NAME = pytest.StashKey[str]()
 siblings: Counter[str] = Counter()
 passed: dict[str, bool] = {}
 """For the test whose trace is open, whether it has passed so far."""
+left: list[int] = []
+"""The traces that were left for a wider fixture."""
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -113,6 +115,3 @@ def _step_out() -> None:
 
 def _come_back() -> None:
     traces.recorder.trace = left.pop()
-
-
-left: list[int] = []

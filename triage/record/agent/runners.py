@@ -87,9 +87,8 @@ class Traces:
         whole = self.test == OUTSIDE and not self.error_outside
         whole = whole and (self.tested or not hasattr(sys, "last_value"))
         self.listeners.settle(None)
-        if unsure := not whole or (
-            early and (self.exit_handlers or _threads_run() or self._finalizers_wait())
-        ):
+        unsure = not whole or (early and (self.exit_handlers or _threads_run() or self._finalizers_wait()))
+        if unsure:
             self.recorder.tape.note("unjudged", *self.recorder.objects.survivors())
         # A worker that a test has started uses its pipes and files up to its end.
         lasting = self.listeners.resources.survivors(
@@ -127,10 +126,8 @@ class Traces:
         plain = module.TestCase.run
 
         def mishaps(result: object) -> int:
-            return sum(
-                len(getattr(result, each, ()))
-                for each in ("failures", "errors", "skipped", "expectedFailures")
-            )
+            lists = "failures", "errors", "skipped", "expectedFailures"
+            return sum(len(getattr(result, each, ())) for each in lists)
 
         @wraps(plain)
         def run(case: Any, result: Any = None) -> Any:
