@@ -1,3 +1,4 @@
+import compileall
 import re
 import subprocess
 import sys
@@ -7,6 +8,11 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 ROOT = Path(__file__).resolve().parents[1]
+
+
+def pytest_sessionstart():
+    """Under PYTHONDONTWRITEBYTECODE, each command that a test runs would spend half its time compiling."""
+    compileall.compile_dir(ROOT / "triage", quiet=2)
 
 
 @pytest.fixture(scope="session")
