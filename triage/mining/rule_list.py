@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from triage.arrays import Bools, Evidence, Ints
-from triage.rules.calls import SCOPES, Scope, Side
+from triage.rules import ids
+from triage.rules.calls import SCOPES, Call, Scope, Side, Sides
 from triage.rules.evaluator import Counts
 from triage.rules.kinds import KIND, KINDS
 from triage.rules.rule import Rule
@@ -109,17 +110,22 @@ class RuleList:
         return self.rule(row).id
 
     def find(self, id: str) -> int | None:
-        if id not in self._found and (rule := Rule.from_id(id)) and (row := self.row_of(rule)) is not None:
-            self._found[id] = row
+        if id not in self._found:
+            # Opening a session looks up every answer, and most ids are of pairs and need no parsing.
+            kind, *events = id.split("|")
+            if kind in KIND and len(events) == 2 and ids.spell(kind, _sides(*events), "") == id:
+                self._found[id] = self._pair_row(kind, *events)
+            elif rule := Rule.from_id(id):
+                self._found[id] = self.row_of(rule)
         return self._found.get(id)
 
     def row_of(self, rule: Rule) -> int | None:
-        if not rule.is_pair:
-            return self._rich_rows.get(rule)
-        # Without arrays, since opening a session looks up every answer.
-        first, then = (self.codes.get(name, -1) for name in leading(rule))
+        return self._pair_row(rule.kind, *leading(rule)) if rule.is_pair else self._rich_rows.get(rule)
+
+    def _pair_row(self, kind: str, *events: str) -> int | None:
+        first, then = (self.codes.get(name, -1) for name in events)
         (keys, rows), size = self._index, len(self.names)
-        at = keys.searchsorted(key := (KINDS.index(rule.kind) * size + first) * size + then)
+        at = keys.searchsorted(key := (KINDS.index(kind) * size + first) * size + then)
         return int(rows[at]) if keys[at] == key and min(first, then) >= 0 else None
 
     def has(self, other: "RuleList") -> Bools:
@@ -173,7 +179,7 @@ class RuleList:
         return {name: code for code, name in enumerate(self.names)}
 
     @cached_property
-    def _found(self) -> dict[str, int]:
+    def _found(self) -> dict[str, int | None]:
         return {}
 
     @cached_property
@@ -195,6 +201,10 @@ class RuleList:
         (keys, rows), wanted = self._index, self._keys(kind, first, then)
         at = np.searchsorted(keys, wanted)
         return np.where((keys[at] == wanted) & (first >= 0) & (then >= 0), rows[at], -1)
+
+
+def _sides(first: str, then: str) -> Sides:
+    return Sides((Call(first),), (Call(then),))
 
 
 def leading(rule: Rule) -> tuple[str, str]:

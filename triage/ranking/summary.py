@@ -52,8 +52,9 @@ class Summary:
         pulls, precision = posterior.weights(len(near)), whiten.T @ whiten
         for slot in slots:
             variance = self._variances[slot] - self._keys_explained[slot]
+            together = np.einsum("ij,ij->i", precision, slot[:, None] == slot)
             np.add.at(self._effects, slot, variance * pulls)
-            np.add.at(self._keys_explained, slot, variance**2 * precision.sum(1, where=slot[:, None] == slot))
+            np.add.at(self._keys_explained, slot, variance**2 * together)
 
     def explained(self, answered: Sample, start: int) -> tuple[Floats, Floats]:
         """For the rules from `start` on: how far their log-odds have moved, and the covariance explained."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triage.arrays import Floats, Ints, ranges
+from triage.arrays import Bools, Floats, Ints, ranges
 from triage.rules.calls import SCOPES, Scope
 from triage.rules.implication import implies
 from triage.rules.kinds import KIND, KINDS
@@ -103,7 +103,7 @@ class Entailment:
         return priority
 
     def refuted(self, true: Ints, false: Ints) -> Ints:
-        """The candidates that, alone or with a true one, would imply a false one."""
+        """The other candidates that, alone or with a true one, would imply a false one."""
         is_true, is_false = now = np.zeros((2, len(self._kind)), bool)
         is_true[true], is_false[false] = True, True
         # More verdicts only refute more, so unless one was taken back, only the new ones are looked at.
@@ -111,12 +111,14 @@ class Entailment:
         if (before & ~now).any():
             before, refuted = np.zeros_like(before), np.zeros_like(refuted)
         new_true, new_false = true[~before[0, true]], false[~before[1, false]]
-        refuted = refuted.copy()
+        refuted, decided = refuted.copy(), is_true | is_false
         refuted[self._missing_steps(true, new_false)] = True
         refuted[self._missing_steps(new_true, false[before[1, false]])] = True
-        refuted[[other for row in new_false.tolist() for other in self._related(row, stronger=True)]] = True
+        for row in new_false.tolist():
+            for other in self._related(row, stronger=True, skip=decided):
+                refuted[other] = True
         self._refuted = now, refuted
-        return np.flatnonzero(refuted)
+        return np.flatnonzero(refuted & ~decided)
 
     def _missing_steps(self, true: Ints, false: Ints) -> Ints:
         """The candidates that would chain with a true one to give a false one."""
@@ -132,8 +134,11 @@ class Entailment:
         steps: Ints = rows[rows >= 0]
         return steps
 
-    def _related(self, row: int, stronger: bool = False) -> list[int]:
-        """The other rules in its scope that it implies or, with `stronger`, that imply it."""
+    def _related(self, row: int, stronger: bool = False, skip: Bools | None = None) -> list[int]:
+        """The other rules in its scope that it implies or, with `stronger`, that imply it.
+
+        Those in `skip` are of no interest, and are left out where that saves time.
+        """
         scope, ends = self._scope.item(row), [end.item(row) % self._names for end in (self._tail, self._head)]
         related, near = [], set[int]()
         if row in self._rich or ends[0] == ends[1]:
@@ -149,6 +154,8 @@ class Entailment:
         for some in (*combinations(events, 1), *combinations(events, 2)):
             near.update(self._rich_on.get((scope, some), ()))
         for other in near - {row, -1}:
+            if skip is not None and skip[other]:
+                continue
             premise, conclusion = map(self._rule, (other, row) if stronger else (row, other))
             # Most are quickly ruled out: a rule says nothing of a trigger that it does not name.
             if conclusion.triggers <= premise.events and implies(
