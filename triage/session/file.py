@@ -148,7 +148,14 @@ class SessionFile:
 
     def part(self, name: str) -> bytes:
         """Empty if the session has no such part."""
-        return b"".join(self._sound(self.run("SELECT crc, data FROM part WHERE name = ?", name)))
+        with self.transaction(writing=False):
+            for crc, row, kind in self.run("SELECT crc, rowid, typeof(data) FROM part WHERE name = ?", name):
+                if kind != "blob":
+                    raise self.damaged()
+                # A SELECT would copy it twice, and it may be large.
+                with self._connection.blobopen("part", "data", row, readonly=True) as blob:
+                    return self._sound([(crc, blob.read())])[0]
+        return b""
 
     def parts(self) -> dict[str, bytes]:
         return {name: self.part(name) for name in self.checksums()}
