@@ -81,7 +81,9 @@ def violations(log: Log, rule: Rule, scope: Scope) -> tuple[int, list[Blamed]]:
 
 
 def _forgiving(rule: Rule, clause: Clause) -> Rule:
-    """A `close` that was tried and raised is no leak. Nor is it too early after an `open` that raised."""
+    """The rule, but counting a wanted call that raised: a failed `close` is no leak, and nor is a `close`
+    after a failed `open` too early.
+    """
     firsts, thens = ([Call(name, result or "any") for name, result in side] for side in rule.sides[:2])
     if clause.want and clause.later:
         return Rule(rule.kind, rule.firsts, thens, rule.untils, rule.of_class)
@@ -191,7 +193,7 @@ def _replaced(log: Log, clause: Clause, scope: Scope, positions: Ints) -> Bools:
     excused = np.zeros(len(positions), bool)
     for name in {call.name for call in (*clause.stop, *(clause.find if clause.want else ()))}:
         # The mark of a module's function starts with a dot.
-        spellings = {last(name), "." * name.islower() + last(name)}
+        spellings = {last(name), f".{last(name)}"} if name.islower() else {last(name)}
         for mark in spellings & marks.values(log, "replaced").keys():
             reach: Scope = "object" if scope == "object" else "trace"
             doubles = np.flatnonzero(marks.marked(log, "replaced", mark))
@@ -225,7 +227,7 @@ def _placed(log: Log, view: _View, rule: Rule, judged: Judged, scope: Scope, tak
 
 
 def _within_wanted(log: Log, clause: Clause, at: Ints) -> Bools:
-    """A `release` that `acquire` makes on its way to raising did come after an `acquire`."""
+    """Which calls ran inside a wanted one that then raised, as `release` may in a failing `acquire`."""
     if clause.later or log.depth is None or not len(raised := _raised(log, clause)):
         return np.zeros(len(at), bool)
     up = callers(log)[at]
@@ -235,7 +237,7 @@ def _within_wanted(log: Log, clause: Clause, at: Ints) -> Bools:
 
 @per_log
 def _is_one_of(log: Log, methods: frozenset[str]) -> Bools:
-    """For each call."""
+    """For each call, whether its method is one of these."""
     return np.array([last(name) in methods for name in log.names])[log.event]
 
 
@@ -247,7 +249,7 @@ def _functions(log: Log) -> Ints:
 
 
 def _to_blame(view: _View, clause: Clause, at: Ints, cause: Ints, scope: Scope) -> Ints:
-    """The calls whose place is shown for these. That of a leak is the call's holder, if it has one."""
+    """For each violating call, the one whose place is reported: itself, or an outer or earlier one."""
     log, leak, trigger = view.log, clause.want and clause.later, at
     if log.lineage is None or log.site is None:
         return at

@@ -75,7 +75,7 @@ class Definitions:
         for node in ast.walk(tree):
             if isinstance(node, ast.ClassDef):
                 # A decorator such as @dataclass may write the constructor.
-                members = {*_bound(node), *["__init__"] * bool(node.decorator_list)}
+                members = {*_bound(node), "__init__"} if node.decorator_list else {*_bound(node)}
                 bases = (
                     last_name(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases
                 )

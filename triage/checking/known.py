@@ -81,7 +81,7 @@ class Locator:
         return excused
 
     def by_test(self, blamed: Blamed, known: Iterable[Known]) -> Blamed:
-        """Less the calls that version 1 knew by their test and the function that made them."""
+        """The violation, less the calls that a version 1 entry excuses by their test and their function."""
         function = f"{blamed.origin.path} {blamed.origin.function}".strip()
         bare = (lambda name: _REPEAT.sub("", name)) if blamed.origin.function else str
         if not (tests := {bare(one.trace) for one in known if not one.times and one.function == function}):

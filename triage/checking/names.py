@@ -53,6 +53,7 @@ class Names:
         return Rule(listed.rule.kind, firsts, thens, untils, listed.rule.of_class)
 
     def _means(self, listed: Listed, owner: str) -> list[str]:
+        """The spellings of the class that the rule means: its own, unless a namesake has to be told apart."""
         seen = classes_called(self.log).get(owner, set())
         exported = [name for name in listed.classes if last(name) == owner]
         if seen <= {*exported}:
@@ -69,7 +70,7 @@ class Names:
         return (kept or [f"{able[0].module}.{owner}"]) if able and len(kept) < len(seen) else [owner]
 
     def gone(self, listed: Listed, rule: Rule) -> set[Gone]:
-        """`rule` is the narrowed one."""
+        """The rule's names that the source no longer has. `rule` is the narrowed one."""
         if self.source is None or listed.pack:
             return set()
         absent = [name for name in rule.events if "." in name and not is_known(self.log, name)]
@@ -131,7 +132,7 @@ class Names:
         return [one for one in found if one.members is not None and one.is_in(module)]
 
     def _has(self, one: Defined, method: str) -> bool:
-        """Its own, inherited, or that of a subclass."""
+        """Whether the method is the class's own, inherited, or that of a subclass."""
         assert self.source
         ancestry = self.source.ancestry(one)
         if method in self.source.members(one) or any(each.opaque for each in ancestry):

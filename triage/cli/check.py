@@ -83,7 +83,7 @@ def command(
 
 
 def read_quietly(traces: tuple[Path, ...], reading: Reading) -> "Log":
-    """A log's own lines may hold secrets, and anybody may read a CI log."""
+    """Notes and errors quote none of the log, since it may hold secrets and anybody may read a CI log."""
     from triage.traces.read import read_log
 
     log, summary = read_log(traces, replace(reading, quotes=False))

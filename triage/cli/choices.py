@@ -23,7 +23,7 @@ class Choices:
     ranker: str | None = None
 
     def prior(self) -> "Prior | None":
-        """None unless one was chosen."""
+        """The prior that was chosen, or None for the shipped one."""
         from triage.ranking import prior
 
         if self.ranker:

@@ -69,7 +69,7 @@ def command(session: Path, form: str | None, output: Path | None) -> None:
 
 
 def _packs(output: Path | None, form: str) -> Sequence[str]:
-    """Those that the file asks for, so that a new export does not switch them off."""
+    """The packs that an earlier export to this file asks for, so that a new one does not switch them off."""
     from triage.rules.files import read_rule_file
 
     with suppress(TriageError):

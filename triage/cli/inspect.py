@@ -64,7 +64,8 @@ def command(traces: tuple[str, ...], for_scripts: bool, reading: Reading) -> Non
     for trace in preview:
         lines += ["", f"Trace {trace['trace'][:100]} ({counted(trace['length'], 'event')})"]
         lines += [_line(event) for event in trace["events"]]
-        lines += ["  ..."] * (trace["length"] > SHOWN_EVENTS)
+        if trace["length"] > SHOWN_EVENTS:
+            lines.append("  ...")
     click.echo("\n".join(map(printable, lines)))
 
 
@@ -99,4 +100,5 @@ def _preview(log: "Log", trace: int) -> dict[str, Any]:
 def _line(event: dict[str, Any]) -> str:
     name = "  " * (1 + min(event.get("depth", 0), 20)) + str(event["event"])[:100]
     marks = [f"object {event['object']}"] if "object" in event else []
-    return f"{name:<40}  {', '.join(marks + ['failed'] * ('failed' in event))}".rstrip()
+    marks += ["failed"] if "failed" in event else []
+    return f"{name:<40}  {', '.join(marks)}".rstrip()

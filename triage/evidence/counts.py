@@ -42,7 +42,7 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
         for column, values in own.items():
             found.setdefault(column, np.zeros(len(rules), np.float32))[rows] = values
     found["lift"] = found["held"] - found["other_presence"]
-    # The leading event of alternatives answers only its own part of the triggers.
+    # A rule with alternatives is measured on its commonest one, which makes only a part of the calls.
     for name in ("trigger_turns", "other_at_edge"):
         found[name] = np.where(
             known["has_alternatives"] > 0, np.minimum(found[name] / _lead_share(subject), 1), found[name]
@@ -69,12 +69,12 @@ def _lead_share(subject: Subject) -> Floats:
 
 
 def _at(column: Any, pair: Ints, otherwise: int = 0) -> Any:
-    """A column's values for these pairs, of which -1 is one that was not counted."""
+    """A column's values for these pairs, and `otherwise` for a pair that was not counted, which is -1."""
     return np.append(column, otherwise)[pair]
 
 
 def _construction(tally: Tally, first: Ints, then: Ints, columns: Evidence) -> dict[str, Floats]:
-    """A constructor is a sure start only for its own objects' calls, and only if no other makes them too."""
+    """Whether `first` is the only constructor of the objects of `then`, and whether `then` is one."""
     constructs = np.array(constructors(tally.names), bool)
     own = np.where(np.isnan(columns["same_object"]), columns["same_owner"], columns["same_object"]) > 0
     counts = tally.counts.get("object", tally.counts["trace"])
@@ -90,7 +90,7 @@ def _construction(tally: Tally, first: Ints, then: Ints, columns: Evidence) -> d
 
 
 def _adrift(tally: Tally) -> Bools:
-    """The names that fall anywhere in a trace and beside any event, as if nothing had to do with them."""
+    """The names whose place in a trace and whose neighbours look like chance, as with logging."""
     counts = tally.counts["trace"]
     seen = counts.occurrences
     beside = seen[tally.first] * share(seen[tally.then], int(seen.sum()))

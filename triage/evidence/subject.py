@@ -61,5 +61,5 @@ class Subject:
 
 
 def for_both_roles(traits: str) -> dict[str, dict[str, float]]:
-    """The columns of these traits, as weighed ones of which nothing is expected."""
+    """The two columns of each trait, for WEIGHED, with no expected weight: training alone sets it."""
     return {f"{role}_{trait}": {} for trait in traits.split() for role in ("pivot", "other")}

@@ -66,6 +66,7 @@ def _proposals(
 
 
 def _affordable(log: Log, rules: Iterator[tuple[Rule, Scope]]) -> Iterator[tuple[Rule, Scope]]:
+    """The first of the rules, for as long as MOST_RULES and WORK allow."""
     work = WORK
     for rule, scope in islice(rules, MOST_RULES):
         others = any(clause.others for clause in rule.clauses)

@@ -110,7 +110,10 @@ class Cells:
         return end in self.units.outlived and np.diff(self.units.outlived[end][1].indptr)[self.unit] > 0
 
     def by_pair(self, end: Unseen, value: Callable[[bool], Ints | Bools], own: Ints, other: Ints) -> Ints:
-        """A sum over each `own` name's cells, of a value that depends on if the `other` outlives them."""
+        """For each pair, the sum of `value` over the cells of its `own` name.
+
+        `value` is told whether an object of the `other` name's class outlives the cell's unit.
+        """
         sums = self.by_name(seen := value(False))[own]
         if end in self.units.outlived and len(own):
             from scipy.sparse import csr_array

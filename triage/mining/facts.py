@@ -27,7 +27,7 @@ def facts(rules: RuleList, scope: Ints) -> Ints:
 
 
 def guaranteed(rules: RuleList) -> Bools:
-    """That an object is made before it is used is true of every object, and can catch nothing."""
+    """The rules that only say that an object is made before it is used. They can catch nothing."""
     looks_back = np.array([not kind.looks_ahead for kind in KIND.values()])[rules.kind]
     mask: Bools = np.array(constructors(rules.names), bool)[rules.first] & looks_back
     mask[list(rules.rich)] = False
@@ -35,7 +35,10 @@ def guaranteed(rules: RuleList) -> Bools:
 
 
 def in_common(rules: RuleList) -> list[tuple[float, Ints]]:
-    """What rules on calls can share, each with the variance of the log-odds that they then share too."""
+    """Ways to group related rules, so that an answer on one informs the others.
+
+    Each is a key for every rule, with the variance of the log-odds that rules of one key share.
+    """
     pivot, other = (events.astype(np.int64) for events in rules.roles)
     parsed, size, kind = [parse(name) for name in rules.names], len(rules.names), rules.kind
     owner, method, family = (

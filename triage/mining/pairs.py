@@ -36,7 +36,9 @@ def offered(
 
 
 def _plausible(tally: Tally, kind: str) -> Bools:
-    """What is wanted was seen somewhere. What is forbidden was seen before the end of an object's use."""
+    """The pairs worth offering. A wanted order must have been seen. A forbidden one must have been seen
+    reversed, on an object whose use `first` nearly always ends.
+    """
     traces, objects = tally.counts["trace"], tally.counts.get("object")
     if not KIND[kind].forbids:
         return traces.ordered > 0

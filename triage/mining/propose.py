@@ -32,7 +32,7 @@ CHEAP = 8_000_000
 """Up to this many steps of probing, a minimum confidence saves nothing worth having."""
 WINDOW = 64
 OWN_CLASS = 0.75
-"""The least promise of two calls of one class. Only strangers that nearly always go together have more."""
+"""The least promise of two calls of one class. Others have more only if they nearly always go together."""
 
 
 @dataclass(frozen=True)

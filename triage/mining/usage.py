@@ -210,7 +210,7 @@ def _commonest(log: Log, calls: Ints) -> list[Call]:
 
 
 def _cover(met: Bools) -> Sequence[int]:
-    """A few events that exclude each other, of which nearly every unit has one, if there are such."""
+    """A few rows of `met` that seldom share a unit, and together cover nearly all; or none."""
     units, best = met.shape[1], list[int]()
     size = met.sum(axis=1)
     partial = np.flatnonzero((size > 0) & (size < units))

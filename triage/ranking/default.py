@@ -118,10 +118,10 @@ def plausible(evidence: Evidence) -> Floats:
 
 def is_sound(arrays: Arrays) -> bool:
     """Whether arrays that came from a file are safe to hand to `probability`."""
-    names = {
-        key: arrays.get(key, np.array(0))
-        for key in ("columns", "pair_columns", *["weight_columns"] * ("weights" in arrays))
-    }
+    keys = (
+        ["columns", "pair_columns", "weight_columns"] if "weights" in arrays else ["columns", "pair_columns"]
+    )
+    names = {key: arrays.get(key, np.array(0)) for key in keys}
     return (
         all((one.ndim, one.dtype.kind) == (1, "U") for one in names.values())
         and are_moderate({key: values for key, values in arrays.items() if key not in names})

@@ -1,4 +1,4 @@
-"""Why the default prior ranks a rule where it does: what changes most when a fact is taken away."""
+"""Why the default prior ranks a rule where it does: what changes most when a reason is taken away."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -23,28 +23,23 @@ def reasons(
 ) -> list[str]:
     """`words` fill in the phrases, and `quote` gives what shows a column, to go after its phrase."""
     shown = [one for one in known if one.column in evidence and evidence[one.column][row] >= one.least]
-    facts = [
-        (
-            -1 if one.against else 1,
-            "against: " * one.against + one.phrase.format(**words) + quote(one.column),
-            one.without,
-        )
-        for one in shown
-    ]
-    # Facts stand in for each other, so each is both taken from all the others and put in alone.
-    removals = [without for *_, without in facts]
+    # Reasons stand in for each other, so each is both taken from all the others and put in alone.
+    removals = [one.without for one in shown]
     changes: list[Mapping[str, float]] = [{}, _merged(removals), *removals]
-    changes += [_merged(removals[:at] + removals[at + 1 :]) for at in range(len(facts))]
+    changes += [_merged(removals[:at] + removals[at + 1 :]) for at in range(len(shown))]
     variants = {
         name: np.array([change.get(name, values[row]) for change in changes], np.float32)
         for name, values in evidence.items()
     }
     odds = logit(default.probability(arrays, variants))
     taken, alone = odds[2:].reshape(2, -1)
-    effects = (odds[0] - taken + alone - odds[1]) / 2 * [sign for sign, *_ in facts]
+    effects = (odds[0] - taken + alone - odds[1]) / 2 * [-1 if one.against else 1 for one in shown]
     # A line of the source, or a test's name, is something that the reviewer can check.
     effects += [bool(quote(one.column)) for one in shown] * (effects > 0)
-    return [facts[at][1] for at in sorted(np.argsort(-effects)[:MOST]) if effects[at] >= NOTABLE]
+    told = (shown[at] for at in sorted(np.argsort(-effects)[:MOST]) if effects[at] >= NOTABLE)
+    return [
+        ("against: " if one.against else "") + one.phrase.format(**words) + quote(one.column) for one in told
+    ]
 
 
 def _merged(changes: Sequence[Mapping[str, float]]) -> dict[str, float]:

@@ -119,7 +119,7 @@ def _paired(log: Log, clause: Clause, scope: Scope, at: Ints) -> Judged:
 
 
 def _judged(log: Log, clause: Clause, scope: Scope, at: Ints, witness: Ints, stop: Ints) -> Judged:
-    """A call whose search runs into an end that the log does not show is no trigger, whatever it found."""
+    """A wanting clause's outcome. A call is no trigger if its search could run past what the log shows."""
     calls, end = search.positions(at), Unseen.END if clause.later else Unseen.START
     counts = (stop != NONE) | ~unseen(log, calls, scope, end, clause.find)
     calls, witness, stop = calls[counts], witness[counts], stop[counts]
@@ -128,6 +128,7 @@ def _judged(log: Log, clause: Clause, scope: Scope, at: Ints, witness: Ints, sto
 
 
 def _forbidden(log: Log, clause: Clause, scope: Scope, at: Ints) -> Judged:
+    """A forbidding clause's outcome: each trigger rules out some calls, from its own place up to its stop."""
     calls = search.positions(at)
     if clause.others:
         among = search.keys(log, all_but(log, clause.find + clause.stop), scope)

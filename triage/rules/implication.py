@@ -19,6 +19,7 @@ def implies(premise: Rule, conclusion: Rule, scope: Scope) -> bool:
 
 
 def _says(strong: Clause, weak: Clause) -> bool:
+    """Whether keeping the strong clause always keeps the weak one."""
     alike = (strong.want, strong.later, strong.others) == (weak.want, weak.later, weak.others)
     if not (alike and weak.at and _covers(strong.at, weak.at)):
         return False

@@ -137,7 +137,7 @@ def _namesakes(log: Log) -> list[str]:
 
 
 def _renamed(log: Log, names: list[str], wanted: set[str]) -> Log:
-    """A call that several names match gets the one that matches most."""
+    """The log under these names. A call that several match gets the one that matches most calls."""
     namesakes, new = _namesakes(log), wanted - {*log.names}
     apart = {last(split(log, name)[0]) for name in namesakes}
     kept = {name for name in names if split(log, name)[0] not in apart}

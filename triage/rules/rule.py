@@ -171,4 +171,4 @@ def where(scope: Scope | None, of_class: str = "") -> str:
     """The ending of a rule's sentence."""
     if scope in ("object", "owner"):
         return f", on the same {of_class or 'object'}{' or its owner' * (scope == 'owner')}"
-    return ", in the same trace" * bool(scope) + (of_class and f", for calls on a {of_class}")
+    return (", in the same trace" if scope else "") + (f", for calls on a {of_class}" if of_class else "")

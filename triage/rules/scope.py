@@ -35,13 +35,12 @@ def scope_of(log: Log, rule: Rule, allowed: Collection[Scope] = SCOPES) -> Scope
     on_objects = all(_mostly_on_objects(log, side) for side in sides)
     shared = on_objects and (clause.others or share_an_object(log, clause.at, clause.find))
     # A pair that wants a call on another object is a rule of the trace, as it is to other miners.
-    strangers = [] if not on_objects or clause.others or (clause.want and rule.is_pair) else clause.find
+    sought = [] if not on_objects or clause.others or (clause.want and rule.is_pair) else clause.find
     owned = any(
         not share_an_object(log, clause.at, (call,)) and one_owns_the_other(log, clause.at, (call,))
-        for call in strangers
+        for call in sought
     )
-    facts = (np.array([fact]) for fact in (on_objects, shared, owned, not clause.want))
-    on, together, linked, forbids = facts
+    on, together, linked, forbids = np.array([[on_objects], [shared], [owned], [not clause.want]])
     return SCOPES[int(choose(on, together, linked, forbids, allowed)[0])]
 
 

@@ -55,7 +55,7 @@ def caught(log: Log, rule: Rule, scope: Scope) -> Ints:
 
 @per_log
 def _can_slip(log: Log) -> Bools:
-    """Not what the language calls by itself, nor what a method does inside itself whoever calls it."""
+    """The calls that a programmer writes: no constructor, `with` method, or call of an object on itself."""
     free: Bools = ~np.array(constructors(log.names), bool)[log.event] & ~is_with(log) & from_outside(log)
     return free
 
@@ -74,6 +74,7 @@ def _previous(log: Log, scope: Scope) -> Ints:
 
 
 def _missing(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
+    """For a clause that wants a call: each way to slip, with the calls at which that would break it."""
     clause, kept = judged.clause, judged.satisfied
     # What `with` opens, it closes.
     kept = kept & ~(clause.later & is_with(log)[judged.triggers])
@@ -105,13 +106,15 @@ def _missing(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
 
 
 def _misplaced(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
+    """The same, for a clause that forbids one."""
     clause, trigger = judged.clause, judged.triggers[judged.satisfied]
     forbidden = all_but(log, clause.find + clause.stop) if clause.others else matching(log, clause.find)
     stop = nearest(log, search.unsorted_keys(log, trigger, scope), clause.stop, scope, True)
     # A call that is made twice brings its inner calls twice, and they may be what allows the second.
     allows_itself = (stop != NONE) & (stop <= last_inner(log)[trigger])
     slips = [(TWICE, trigger[np.isin(trigger, forbidden) & ~allows_itself])]
-    slips += [(LATE, forbidden)] * (not clause.others and clause.at != clause.find)
+    if not clause.others and clause.at != clause.find:
+        slips.append((LATE, forbidden))
     if scope == "owner":
         # The owner may be ended before the last call on anything that it owns.
         owners = search.on_owner(log, forbidden) >> 32

@@ -128,7 +128,8 @@ def read(text: str, origin: str) -> RuleFile:
 def _listed(entry: _Entry) -> Listed:
     entry.require_only(_KEYS)
     kind, (first, then) = _kind(entry)
-    entry.require_only({first, then, *_ANY_KIND, "kind", *["until"] * bool(KIND[kind].english_until)})
+    keys = {first, then, *_ANY_KIND, "kind"}
+    entry.require_only(keys | {"until"} if KIND[kind].english_until else keys)
     sides = entry.side(first), entry.side(then), entry.side("until") if then != "until" else []
     of_class, note = entry.text("class"), entry.text("note")
     with entry.at("scope"):
@@ -160,9 +161,8 @@ def write(rules: Iterable[Listed], reading: Mapping[str, Any] | None = None, pac
     """Rules that differ only in one event, and have the same note, are one entry."""
     members = [member for one in rules for member in one.members()]
     classes = sorted({name for one in members for name in one.classes})
-    top = "\n".join(
-        [f"version = {VERSION}", *[_line("classes", classes)] * bool(classes), *filter(None, [packs_line])]
-    )
+    settings = f"version = {VERSION}", _line("classes", classes) if classes else "", packs_line
+    top = "\n".join(filter(None, settings))
     read_so = ["\n".join(["[reading]", *(_line(*each) for each in reading.items())])] if reading else []
     return "\n\n".join([top, *map(_entry, joined(members)), *read_so, *_known(members)]) + "\n"
 
@@ -202,7 +202,7 @@ def _entry(fact: Listed) -> str:
         return side_data(tuple(Call(name.removeprefix(prefix), result) for name, result in side))
 
     sides = dict(zip(KIND[rule.kind].keys, (rule.firsts, rule.thens), strict=True))
-    lines = ["[[rule]]", *[f"of = {_value(owner)}"] * bool(owner)]
+    lines = ["[[rule]]", _line("of", owner)] if owner else ["[[rule]]"]
     lines += [_line(key, data(sides[key]) or []) for key in _in_order(sides) if sides[key] or key != "until"]
     more = {"until": data(rule.untils), "class": rule.of_class, "scope": fact.scope, "note": fact.note}
     return "\n".join(lines + [_line(key, value) for key, value in more.items() if value])

@@ -173,5 +173,5 @@ def _fact(
         hint("minus", "tick" if shown in unticked else "untick", "-"),
     ]
     keys += [hint("E", "change"), hint("g", "one by one")]
-    keys += [hint("l", f"list all {len(members)}")] * (len(rows) > most)
+    keys += [hint("l", f"list all {len(members)}")] if len(rows) > most else []
     return [*wrap(title, width, 3), *rows[start : start + most], line("  ", hints(keys))]

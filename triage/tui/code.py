@@ -63,7 +63,7 @@ def _left_open(before: list[str], path: Path) -> str:
     text = "\n".join(before)
     if path.suffix == ".py":
         return '"""' * (text.count('"""') % 2)
-    return "/*" * (text.rfind("/**") > text.rfind("*/"))
+    return "/*" if text.rfind("/**") > text.rfind("*/") else ""
 
 
 def method(source: SourceTree, event: str, style: str, width: int) -> tuple[Place, Lines] | None:

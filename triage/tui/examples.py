@@ -95,7 +95,7 @@ class ExampleView:
     def _stacked(self, width: int, height: int) -> Lines:
         if len(self.sides) == 1:
             return self._pane(0, width, height - (height > 8))
-        gap = [BLANK] * (height >= 11)
+        gap = [BLANK] if height >= 11 else []
         lines = self._pane(0, width, (height - len(gap)) // 2) + gap
         return lines + self._pane(1, width, height - len(lines))
 
@@ -169,7 +169,7 @@ def _fitted(shown: Excerpt, width: int, height: int) -> Lines:
 
 
 def _rows(events: list[Line], after: int, width: int) -> list[tuple[int, Text]]:
-    """Each row with how much it says. A call that repeats is one row."""
+    """Each row, after a rank: the lowest go first if room is short. A call that repeats is one row."""
     depths = sorted({event.depth for event in events})
     runs: list[list[Line]] = []
     for event in events:

@@ -149,10 +149,11 @@ class Judging(Page):
 
 
 def _told(step: Step, width: int) -> Text:
+    """The last step, in one line."""
     sign, style = _STEPS.get(step.action, ("•", WARN))
     done, colon, what = step.text.partition(": ")
     told = line((f"{sign} {done}{colon}", style))
     if step.candidates and (rule := step.candidates[0].rule):
-        others = ", …" * (len(step.candidates) > 1)
+        others = ", …" if len(step.candidates) > 1 else ""
         return told + line((card.brief(rule, width - told.cell_len - len(others)).plain + others, QUIET))
     return told + line((what, QUIET))

@@ -81,7 +81,7 @@ def protocol(review: Review, width: int, most: int | None = None) -> Lines:
 
 
 def _diagram(machine: Machine, width: int) -> Lines:
-    lines = [line((tail(machine.title, width), "bold"))] * bool(machine.title)
+    lines = [line((tail(machine.title, width), "bold"))] if machine.title else []
     for own, state in enumerate(machine.states):
         sign = ("  ● ", GOOD) if state.may_end else ("  ○ ", WARN)
         lines.append(line(sign, (tail(state.name, width - 4), MARKS["then"])))

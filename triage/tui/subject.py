@@ -75,7 +75,7 @@ class SubjectPage(Judging):
         if not (self.question and self.shown):
             return []
         lines = card.card(self.review, self.question, self.shown, self.unticked, width, roomy=height >= 30)
-        lines = [*[BLANK] * (height >= 19), *lines, BLANK]
+        lines = [BLANK, *lines, BLANK] if height >= 19 else [*lines, BLANK]
         room = height - len(lines) - (height >= 22)
         return lines + (
             self.evidence.draw(width, room) if self.evidence else self._row(self.shown, width, room - 1)

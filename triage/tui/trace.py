@@ -57,8 +57,8 @@ class TracePage(ListPage):
 
     def row(self, index: int, width: int) -> Text:
         event = self._view[int(self._shown[index])]
-        columns = [("#", event.object)] * (self._evidence.log.object is not None)
-        columns += [("thread ", event.thread)] * self._threaded
+        columns = [] if self._evidence.log.object is None else [("#", event.object)]
+        columns += [("thread ", event.thread)] if self._threaded else []
         detail = "".join(
             ("" if number is None else f"{name}{number}").rjust(len(name) + 6) for name, number in columns
         )

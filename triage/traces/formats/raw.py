@@ -110,7 +110,7 @@ def settled(sources: Sequence[InputFile], reading: Reading) -> Reading:
 
 
 def fields(sources: Sequence[InputFile], reading: Reading) -> list[trace_ids.Field]:
-    """Those that could be the trace id, the likeliest first."""
+    """The fields of the lines that could be the trace id, the likeliest first."""
     known, lines, events = templates.Templates(reading.templates), list[str](), list[str]()
     for source in sources:
         for block, found in islice(_blocks(source, reading), 1):
