@@ -1,4 +1,5 @@
 import compileall
+import os
 import re
 import subprocess
 import sys
@@ -8,6 +9,9 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 ROOT = Path(__file__).resolve().parents[1]
+
+# The tests already run one to a core, where numpy's own threads would only spin and wait for each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def pytest_sessionstart():
