@@ -82,9 +82,9 @@ def test_pytest_finds_a_leak_with_no_settings_and_no_heavy_import(tmp_path):
     assert textwrap.dedent(report) in output
     assert "FAILED test_shop.py::test_total" in output
     assert "2 failed, 1 passed" in output
-    assert (
-        output.count("trace test_shop.py::test_total") == output.count("trace test_shop.py::test_again") == 1
-    )
+    failures = output.partition("short test summary")[0]  # in CI, pytest's summary repeats each message whole
+    for test in ("test_total", "test_again"):
+        assert failures.count(f"trace test_shop.py::{test}") == 1
     assert "<given>" not in output
     assert "loaded: set()" in output
     (tmp_path / "shop.py").write_text("def total(): pass\ndef receipt(): pass\n")
