@@ -12,6 +12,7 @@ from triage.checking import packs
 MISUSES = """
 import asyncio, bz2, dbm.dumb, gzip, http.client, http.server, io, logging, lzma, mmap, multiprocessing, os
 import selectors, shelve, socket, sqlite3, subprocess, tarfile, tempfile, threading, urllib.request, zipfile
+import wave
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from multiprocessing.shared_memory import SharedMemory
@@ -60,6 +61,12 @@ def archives():
     gzip.open("a.gz", "wt")  # leaks gzip.GzipFile
     bz2.open("a.bz2", "w")  # leaks bz2.BZ2File
     lzma.open("a.xz", "w")  # leaks lzma.LZMAFile
+    with wave.open("a.wav", "w") as sound:
+        sound.setparams((1, 1, 8000, 0, "NONE", ""))
+    wave.open("a.wav")  # leaks wave.File
+    with open("a.wav", "rb") as file, tempfile.SpooledTemporaryFile():
+        wave.open(file)
+    tempfile.SpooledTemporaryFile()  # leaks tempfile.SpooledTemporaryFile
     shelve.open("shelf")  # leaks shelve.Shelf
     dbm.dumb.open("dumb")  # leaks dbm.Database
 

@@ -223,6 +223,14 @@ CLASSES = (
         )
         for name in ("bz2.BZ2File", "lzma.LZMAFile")
     ),
+    Kind("tempfile.SpooledTemporaryFile", ends="close __exit__:close detach:close"),
+    Kind("wave.File", "wave Wave_write", makers="wave.open"),
+    Kind(
+        "wave.File",
+        "wave Wave_read",
+        makers="wave.open",
+        marks={"<borrowed>": lambda sound: sound._i_opened_the_file is None},
+    ),
     Kind("shelve.Shelf", makers="shelve.open shelve.__init__"),
     Kind("dbm.Database", "dbm.dumb _Database", ends="close __exit__:close", makers="dbm.open"),
     Kind("dbm.Database", "dbm.sqlite3 _Database", makers="dbm.open"),
