@@ -56,9 +56,10 @@ def test_a_session_without_answers_trains_nothing(services, tmp_path):
         triage.train([tmp_path / "new.triage"])
 
 
-def test_a_prior_of_format_1_ranks_as_it_did(tmp_path):
-    stored = Path(__file__).with_name("version-1.prior")
-    with triage.open(shutil.copy(stored.parents[1] / "review/version-1.triage", tmp_path)) as review:
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_prior_of_each_format_ranks_as_it_did(version, tmp_path):
+    stored = Path(__file__).with_name(f"version-{version}.prior")
+    with triage.open(shutil.copy(stored.parents[1] / f"review/version-{version}.triage", tmp_path)) as review:
         probability = resolve(stored).probability(review.contents.rules.evidence)
     np.testing.assert_allclose(probability, json.loads(stored.with_suffix(".json").read_text()), atol=1e-5)
 

@@ -328,6 +328,20 @@ def test_a_session_of_format_version_1_opens_whole(tmp_path, calls):
         assert add(review, [calls]).new
 
 
+def test_a_session_of_format_version_2_opens_whole(tmp_path, calls):
+    fixture = Path(__file__).with_name("version-2.triage")
+    with triage.open(shutil.copy(fixture, tmp_path), reviewer="model") as review:
+        every = map(review.candidate, range(len(review)))
+        facts = {one.id: [one.verdict, one.scope, one.note, one.support, one.held] for one in every}
+        assert facts == json.loads(fixture.with_suffix(".json").read_text())
+        assert (review.settings.target, review.settings.experts) == (0.9, ("model",))
+        assert (review.progress().facts, review.round("audit").size) == (5, 3)
+        assert "store.py:17" in " ".join(review.reasons(review.candidate("never|Store.close|Store.get")))
+        assert review.candidate("response|Store.begin|=raised|Store.close|class Store").scope == "object"
+        assert review.undo().action == "dismiss"
+        assert add(review, [calls]).new
+
+
 def test_the_example_session_is_half_finished(tmp_path):
     with triage.open(shutil.copy(Path(__file__).parents[2] / "sessions/example.triage", tmp_path)) as review:
         assert review.accepted()

@@ -130,6 +130,16 @@ def test_a_mistake_is_named_with_its_line(tmp_path, text, message):
         read_rule_file(tmp_path / "rules.toml")
 
 
+@pytest.mark.parametrize("form", ["toml", "json", "csv"])
+def test_rules_of_format_version_2_still_pass_their_known_violation(form):
+    listed, left_out, *_ = read_rule_file(Path(__file__).with_name("version-2") / f"rules.{form}")
+    notes = {one.rule.id: one.note for one in listed}
+    assert left_out == [] and "never|Store.commit|Store.put|until Store.begin" in notes
+    assert notes["response|Store.begin|=raised|Store.close|class Store"] == "model-labelled"
+    result = triage.check(listed, triage.read_log([ROOT / "triage/demo/calls.csv.gz"])[0])
+    assert (result.checked, result.violations, result.known) == (len(listed) - 1, 0, 1)
+
+
 @pytest.mark.parametrize("form", ["json", "csv", "ltl", "decl"])
 def test_rules_of_format_1_open_whole(form):
     listed, left_out, *_ = read_rule_file(Path(__file__).with_name("version-1") / f"rules.{form}")
