@@ -16,9 +16,9 @@ import numpy as np
 import triage
 from benchmarks.harness import SHARED, made_log
 from triage.arrays import Bools, Evidence, Floats
+from triage.evaluation.cases import RuleCase
 from triage.evaluation.replay import Replay, replay
 from triage.evaluation.tasks import Task, labelled, read_labels, read_task, task_folders
-from triage.mining.facts import guaranteed
 from triage.ranking.prior import Prior
 from triage.rules.rule import Rule
 from triage.rules.words import parse
@@ -82,7 +82,7 @@ def without(*columns: str) -> Callable[[Path], Task]:
 
 def revealed(task: Task) -> Bools:
     """Where a log has objects its labels are per object, so a pair that shares none shows no rule."""
-    return task.labels & (task.listed | ((task.rules.evidence["same_object"] != 0) & ~guaranteed(task.rules)))
+    return task.labels & (task.listed | (task.rules.evidence["same_object"] != 0))
 
 
 def row(
@@ -95,9 +95,10 @@ def row(
     runs: list[tuple[str, Replay]] = []
     for folder, task in corpus().items():
         task = task_of(folder) if task_of else task
-        options = {"candidates": task.rules, "log": task.log, "prior": prior(folder), "target": target}
-        with triage.create(None, **options) as review:
-            runs.append((folder.parent.name, replay(review, revealed(task), flip=flip)))
+        truth = {task.rules.rule(at): bool(true) for at, true in enumerate(revealed(task))}
+        review, true = RuleCase(task.name, task, truth).begin(prior=prior(folder), target=target)
+        with review:
+            runs.append((folder.parent.name, replay(review, true, flip=flip)))
     needs = [sum(run.answers_for(0.95) or 0 for own, run in runs if own == suite) for suite in SUITES]
     stops = [(run, run.stops["default"]) for _, run in runs]
     met, worst = sum(run.met(at) for run, at in stops), min(run.recall(at) for run, at in stops)
@@ -119,7 +120,7 @@ def conditions() -> Iterator[str]:
     yield row("no prior", lambda _: "flat")
     yield row("prior reversed", lambda folder: Reversed("default", held_out(folder).arrays))
     yield row("5% of answers flipped", flip=0.05)
-    yield from (row(f"target {target:.0%}", target=target) for target in (0.8, 0.99))
+    yield row("target 80%", target=0.8)
 
 
 def services() -> str:
@@ -129,7 +130,8 @@ def services() -> str:
         return first.owner == then.owner and role.get(rule.kind, False)
 
     with tempfile.TemporaryDirectory() as scratch:
-        review = triage.create(None, traces=[made_log(Path(scratch), 1_000_000, 200, 20_000, seed=7)])
+        log = made_log(Path(scratch), 1_000_000, 200, 20_000, seed=7)
+        review = triage.create(None, traces=[log], kinds=("response", "precedence"))
     with review:
         rules = review.contents.rules
         assert rules is not None

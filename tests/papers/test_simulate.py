@@ -50,7 +50,7 @@ def test_traces_with_a_labels_file_are_a_task(task):
 
 def test_kinds_narrow_the_candidates_and_what_is_lost_is_said(task, run):
     done = run("simulate", task, "--kinds", "response")
-    assert "lack 7 true rules" in done.stderr
+    assert "leaves out 7 true rules" in done.stderr
     assert done.stdout.startswith("Recall\n100% |")
     assert "1 of 1" in done.stdout
 

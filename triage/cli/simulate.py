@@ -76,7 +76,7 @@ def command(
                 replays.append((case.name if repeats == 1 else f"{case.name}, seed {seed}", played))
             unmined += case.true - played.true
     if unmined:
-        say(f"Recall is among the candidates, which lack {counted(unmined, 'true rule')} of the labels.")
+        say(f"Recall leaves out {counted(unmined, 'true rule')}: not mined, or true of every object.")
     if as_data:
         write(None, "".join(f"{as_json(summary.data(*one))}\n" for one in replays))
     else:

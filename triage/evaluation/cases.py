@@ -37,7 +37,7 @@ class RuleCase:
     def begin(self, **choices: Any) -> tuple[Review, Bools]:
         """A new review in memory, and which of its rows are true. `choices` go to `create`."""
         task = self.task
-        if task.listed or not choices.keys() & {"kinds", "min_confidence"}:
+        if task.listed:
             return start.create(None, candidates=task.rules, log=task.log, **choices), task.labels
         choices.setdefault("kinds", [KINDS[kind] for kind in np.unique(task.rules.kind)])
         review = start.create(None, log=task.log, **choices)
