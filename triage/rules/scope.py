@@ -6,7 +6,7 @@ import numpy as np
 
 from triage.arrays import Bools, Ints, distinct
 from triage.rules import objects
-from triage.rules.calls import SCOPES, Scope, Side
+from triage.rules.calls import SCOPES, Call, Scope, Side
 from triage.rules.index import per_log, units
 from triage.rules.matching import matching
 from triage.rules.rule import Rule
@@ -31,6 +31,7 @@ def scope_of(log: Log, rule: Rule, allowed: Collection[Scope] = SCOPES) -> Scope
     if log.object is None:
         return "trace"
     clause = rule.clauses[0]
+    clause = clause._replace(at=_as_seen(log, clause.at), find=_as_seen(log, clause.find))
     sides = [clause.at] if clause.others else [clause.at, clause.find]
     on_objects = all(_mostly_on_objects(log, side) for side in sides)
     shared = on_objects and (clause.others or share_an_object(log, clause.at, clause.find))
@@ -42,6 +43,11 @@ def scope_of(log: Log, rule: Rule, allowed: Collection[Scope] = SCOPES) -> Scope
     )
     on, together, linked, forbids = np.array([[on_objects], [shared], [owned], [not clause.want]])
     return SCOPES[int(choose(on, together, linked, forbids, allowed)[0])]
+
+
+def _as_seen(log: Log, side: Side) -> Side:
+    """Calls that never had the result that is asked for are still on the objects that they are on."""
+    return side if len(matching(log, side)) else tuple(Call(call.name) for call in side)
 
 
 @per_log
