@@ -46,7 +46,8 @@ def command(program: tuple[str, ...], output: Path, packages: tuple[str, ...]) -
 
         empty = why_empty(folder, packages)
         if empty and (code or not reached_python(folder)):
-            say(f"triage: {output} was not written: {empty}")
+            failed = f"the command failed with exit code {code}, and " * bool(code)
+            say(f"triage: {output} was not written: {failed}{empty}")
             raise SystemExit(code or 2)
         with working():
             recorded = assemble(folder, output)

@@ -169,4 +169,5 @@ def conclude(review: "Review", mode: "Mode" = "review") -> None:
     if now.stop and now.answered and not review.round("recheck"):
         say(f"`triage recheck {session}` looks again at the answers that may be slips.")
     if now.accepted:
-        say(f"`triage export {session}` writes out what was accepted.")
+        to = " -o rules.toml" if review.contents.rules is not None else ""
+        say(f"`triage export {session}{to}` writes out what was accepted.")
