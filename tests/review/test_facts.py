@@ -166,6 +166,12 @@ def test_accepted_facts_make_one_small_state_machine():
     assert drawn["after close"] == (True, {"close": "after close"})
 
 
+def test_a_state_is_named_without_parameters():
+    ends = ["end()", "end(int)", "end(int,int)"]
+    (machine,) = machines(Listed(Rule("never", f"Pipe.{end}", "Pipe.put()"), "object") for end in ends)
+    assert [state.name for state in machine.states] == ["new", "after end"]
+
+
 def test_a_leak_is_not_explained_away_and_a_call_that_allows_its_own_repeat_is_not_asked(tmp_path):
     rows = []
     for test in range(40):

@@ -1,7 +1,9 @@
 """A class's accepted facts as one small state machine, for people to look at. No check uses it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from triage.rules.calls import Call, Clause, Side
@@ -33,10 +35,12 @@ def machines(rules: Iterable[Listed]) -> list[Machine]:
     for fact in joined([Listed(one.rule, one.scope) for one in rules]):
         method = max(fact.rule.events, key=lambda name: not parse(name).constructor)
         by_class[fact.rule.of_class or parse(method).owner].append(fact.rule)
-    return [_machine(title, facts) for title, facts in sorted(by_class.items())]
+    return [_machine(title, tuple(facts)) for title, facts in sorted(by_class.items())]
 
 
-def _machine(title: str, facts: list[Rule]) -> Machine:
+@lru_cache(256)
+def _machine(title: str, facts: tuple[Rule, ...]) -> Machine:
+    """Remembered, since the screen draws every class again after each key."""
     drawn, states = list[Rule](), list[State]()
     for fact in sorted(facts, key=lambda rule: -len(rule.events))[:MOST_FACTS]:
         if 0 < len(tried := _states(title, [*drawn, fact])) <= MOST_STATES:
@@ -107,7 +111,9 @@ def _described(calls: list[str], onward: list[list[int | None]], may_end: list[b
             if to is not None:
                 steps[to].append(call)
         for to, leading in steps.items():
-            name = "in use" if leading[2:] else f"after {' or '.join(leading)}"
+            # Overloads that lead to one state are one word in its name.
+            methods = [*dict.fromkeys(re.sub(r"\(.*\)", "", call) for call in leading)]
+            name = "in use" if methods[2:] else f"after {' or '.join(methods)}"
             alike = sum(other.partition(" (")[0] == name for other in names.values())
             names.setdefault(to, f"{name} ({alike + 1})" if alike else name)
         ordered = sorted(steps.items(), key=lambda step: (step[0] != own, step[0]))
