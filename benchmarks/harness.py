@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 TASKS = Path(__file__).resolve().parent / "tasks"
@@ -77,7 +76,6 @@ def made_log(scratch: Path, events: int, names: int, traces: int, seed: int = 0)
     return path
 
 
-@cache
 def yardstick(log: Path) -> float:
     """CPU seconds for Python's csv module to code a log's two columns as integers."""
     start = time.process_time()

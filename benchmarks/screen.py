@@ -2,6 +2,7 @@
 
 import csv
 import random
+import shutil
 from collections.abc import Iterator
 from itertools import islice, permutations, product
 from pathlib import Path
@@ -16,11 +17,12 @@ FRAME = "{}.*quit"
 
 
 def measure(scratch: Path, quick: bool) -> Iterator[Row]:
-    presses = 10 if quick else 60
+    presses = 10 if quick else 40
     task = SHARED / "corpus/inspected" / ("kamranzafar.jtar" if quick else "commons-codec")
     triage.create(scratch / "task.triage", traces=[task / "traces.csv.gz"]).close()
     for size in [(80, 24)] if quick else [(80, 24), (200, 60)]:
-        yield from _review(scratch / "task.triage", task.name, size, presses)
+        session = shutil.copyfile(scratch / "task.triage", scratch / "fresh.triage")
+        yield from _review(session, task.name, size, presses)
     count = 5_000 if quick else 500_000
     yield from _review(_many(scratch, count), f"{count:,} candidates", (80, 24), presses)
     yield from _long_trace(scratch, 50_000 if quick else 1_000_000, presses)

@@ -6,7 +6,9 @@ pm4py is run beside it when PM4PY_PYTHON names the Python of another environment
 import os
 import time
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
+from statistics import median
 
 from benchmarks.harness import Cost, Row, made_log, process, seconds, triage, yardstick
 from benchmarks.terminal import Terminal
@@ -61,10 +63,12 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
         return
 
     large = made_log(scratch, *LARGE)
-    cpu = min(mine(medium).cpu for _ in range(3))
-    yield Row("mine 1m events, CPU", cpu, "s", yardstick(large), "yardstick", 0.35)
-    cost = mine(large)
-    yield Row("mine 10m events, CPU", cost.cpu, "s", yardstick(large), "yardstick", 1.4)
+    # Taking turns lets a machine's changing pace slow all three alike.
+    rounds = [(yardstick(large), mine(medium), mine(large)) for _ in range(5)]
+    unit = median(unit for unit, _, _ in rounds)
+    yield Row("mine 1m events, CPU", median(cost.cpu for _, cost, _ in rounds), "s", unit, "yardstick", 0.35)
+    cost = sorted((cost for _, _, cost in rounds), key=attrgetter("cpu"))[len(rounds) // 2]
+    yield Row("mine 10m events, CPU", cost.cpu, "s", unit, "yardstick", 1.4)
     yield Row("mine 10m events, wall", cost.wall, "s", cost.cpu, "CPU")
     yield Row("mine 10m events, memory", cost.megabytes, "MB", 1000, "budget", 1)
     yield Row(
