@@ -157,3 +157,13 @@ def test_bad_usage_is_explained(run, log, options, said):
 def test_what_is_left_out_is_said(log, monkeypatch):
     monkeypatch.setattr("triage.mining.propose.PAIRS", 1)
     assert "--min-confidence X brings back" in mine(log).stderr
+
+
+def test_only_the_csv_says_that_the_constructor_comes_first(tmp_path):
+    path = tmp_path / "calls.txt"
+    path.write_text("Pipe.__init__\nPipe.put\nPipe.close\n--\n" * 9)
+    shown = mine(path)
+    assert "Pipe.put must come before" in shown.stdout
+    assert "Pipe.__init__ must come before" not in shown.stdout
+    assert "a constructor comes first: 2." in shown.stderr
+    assert ("precedence", "Pipe.__init__", "Pipe.put") in rows(path)

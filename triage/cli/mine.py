@@ -1,4 +1,4 @@
-"""`triage mine`: every candidate rule, best first."""
+"""`triage mine`: the candidate rules, best first."""
 
 import shutil
 import sys
@@ -34,7 +34,7 @@ def command(
     measures: bool,
     normalised: bool,
 ) -> None:
-    """List every candidate rule, the most probable first.
+    """List the candidate rules, the most probable first.
 
     \b
     Example:
@@ -44,6 +44,7 @@ def command(
     if measures and form == "table":
         raise click.UsageError("a table has no room for the measures: use --format csv")
     from triage.mining import listing
+    from triage.mining.facts import guaranteed
     from triage.ranking.prior import resolve
     from triage.review import prepare
     from triage.review.model import prior_probability
@@ -69,6 +70,9 @@ def command(
         say(f"The 38 measures are those of a sample of {counted(len(found.sample), 'event')}.")
     say(f"Found {counted(len(rules), 'candidate')}. {found.left_out}".strip())
     as_csv = measures or form == "csv"
+    if not as_csv and (dull := guaranteed(rules)).any():
+        say(f"Only --format csv lists those that say that a constructor comes first: {dull.sum():,}.")
+        rules, probability = rules.take((~dull).nonzero()[0]), probability[~dull]
     pieces = listing.as_csv(rules, probability, columns) if as_csv else listing.as_table(rules, probability)
     if not as_csv and sys.stdout.isatty() and len(rules) > shutil.get_terminal_size().lines:
         click.echo_via_pager(pieces)
