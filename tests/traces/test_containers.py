@@ -9,7 +9,9 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+from click.testing import CliRunner
 
+from triage.cli.next import command as ask
 from triage.errors import TriageError
 
 OBJECTS = {"o1": "order", "o2": "order", "i1": "line item", "o3": "order"}
@@ -101,3 +103,9 @@ def test_ocels_objects_are_ours(read, form, tmp_path):
     assert read(data, trace_column="order").traces == [["place order", "pay"]] * 2 + [["place order"]]
     with pytest.raises(TriageError, match="type 'box', only line item, order"):
         read(data, trace_column="box")
+
+
+def test_ocels_sqlite_is_not_taken_for_a_session(tmp_path):
+    as_sqlite(log := tmp_path / "log.sqlite")
+    done = CliRunner().invoke(ask, [str(log), "--session", str(tmp_path / "s.triage")])
+    assert done.exit_code == 0 and (tmp_path / "s.triage").exists()

@@ -48,7 +48,12 @@ class SessionExists(TriageError):
 
 def is_session(path: Path) -> bool:
     """Whether a file is meant as a session. It may still be damaged."""
-    return path.suffix == ".triage" or (path.is_file() and _header(path).startswith(SQLITE))
+    return path.suffix == ".triage" or (path.is_file() and _is_ours(_header(path)))
+
+
+def _is_ours(header: bytes) -> bool:
+    """Logs can be SQLite files too."""
+    return header.startswith(SQLITE) and int.from_bytes(header[68:72]) == APPLICATION
 
 
 def _header(path: Path) -> bytes:
@@ -69,8 +74,7 @@ class SessionFile:
         """Check the whole file first, so that nothing is ever written to a damaged one."""
         if not path.is_file():
             raise TriageError(f"{path}: no such session; `triage review TRACES` starts one")
-        header = _header(path)
-        if not header.startswith(SQLITE) or int.from_bytes(header[68:72]) != APPLICATION:
+        if not _is_ours(header := _header(path)):
             raise TriageError(f"{path}: not a rule-triage session")
         if (version := int.from_bytes(header[60:64])) > FORMAT:
             raise TriageError(f"{path}: a session of format {version}, from a newer rule-triage; upgrade")
