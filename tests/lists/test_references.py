@@ -157,6 +157,7 @@ def test_text_copied_from_a_web_page_keeps_its_fields(saved, form):
         (EXPORTS["endnote_xml"][:-20], "is not valid XML"),
         (EXPORTS["bibtex"].replace("{Soil}", "{Soil"), "line 11: this entry is not valid BibTeX"),
         ("".join(f"@book{{b{n}, f{n} = 1}}\n" for n in range(501)), "has over 500 different fields"),
+        ("<1>\nTitle\n  Naps\n", "line 1: .* export the list as RIS"),
         ('<?xml version="1.0"?><PubmedArticleSet/>', "is XML, but not EndNote's"),
     ],
     ids=lambda text: text[:20],
@@ -216,3 +217,16 @@ def test_rows_that_are_not_papers_are_never_duplicates(saved):
 def test_lists_of_different_kinds_do_not_mix(saved):
     with pytest.raises(TriageError, match=r"cannot mix rows \(.*a.ris\) and warnings"):
         read_candidates([saved("a.ris", ris({"TI": "A"})), saved("b.sarif", "{}")])
+
+
+def test_ovid_with_its_search_history_and_the_tags_of_its_journals(saved, tmp_path):
+    history = "Database: Ovid MEDLINE(R) ALL\nSearch Strategy:\n" + "1     sleep.ti,ab. (100)\n" * 30
+    record = "<{0}. >\nVN  - Ovid\nTI  - Naps\nAB  - Aim.\nMethod(s): x\nDT  - Article\nDI  - 10.1/{0}\n"
+    saved("searches/a.ovd", history + record.format(1) + record.format(2))
+    saved("searches/b.txt", history + "1.\n" + ris({"T1": "Soil"}))
+    table = read_candidates(tmp_path / "searches")
+    assert (table.titles, table.texts[0]) == (["Naps", "Naps", "Soil"], "Aim. Method(s): x")
+    assert [(row["doi"], row["TY"]) for row in exported(table)[:2]] == [
+        ("10.1/1", "JOUR"),
+        ("10.1/2", "JOUR"),
+    ]

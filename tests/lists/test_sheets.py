@@ -220,3 +220,53 @@ def test_the_export_writes_any_cell_as_the_other_csv_files_do(saved):
         for row, title in zip(written[1:], titles, strict=True)
         if title.strip("-,") or not title
     )
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [",Total,,55", "Total,,,55.0", ",Grand Total,2,", ",Total: 2 papers,,", ",Summe,,1.234", ",Total,,"],
+)
+def test_a_last_row_of_totals_is_not_asked(saved, footer):
+    table = read_candidates(saved("a.csv", f",title,abstract,included\n0,A,x,1\n1,B,y,\n,,,\n{footer}\n"))
+    assert (table.titles, table.decided) == (["A", "B"], {0: True})
+    assert "left out the last row" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "title,text\nA,x\nTotal,On the oil company.\n",
+        "title,year\nA,2019\nTotal hip replacements,2020\n",
+        "title,year\nA,2019\nBlood cell count,2020\n",
+        "title\nopen\ncount\n",
+    ],
+)
+def test_a_last_row_can_be_about_totals(saved, content):
+    assert len(read_candidates(saved("a.csv", content))) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "asked"),
+    [
+        ("id,title,text,year,source\na,Naps,They helped.,2019,x\nb,NAPS,They helped,2019,y\n", 1),
+        ("title,authors\n" + "Sleep and memory in nurses on night shifts,Doe\n" * 2, 1),
+        ("title,text\nNaps,{long}\nNaps,{long}\n", 1),
+        (",id,title,text\n0,1,Naps,{long}\n1,2,Naps,{long}\n", 1),
+        ("id,title,text\na.py:1,SQL,{long}\na.py:2,SQL,{long}\n", 2),
+        ("id,title,text,line\n1,SQL,{long},7\n2,SQL,{long},8\n", 2),
+        ("title,text,year,place\nSQL,{long},2019,a.py:1\nSQL,{long},2019,a.py:2\n", 2),
+        ("title,abstract,year\nEditorial,NA,2019\nEditorial,NA,2020\n", 2),
+        ("title,abstract,doi\nOne talk,N/A,10.1/all\nAnother,N/A,10.1/all\n", 2),
+        ("title,doi\nNaps,10.1/a<b>\nNaps,https://doi.org/10.1/a%3Cb%3E.\n", 1),
+    ],
+)
+def test_a_paper_is_asked_once_and_a_warning_at_each_place(saved, content, asked):
+    table = read_candidates(saved("a.csv", content.format(long="word " * 30)))
+    assert len(table) == asked
+    assert len(render(table, {0: Decision(True)}, "csv").splitlines()) == 3
+
+
+def test_columns_without_a_name_of_their_own_are_exported(saved):
+    table = read_candidates(saved("a.csv", ",title,Notes,Notes,,\n0,A,x,y,mine,\n"))
+    assert table.evidence == {}
+    assert render(table, {}, "csv").splitlines()[1] == "1,0,A,x,y,mine,,"

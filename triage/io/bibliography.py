@@ -8,7 +8,7 @@ SUFFIXES = {".ris": "RIS", ".nbib": "PubMed", ".ciw": "Web of Science", ".enw": 
 _STARTS = {
     "RIS": r"^TY\s\s?[-\u2013]\s",
     "PubMed": r"^PMID- ",
-    "Ovid": r"^<\d+\.? ?>\s+[A-Z]{2}  - ",
+    "Ovid": r"^<\d+\.? ?>\s*\n[A-Z]",
     "Web of Science": r"^FN .*\s+VR 1\.0|\APT [A-Z]\s*\n",
     "EndNote": r"^%0 +[A-Z]",
     "EndNote XML": r"<xml>\s*<records>",
@@ -19,6 +19,7 @@ _COMMENT = re.compile(r"(?m)^%(?:[ %].*)?$")
 
 
 def format_of(head: str) -> str | None:
-    """Databases put a few lines of their own above the first record."""
-    top = _FIRST_LINES.findall(_COMMENT.sub("", as_shown(head))[:4000])[0].lstrip()
+    """Databases put a few lines of their own above the first record, and Ovid the whole search history."""
+    top = _COMMENT.sub("", as_shown(head)).lstrip()
+    top = top[:20_000] if top.startswith("Database:") else _FIRST_LINES.findall(top[:4000])[0]
     return next((name for name, start in _STARTS.items() if re.search(start, top, re.MULTILINE)), None)

@@ -1,5 +1,6 @@
 """CSV and workbooks as people save them: any usual separator, a title above the header, empty rows."""
 
+import codecs
 import csv
 import io
 import re
@@ -17,6 +18,11 @@ from triage.io.input_file import MAX_LINE, InputFile
 
 SEPARATORS = ",;\t|"
 MAX_COLUMNS = 10_000
+TOTAL = (
+    r"(?i:(?:(?:sub)?totale?s?|sum(?:me|a)?|count|average|gesamt\w*|ergebnis|totaal|итого|合计|总计|合計)"
+    r"(?: général| general)?:?)"
+)
+"""What a spreadsheet writes before a row of sums."""
 _TITLE_ROWS = 30
 
 
@@ -47,7 +53,7 @@ def read_table(
     """Every cell as trimmed text, never null, without the empty rows.
 
     The header is the row with most of the `expected` names. Those columns get the expected spelling; the
-    others keep their own, and those without a name are left out.
+    others keep their own, or get one as in pandas if theirs is missing or taken.
     """
     import pyarrow.compute as pc
 
@@ -60,13 +66,19 @@ def read_table(
     for name in required:
         if name not in names:
             raise source.error(f"has no column '{name}'; its columns are {listed(header.names)}")
-    columns = {name: position(source, names, name) for name in names if name}
+    columns: dict[str, int] = {}
+    for number, name in enumerate(names):
+        if key(name) in spelling:
+            position(source, names, name)
+        columns[name if name and name not in columns else f"{name or 'Unnamed'}: {number}"] = number
     schema = pa.schema(dict.fromkeys(columns, pa.string()))
     table = pa.concat_tables([schema.empty_table(), *batches(source, header, columns, schema)])
     table = pa.table({name: pc.utf8_trim_whitespace(table[name]) for name in columns})
     filled = pa.repeat(False, len(table))
-    for column in table.columns:
-        filled = pc.or_(filled, pc.not_equal(column, ""))
+    for name, number in columns.items():
+        filled = pc.or_(filled, own := pc.not_equal(table[name], ""))
+        if not names[number] and not pc.any(own).as_py():
+            table = table.drop_columns(name)
     return table.filter(filled)
 
 
@@ -180,10 +192,12 @@ def _whole_rows(source: InputFile, header: Header) -> Iterator[tuple[int, bytes]
         block = rest + block
         while line < header.lines and block:
             last, _, block = block.partition(b"\n")
-            repeated = b"\n%s\n" % last if len(header.names) > 1 else b"\0"
+            repeated = b"\n%s\n" % last if len(header.names) > 1 else b""
             line += 1
-        # Files that were joined with cat repeat their header.
-        block = block.replace(repeated, b"\n\n")
+        # Files that were joined with cat repeat their header, and their byte-order mark.
+        block = block.replace(b"\n" + codecs.BOM_UTF8, b"\n") if b"\xef" in block else block
+        while repeated and (repeated in block or block.startswith(repeated[1:])):
+            block = (b"\n" + block).replace(repeated, b"\n\n")[1:]
         rest = b""
         odd = b'"' in block and block.count(b'"') % 2
         if (

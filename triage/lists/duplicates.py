@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
+from urllib.parse import unquote
 
-_DOI = re.compile(r"10\.\d+/[^\s;]+")
+_DOI = re.compile(r"10\.\d+/[^\s;]*[^\s;.,]")
+_NO_ABSTRACT = re.compile(r"noabstract.*|(?:abstract)?(?:not|un)available|na|nan|none|null")
 _NO_WORD = re.compile(r"</?[a-z]+>|[^\w<]+|[<_]")
 _COMPARED = 300
 """Characters of an abstract. Databases differ in what they add at its end."""
@@ -31,9 +33,9 @@ def candidates_of(papers: Iterable[Paper]) -> list[int]:
     by_key: dict[tuple[str, ...], int] = {}
     known: list[tuple[str, str]] = []
     for paper in papers:
-        found = _DOI.search(paper.doi.lower())
+        found = _DOI.search(unquote(paper.doi).lower())
         doi, title, abstract = found[0] if found else "", _bare(paper.title), _bare(paper.abstract)
-        abstract = "" if abstract.startswith("noabstract") else abstract[: _COMPARED // 2]
+        abstract = "" if _NO_ABSTRACT.fullmatch(abstract) else abstract[: _COMPARED // 2]
         keys: list[tuple[str, ...]] = [(doi, title), (doi, abstract), (title, abstract)]
         if len(title) >= _TELLING_TITLE and not abstract:
             keys.append((title, _bare(paper.authors) or "?", paper.year or "?"))

@@ -31,8 +31,8 @@ def lists_in(folder: Path) -> list[Path]:
 
 
 def _holds_papers(path: Path) -> bool:
-    """Databases call many formats .txt. Only ASCII matters here, so any encoding will do but UTF-16."""
-    if path.suffix.lower() not in (".txt", ".xml"):
+    """Few suffixes tell a format. Only ASCII matters here, so any encoding will do but UTF-16."""
+    if path.suffix.lower() not in (".txt", ".xml", ".ovd", ".cgi"):
         return False
     with path.open("rb") as file:
         start = file.read(1 << 14)

@@ -25,7 +25,7 @@ class _Layout(NamedTuple):
 
 _LAYOUTS = {
     "PubMed": _Layout("PMID-", r"([A-Z][A-Z0-9]{1,3}) {0,2}[-\u2013](?: |$)(.*)"),
-    "Ovid": _Layout(r"<\d+\.? ?>", r"([A-Z][A-Z0-9])  [-\u2013](?: |$)(.*)"),
+    "Ovid": _Layout(r"<\d+\.? ?>", r"([A-Z][A-Z0-9])  ?[-\u2013](?: |$)(.*)"),
     "Web of Science": _Layout("PT ", r"([A-Z][A-Z0-9]) (.*)", "ER"),
     "EndNote": _Layout("%0 ", r"%(\S)(?: |$)(.*)"),
 }
@@ -33,7 +33,7 @@ _LAYOUTS = {
 _TAGS = {
     "PubMed": "PMID=ID TI=TI BTI=BT AB=AB OAB=N2 FAU=AU OT=KW MH=KW DP=DA JT=T2 VI=VL IP=IS PG=SP IS=SN"
     " PT=TY",
-    "Ovid": "UI=ID TI=TI AB=AB AU=AU KW=KW MH=KW YR=PY SO=T2 DO=DO IS=SN PT=TY",
+    "Ovid": "UI=ID TI=TI AB=AB AU=AU KW=KW MH=KW DE=KW YR=PY SO=T2 DO=DO DI=DO IS=SN PB=PB PT=TY DT=TY",
     "Web of Science": "UT=ID TI=TI AB=AB AU=AU DE=KW ID=KW PY=PY SO=T2 VL=VL IS=IS BP=SP EP=EP DI=DO"
     " SN=SN PT=TY",
     "EndNote": "T=TI X=AB A=AU K=KW D=PY J=T2 B=T2 V=VL N=IS P=SP R=DO U=UR I=PB @=SN Z=N1 0=TY",
@@ -119,6 +119,8 @@ def _tagged(source: InputFile, form: str) -> Iterator[Record]:
                 fields.append([fields[-1][0], line])
             elif fields:
                 fields[-1].append(line)
+        if not fields:
+            raise source.error("this record's fields have no tags such as TI; export the list as RIS", number)
         yield [(name, " ".join(value)) for name, *value in fields]
         number += len(lines) - 1
 

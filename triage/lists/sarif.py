@@ -133,11 +133,14 @@ def _decided(result: Json) -> bool | None:
 
 def _warning(run: Json, result: Json, said: Description, lines_of: Callable[[Path], list[str]]) -> _Warning:
     headline, _, rest = said.message.partition("\n")
-    location = (result.get("locations") or [{}])[0].get("physicalLocation", {})
+    first = (result.get("locations") or [{}])[0]
+    location, logical = first.get("physicalLocation", {}), (first.get("logicalLocations") or [{}])[0]
     path, region = _path(run, location.get("artifactLocation", {})), location.get("region", {})
     line = int(region.get("startLine", 0))
     place = "" if path is None else f"{path.as_posix()}:{line}" if line else path.as_posix()
-    about = " ".join(filter(None, [said.tool, said.level, said.rule_name, place]))
+    about = " ".join(
+        filter(None, [said.tool, said.level, said.rule_name, place or logical.get("fullyQualifiedName")])
+    )
     code = _code(location, lines_of(path) if path and line else [])
     column = f":{int(region['startColumn'])}" if "startColumn" in region else ""
     return _Warning(

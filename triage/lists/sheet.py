@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from triage.io.delimited import key, listed, read_table
+from triage.io.delimited import TOTAL, key, listed, read_table
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import unguard
 from triage.lists import duplicates, ris
@@ -41,7 +41,10 @@ _VERDICTS = {
     **dict.fromkeys((*MISSING, "-1", "-1.0"), ""),
 }
 # Columns that tell the answer, or where a row stood in another tool's queue.
-_NO_EVIDENCE = re.compile(r"label|^asreview|^(final)?include|^(record|listed)?id$")
+_NO_EVIDENCE = re.compile(r"label|^asreview|^(final)?include|^(record|listed)?id$|^unnamed\d+$")
+_TOTALS = re.compile(rf"[\W\d]*+(?i:grand )?{TOTAL}(?:[\W\d]++|(?<=\d )\w+s\b)*+")
+_ABSTRACT = 100
+"""Characters from which a text that repeats is taken for a copy, and no longer for a stock phrase."""
 
 
 class Options(NamedTuple):
@@ -65,6 +68,11 @@ def read_sheet(source: InputFile, options: Options, decisions: Sequence[str]) ->
             "needs a column 'title' or 'text', or for rules 'kind', 'first' and 'then'; name the ones to read"
             f" with --title-column and --text-column. Its columns are {listed(sheet.column_names)}"
         )
+    for last in sheet[-1:].to_pylist() if len(sheet) > 1 else []:
+        # A word alone, with no cell beside it, may be a name.
+        if _TOTALS.fullmatch(row := " ".join(last.values())) and not row.isalpha():
+            source.note(f"left out the last row, {source.quoted(' '.join(row.split()))}, as one of totals.")
+            sheet = sheet[:-1]
     if {"PT", "TI", "id"} <= {*sheet.column_names}:  # Web of Science's ID holds keywords.
         sheet = sheet.rename_columns({"id": "Keywords Plus"})
     for name in present(sheet, [*decisions, *_PERHAPS_DECISIONS]):
@@ -74,8 +82,8 @@ def read_sheet(source: InputFile, options: Options, decisions: Sequence[str]) ->
             return sheet.drop_columns(present(sheet, [LABEL])).append_column(
                 LABEL, pa.array(labels, pa.string())
             )
-        row = labels.index(None)
-        cause = f"'{name}' of row {row + 1} below the header is '{written[row][:40]}'"
+        at = labels.index(None)
+        cause = f"'{name}' of row {at + 1} below the header is '{written[at][:40]}'"
         if name in decisions:
             raise source.error(f"{cause}; write 1, 0 or nothing")
         source.note(f"took no earlier decisions from it, since {cause}, and not 1, 0 or nothing.")
@@ -100,14 +108,18 @@ def as_table(sheet: pa.Table, measured: Sequence[str], options: Options, *, fold
     column = {role: cells(sheet, options.names(role)) for role in ROLES}
     labels, texts = cells(sheet, [LABEL]), column["text"]
     listed_as = list(range(len(sheet)))
-    # Warnings or tests may be alike in every word, and still be different things.
-    if present(sheet, [*ROLES["text"][1:], *ROLES["title"][1:], *_OF_PAPERS["doi"]]):
-        more = {role: cells(sheet, names) for role, names in _OF_PAPERS.items()}
-        if fold:
-            papers = map(
-                duplicates.Paper, more["doi"], column["title"], texts, more["authors"], more["year"], labels
-            )
-            listed_as = duplicates.candidates_of(papers)
+    more = {role: cells(sheet, names) for role, names in _OF_PAPERS.items()}
+    of_database = present(sheet, [*ROLES["text"][1:], *ROLES["title"][1:], *_OF_PAPERS["doi"]])
+    if fold and (
+        of_database or (present(sheet, ["year", "authors", "journal"]) and not any(column["place"]))
+    ):
+        papers = map(
+            duplicates.Paper, more["doi"], column["title"], texts, more["authors"], more["year"], labels
+        )
+        listed_as = duplicates.candidates_of(papers)
+    elif fold and len({*texts}) < len(texts):
+        listed_as = _copies(sheet, texts)
+    if of_database:
         texts = [
             f"{text}\n\n{words}".strip() if words else text
             for text, words in zip(texts, more["keywords"], strict=True)
@@ -149,6 +161,22 @@ def as_table(sheet: pa.Table, measured: Sequence[str], options: Options, *, fold
         notes=notes,
         listed_as=listed_as if copies else (),
     )
+
+
+def _copies(sheet: pa.Table, texts: Sequence[str]) -> list[int]:
+    """Warnings or tests may be alike in every word, so here a copy may differ only in its number."""
+    counters = present(sheet, [*ROLES["id"], "Unnamed: 0"])
+    telling = [
+        name
+        for name in sheet.column_names
+        if name not in counters or not "".join(cells(sheet, [name])).isdecimal()
+    ]
+    rows = zip(*(sheet[name].to_pylist() for name in telling), strict=True)
+    numbers: dict[object, int] = {}
+    return [
+        numbers.setdefault(row if len(texts[at]) >= _ABSTRACT else at, len(numbers))
+        for at, row in enumerate(rows)
+    ]
 
 
 def present(sheet: pa.Table, names: Sequence[str]) -> list[str]:
