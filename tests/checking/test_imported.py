@@ -70,6 +70,7 @@ def test_declare(tmp_path):
         ("Precedence(ship, pay)", Rule("precedence", "ship", "pay")),
         ("not_response ( f(x), a:b )", Rule("never", "f(x)", "a:b")),
         ("altprecedence[a[0], b] | | |", Rule("precedence", "a[0]", "b", until="b")),
+        ("Response('a', \"b c\")", Rule("response", "a", "b c")),
         ("AtMostOne(a)", Rule("once", "a")),
         ("RESPONSE[a%2C b, 100%25]", Rule("response", "a, b", "100%25")),
     ],
@@ -82,6 +83,11 @@ def test_declare_in_other_spellings(tmp_path, line, rule):
     ("rule", "formulas"),
     [
         (Rule("response", "a", "b"), ["G(a -> X(F(b)))", "G(a->XFb)", '[]("a" => <>b)', "G(!a || F(b))"]),
+        (
+            Rule("response", "a", "b"),
+            ["□(a → ○◇b)", "G(a=1 --> ()F b);", r"G(!a \/ XF b) # why", "G(a->Fb) // c"],
+        ),
+        (Rule("response", "a → #1", "b"), ['G("a → #1" → F b)']),
         (Rule("response", "Conn.open", "a b"), ['G((Conn.open) -> XF("a b"))']),
         (Rule("precedence", "a", "b"), ["(!(b) W (a))", "F(b) -> (!b U a)", "(!b U a) | G!b", "a R !b"]),
         (Rule("never", "a", "b"), ["G(a -> X(G(!b)))", "!F(a && XFb)", "G(a -> !F b)"]),
@@ -150,6 +156,7 @@ def test_a_table_is_no_list_of_rules(tmp_path, name, text):
         ("r.decl", "activity a\nResponse[a]", "line 2: Response needs two activities"),
         ("r.decl", "Response[a, b", "line 1: not a constraint"),
         ("r.decl", "Response[a, b]\nPrecedence a b", "line 2: not a constraint"),
+        ("r.decl", "Response[a, b]\nPrecedence: [a, b]", "line 2: not a constraint"),
         ("r.decl", "Init[a]", "only Init"),
     ],
     ids=lambda value: value[:30],

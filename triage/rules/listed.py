@@ -178,7 +178,7 @@ def _rule_from(fields: Mapping[str, Any]) -> Rule:
 
 
 def require_version(version: object, where: str) -> None:
-    if version not in range(1, VERSION + 1):
+    if str(version) not in map(str, range(1, VERSION + 1)):
         raise TriageError(
             f"{where}: its format version is not 1 to {VERSION}; upgrade rule-triage to read it"
         )

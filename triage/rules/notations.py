@@ -26,6 +26,10 @@ _SHORTHANDS = {
 _CONSTRAINT = re.compile(r"([A-Za-z][\w -]*)(?:\[(.*?)\]|\((.*?)\))\s*(\|.*)?")
 _DECLARATION = re.compile(r"(?i:activity|bind)\s|[^[(]*:")
 _STATISTIC = re.compile(r"(support( potential)?|confidence):")
+# Spot, which parses for Texada, also knows these. A formula may end in a semicolon or a comment.
+_SPOTS = dict(zip("□◇◊○◯¬∧∨→↔", [*"GFFXX!&|", "->", "<->"], strict=True))  # noqa: RUF001
+_SPOTS |= {"/\\": "&", "\\/": "|", "+": "|", "-->": "->", "()": "X", "=1": ""}
+_SPELLING = re.compile("|".join([r'("(?:[^"\\]|\\.)*+")', *map(re.escape, _SPOTS), r";$|;? ?(?:#|//).*"]))
 _ENDS_A_NAME = re.compile(r"[]|[]|,(?= )|^ | \Z|%(?=[0-9A-F]{2})|[^ -~]")
 
 
@@ -74,7 +78,8 @@ def read_ltl(text: str, origin: str) -> RuleFile:
     """One formula a line."""
     found, statements = _statements(text, origin, formulas)
     for formula, where in statements:
-        if rule := rule_of(formula, where):
+        plain = _SPELLING.sub(lambda part: part[1] or f" {_SPOTS.get(part[0], '')} ", formula)
+        if rule := rule_of(plain, where):
             found.listed.append(Listed(rule))
         elif not _STATISTIC.match(formula):  # Texada's --print-stats
             found.left_out.append(formula)
@@ -86,7 +91,8 @@ def read_declare(text: str, origin: str) -> RuleFile:
     conditional: dict[Rule, bool] = {}
     left_out = set()
     for line, where in statements:
-        if _DECLARATION.match(line):
+        # An attribute's name can be a template's, but its values have no brackets around them.
+        if _DECLARATION.match(line) and not re.fullmatch(r"[\w -]+: *[\[(].*", line):
             continue
         if not (match := _CONSTRAINT.fullmatch(line)):
             raise TriageError(f"{where}: not a constraint such as Response[a, b]")
@@ -120,7 +126,9 @@ def _halves(first: str, then: str) -> tuple[Rule, Rule]:
 
 
 def _plain_name(name: str) -> str:
-    """The inverse of `declare_name`, for the names that it could have written."""
+    """The inverse of `declare_name`, for the names that it could have written. Other tools quote theirs."""
+    if re.fullmatch(r"""'[^']+'|"[^"]+\"""", name):
+        return name[1:-1]
     return plain if declare_name(plain := unquote(name)) == name and plain.strip() else name
 
 
