@@ -1,5 +1,6 @@
 """Parquet, and OCEL 2 in its three forms."""
 
+import gzip
 import io
 import json
 import sqlite3
@@ -40,6 +41,10 @@ def test_parquet_with_typed_and_nested_columns(read):
     assert read(parquet(trace=[[1, 2], [2]], event=["a", "b"])).traces == [["a"], ["a", "b"]]
 
 
+def test_parquet_that_is_gzipped(read):
+    assert read(gzip.compress(parquet(trace=[1], event=["a"]))).events == ["a"]
+
+
 def test_parquet_that_is_cut_off(read):
     with pytest.raises(TriageError, match="cannot be read as Parquet"):
         read(parquet(trace=[1], event=["a"])[:-20])
@@ -56,7 +61,9 @@ def as_json(path):
         for id, kind, time, on in EVENTS
     ]
     objects = [{"id": id, "type": kind} for id, kind in OBJECTS.items()]
-    return json.dumps({"objectTypes": [], "eventTypes": [], "objects": objects, "events": events})
+    return json.dumps(
+        {"$schema": "", "objectTypes": [], "eventTypes": [], "objects": objects, "events": events}
+    )
 
 
 def as_xml(path):
@@ -73,7 +80,7 @@ def as_xml(path):
     events = "".join(
         f'<event id="{id}" type="{kind}" time="{at}">{links(on)}</event>' for id, kind, at, on in EVENTS
     )
-    return f"<log><object-types/><event-types/><objects>{objects}</objects><events>{events}</events></log>"
+    return f"<log><!-- ours --><object-types/><objects>{objects}</objects><events>{events}</events></log>"
 
 
 def as_sqlite(path):

@@ -28,6 +28,7 @@ def upside_down(text):
         ("2024-01-31 9:5:7", "2024-01-31 9:5:10", "2024-01-31 9:10:0"),
         ("03-17 16:13:38.811", "03-17 16:13:39.002", "03-18 00:00:00.000"),
         ("12-31 23:59:59.811", "01-01 00:00:00.002", "01-01 00:00:00.010"),
+        ("2024-03-09_23-00-58", "2024-03-09_23-01-07", "2024-03-09_23-01-09"),
         ("Feb 28 23:59:59", "Feb 29 00:00:00", "Mar  1 00:00:00"),
         ("17.03. 9:00", "17.03. 10:00", "01.04. 8:00"),
         ("Tue 31st Dec 2024 at 9:00", "Wed 1st Jan 2025 at 8:00", "Thu 2nd Jan 2025 at 7:00"),
@@ -146,3 +147,43 @@ def test_notes_and_errors_can_leave_out_the_logs_own_text(read):
     assert "secret" not in read("a 1\nsecret\n", patterns=[r"(?P<event>a) "], quotes=False).notes
     with pytest.raises(TriageError, match=r"time \(text not shown\)"):
         read(table(["2024-01-01", "secret", ""]), quotes=False)
+
+
+@pytest.mark.parametrize("name", ["TimeGenerated", "Created On", "logged_at", "asctime", "log_time"])
+def test_exports_name_their_times_in_many_ways(read, name):
+    text = table([f"2024-05-01 10:00:0{second}" for second in "123"], header=f"case,activity,{name}")
+    assert read(upside_down(text)).events == STEPS
+
+
+def test_a_note_says_when_no_time_was_found(read):
+    assert "rows keep their order" in read(table("321", header="case,activity,moment")).notes
+
+
+@pytest.mark.parametrize("unset", ["0001-01-01T00:00:00Z", "\\N"])
+def test_a_time_that_was_never_set(read, unset):
+    assert read(table(["2024-01-01T10:00:00Z", unset, "2024-01-01T11:00:00Z"])).events == STEPS
+
+
+@pytest.mark.parametrize("day", ["1899-12-30", "1900-01-01"])
+def test_a_clock_with_a_dummy_day_belongs_to_the_date_beside_it(read, day):
+    text = f"case,activity,date,time\n1,a,2024-03-09,{day} 23:00:00\n1,b,2024-03-10,{day} 01:00:00\n"
+    assert read(text).events == ["a", "b"]
+
+
+def test_durations_in_nanoseconds(read):
+    with pytest.raises(TriageError, match="perhaps durations"):
+        read(table(*([n * 1_000_000 for n in each] for each in [(120, 5, 30), (8, 90, 4), (3, 70, 20)])))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| case | activity |\n|:--|---:|\n| 1 | a |\n| 1 | b |\n",
+        "case,activity\n----,--------\n1,a\n1,b\n",
+        "case,activity\n1,a\n1,b\nTotal,-\n",
+        "case,activity\ncase,activity\n1,a\ncase,activity\ncase,activity\n1,b\n",
+        "\ufeffcase,activity\n1,a\n\ufeffcase,activity\n1,b\n",
+    ],
+)
+def test_dashes_and_repeated_headers_are_no_events(read, text):
+    assert read(text).traces == [["a", "b"]]

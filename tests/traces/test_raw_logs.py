@@ -18,6 +18,10 @@ LAYOUTS = {
     "logcat": "05-01 10:00:{s:02}.811  1702  239{thread} D Shop: {text} (job #{id})",
     "logfmt": 'ts=2024-05-01T10:00:{s:02}Z level=info msg="{text}" request_id={hex}',
     "glog": "I0501 10:00:{s:02}.123456   1234{thread} server.go:45] {text} {hex}-0000-4000-8000-00000000000a",
+    "commas": "2024-05-01 10:00:{s:02},100,INFO,req-{id},{text}",
+    "bunyan": '{{"name":"shop","level":30,"req_id":"{hex}","msg":"{text}","time":17145576{s:02}}}',
+    "JSON": '{{"name": "shop", "levelname": "INFO", "message": "{text}", "request_id": "{hex}"}}',
+    ".NET": "dbug: Shop.Cart[0]\n      {text}, order {id}",
     "no time": "INFO:shop:{text}, order {id}",
 }
 
@@ -143,3 +147,17 @@ def test_a_table_whose_rows_start_with_a_time_is_no_raw_log(read):
     rows = "2024-01-01 10:00:00\t1\topen\n2024-01-01 10:00:01\t1\tclose\n"
     assert read(f"2024-01-01 10:00:00 export\ntimestamp\tcase\tactivity\n{rows}").events == ["open", "close"]
     assert read("Starting\n" + log("a, start, run, action", "b")).events == ["a, start, run, action", "b"]
+
+
+def test_a_log_with_only_a_clock_can_be_newest_first(read):
+    written = [f"10:00:0{second} INFO {step} req=7" for second, step in enumerate(["up", "busy", "down"])]
+    assert read("\n".join(reversed(written))).events == read("\n".join(written)).events
+
+
+def test_a_loggers_name_is_no_event(read):
+    text = '{"name": "shop", "level": "error", "message": "lost \\"7\\"\\nat x", "req_id": 1}\n'
+    assert read(text).events == ['ERROR lost "<*>"']
+    assert read(json.dumps({"level": "info", "msg": "已付款 7"})).events == ["已付款 <*>"]
+    assert read(text, event_column="name").events == ["shop"]
+    with pytest.raises(TriageError, match="has no event column"):
+        read("req_id,name,level,message\n1,shop,INFO,paid\n", suffix=".csv")

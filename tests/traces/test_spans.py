@@ -130,3 +130,17 @@ def test_spans_as_go_prints_them_and_as_zipkin_lists_them(read):
     ):
         found = read(text)
         assert (found.events, found.column("depth"), found.log.unseen) == (["a", "b"], [0, 1], None)
+
+
+@pytest.mark.parametrize("array", [False, True])
+@pytest.mark.parametrize(
+    "span",
+    [
+        lambda own, up: {"traceId": "a", "id": own, "parentId": up, "timestamp": 5, "localEndpoint": {}},
+        lambda own, up: {"traceId": "a", "spanId": own, "parentSpanId": up, "startTimeUnixNano": "5"},
+        lambda own, up: {"context": {"trace_id": "a", "span_id": own}, "parent_id": up, "start_time": 5},
+    ],
+)
+def test_spans_that_stand_alone_in_any_layout(read, span, array):
+    spans = [span("2", "1") | {"name": "child"}, span("1", None) | {"name": "root"}]
+    assert read(json.dumps(spans) if array else "\n".join(map(json.dumps, spans))).events == ["root", "child"]

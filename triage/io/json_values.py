@@ -37,6 +37,11 @@ def starts(head: str) -> bool:
     return bool(re.match(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:\{|\[\s*[\[{]|\]?\s*$))', head))
 
 
+def keys(head: str) -> set[str]:
+    """Those of the first records, at any depth."""
+    return {*re.findall(r'"([^"]{1,40})"\s*:', head[:10_000])}
+
+
 def values(source: InputFile, unclosed: bool = False) -> Iterator[list[Raw]]:
     """The values at the top, or the items of the arrays there. With `unclosed`, a last `]` may be missing."""
     chunks, rest, lines = source.chunks(), b"", 0

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from triage.arrays import Bools, Ints, numbering
+from triage.io.delimited import TOTAL
 from triage.io.input_file import InputFile
 from triage.traces import names
 from triage.traces.coding import Coded
@@ -18,12 +19,8 @@ from triage.traces.reading import Reading
 
 _RESULTS = {result.name.lower(): result for result in Result if result is not Result.OBJECT}
 _CUTS = {"trace-start": 1, "trace-end": 2, "object-start": 4, "object-end": 8}
-_COUNT = re.compile(r"=.*|(?:count\W*)?\d[\d., ]*(?:rows|events|records|items)?", re.IGNORECASE)
-_TOTAL = re.compile(
-    r"(?:.+ )?(?:(?:sub)?totale?s?|sum(?:me|a)?|count|average|gesamt\w*|ergebnis|totaal|итого|合计|总计|合計)"
-    r"(?: général| general)?:?",
-    re.IGNORECASE,
-)
+_COUNT = re.compile(r"=.*|:?-+:?|(?:count\W*)?\d[\d., ]*(?:rows|events|records|items)?", re.IGNORECASE)
+_TOTAL = re.compile(rf"(?:.+ )?{TOTAL}|:-+:?|--+:?")
 _MANY_ROWS = 500_000
 _MAX_DEPTH = 1_000_000
 
@@ -79,7 +76,7 @@ def _complete(trace: Coded, event: Coded, cut: Coded | None, source: InputFile) 
 
 
 def _totals(table: pa.Table, trace: Coded, event: Coded, source: InputFile) -> Ints:
-    """The rows that a spreadsheet adds up, with a word such as Total and a count in place of an event."""
+    """Rows with a word such as Total and a count in place of an event, and the dashes below a header."""
     counts = np.array([bool(_COUNT.fullmatch(name)) for name in event.values] + [False])
     words = np.array([bool(_TOTAL.fullmatch(name)) for name in event.values] + [False])
     if not (counts | words).any():
@@ -91,7 +88,7 @@ def _totals(table: pa.Table, trace: Coded, event: Coded, source: InputFile) -> I
         # Among events with times, a subtotal has none, and a total in any language has a trace to itself.
         alone = np.bincount(trace.codes + 1)[ids + 1] == 1
         total |= ~table["time"].take(rows).to_numpy().astype(bool) & (words[events] | alone)
-    source.left_out(int(total.sum()), "row", "of totals")
+    source.left_out(int(total.sum()), "row", "of totals or dashes")
     return rows[total]
 
 

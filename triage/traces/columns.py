@@ -1,7 +1,7 @@
 """Which column of a table, or field of a record, plays which part."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
@@ -44,6 +44,20 @@ USUAL = {part: names.split() for part, names in _USUAL.items()}
 _OURS_ALONE = ("depth", "site", "result", "cut", "class", "owner", "holder", "marks")
 # Failing a usual name: an event's moment by any name, or a column named after its date format.
 _ANY_TIME = re.compile(r"(?!case).*(?:timestamp|datestamp|datetime|yyyy)|(?:event)?time(?:utc|gmt)$")
+_WRITTEN_AT = re.compile(
+    r"(?:created|creation|logged|occurred|recorded|performed|executed|log|asc)(?:at|on|date|time)(?:utc)?"
+    r"|time(?:generated|created)|dateandtime"
+)
+
+
+def is_loggers(keys: Collection[str]) -> bool:
+    """Whether these are a logging library's fields, where `name` is the logger's and none is an event."""
+    level, message = {"level", "levelname", "severity"}, {"message", "msg"}
+    return (
+        not level.isdisjoint(keys)
+        and not message.isdisjoint(keys)
+        and {*USUAL["event"]} & {*keys} <= {"name"}
+    )
 
 
 def named(reading: Reading) -> dict[str, str]:
@@ -84,9 +98,11 @@ def choose(names: Sequence[str], source: InputFile, reading: Reading) -> dict[st
     ours = {"trace", "event"} <= {*keys}
     skipped |= {"end"} if "time" in chosen else set()
     skipped |= set() if ours else {*_OURS_ALONE}
+    skipped |= {"event"} if is_loggers(keys) else set()
     for part, usual in USUAL.items():
         usual = [part] if ours and part == "event" else usual
-        usual = [*usual, *filter(_ANY_TIME.match, keys)] if part == "time" else usual
+        if part == "time":
+            usual = [*usual, *filter(_ANY_TIME.match, keys), *filter(_WRITTEN_AT.fullmatch, keys)]
         free = (name for name in usual if name in keys and keys.index(name) not in columns.values())
         if part not in skipped and (found := next(free, None)):
             columns[part] = position(source, keys, found) if part in ("trace", "event") else keys.index(found)
@@ -106,5 +122,7 @@ def choose(names: Sequence[str], source: InputFile, reading: Reading) -> dict[st
     if renamed or "time" in columns:
         shown = (part for part in ("trace", "event", "object", "time") if part in columns)
         guesses = ", ".join(f"{part} = '{names[columns[part]]}'" for part in shown)
-        source.notes.append(f"Columns: {guesses}.")
+        untimed = "time" not in {*columns, *chosen, *from_pattern} and len(names) > len(columns)
+        order = " No time column is known, so rows keep their order; see --time-column." * untimed
+        source.notes.append(f"Columns: {guesses}.{order}")
     return columns

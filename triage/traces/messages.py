@@ -21,6 +21,7 @@ STAMP = (
 _GRAVE = "ERROR|ERR|SEVERE|FATAL|CRITICAL|CRIT|PANIC"
 _LEVELS = f"TRACE|DEBUG|DBG|VERBOSE|FINE(?:R|ST)?|INFO(?:RMATION)?|INF|NOTICE|WARN(?:ING)?|WRN|{_GRAVE}"
 _LEVEL = rf"(?:{_LEVELS})(?![\w.])|\[ *(?:\w+:)?(?i:{_LEVELS}) *\]|(?i:{_LEVELS})(?=[:\t|])|info |debug "
+_LEVEL += "|^(?:trce|dbug|fail)(?=: )"
 _BRACKETS = r"\[(?:[^][]++|\[[^][]*+\])*+\]"
 # The first alternative that fits a field of the header names its kind.
 _FIELD = re.compile(
@@ -31,7 +32,7 @@ _FIELD = re.compile(
     |(?P<program>[\w./()-]+?)\ *[\[(]\ *\d+[\])]:
     |(?P<thread>\[\ *(?i:main)\ *\]|Main(?:Thread|Process)\b)
     |(?P<tag>\[[A-Za-z]+\])
-    |(?P<value>{_BRACKETS}|[^\s|\d=]*+\d[^\s|\[=]*+(?!=|\s*$))
+    |(?P<value>{_BRACKETS}|[^\s|\d=]*+\d(?:(?![,;:][A-Z][a-z]|[,;][a-z]+\ )[^\s|\[=])*+(?!=|\s*$))
     |(?P<logger>[\w$]+(?:(?:\.|::)[\w$]+)+:?(?=[\s\]])|[\w.]+(?=[\s|:-]++(?:(?-x:{_LEVEL}|\[?(?:{STAMP})))))
     )""",
     re.VERBOSE,
@@ -43,6 +44,9 @@ _SYSLOG_HOST = re.compile(
 # Logs of key=value pairs have no header, but these keys.
 _KEYED_HEADER = re.compile(r'(?<!\S)(?:ts?|time|timestamp|level|lvl|severity|caller)=(?:"[^"]*"|\S*)')
 _KEYED_MESSAGE = re.compile(r'(?<!\S)(?:msg|message)="([^"]*)"')
+# Logs in JSON have them too. A message counts up to its first line end.
+JSON_MESSAGE = re.compile(r'\{(?:(?!\[ ?\{).)*?"(?i:msg|message)": ?"((?:[^"\\]++|\\[^n])*+)')
+_JSON_GRAVE = re.compile(rf'"(?:level(?:name)?|severity)": ?"(?:{_GRAVE})"', re.IGNORECASE)
 _REQUEST = re.compile(
     r'"?\b((?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) +)(?:HTTP/\S+ |")?'
     r'(/[^\s?"]*)\S*(?: HTTP/[\d.]+".*)?'
@@ -56,6 +60,9 @@ _VALUES = re.compile(r"<\*>(?:[ ,:]+<\*>| (?:[kKMGT]i?B|B|bytes?|[mnµu]?s|secs?
 def message(line: str) -> tuple[str, bool]:
     """The message, and whether a header with a time or a level stood before it."""
     indented = line[:1].isspace()
+    if said := JSON_MESSAGE.match(line):
+        text = "ERROR " * bool(_JSON_GRAVE.search(line)) + said[1][:2000].replace('\\"', '"')
+        return " ".join(_masked(text).split()[:MAX_WORDS]), True
     line, keyed = _KEYED_HEADER.subn("", line[:2000]) if re.match(r"\w+=", line) else (line[:2000], 0)
     line = _SYSLOG_HOST.sub(r"\1\2", _KEYED_MESSAGE.sub(r"\1", line))
     at, kept, headed = 0, list[str](), bool(keyed)
@@ -65,7 +72,9 @@ def message(line: str) -> tuple[str, bool]:
             kept.clear()  # Before the time stand a host or a user.
         headed |= kind in ("time", "level")
         # A failure often has the words of the success, at another level.
-        if kind in ("program", "tag", "logger") or (kind == "level" and re.search(_GRAVE, found[kind], re.I)):
+        if kind in ("program", "tag", "logger") or (
+            kind == "level" and re.search(f"{_GRAVE}|fail", found[kind], re.I)
+        ):
             kept.append(found[kind])
     text = " ".join([*kept, line[at:].lstrip(" \t|:,;]-")]) if headed else line
     return " ".join(_masked(text).split()[:MAX_WORDS]), headed and not indented

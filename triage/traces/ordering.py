@@ -155,7 +155,9 @@ def _doubt(table: pa.Table, found: "Times", trace: Ints, event: Ints, order: Int
     if found.kind == "local" and not newest_first and _falls_back_at_noon(time, within):
         return "the times run backwards after noon, perhaps as they lack AM and PM"
     least, most = time[found.present].min(), time.max()
-    small = found.kind == "number" and most < _SMALL and not _EXCELS_DAYS[0] < least <= most < _EXCELS_DAYS[1]
+    small = (
+        found.kind == "number" and least < _SMALL and not _EXCELS_DAYS[0] < least <= most < _EXCELS_DAYS[1]
+    )
     if not small or backwards or MAYBE_DURATION not in (table.schema.metadata or {}):
         return None
     # True times make traces more alike, and so leave fewer different pairs of neighbours.
@@ -164,7 +166,7 @@ def _doubt(table: pa.Table, found: "Times", trace: Ints, event: Ints, order: Int
     )
     alike = as_written <= min(within.sum(), len(np.unique(event)) ** 2) / 2
     if (alike and as_sorted > as_written) or ((time % 1).any() and as_sorted >= as_written):
-        return "the times are small numbers that jump about, perhaps durations"
+        return "the times are numbers that jump about, perhaps durations"
     return None
 
 

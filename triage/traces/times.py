@@ -23,7 +23,9 @@ from triage.traces.reading import DATE_ORDERS, Reading
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 
-_MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "0000-00-00 00:00:00"]
+_MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "0000-00-00 00:00:00"]
+_UNSET = "0001-01-01"
+"""The time that Go and .NET write where none was set."""
 _AROUND_CLOCK = (
     r"(?s)^(?:(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d?)"
     r"(?:[:.](?P<second>\d\d?)(?:[.,](?P<part>\d+)|:(?P<count>\d+))?)?)?(?P<after>.*)$"
@@ -31,6 +33,7 @@ _AROUND_CLOCK = (
 # Such as 31012024, which would sort wrongly as a number.
 _YEAR_LAST = r"^([0-3]\d)([0-3]\d)((?:19|20)\d\d)\b"
 _DOTTED_CLOCK = r"^(\d+[-./]\w+[-./]\d+)(?:[ :-]+(\d\d?)[.h](\d\d)|:(\d\d):(\d\d))"
+_DASHED_CLOCK = r"^(\d{4}-\d\d-\d\d)[ T_-](\d\d)[_-](\d\d)[_-]"
 _HALF = re.compile(r"\b([ap])\.? ?m\b\.?", re.IGNORECASE)
 # dateutil would read GMT+2 as POSIX does, to the west, and knows few zones by name.
 _OFFSET = re.compile(r"\W*?(?:utc|gmt|z)?\s*([+-])(\d\d?):?(\d\d)?(?:\s*[(\[].*| [a-z]+\b)?", re.IGNORECASE)
@@ -57,10 +60,15 @@ class Times:
 
 def parse(column: pa.ChunkedArray, source: InputFile, reading: Reading) -> Times:
     text = column.fill_null("")
-    if not reading.time_format and (iso := _iso(text)):
+    if (
+        not reading.time_format
+        and (iso := _iso(text))
+        and not ((iso[0] < 0).any() and _UNSET in pc.min(text).as_py())
+    ):
         return Times({"": iso[0]}, np.ones(len(text), bool), iso[1])
     text = pc.utf8_trim_whitespace(text)
-    present = pc.invert(pc.is_in(pc.ascii_lower(text), pa.array(_MISSING))).to_numpy()
+    missing = pc.or_(pc.is_in(pc.ascii_lower(text), pa.array(_MISSING)), pc.starts_with(text, _UNSET))
+    present = pc.invert(missing).to_numpy()
     text = text if present.all() else text.filter(present)
     if reading.time_format:
         readings, kind = {"": _formatted(text, source, reading.time_format)}, "date"
@@ -144,6 +152,8 @@ def _spelled(
     def number(digits: pa.Array) -> NDArray[Any]:
         return np.asarray(pc.utf8_lpad(digits, 1, "0").cast(pa.int64()).to_numpy())
 
+    if re.match(_DASHED_CLOCK, text[0].as_py()):
+        text = pc.replace_substring_regex(text, _DASHED_CLOCK, r"\1 \2:\3:")
     if pc.any(pc.match_substring_regex(text, _DOTTED_CLOCK)).as_py():
         text = pc.replace_substring_regex(text, _DOTTED_CLOCK, r"\1 \2\4:\3\5")
     found = pc.extract_regex(text, _AROUND_CLOCK).combine_chunks()

@@ -15,7 +15,7 @@ from triage.traces.batches import Batches, batched, schema
 from triage.traces.reading import NO_COLUMN, Reading
 
 _JSON = re.compile(
-    r'\s*\{\s*"(?:objectTypes|eventTypes|ocel:(?:global|events|objects))'
+    r'\s*\{(?:\s*"[^"]*"\s*:\s*"[^"]*",)*\s*"(?:objectTypes|eventTypes|ocel:(?:global|events|objects))'
     r'|\s*\{\s*"(?:events|objects)"\s*:\s*\[.*?"(?:relationships|objectTypes)"',
     re.DOTALL,
 )
@@ -44,7 +44,10 @@ def recognises(source: InputFile, reading: Reading) -> bool:
         return b"event_map_type" in source.start
     if xml_stream.starts(source):
         return bool(
-            re.search(r"<log\b[^>]*>\s*<(?:object-types|event-types|objects)\b", xml_stream.opening(source))
+            re.search(
+                r"<log\b[^>]*>\s*(?:<!--[^>]*>\s*)*<(?:object-types|event-types|objects)\b",
+                xml_stream.opening(source),
+            )
         )
     return bool(_JSON.match(source.head))
 

@@ -24,7 +24,9 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
     from pyarrow.parquet import ParquetFile
 
     try:
-        with ParquetFile(source.path) as file:
+        with source.path.open("rb") as stored:
+            gzipped = stored.read(4) != source.start[:4]
+        with ParquetFile(pa.BufferReader(b"".join(source.raw())) if gzipped else source.path) as file:
             if file.metadata.num_rows > MAX_ROWS:
                 raise source.error(f"has over {MAX_ROWS:,} rows; split it into several files")
             names = _flat(file.schema_arrow.empty_table()).column_names

@@ -25,6 +25,9 @@ _BLOCKS = 4
 _LINES = 3000
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _HEXADECIMAL = r"\b[0a-f]*(?:0[a-f]|[a-f]0)[0a-f]*\b"
+# .NET's console logger puts each message on the line below its header.
+_FOLDED = re.compile(rb"\b((?:trce|dbug|info|warn|fail|crit): \S+\[\d+\])\n {6}")
+_ESCAPED = re.compile(r"(?i)\\u(?!00[0-7]|d[89a-f])([0-9a-f]{4})")
 _message = lru_cache(1 << 16)(message)
 
 
@@ -83,13 +86,26 @@ def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[pa.Array, Cod
     import pyarrow.compute as pc
 
     headers = _has_headers(_headed(source, reading))
-    for block in source.blocks():
-        text = as_shown(block.decode()).encode().removesuffix(b"\n")
+    blocks = source.blocks()
+    for block in _unfolded(blocks) if _FOLDED.search(source.head[:5000].encode()) else blocks:
+        shown = as_shown(block.decode())
+        if shown.startswith("{"):  # JSON escapes other alphabets with digits, which would pass for values.
+            shown = _ESCAPED.sub(lambda found: chr(int(found[1], 16)), shown)
+        text = shown.encode().removesuffix(b"\n")
         lines, zeroed = pc.split_pattern(pa.array([text, text.translate(_ZEROS)], pa.string()), "\n")
         zeroed = zeroed.values.dictionary_encode()
         shapes = pc.replace_substring_regex(zeroed.dictionary, _HEXADECIMAL, "0a").dictionary_encode()
         found = Coded(shapes.indices.to_numpy()[zeroed.indices.to_numpy()], shapes.dictionary.to_pylist())
         yield lines.values, found.renamed(lambda shape: _name(shape, reading.time_format, headers))
+
+
+def _unfolded(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for block in blocks:
+        whole, _, rest = _FOLDED.sub(rb"\1 ", rest + block).removesuffix(b"\n").rpartition(b"\n")
+        rest += b"\n"  # Its message may be in the next block.
+        yield whole
+    yield rest
 
 
 def settled(sources: Sequence[InputFile], reading: Reading) -> Reading:
@@ -175,7 +191,8 @@ def _time_regex(source: InputFile, reading: Reading) -> str | None:
 
     if reading.time_column == NO_COLUMN or "time" in patterns.parts(reading):
         return None
-    regex = rf"^.{{0,100}}?\b(?P<time>{_stamp(reading)})"
+    before = r'"@?(?:ts|time|timestamp|asctime)": ?"?' if source.head.startswith("{") else r"^.{0,100}?\b"
+    regex = f"{before}(?P<time>{_stamp(reading)})"
     if reading.time_format:
         return regex
     lines = [line for line in map(as_shown, source.first_lines(1000)) if _name(line, None, True)]
@@ -187,5 +204,6 @@ def _time_regex(source: InputFile, reading: Reading) -> str | None:
     except TriageError:
         return None
     steps = np.sign(np.diff(next(iter(found.readings.values()))))
-    matters = reading.trace_field or reading.join or steps.sum() < 0
-    return regex if matters and found.kind != "clock" else None
+    if found.kind == "clock":  # One step back is midnight.
+        return regex if steps.sum() < -1 else None
+    return regex if reading.trace_field or reading.join or steps.sum() < 0 else None

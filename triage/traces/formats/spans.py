@@ -27,11 +27,14 @@ BY_SERVICE = "service"
 _EXPORT = re.compile(r'"resource_?(?:spans|logs|metrics)"\s*:\s*\[', re.IGNORECASE)
 _LIST = re.compile(r'"spans"\s*:\s*\[')
 _SPAN = re.compile(r'"(?:operationName|startTimeUnixNano|start_time_unix_nano)"')
-# Spans that stand alone, as the console exporters of Python and Go print them, and as Zipkin lists them.
-_ALONE = re.compile(
-    r'\s*\{\s*"name":.*?"context":\s*\{\s*"trace_id":.*?"start_time"|\s*\{\s*"Name":.*?"SpanContext":'
-    r'|\s*\[(?=.*?"traceId":)(?=.*?"localEndpoint":)',
-    re.DOTALL,
+# The keys of spans that stand alone, as console exporters, Zipkin and jq write them.
+_ALONE = (
+    {"context", "parent_id", "start_time"},
+    {"SpanContext", "StartTime"},
+    {"traceId", "localEndpoint"},
+    {"traceId", "startTimeUnixNano"},
+    {"trace_id", "start_time_unix_nano"},
+    {"traceID", "operationName", "startTime"},
 )
 _KINDS = {"": UNKNOWN, "0": UNKNOWN, "UNSPECIFIED": UNKNOWN, "2": SERVER, "SERVER": SERVER}
 _KINDS |= {"5": CONSUMER, "CONSUMER": CONSUMER}
@@ -86,7 +89,9 @@ def recognises(source: InputFile, reading: Reading) -> bool:
     head = source.head
     # Structured logs, too, can list the spans that they were written in, but without their starts.
     return json_values.starts(head) and bool(
-        _EXPORT.search(head) or (_LIST.search(head) and _SPAN.search(head)) or _ALONE.match(head[:2000])
+        _EXPORT.search(head)
+        or (_LIST.search(head) and _SPAN.search(head))
+        or any(map(json_values.keys(head).issuperset, _ALONE))
     )
 
 

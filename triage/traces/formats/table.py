@@ -14,6 +14,8 @@ from triage.traces.coding import Coded
 from triage.traces.reading import Reading
 
 _ITEM = r"""'[^']*'|"[^"]*"|\d+"""
+_NO_DAY = r"^(?:1899-12-3[01]|1900-01-01|1970-01-01)[ T]"
+"""The days that Access, Excel and pandas put before a clock alone."""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:[\s,]++|(?=\])))*+\]")
 
 
@@ -98,6 +100,8 @@ def _one_time(batch: pa.Table, guessed: bool) -> pa.Table:
     if "end" in batch.column_names:
         time = pc.if_else(pc.equal(time, ""), batch["end"], time)
     if "date" in batch.column_names:
+        if any(re.match(_NO_DAY, cell or "") for cell in time[:50].to_pylist()):
+            time = pc.replace_substring_regex(time, _NO_DAY, "")
         # A small number beside a date may be a clock or a duration; sorting by it alone would be a guess.
         small = r"|\d{1,4}([.,]\d+)?$" if guessed else ""
         clock_alone = pc.match_substring_regex(time, rf"^\s*(\d\d?:\d|\d{{6}}${small})")
