@@ -93,7 +93,7 @@ def test_declare_in_other_spellings(tmp_path, line, rule):
         (Rule("never", "a", "b"), ["G(a -> X(G(!b)))", "!F(a && XFb)", "G(a -> !F b)"]),
         (Rule("alternation", "a", "b"), ["(!b W a) & G(b -> X(!b W a)) & G(a -> X(!a U b))"]),
         (Rule("never", "a", "b", until="c"), ["G(a -> (!b W c))"]),
-        (None, ["G(a -> Xb)", "!b U a", "G(a -> XF b", "G(a -> XF b) c", "G(a | !a)", "(" * 999, 'F "']),
+        (None, ["G(a -> Xb)", "!b U a", "G(a xor b)", "G({a;b} |-> c)", "G(a | !a)", "(" * 999, 'F "']),
     ],
 )
 def test_a_formula_is_told_by_its_meaning(tmp_path, rule, formulas):
@@ -101,6 +101,12 @@ def test_a_formula_is_told_by_its_meaning(tmp_path, rule, formulas):
     assert ([one.rule for one in listed], left_out) == (
         ([rule] * len(formulas), []) if rule else ([], formulas)
     )
+
+
+@pytest.mark.parametrize("slip", ["G(a -> XF b", "G(a -> XF b) c", "G(a - F b)", "(!b W )", "G(a F b)"])
+def test_a_mistyped_formula_is_refused_with_its_line(tmp_path, slip):
+    with pytest.raises(TriageError, match="line 2: not an LTL formula"):
+        read_rule_file(saved(tmp_path, "r.ltl", f"G(a -> F b)\n{slip}\n"))
 
 
 @pytest.mark.parametrize(

@@ -167,6 +167,11 @@ def test_a_damaged_list_names_its_cause(saved, content, cause):
         read_candidates(saved("a.txt", content))
 
 
+def test_pubmed_files_that_were_joined_without_a_line_end_keep_their_records_apart(saved):
+    joined = EXPORTS["pubmed"].rstrip() + "PMID- 30002\nTI  - Rain"
+    assert read_candidates(saved("a.txt", joined)).titles == [TITLE, "Soil", "Rain"]
+
+
 def test_a_folder_of_searches_asks_each_paper_once_and_exports_every_row(saved, tmp_path):
     for form, content in EXPORTS.items():
         saved(f"searches/{form}.txt", content)

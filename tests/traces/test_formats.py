@@ -304,6 +304,8 @@ def test_an_activitys_name_does_not_depend_on_the_rest_of_its_file(read):
         ("a.Lock.acquire(Lock.java:12)", "a.Lock.acquire(Lock.java)"),
         ("src/app.py:3(acquire)", "app.py(acquire)"),
         ("acquire@file:///src/app.js:3:14", "acquire@app.js"),
+        ("acquire (https://example.org/app.js?v=7f3:3:14)", "acquire (app.js)"),
+        ("acquire (src/app.py, line 3)", "acquire (app.py)"),
         ("app.py:3", "app.py:3"),
         ("connect db.example.org:5432", "connect db.example.org:5432"),
     ],

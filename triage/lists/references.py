@@ -24,10 +24,11 @@ class _Layout(NamedTuple):
 
 
 _LAYOUTS = {
-    "PubMed": _Layout("PMID-", r"([A-Z][A-Z0-9]{1,3}) {0,2}[-\u2013](?: |$)(.*)"),
-    "Ovid": _Layout(r"<\d+\.? ?>", r"([A-Z][A-Z0-9])  ?[-\u2013](?: |$)(.*)"),
-    "Web of Science": _Layout("PT ", r"([A-Z][A-Z0-9]) (.*)", "ER"),
-    "EndNote": _Layout("%0 ", r"%(\S)(?: |$)(.*)"),
+    # A file may lack its last line end, so that the next one, joined to it, starts within a line.
+    "PubMed": _Layout(r"^PMID-|PMID- \d+\s*$", r"([A-Z][A-Z0-9]{1,3}) {0,2}[-\u2013](?: |$)(.*)"),
+    "Ovid": _Layout(r"^<\d+\.? ?>", r"([A-Z][A-Z0-9])  ?[-\u2013](?: |$)(.*)"),
+    "Web of Science": _Layout("^PT ", r"([A-Z][A-Z0-9]) (.*)", "ER"),
+    "EndNote": _Layout("^%0 ", r"%(\S)(?: |$)(.*)"),
 }
 # Each pair is a format's own name for a field and its RIS tag.
 _TAGS = {
@@ -105,7 +106,7 @@ def _translated(own: Record, form: str, tags: dict[str, str]) -> Record:
 def _tagged(source: InputFile, form: str) -> Iterator[Record]:
     layout, listed = _LAYOUTS[form], _ONE_VALUE_A_LINE.get(form, ())
     text = "\n".join(as_shown(line).lstrip("\ufeff") for line in source.lines())
-    top, *stretches = re.split(rf"(?m)^(?={layout.start})", text)
+    top, *stretches = re.split(rf"(?m)(?={layout.start})", text)
     number, field = top.count("\n") + 1, re.compile(layout.field)
     for stretch in stretches:
         lines = [line.rstrip() for line in stretch.split("\n")]

@@ -47,6 +47,7 @@ _BINARY: dict[str, tuple[int, Callable[[Bools, Bools], Bools]]] = {
     "->": (1, lambda left, right: ~left | right),
     "<->": (1, np.equal),
     "|": (2, np.logical_or),
+    "xor": (2, np.logical_xor),
     "&": (3, np.logical_and),
     "U": (4, _until),
     "W": (4, lambda left, right: _until(left, right, weak=True)),
@@ -56,11 +57,19 @@ _BINARY: dict[str, tuple[int, Callable[[Bools, Bools], Bools]]] = {
 
 
 def rule_of(formula: str, where: str) -> Rule | None:
-    """None if the formula is no kind of rule, or no formula."""
+    """None if the formula is no kind of rule, or is other text. A mistyped formula is refused."""
     shape, names = _shape(formula)
     if len(names) > _EVENTS or len(shape) > _MOST_TOKENS or shape.count("X") > _MOST_NEXTS:
         return None
-    if not (found := _rules().get(_meaning(shape))):
+    meaning = _meaning(shape)
+    # Other operators are those of another logic, and no slip.
+    if (
+        meaning is None
+        and (shape[:1] == ("(",) or shape[:2] == ("G", "("))
+        and {*shape} <= {*_UNARY, *_BINARY, *"()->", *range(_EVENTS)}
+    ):
+        raise TriageError(f"{where}: not an LTL formula; a bracket, an event or an operator is missing")
+    if not (found := _rules().get(meaning)):
         return None
     names = [parse_json(name, where) if name[0] == '"' else name for name in names]
     with suppress(TriageError, IndexError):  # A name is blank, or makes no difference.

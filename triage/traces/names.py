@@ -14,7 +14,8 @@ COMPLETE = "complete"
 # Within brackets a path can hold spaces.
 _PLACE = re.compile(
     rf"(?:(?<=[(\[])[^()\[\]]*[/\\]|(?<![^\s(\[@])(?:[^\s()\[\]@]*[/\\])?)"
-    rf"((?:[^\s()\[\]@/\\]+{SOURCE_SUFFIX}|<[^<>]+>))(?::\d+){{1,2}}(?![\w.])"
+    rf"((?:[^\s()\[\]@/\\]+{SOURCE_SUFFIX}|<[^<>]+>))"
+    r"(?:(?:\?[^\s:()]*)?(?::\d+){1,2}|, line \d+)(?![\w.])"
 )
 _LONGEST = 1000
 
@@ -22,7 +23,9 @@ _LONGEST = 1000
 def steady(name: str) -> str:
     """Names that look the same are the same, and `open (/src/app.py:3)` is `open (app.py)`."""
     name = unicodedata.normalize("NFC", name).replace("\xa0", " ")
-    placed = ":" in name and len(name) < _LONGEST and re.search(r"\w", _PLACE.sub("", name))
+    placed = (
+        (":" in name or ", line " in name) and len(name) < _LONGEST and re.search(r"\w", _PLACE.sub("", name))
+    )
     return _PLACE.sub(r"\1", name) if placed else name
 
 
