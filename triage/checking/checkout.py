@@ -2,9 +2,11 @@
 
 import ast
 import re
+import tokenize
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +27,8 @@ class Statement(NamedTuple):
     lines: range
     calls: tuple[str, ...]
     """The last name of everything that it calls. No variable or argument, so that edits leave it alone."""
-    names: frozenset[str]
+    names: tuple[str, ...]
+    """Every variable and attribute that it mentions, from left to right."""
 
 
 class Checkout(SourceTree):
@@ -33,6 +36,7 @@ class Checkout(SourceTree):
         super().__init__(root)
         self.parsed = cache(lambda path: parsed(self.text(self.root / path)))
         self.statements = cache(lambda path: [*_statements(self.parsed(path) or ast.Pass(), "")])
+        self._waived = cache(lambda path: _waived_lines(self.text(self.root / path)))
         # How often a file calls each name.
         self.alike = cache(
             lambda path: Counter(name for each in self.statements(path) for name in each.calls)
@@ -54,8 +58,7 @@ class Checkout(SourceTree):
         return [each for each in around if each.function == site.function.partition(".<")[0]]
 
     def waives(self, site: Site) -> bool:
-        lines = self.lines(self.root / site.path)
-        return any(_WAIVER.search(lines[number - 1]) for each in self.at(site) for number in each.lines)
+        return any(self._waived(site.path).intersection(each.lines) for each in self.at(site))
 
     def is_test(self, path: str) -> bool:
         return is_test(path.split("/"), str(self.root / path))
@@ -65,6 +68,11 @@ class Checkout(SourceTree):
 
     def within(self, path: str, function: str) -> list[Statement]:
         return [each for each in self.statements(path) if each.function == function]
+
+
+def _waived_lines(text: str) -> set[int]:
+    tokens = tokenize.generate_tokens(StringIO(text + "\n").readline) if _WAIVER.search(text) else ()
+    return {one.start[0] for one in tokens if one.type == tokenize.COMMENT and _WAIVER.search(one.string)}
 
 
 def _statements(node: ast.AST, function: str) -> Iterator[Statement]:
@@ -77,13 +85,14 @@ def _statements(node: ast.AST, function: str) -> Iterator[Statement]:
         if isinstance(child, ast.stmt):
             end = max((part.end_lineno or 0 for part in parts), default=child.lineno)
             end = end if hasattr(child, "body") or hasattr(child, "cases") else child.end_lineno or end
-            made = sorted((part for part in parts if isinstance(part, ast.Call)), key=_source_order)
-            calls = (last_name(call.func) for call in made)
-            lines, names = range(child.lineno, end + 1), frozenset(map(last_name, parts))
+            parts.sort(key=_source_order)
+            calls = (last_name(part.func) for part in parts if isinstance(part, ast.Call))
+            names = tuple(name for name in map(last_name, parts) if name not in ("", "self"))
+            lines = range(child.lineno, end + 1)
             yield Statement(function or "<module>", lines, tuple(filter(None, calls)), names)
         inner = f"{function}.{child.name}" if isinstance(child, (*FUNCTIONS, ast.ClassDef)) else function
         yield from _statements(child, inner.lstrip("."))
 
 
-def _source_order(call: ast.Call) -> tuple[int, ...]:
-    return call.lineno, call.col_offset, call.end_lineno or 0, call.end_col_offset or 0
+def _source_order(part: ast.expr) -> tuple[int, ...]:
+    return part.lineno, part.col_offset, part.end_lineno or 0, part.end_col_offset or 0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from triage.checking.checkout import Checkout
 from triage.source.definitions import FUNCTIONS, last_name
 
-_DEFINED = re.compile(r"^[ \t]*(?:class|def|async def) (\w+)|^(\w+) = [\w.]+\(", re.MULTILINE)
+_DEFINED = re.compile(r"^[ \t]*(?:class|def|async def) (\w+)|^(\w+) = [\w.]+(?:\(| *$| +#)", re.MULTILINE)
 
 
 class Defined(NamedTuple):
@@ -51,6 +51,18 @@ class Definitions:
 
     def named(self, name: str) -> list[Defined]:
         return [one for path in self._files.get(name, ()) for one in self._in_file(path) if one.name == name]
+
+    def unaliased(self, name: str, owner: str = "") -> str:
+        """`new`, if a module or the class `owner` says `name = new`, and otherwise the name itself."""
+        for path in self._files.get(owner or name, ()):
+            tree = self.checkout.parsed(path.as_posix()) or ast.Pass()
+            classes = (
+                node for node in ast.walk(tree) if isinstance(node, ast.ClassDef) and node.name == owner
+            )
+            for node in _statements(next(classes, ast.Pass()) if owner else tree):
+                if isinstance(node, ast.Assign) and name in map(last_name, node.targets):
+                    return last_name(node.value) or name
+        return name
 
     def every(self) -> list[Defined]:
         paths = sorted({path for paths in self._files.values() for path in paths})

@@ -55,11 +55,17 @@ class Locator:
 
     def key(self, blamed: Blamed) -> Known:
         site, event = blamed.site, self.log.names[self.log.event[blamed.positions[0]]]
-        calls = [name for each in (self.checkout.at(site) if self.checkout else ()) for name in each.calls]
+        here = self.checkout.at(site) if self.checkout else []
+        if not self.checkout or not (calls := [name for each in here for name in each.calls]):
+            return Known(file=site.path, function=site.function)
         # The one that is to blame comes first: the method, the class or the factory.
         meant = {*event.split("."), last(blamed.origin.function)}
         calls.sort(key=lambda name: name not in meant)
-        alike = self.checkout.alike(site.path)[calls[0]] if self.checkout and calls else 0
+        # Where a function makes the same calls twice, the variable tells which statement is meant.
+        twins = (one for one in self.checkout.within(site.path, site.function) if one.calls == here[0].calls)
+        if len({one.names[:1] for one in twins}) > 1:
+            calls += [f"({name})" for name in here[0].names[:1]]
+        alike = self.checkout.alike(site.path)[calls[0]]
         return Known(file=site.path, function=site.function, calls=" ".join(calls), alike=alike)
 
     def excuse(self, spots: Sequence[Spot], known: Iterable[Known]) -> dict[int, Known]:
@@ -70,6 +76,7 @@ class Locator:
             exact[one._replace(alike=0, times=0)].append(one)
         searches: list[Callable[[Known], Iterable[Known]]] = [
             lambda key: exact[key._replace(alike=0)],
+            lambda key: exact[key._replace(alike=0, calls=" ".join(_calls(key)))],
             lambda key: (one for one in left if left[one] and key.file and self._edited(one, key)),
             lambda key: (one for one in left if left[one] and key.file and self._moved(one, key)),
         ]
@@ -96,7 +103,8 @@ class Locator:
         """
         if not known.file:
             return prune and _REPEAT.sub("", known.trace) not in self._traces
-        there = self._stands(known) if self.checkout and known.calls else prune
+        there = prune or bool(self.checkout and self.checkout.within(known.file, known.function))
+        there = self._stands(known) if self.checkout and known.calls else there
         return there and (known.file, known.function) not in self._ran
 
     @cached_property
@@ -111,23 +119,19 @@ class Locator:
         """Whether its statement is still in its function, as many times."""
         if self.checkout is None:
             return False
-        statements, calls = self.checkout.within(known.file, known.function), sorted(known.calls.split())
-        return bool(calls) and sum(sorted(each.calls) == calls for each in statements) >= known.times
+        calls, variable = sorted(_calls(known)), known.calls.partition("(")[2].rstrip(")")
+        same = [one for one in self.checkout.within(known.file, known.function) if sorted(one.calls) == calls]
+        return bool(calls) and sum(not variable or variable in one.names for one in same) >= known.times
 
     def _edited(self, known: Known, now: Known) -> bool:
         """The same function, in which the statement was changed, but not doubled."""
-        before, after = Counter(known.calls.split()), Counter(now.calls.split())
-        doubled = any(after[name] > count for name, count in before.items())
-        return (
-            (known.file, known.function) == (now.file, now.function)
-            and not doubled
-            and not self._stands(known)
-        )
+        same = (known.file, known.function) == (now.file, now.function)
+        return same and not _doubled(known, now) and not self._stands(known)
 
     def _moved(self, known: Known, now: Known) -> bool:
         """Whether the statement went to a helper, or its function or its file was renamed."""
         checkout = self.checkout
-        if not known.function or self._stands(known):
+        if not known.function or _doubled(known, now) or self._stands(known):
             return False
         if checkout is None:
             return known.file == now.file and (known.file, known.function) not in self._ran
@@ -149,6 +153,16 @@ class Locator:
             names = {name for each in statements if last(each.function) == function for name in each.names}
             reached += names.difference(reached)
         return reached
+
+
+def _calls(known: Known) -> list[str]:
+    return known.calls.partition("(")[0].split()
+
+
+def _doubled(known: Known, now: Known) -> bool:
+    """Whether the statement makes the call that is to blame more often than it did."""
+    before, after = _calls(known), _calls(now)
+    return bool(before and after) and after.count(after[0]) > before.count(before[0])
 
 
 def counted_known(keys: Iterable[Known]) -> frozenset[Known]:

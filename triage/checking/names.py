@@ -39,18 +39,42 @@ class Names:
         self.events = {name for one in rules for name in one.rule.events}
 
     def narrowed(self, listed: Listed) -> Rule:
-        """The rule, with a class's module in front wherever a stranger has taken the same name."""
+        """The rule in today's names, with a class's module in front wherever it has a namesake."""
         if self.log.lineage is None:
             return listed.rule
 
         def narrow(side: Side) -> Iterator[Call]:
             for call in side:
-                owner = split(self.log, call.name)[0]
+                owner, method = split(self.log, call.name if listed.pack else self._today(call.name))
                 for meant in self._means(listed, owner):
-                    yield Call(meant + call.name.removeprefix(owner), call.result)
+                    yield Call(f"{meant}.{method}" if owner else call.name, call.result)
 
         firsts, thens, untils = map(narrow, listed.rule.sides)
-        return Rule(listed.rule.kind, firsts, thens, untils, listed.rule.of_class)
+        of_class = listed.rule.of_class
+        return Rule(listed.rule.kind, firsts, thens, untils, of_class and self._class_today(of_class))
+
+    def _today(self, event: str) -> str:
+        """What the recorder calls it, now that the old name is an alias or is imported from elsewhere."""
+        owner, method = split(self.log, event)
+        if not self.source or not owner or is_standard(event) or is_known(self.log, event):
+            return event
+        if self._classes(today := self._class_today(owner)):
+            name = self.source.unaliased(method, last(today))
+            return f"{today}.{method if name.startswith('_') else name}"  # A private one is never recorded.
+        name, top = self.source.unaliased(method), owner.partition(".")[0]
+        functions = [one for one in self.source.named(name) if one.members is None and one.is_in(top)]
+        meant = [one for one in functions if one.is_in(owner)] or functions
+        for seen in self.log.names if len(meant) == 1 and last(owner).islower() else ():
+            module = seen.removesuffix(f".{name}")
+            if module != seen and [one for one in functions if one.is_in(module)] == meant:
+                return seen
+        return event
+
+    def _class_today(self, owner: str) -> str:
+        if not self.source or last(owner) in classes_called(self.log) or self._classes(owner):
+            return owner
+        today = self.source.unaliased(last(owner))
+        return today if today != last(owner) and self._classes(today) else owner
 
     def _means(self, listed: Listed, owner: str) -> list[str]:
         """The spellings of the class that the rule means: its own, unless a namesake has to be told apart."""
