@@ -24,7 +24,7 @@ def recorded(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("shop").mkdir()
 
-    def recorded(app, db=CONN):
+    def recorded(app, db=CONN, home="shop.db"):
         Path("shop/app.py").write_text(app)
         Path("shop/db.py").write_text(db)
         rows = [
@@ -33,7 +33,7 @@ def recorded(tmp_path, monkeypatch):
                 event,
                 number,
                 f"shop/app.py:{line} {node.name}",
-                number and f"shop.db.{event.split('.')[0]}",
+                number and f"{home}.{event.split('.')[0]}",
             ]
             for node in ast.parse(app).body
             for line in range(node.lineno, node.end_lineno + 1)
@@ -86,6 +86,18 @@ def test_a_partial_baseline_keeps_a_statement_that_names_no_call(recorded):
 def test_a_rule_follows_an_alias(recorded, old, new, alias):
     rules = with_known([CLOSES], [recorded(GOOD)])
     assert lines(rules, recorded(TWINS.replace(old, new), CONN.replace(old, new) + alias)) == [2]
+
+
+def test_a_rule_follows_a_class_that_left_a_subclass_behind(recorded):
+    rules = with_known([CLOSES], [recorded(GOOD)])
+    Path("shop/core.py").write_text(CONN)
+    assert lines(rules, recorded(TWINS, "class Conn(core.Conn): ...\n", home="shop.core")) == [2]
+
+
+def test_a_known_leak_is_followed_through_the_helpers_of_another_file(recorded):
+    known = Known(file="shop/db.py", function="old", calls="Conn", alike=1, times=1)
+    log = recorded(f"{TWINS}def helper(): f()\n", f"{CONN}def old(): app.helper()\n")
+    assert lines([Listed(CLOSES.rule, "object", frozenset([known]))], log) == []
 
 
 @pytest.mark.parametrize(("old", "new"), [("shop.db", "shop"), ("shop", "shop.db"), ("shop.old", "shop.db")])

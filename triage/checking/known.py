@@ -141,14 +141,15 @@ class Locator:
         if known.file == now.file and now.alike < known.alike:
             return False
         if checkout.within(known.file, known.function):
-            return last(now.function) in self._callees(known)
+            return last(now.function) in self._callees(known, now.file)
         renamed_file = not checkout.has(known.file) and now.alike == known.alike
         return known.file == now.file or renamed_file or last(known.function) == last(now.function)
 
-    def _callees(self, known: Known) -> list[str]:
-        """The names that its function uses, directly or through others of its file."""
+    def _callees(self, known: Known, other: str) -> list[str]:
+        """The names that its function uses, directly or through others of its file or the `other` one."""
         assert self.checkout
-        reached, statements = [last(known.function)], self.checkout.statements(known.file)
+        reached = [last(known.function)]
+        statements = [each for path in {known.file, other} for each in self.checkout.statements(path)]
         for function in reached:
             names = {name for each in statements if last(each.function) == function for name in each.names}
             reached += names.difference(reached)

@@ -82,13 +82,16 @@ class Names:
         exported = [name for name in listed.classes if last(name) == owner]
         if seen <= {*exported}:
             return [owner]
-        if still := [name for name in exported if name in seen or self._classes(name)]:
+        events = [name for name in listed.rule.events if split(self.log, name)[0] == owner]
+        methods = {self._method(name) for name in events}
+        # A class that moved may have left a subclass of its own name behind, for old imports.
+        stubs = (one for name in exported for one in self._classes(name) if owner in one.bases)
+        moved = len(exported) == 1 and any(methods.difference(one.members or ()) for one in stubs)
+        if not moved and (still := [name for name in exported if name in seen or self._classes(name)]):
             return still
         # Otherwise a namesake that lacks one of the rule's methods is a stranger.
-        events = [name for name in listed.rule.events if split(self.log, name)[0] == owner]
         if len(seen) == 1 and all(is_known(self.log, name) for name in events):
             return [owner]
-        methods = {self._method(name) for name in events}
         able = [one for one in self._classes(owner) if all(self._has(one, name) for name in methods)]
         kept = [name for name in seen if not self._classes(name) or {*self._classes(name)} & {*able}]
         return (kept or [f"{able[0].module}.{owner}"]) if able and len(kept) < len(seen) else [owner]
