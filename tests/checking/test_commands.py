@@ -97,6 +97,7 @@ def test_a_closed_pipe_does_not_turn_a_failure_into_a_pass(run, session):
         ("report calls.triage -o calls.triage", "never replaced"),
         ("check calls.triage calls.csv --format json -o calls.csv", "never replaced"),
         ("check calls.csv calls.triage", "not a list of rules"),
+        ("baseline stdlib calls.csv", 'packs = ["stdlib"]'),
         ("export calls.triage --format ris", "cannot be written as ris"),
     ],
 )

@@ -85,6 +85,8 @@ def test_pytest_finds_a_leak_with_no_settings_and_no_heavy_import(tmp_path):
     failures = output.partition("short test summary")[0]  # in CI, pytest's summary repeats each message whole
     for test in ("test_total", "test_again"):
         assert failures.count(f"trace test_shop.py::{test}") == 1
+    assert failures.count("This connection is never closed") == 1
+    assert "make it known with `triage baseline`" in failures
     assert "<given>" not in output
     assert "loaded: set()" in output
     (tmp_path / "shop.py").write_text("def total(): pass\ndef receipt(): pass\n")

@@ -24,6 +24,8 @@ from triage.rules.scope import one_owns_the_other, scope_of, share_an_object
 from triage.text import counted
 from triage.traces.log import Log
 
+ADVICE = "Mend the code, waive the line with `# triage: ignore`, or make it known with `triage baseline`."
+
 
 @dataclass(frozen=True)
 class RuleResult:
@@ -82,6 +84,10 @@ class Result:
         mend = "mark a test that hinders the recorder with @pytest.mark.triage_ignore"
         lost = [f"The recording lacks calls, in {', '.join(self.lost)}; {mend}"] if self.lost else []
         return [*(one.text() for one in self.gone), *lost]
+
+    @property
+    def advice(self) -> list[str]:
+        return [ADVICE] if any(finding.site.path.endswith(".py") for finding in self.findings) else []
 
     @property
     def passed(self) -> bool:

@@ -25,7 +25,7 @@ def text(result: Result) -> str:
             caveats[heading].append(f"  {verdict.rule.english(verdict.scope)}")
     blocks = [f"{TOOL} check: {counted(result.events, 'event')} in {counted(result.traces, 'trace')}"]
     blocks += ["\n".join(map(printable, [heading, *rules])) for heading, rules in sorted(caveats.items())]
-    blocks += [*map(result.entry, result.findings), *map(printable, result.faults)]
+    blocks += [*map(result.entry, result.findings), *map(printable, result.faults), *result.advice]
     return "\n\n".join([*blocks, printable(result.summary())]) + "\n"
 
 

@@ -180,14 +180,19 @@ class Gate:
         broken: defaultdict[str, list[str]] = defaultdict(list)
         for finding in result.findings:
             firsts = {recorded.tests.get(trace, ""): trace for trace in reversed(finding.tests)}
+            shown = ""
             for test, trace in reversed(firsts.items()):
                 # A test that has failed already keeps its own reason, and fails once.
                 fails = test in self.reports and not self.reports[test].failed
-                (broken[test] if fails else self.lines).append(result.entry(finding, trace if fails else ""))
+                text = result.entry(finding, trace if fails else "")
+                if fails and shown:  # One line of a library can fail hundreds of tests.
+                    text = text.partition("\n")[0] + "\n" + printable(f"  trace {trace}, as in {shown}")
+                (broken[test] if fails else self.lines).append(text)
+                shown = shown or trace
         self.lines += map(printable, result.faults)
         if self.lines or (self.rules and not result.checked):
             session.testsfailed += 1
-        self.lines = [*dict.fromkeys(self.lines), result.summary()]
+        self.lines = [*dict.fromkeys(self.lines), *result.advice, result.summary()]
         for test, texts in broken.items():
             self._fail(session.config, self.reports[test], "\n\n".join(texts))
 

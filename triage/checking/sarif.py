@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
-from triage.checking.check import Result
+from triage.checking.check import ADVICE, Result
 from triage.checking.findings import Finding
 from triage.io.spreadsheet import as_json
 from triage.record.recording import project_root
@@ -21,7 +21,6 @@ from triage.text import printable
 TOOL = "rule-triage"
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _CHECKABLE = "rules-can-be-checked", "The rules name code that exists, and the recording is whole"
-_HELP = "Mend the code, waive the line with `# triage: ignore`, or record it as known with `triage baseline`."
 
 
 def sarif(result: Result) -> str:
@@ -31,7 +30,7 @@ def sarif(result: Result) -> str:
             rule_id,
             one.rule.english(one.scope),
             f"{one.rule.ltl() or one.rule.id}, per {one.scope}",
-            " ".join(filter(None, [one.note or f"{one.rule.english(one.scope)}.", _HELP])),
+            " ".join(filter(None, [one.note or f"{one.rule.english(one.scope)}.", ADVICE])),
         )
         for rule_id, one in rules.items()
     ]

@@ -33,6 +33,9 @@ def command(rules: Path, traces: tuple[Path, ...], prune: bool, exempt_tests: bo
     from triage.export.saving import save
     from triage.rules import marks
 
+    if not rules.exists():
+        pack = 'a pack\'s violations go into a toml file with a line such as packs = ["stdlib"]'
+        raise TriageError(f"{rules}: no such file of rules; {pack}")
     with working():
         book = read_rulebook(rules)
         before = book.listed
