@@ -12,7 +12,7 @@ from triage.checking import packs
 MISUSES = """
 import asyncio, bz2, dbm.dumb, gzip, http.client, http.server, io, logging, lzma, mmap, multiprocessing, os
 import selectors, shelve, socket, sqlite3, subprocess, tarfile, tempfile, threading, urllib.request, zipfile
-import wave
+import fileinput, wave
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from multiprocessing.shared_memory import SharedMemory
@@ -31,6 +31,14 @@ def files():
     tempfile.TemporaryDirectory()  # leaks tempfile.TemporaryDirectory
     tempfile.mkdtemp(dir=".")  # leaks tempfile.Path
     tempfile.NamedTemporaryFile(dir=".", delete=False).close()  # leaks tempfile.Path
+
+def _names():
+    for entry in os.scandir():  # leaks os.ScandirIterator
+        yield entry.name
+
+def stops_early():
+    next(_names())
+    next(fileinput.FileInput(__file__))  # leaks io.FileIO
 
 def name_or_file(file=__file__):
     if isinstance(file, str):
@@ -141,7 +149,7 @@ class Unclosable:
 
 GOOD_USES = """
 import asyncio, gzip, io, logging, mmap, os, shutil, socket, sqlite3, ssl, subprocess, sys, tarfile, tempfile
-import threading, zipfile
+import fileinput, threading, zipfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -171,6 +179,17 @@ def files():
 def _decode(stream):
     text = io.TextIOWrapper(stream)
     return text.read(), text.detach()
+
+def listings():
+    list(os.scandir())
+    with os.scandir() as entries:
+        next(entries)
+    os.scandir().close()
+    next(os.walk("."))
+    list(fileinput.input([__file__, __file__]))
+    with fileinput.input(__file__) as lines:
+        next(lines)
+    return os.scandir()
 
 def temporary():
     descriptor, path = tempfile.mkstemp()
@@ -251,7 +270,7 @@ class Batch:
         self.connection.commit()
 
 def _serve(ready):
-    with socket.socket():
+    with socket.socket(), os.scandir():
         ready.set()
         threading.Event().wait()
 
@@ -420,6 +439,10 @@ def test_the_program_sees_no_difference(python, write, record, tmp_path):
         fails(lambda: zipfile.ZipFile("missing"))
         fails(lambda: open(__file__, encoding="none"))
         fails(lambda: threading.Lock().release())
+        entries = os.scandir()
+        print(type(entries), os.scandir in os.supports_fd, __file__.endswith(tuple(it.name for it in entries)))
+        fails(lambda: next(entries))
+        next(os.scandir())
         subprocess.Popen(["true"], bufsize=1, stdout=subprocess.PIPE).communicate()
         with mock.patch.object(zipfile.ZipFile, "close", autospec=True):
             print(zipfile.ZipFile.close.call_count)
@@ -432,7 +455,7 @@ def test_the_program_sees_no_difference(python, write, record, tmp_path):
     assert record(*command, resources=True)
 
     def seen(done):
-        return re.sub(r"fd=\d+", "", done.stdout + done.stderr)
+        return re.sub(r"fd=\d+|0x\w+", "", done.stdout + done.stderr)
 
     assert "ResourceWarning: unclosed file" in plain.stderr
     assert seen(record.done) == seen(plain)

@@ -85,7 +85,7 @@ def _fills_a_future(thread: Any) -> bool:
     return any(base.__name__ == "Future" for each in thread._args for base in type(each).__mro__)
 
 
-_OPENERS = "pathlib.open os.fdopen codecs.open tokenize.open tempfile.TemporaryFile"
+_OPENERS = "pathlib.open os.fdopen codecs.open tokenize.open tempfile.TemporaryFile fileinput"
 _CLIENTS = "http smtplib ftplib imaplib poplib"
 _LOCKING = "release unlock"
 _BORROWED: dict[str, Probe] = {"<borrowed>": _is_borrowed}
@@ -97,6 +97,7 @@ WRAPPER = Kind("io.Wrapper", marks=_BORROWED)
 LAYER = Kind("io.Wrapper", marks={"<borrowed>": id})
 """Around a file that is followed already, there is nothing more to close."""
 PIPE = Kind("subprocess.Pipe")
+LISTING = Kind("os.ScandirIterator")
 DESCRIPTOR = Kind(
     "os.Descriptor",
     made="open",

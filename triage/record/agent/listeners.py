@@ -41,6 +41,7 @@ class Listeners:
         by_module: list[tuple[str, Callable[[Any], object]]] = [
             ("io", self._meet_files),
             ("os", self._meet_descriptors),
+            ("os", self._meet_listings),
             ("tempfile", self._meet_paths),
             ("_sqlite3", self._meet_transactions),
             ("_thread", lambda module: self._meet_locks(catalogue.LOCK, module.LockType, module.RLock)),
@@ -212,6 +213,21 @@ class Listeners:
         for name in {"open", "pipe", "pipe2", "dup", "openpty"} & vars(module).keys():
             setattr(module, name, builtin(getattr(module, name), self._factory(catalogue.DESCRIPTOR, made)))
         module.close = builtin(module.close, closing)
+
+    def _meet_listings(self, module: Any) -> None:
+        closing = partial(self._ending, "close")
+
+        def made(entries: object, maker: FrameType) -> None:
+            # Its class has no name to import, and most projects never need it changed.
+            if type(vars(owner := type(entries))["close"]) is not Lookup:
+                for name in ("close", "__exit__"):
+                    hear(owner, name, closing, self._is_known)
+                # It closes itself when it has no more to give.
+                replace(owner, "__next__", heard(vars(owner)["__next__"], failed=partial(closing, None)))
+                replace(owner, "__del__", Lookup(vars(owner)["__del__"], self._dying))
+            self._begin(catalogue.LISTING, entries, maker)
+
+        module.scandir = builtin(module.scandir, self._factory(catalogue.LISTING, made))
 
     def _meet_paths(self, module: Any) -> None:
         def made(result: Any, maker: FrameType) -> None:

@@ -26,16 +26,21 @@ def _passing(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-def heard(original: Callable[..., Any], listen: Listener) -> Callable[..., Any]:
+def heard(
+    original: Callable[..., Any], listen: Listener | None = None, failed: Then | None = None
+) -> Callable[..., Any]:
+    """`failed` is given the first argument of a call that raises."""
     # These are bound here since Python empties the modules while it shuts down, and files are still closed.
     running, ending = _getframe, sys.is_finalizing
 
     def call(*arguments: Any, **keywords: Any) -> Any:
-        then = None if ending() else listen(running().f_back, *arguments or [None])
+        then = listen(running().f_back, *arguments or [None]) if listen and not ending() else None
         try:
             result = original(*arguments, **keywords)
         except BaseException as error:
             BaseException.with_traceback(error, error.__traceback__ and error.__traceback__.tb_next)
+            if failed and not ending():
+                failed(arguments[0])
             raise
         if then:
             then(result)

@@ -8,7 +8,7 @@ from typing import Any
 from weakref import ref
 
 from . import tape
-from .catalogue import Kind, Probe
+from .catalogue import LISTING, Kind, Probe
 from .project import PASSING, is_standard
 from .recorder import Recorder
 
@@ -179,5 +179,7 @@ class Resources:
         return [
             each.number
             for each in owed
-            if each.value or (each.ref() is not None if each.ref else alive.get(each.address) == each.type)
+            if each.value
+            or each.kind is LISTING  # The collector does not list these, but their deaths are heard.
+            or (each.ref() is not None if each.ref else alive.get(each.address) == each.type)
         ]
