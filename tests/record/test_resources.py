@@ -89,6 +89,9 @@ class Store:
     def close(self):
         self.connection.close()
 
+def _spied_on():
+    socket.create_server(("127.0.0.1", 0))  # leaks socket.socket
+
 def database():
     with sqlite3.connect(":memory:") as connection:  # leaks sqlite3.Connection
         connection.execute("select 1")
@@ -113,6 +116,7 @@ def processes():
     subprocess.Popen(["true"], stdout=subprocess.PIPE).wait()  # leaks subprocess.Pipe
     fork.Process(target=int).start()  # leaks multiprocessing.Process
     fork.Pool(1).apply(int)  # leaks multiprocessing.Pool
+    fork.Manager().Lock()  # leaks multiprocessing.Manager
     fork.SimpleQueue()  # leaks multiprocessing.Queue
     fork.Pipe()[0].close()  # leaks multiprocessing.Connection
     SharedMemory(create=True, size=8).unlink()  # leaks multiprocessing.SharedMemory
@@ -149,7 +153,7 @@ class Unclosable:
 
 GOOD_USES = """
 import asyncio, gzip, io, logging, mmap, os, shutil, socket, sqlite3, ssl, subprocess, sys, tarfile, tempfile
-import fileinput, threading, zipfile
+import fileinput, multiprocessing.managers, threading, zipfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -225,6 +229,14 @@ def database():
         connection.rollback()
     with suppress(sqlite3.Error):
         sqlite3.connect("no/such/folder")
+
+def managers():
+    fork = multiprocessing.get_context("fork")
+    multiprocessing.managers.SyncManager(ctx=fork)
+    with multiprocessing.managers.SyncManager(ctx=fork) as manager:
+        manager.list()
+    fork.Manager().shutdown()
+    return fork.Manager().list()
 
 def others():
     ssl.create_default_context().wrap_socket(socket.socket(), server_hostname="localhost").close()
@@ -333,6 +345,8 @@ with bad._lent():
     next(good._yields())
 with mock.patch("shutil.rmtree"), mock.patch.object(socket.socket, "close"):
     good._cleans_up()
+with mock.patch("socket.create_server", wraps=socket.create_server):
+    bad._spied_on()
 store = bad.Store()
 store.add()
 bad.Store().run("insert into t values (2)")

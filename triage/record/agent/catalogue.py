@@ -125,9 +125,17 @@ PROCESS = Kind(
     over=("wait", lambda child: child.returncode is not None),
     asks="wait poll",
 )
+MANAGER = Kind(
+    "multiprocessing.Manager",
+    "multiprocessing.managers BaseManager",
+    starts="start",
+    ends="",
+    makers="multiprocessing.Manager multiprocessing.__init__ multiprocessing.__enter__",
+)
 
 CLASSES = (
     CONNECTION,
+    MANAGER,
     PROCESS,
     Kind("mmap.mmap", ends="close __exit__:close"),
     Kind("selectors.Selector", "selectors EpollSelector"),

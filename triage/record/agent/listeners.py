@@ -43,6 +43,7 @@ class Listeners:
             ("os", self._meet_descriptors),
             ("os", self._meet_listings),
             ("tempfile", self._meet_paths),
+            ("multiprocessing.util", self._meet_finalizers),
             ("_sqlite3", self._meet_transactions),
             ("_thread", lambda module: self._meet_locks(catalogue.LOCK, module.LockType, module.RLock)),
             ("asyncio.locks", lambda module: self._meet_locks(catalogue.ASYNC_LOCK, module.Lock)),
@@ -135,7 +136,7 @@ class Listeners:
     def _starting(self, frame: Frame, thing: object, *_: object) -> Then | None:
         def started(resource: Resource, mark: str, _: object) -> None:
             self.resources.owe(resource, f"<{resource.kind.starts}>", self.resources.site(frame))
-            self._start(resource, mark, self.resources.maker(frame))
+            self._start(resource, mark, self.resources.maker(frame, resource.kind.makers))
 
         known = self.resources.find(thing)
         return None if known is None else partial(started, known, _mark(known.kind, thing))
@@ -236,6 +237,16 @@ class Listeners:
 
         for name in {"mkdtemp", "_mkstemp_inner"} & vars(module).keys():
             setattr(module, name, heard(getattr(module, name), self._factory(catalogue.PATH, made)))
+
+    def _meet_finalizers(self, module: Any) -> None:
+        """A manager's `shutdown` is no method, but the very object that the collector would call."""
+
+        def calling(frame: Frame, finalizer: Any, *_: object) -> None:
+            resource = self.resources.find(finalizer._weakref and finalizer._weakref())
+            if resource and resource.kind is catalogue.MANAGER:
+                self.resources.end(resource, "shutdown", frame)
+
+        hear(module.Finalize, "__call__", calling, self._is_known)
 
     def _meet_transactions(self, module: Any) -> None:
         resources = self.resources

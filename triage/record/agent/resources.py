@@ -83,7 +83,9 @@ class Resources:
         """The project's frame that made this call, itself or through one of these functions."""
         called = None
         while frame is not None and (role := self.role(frame)) == STANDARD:
-            called = called if frame.f_code.co_filename == PASSING else frame
+            # A mock that wraps a function only passes the call on, as we do.
+            if frame.f_code.co_filename != PASSING and frame.f_globals.get("__name__") != "unittest.mock":
+                called = frame
             frame = frame.f_back
         if frame is None or role != PROJECT:
             return None
