@@ -144,6 +144,17 @@ class Forgetful:
     def close(self):
         pass
 
+class Service:
+    def __init__(self):
+        self.socket = socket.socket()  # leaks socket.socket
+    def stop(self):
+        pass
+
+def _fixture(at_the_end):
+    service = Service()
+    at_the_end(service.stop)
+    return service
+
 class Unclosable:
     def __init__(self):
         self.file = open(__file__)  # leaks io.FileIO
@@ -294,6 +305,11 @@ def serves_to_the_end():
 def returns_a_batch():
     return Batch()
 
+def _fixture(at_the_end):
+    client = Client()
+    at_the_end(client.close)
+    return client
+
 def returns_a_client():
     return Client()
 
@@ -355,6 +371,10 @@ closed.open()
 closed.close()
 bad.Forgetful().open()
 bad.Unclosable()
+saved = []
+services = bad._fixture(saved.append), good._fixture(saved.append), good._fixture(id)
+for stop in saved:
+    stop()
 good.Client().close()
 socket.socket()  # the test's own
 import shoptest.helpers
@@ -448,6 +468,9 @@ def test_the_program_sees_no_difference(python, write, record, tmp_path):
         print(inspect.signature(subprocess.Popen), inspect.signature(os.open), io.FileIO.close, os.pipe)
         print(inspect.iscoroutinefunction(asyncio.Lock.acquire), type(sqlite3.__loader__), io.FileIO.__init__)
         os.close(Keeper().opener(__file__, os.O_RDONLY))
+        close = (keeper := Keeper()).close
+        print(close == keeper.close, close.__func__ == Keeper.close, close.__name__, inspect.signature(close))
+        close()
         fails(lambda: setattr(io.FileIO, "close", None))
         fails(lambda: connection.execute("nonsense"))
         fails(lambda: zipfile.ZipFile("missing"))

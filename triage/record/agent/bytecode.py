@@ -1,9 +1,10 @@
 """What a function's instructions tell about it."""
 
 import dis
+import sys
 from functools import cached_property
 from itertools import pairwise
-from types import CodeType
+from types import CodeType, FrameType
 
 OPTIMIZED, VARARGS, VARKEYWORDS, GENERATOR, COROUTINE, ASYNC_GENERATOR = 0x1, 0x4, 0x8, 0x20, 0x80, 0x200
 RETURN, YIELD, RESUME = (dis.opmap[name] for name in ("RETURN_VALUE", "YIELD_VALUE", "RESUME"))
@@ -106,6 +107,12 @@ def unchanged_parameters(code: CodeType) -> list[str]:
             changed.update(halves[: _STORES[opcode].count("STORE")])
     kept = [name for number, name in enumerate(_parameters(code)) if number not in changed]
     return [*kept, *code.co_freevars]
+
+
+def saves_attribute(frame: FrameType) -> bool:
+    """Whether it is fetching an attribute as a value, and not as a method to call at once."""
+    opcode, argument = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
+    return opcode == dis.opmap["LOAD_ATTR"] and (sys.version_info < (3, 12) or not argument & 1)
 
 
 def _parameters(code: CodeType) -> tuple[str, ...]:

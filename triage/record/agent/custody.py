@@ -8,17 +8,17 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
+from functools import partial, reduce
 from gc import get_referents
-from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import ref
 
 from . import returns
-from .bytecode import unchanged_parameters
+from .bytecode import saves_attribute, unchanged_parameters
 from .catalogue import layers
 from .naming import ENTERS, EXITS
-from .patching import Lookup, only_looks, replace
+from .patching import Lookup, builtin, only_looks, replace
 from .project import is_standard
 from .recorder import argument
 from .resources import PROJECT, STANDARD, Frame, Resource, Resources
@@ -58,8 +58,8 @@ class Custody:
         self.places: dict[tuple[int, int], Place] = defaultdict(Place)
         self.watched: dict[Resource, tuple[int, Place, int]] = {}
         """The frame's address, its place, and the cost of all watches before this one."""
-        self.kept: dict[int, list[tuple[Callable[[], object], Resource]]] = {}
-        """By the address of an object that a test has: the resources that closing it should end."""
+        self.kept: dict[int, dict[Resource, Callable[[], object]]] = {}
+        """By the address of an object: the resources that closing it should end."""
         self.parameters: dict[int, tuple[CodeType, list[str]]] = {}
         resources.on_drop = self._forget
 
@@ -136,6 +136,8 @@ class Custody:
             moves = path[0] is value and not keepers and not resource.kind.closers
         place.passes_on, place.moves, caller = True, moves, self._caller(frame)
         lasts = not resource.kind.closers and any(map(_is_singleton, keepers))
+        for keeper in () if resource.kind.closers else keepers:
+            self._await_closing(keeper, resource)
         if caller and resources.role(caller) == PROJECT and not lasts:
             if moves:
                 resources.move(resource, resources.site(caller))
@@ -143,8 +145,6 @@ class Custody:
         elif lasts or moves or not keepers or any(self._can_end(each, resource) for each in keepers):
             place.gives = True
             resources.excuse(resource, GIVEN, resources.site(caller))
-            for keeper in () if resource.kind.closers else keepers:
-                self._await_closing(keeper, resource)
 
     def _arguments(self, frame: FrameType, how: int) -> list[object]:
         """What the caller passed, or for a module what its importer sees."""
@@ -181,13 +181,21 @@ class Custody:
         if found and type(keeper).__weakrefoffset__:
             base, name = found
             if self.resources.is_projects(method := vars(base)[name]):
-                replace(base, name, Lookup(method, self._closing))
+                replace(base, name, Lookup(method, partial(self._asked, builtin(method, self._closing))))
             if type(vars(base)[name]) is Lookup:
-                self.kept.setdefault(id(keeper), []).append((ref(keeper), resource))
+                self.kept.setdefault(id(keeper), {})[resource] = ref(keeper)
 
-    def _closing(self, frame: Frame, keeper: object) -> None:
+    def _asked(self, call: Callable[..., Any], frame: Frame, keeper: object) -> MethodType | None:
+        # As in `addfinalizer(server.stop)`, the project may save the method before it hands the object over.
+        if frame and id(keeper) in self.kept and self.resources.role(frame) == PROJECT:
+            if saves_attribute(frame):
+                return MethodType(call, keeper)
+        self._closing(frame, keeper)
+        return None
+
+    def _closing(self, frame: Frame, keeper: object, *_: object) -> None:
         if frame and frame.f_code.co_name != "__del__" and not only_looks(frame):
-            for known, resource in self.kept.pop(id(keeper), ()):
+            for resource, known in self.kept.pop(id(keeper), {}).items():
                 if known() is keeper and not resource.owed and resource.number in self.resources.unended:
                     self.resources.owe(resource, TAKEN, resource.site)
 
