@@ -95,6 +95,9 @@ def _spied_on():
 def database():
     with sqlite3.connect(":memory:") as connection:  # leaks sqlite3.Connection
         connection.execute("select 1")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("begin")  # leaks sqlite3.Transaction
+        connection.execute("create table t(x)")
 
 def sockets():
     server = socket.create_server(("127.0.0.1", 0))  # leaks socket.socket
@@ -238,6 +241,8 @@ def database():
         connection.execute("commit")
         connection.executemany("insert into t values (?)", [[2]])
         connection.rollback()
+        connection.execute("begin")
+        connection.execute("select * from t")
     with suppress(sqlite3.Error):
         sqlite3.connect("no/such/folder")
 

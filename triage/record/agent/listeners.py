@@ -1,5 +1,6 @@
 """Puts a listener on each method that makes or ends a resource, as the program loads its module."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -26,6 +27,8 @@ from .patching import (
 from .project import PASSING
 from .recorder import Recorder
 from .resources import PROJECT, Frame, Resource, Resources, shows
+
+WRITES_NOTHING = re.compile(r"\s*(begin|select)\b[^;]*;?\s*", re.IGNORECASE)
 
 
 class Listeners:
@@ -123,6 +126,9 @@ class Listeners:
     def _ending(self, event: str, frame: Frame, thing: object, *_: object) -> None:
         resource = self.resources.find(thing)
         if resource and (not issubclass(type(thing), IOBase) or self._closes_known_file(frame, thing)):
+            # Closing a connection rolls back, which loses nothing where nothing was written.
+            if (begun := self.transactions.get(resource.number)) and begun.empty:
+                self.resources.end(begun, "rollback", frame)
             self.resources.end(resource, event, frame)
 
     def _overridden(self, event: str, frame: Frame, thing: object) -> None:
@@ -273,6 +279,8 @@ class Listeners:
                 )
                 begun.statement = opening(statement) if type(statement) is str else "?"
                 self.custody.follow(begun, resources.maker(frame))
+            if (current := self.transactions.get(known.number)) and current.empty:
+                current.empty = type(statement) is str and bool(WRITES_NOTHING.fullmatch(statement))
 
         def ending(event: str, frame: Frame, connection: object, *_: object) -> None:
             if (known := resources.find(connection)) and (begun := self.transactions.pop(known.number, None)):

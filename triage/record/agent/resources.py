@@ -40,6 +40,8 @@ class Resource:
         """The frame and instruction that made it; with a minus, those at which a finalizer closes it."""
         self.statement = ""
         """For a transaction, how its first statement begins."""
+        self.empty = True
+        """For a transaction, whether it has nothing to commit."""
 
 
 def shows(probe: Probe, thing: object) -> bool:
