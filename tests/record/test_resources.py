@@ -251,7 +251,7 @@ def managers():
     multiprocessing.managers.SyncManager(ctx=fork)
     with multiprocessing.managers.SyncManager(ctx=fork) as manager:
         manager.list()
-    fork.Manager().shutdown()
+    (manager := fork.Manager()).shutdown()
     return fork.Manager().list()
 
 def others():
@@ -482,7 +482,7 @@ def test_the_program_sees_no_difference(python, write, record, tmp_path):
         fails(lambda: open(__file__, encoding="none"))
         fails(lambda: threading.Lock().release())
         entries = os.scandir()
-        print(type(entries), os.scandir in os.supports_fd, __file__.endswith(tuple(it.name for it in entries)))
+        print(type(entries), os.scandir in os.supports_fd, "main.py" in [it.name for it in entries])
         fails(lambda: next(entries))
         next(os.scandir())
         subprocess.Popen(["true"], bufsize=1, stdout=subprocess.PIPE).communicate()

@@ -58,8 +58,8 @@ class Custody:
         self.places: dict[tuple[int, int], Place] = defaultdict(Place)
         self.watched: dict[Resource, tuple[int, Place, int]] = {}
         """The frame's address, its place, and the cost of all watches before this one."""
-        self.kept: dict[int, dict[Resource, Callable[[], object]]] = {}
-        """By the address of an object: the resources that closing it should end."""
+        self.kept: dict[int, list[tuple[Callable[[], object], Resource]]] = {}
+        """By the address of an object that a test has: the resources that closing it should end."""
         self.parameters: dict[int, tuple[CodeType, list[str]]] = {}
         resources.on_drop = self._forget
 
@@ -136,8 +136,7 @@ class Custody:
             moves = path[0] is value and not keepers and not resource.kind.closers
         place.passes_on, place.moves, caller = True, moves, self._caller(frame)
         lasts = not resource.kind.closers and any(map(_is_singleton, keepers))
-        for keeper in () if resource.kind.closers else keepers:
-            self._await_closing(keeper, resource)
+        closable = [] if resource.kind.closers else [*filter(self._hears_closing, keepers)]
         if caller and resources.role(caller) == PROJECT and not lasts:
             if moves:
                 resources.move(resource, resources.site(caller))
@@ -145,6 +144,8 @@ class Custody:
         elif lasts or moves or not keepers or any(self._can_end(each, resource) for each in keepers):
             place.gives = True
             resources.excuse(resource, GIVEN, resources.site(caller))
+            for keeper in closable:
+                self.kept.setdefault(id(keeper), []).append((ref(keeper), resource))
 
     def _arguments(self, frame: FrameType, how: int) -> list[object]:
         """What the caller passed, or for a module what its importer sees."""
@@ -174,28 +175,28 @@ class Custody:
             return True
         return not any(self.resources.is_projects(member) for name, member in members if name != "__init__")
 
-    def _await_closing(self, keeper: object, resource: Resource) -> None:
-        """Once the test closes the object that keeps a resource, it is the project's to end again."""
+    def _hears_closing(self, keeper: object) -> bool:
+        """Listen to the method that closes it, if that is the project's."""
         names, bases = (*CLOSERS, *sorted(EXITS)), type(keeper).__mro__
         found = next(((base, name) for name in names for base in bases if name in vars(base)), None)
-        if found and type(keeper).__weakrefoffset__:
-            base, name = found
-            if self.resources.is_projects(method := vars(base)[name]):
-                replace(base, name, Lookup(method, partial(self._asked, builtin(method, self._closing))))
-            if type(vars(base)[name]) is Lookup:
-                self.kept.setdefault(id(keeper), {})[resource] = ref(keeper)
+        if not found or not type(keeper).__weakrefoffset__:
+            return False
+        base, name = found
+        if self.resources.is_projects(method := vars(base)[name]):
+            replace(base, name, Lookup(method, partial(self._asked, builtin(method, self._closing))))
+        return type(vars(base)[name]) is Lookup
 
     def _asked(self, call: Callable[..., Any], frame: Frame, keeper: object) -> MethodType | None:
         # As in `addfinalizer(server.stop)`, the project may save the method before it hands the object over.
-        if frame and id(keeper) in self.kept and self.resources.role(frame) == PROJECT:
-            if saves_attribute(frame):
-                return MethodType(call, keeper)
+        if frame and self.resources.role(frame) == PROJECT and saves_attribute(frame):
+            return MethodType(call, keeper)
         self._closing(frame, keeper)
         return None
 
     def _closing(self, frame: Frame, keeper: object, *_: object) -> None:
+        """Once the test closes the object that keeps a resource, it is the project's to end again."""
         if frame and frame.f_code.co_name != "__del__" and not only_looks(frame):
-            for resource, known in self.kept.pop(id(keeper), {}).items():
+            for known, resource in self.kept.pop(id(keeper), ()):
                 if known() is keeper and not resource.owed and resource.number in self.resources.unended:
                     self.resources.owe(resource, TAKEN, resource.site)
 

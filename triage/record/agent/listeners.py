@@ -248,7 +248,8 @@ class Listeners:
         """A manager's `shutdown` is no method, but the very object that the collector would call."""
 
         def calling(frame: Frame, finalizer: Any, *_: object) -> None:
-            resource = self.resources.find(finalizer._weakref and finalizer._weakref())
+            watched = getattr(finalizer, "_weakref", None)
+            resource = self.resources.find(watched and watched())
             if resource and resource.kind is catalogue.MANAGER:
                 self.resources.end(resource, "shutdown", frame)
 
