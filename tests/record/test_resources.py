@@ -200,7 +200,8 @@ def _decode(stream):
 
 def listings():
     list(os.scandir())
-    with os.scandir() as entries:
+    entries = os.scandir()
+    with entries:
         next(entries)
     os.scandir().close()
     next(os.walk("."))
@@ -298,7 +299,7 @@ class Batch:
         self.connection.commit()
 
 def _serve(ready):
-    with socket.socket(), os.scandir():
+    with socket.socket(), closing(os.scandir()):
         ready.set()
         threading.Event().wait()
 

@@ -115,6 +115,12 @@ def saves_attribute(frame: FrameType) -> bool:
     return opcode == dis.opmap["LOAD_ATTR"] and (sys.version_info < (3, 12) or not argument & 1)
 
 
+def enters_result(frame: FrameType) -> bool:
+    """Whether a `with` block takes the result of the call that it is making. Python 3.14 does not show it."""
+    following = frame.f_code.co_code[frame.f_lasti + 2 :: 2].lstrip(b"\0")  # past the call's caches
+    return dis.opname[following[0]] == "BEFORE_WITH"
+
+
 def _parameters(code: CodeType) -> tuple[str, ...]:
     starred = (code.co_flags & (VARARGS | VARKEYWORDS)).bit_count()
     return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]

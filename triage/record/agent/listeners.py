@@ -9,6 +9,7 @@ from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 from . import catalogue
+from .bytecode import enters_result
 from .catalogue import LAYERS, Kind, layers
 from .custody import Custody, opening
 from .finalizers import is_marked
@@ -225,6 +226,8 @@ class Listeners:
         closing = partial(self._ending, "close")
 
         def made(entries: object, maker: FrameType) -> None:
+            if enters_result(maker):
+                return  # It cannot leak, and a walk through a large tree should not pay.
             # Its class has no name to import, and most projects never need it changed.
             if type(vars(owner := type(entries))["close"]) is not Lookup:
                 for name in ("close", "__exit__"):
