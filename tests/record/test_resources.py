@@ -414,7 +414,9 @@ def test_every_misuse_is_blamed_at_its_line_and_no_good_use(python, write, recor
 def test_a_resource_starts_with_its_creation_and_has_its_owner(script):
     rows = script(
         """\
-        import sqlite3, subprocess
+        import os, sqlite3, subprocess
+        with os.scandir():  # which cannot leak, and so costs no row
+            pass
         class Shop:
             def open(self):
                 connection = sqlite3.connect(":memory:")
