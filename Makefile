@@ -18,7 +18,9 @@ lint: .venv/installed-dev
 scores: .venv/installed-dev
 	$(BIN)/python benchmarks/scorers/gate.py --set-aside
 	$(BIN)/python benchmarks/scorers/history.py
+	$(BIN)/python benchmarks/scorers/history.py --bugs benchmarks/tasks/faults/more-bugs.toml
 	$(BIN)/python benchmarks/scorers/changes.py
+	$(BIN)/python benchmarks/scorers/changes.py benchmarks/tasks/faults/more-changes.toml
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
