@@ -72,6 +72,13 @@ def test_an_entry_without_a_variable_still_matches(recorded):
     assert lines([Listed(CLOSES.rule, "object", frozenset([known]))], recorded(TWINS)) == []
 
 
+@pytest.mark.parametrize("function", ["f", "renamed"])
+def test_the_order_of_an_entrys_calls_does_not_matter(recorded, function):
+    known = Known(file="shop/app.py", function="f", calls="ask Conn", alike=1, times=1)
+    log = recorded(f"def {function}():\n    Conn().ask()  # Conn.__init__@1\n")
+    assert lines([Listed(CLOSES.rule, "object", frozenset([known]))], log) == []
+
+
 def test_a_partial_baseline_keeps_a_statement_that_names_no_call(recorded):
     app = "def f(store):\n    store[1] = 2  # Conn.__setitem__@1\n"
     rules = with_known([Listed(Rule("response", "Conn.__setitem__", "Conn.close"))], [recorded(app)])

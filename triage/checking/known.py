@@ -73,10 +73,10 @@ class Locator:
         left, excused = Counter({one: one.times for one in sorted(known) if one.times}), dict[int, Known]()
         exact = defaultdict(list)
         for one in left:
-            exact[one._replace(alike=0, times=0)].append(one)
+            exact[_identity(one)].append(one)
         searches: list[Callable[[Known], Iterable[Known]]] = [
-            lambda key: exact[key._replace(alike=0)],
-            lambda key: exact[key._replace(alike=0, calls=" ".join(_calls(key)))],
+            lambda key: exact[_identity(key)],
+            lambda key: exact[_identity(key._replace(calls=" ".join(_calls(key))))],
             lambda key: (one for one in left if left[one] and key.file and self._edited(one, key)),
             lambda key: (one for one in left if left[one] and key.file and self._moved(one, key)),
         ]
@@ -135,14 +135,16 @@ class Locator:
             return False
         if checkout is None:
             return known.file == now.file and (known.file, known.function) not in self._ran
-        if known.calls.split()[:1] != now.calls.split()[:1] if known.calls else known.file != now.file:
+        before, after = _calls(known), _calls(now)
+        if before[:1] != after[:1] and sorted(before) != sorted(after) if before else known.file != now.file:
             return False
+        alike = checkout.alike(now.file)[before[0]] if before else now.alike
         # Had the statement been deleted, its file would make that call less often.
-        if known.file == now.file and now.alike < known.alike:
+        if known.file == now.file and alike < known.alike:
             return False
         if checkout.within(known.file, known.function):
             return last(now.function) in self._callees(known, now.file)
-        renamed_file = not checkout.has(known.file) and now.alike == known.alike
+        renamed_file = not checkout.has(known.file) and alike == known.alike
         return known.file == now.file or renamed_file or last(known.function) == last(now.function)
 
     def _callees(self, known: Known, other: str) -> list[str]:
@@ -156,6 +158,11 @@ class Locator:
         return reached
 
 
+def _identity(known: Known) -> Known:
+    """Its calls in any order: an export names a method after its base class, and may put another first."""
+    return known._replace(calls=" ".join(sorted(known.calls.split())), alike=0, times=0)
+
+
 def _calls(known: Known) -> list[str]:
     return known.calls.partition("(")[0].split()
 
@@ -163,7 +170,9 @@ def _calls(known: Known) -> list[str]:
 def _doubled(known: Known, now: Known) -> bool:
     """Whether the statement makes the call that is to blame more often than it did."""
     before, after = _calls(known), _calls(now)
-    return bool(before and after) and after.count(after[0]) > before.count(before[0])
+    if not before or not after:
+        return False
+    return after.count(after[0]) > (before.count(after[0]) or before.count(before[0]))
 
 
 def counted_known(keys: Iterable[Known]) -> frozenset[Known]:
