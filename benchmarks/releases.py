@@ -3,8 +3,8 @@
     python -m benchmarks.releases FOLDER [PACKAGE...] [--python PYTHON]
 
 It downloads the releases into FOLDER, and prints every report. The Python needs pytest, pytest-asyncio,
-pytest-mock, pytest-timeout, zope.interface and PyYAML. A release is checked against the known violations of
-the one before, as a project would that runs `triage baseline` at each release.
+pytest-mock, pytest-rerunfailures, pytest-timeout, virtualenv, zope.interface and PyYAML. A release is checked
+against the known violations of the one before, as a project would that runs `triage baseline` at each one.
 """
 
 import argparse

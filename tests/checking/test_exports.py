@@ -129,3 +129,14 @@ def test_a_session_is_never_replaced_whatever_its_name(tmp_path):
         database.execute("create table answers (id)")
     with pytest.raises(TriageError, match="never replaced"):
         require_replaceable(tmp_path / "rules.json", [])
+
+
+def test_an_export_names_only_broken_rules_that_it_wrote(tmp_path, run):
+    (tmp_path / "log.txt").write_text("lock\nunlock\n--\n" * 9 + "lock\n")
+    run("next", "log.txt", "--session", "a.triage")
+    run("answer", "a.triage", "accept", "alternation|lock|unlock")
+    implied = "Every lock is later followed by unlock"
+    assert implied in run("export", "a.triage", "-o", "rules.json").stderr
+    said = run("export", "a.triage", "-o", "rules.toml").stderr
+    assert "The traces break 1 accepted rule;" in said
+    assert implied not in said

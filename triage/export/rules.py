@@ -183,7 +183,8 @@ def render(outcome: Outcome, form: str, packs: Sequence[str] = ()) -> tuple[str,
 
 
 def _remarks(rules: Sequence[Exported], form: str) -> Iterator[str]:
-    if broken := sorted((one for one in rules if one.known), key=lambda one: -one.places):
+    written = (one for one in rules if form != "toml" or not one.accepted.premises)
+    if broken := sorted((one for one in written if one.known), key=lambda one: -one.places):
         recorded = "; these violations are recorded as known, and `triage check` passes them"
         yield f"The traces break {counted(len(broken), 'accepted rule')}{recorded * (form in FOR_CHECKING)}:"
         for one in broken[:MOST_NAMED]:
