@@ -130,9 +130,24 @@ def threads():
     threading.RLock().acquire()  # leaks threading.Lock
     threading.Timer(60, int).start()  # leaks threading.Timer
 
+@contextmanager
+def _holding(lock):
+    lock.acquire()  # leaks threading.Lock
+    yield
+
+class Inbox:
+    def __init__(self):
+        self.filled = threading.Condition()
+    def get(self):
+        self.filled.acquire()  # leaks threading.Lock
+    def close(self):
+        self.filled.acquire()
+        self.filled.release()
+
 async def _tasks():
     asyncio.create_task(asyncio.sleep(60))  # leaks asyncio.Task
     await asyncio.Lock().acquire()  # leaks asyncio.Lock
+    await asyncio.Condition().acquire()  # leaks asyncio.Lock
     server = await asyncio.start_server(print, "127.0.0.1")  # leaks asyncio.Server
     await asyncio.open_connection(*server.sockets[0].getsockname())  # leaks asyncio.Transport
     await asyncio.create_subprocess_exec("sleep", "0.3")  # leaks asyncio.Process
@@ -169,7 +184,7 @@ GOOD_USES = """
 import asyncio, gzip, io, logging, mmap, os, shutil, socket, sqlite3, ssl, subprocess, sys, tarfile, tempfile
 import fileinput, multiprocessing.managers, threading, zipfile
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 LASTING = open(os.devnull)
@@ -270,6 +285,14 @@ def others():
         lock.acquire(blocking=False)
         lock.release()
         lock.acquire()
+    for condition in (threading.Condition(), threading.Condition(lock)):
+        condition.acquire(), condition.wait(0), condition.release()
+
+@contextmanager
+def _holding(lock):
+    lock.acquire()
+    yield
+    lock.release()
 
 async def _tasks():
     await asyncio.create_task(asyncio.sleep(0))
@@ -354,7 +377,7 @@ def _yields():
 """
 
 DRIVER = """
-import io, os, socket, sys
+import io, os, socket, sys, threading
 from unittest import mock
 import bad, good
 for module in (bad, good):
@@ -369,6 +392,9 @@ with mock.patch("shutil.rmtree"), mock.patch.object(socket.socket, "close"):
     good._cleans_up()
 with mock.patch("socket.create_server", wraps=socket.create_server):
     bad._spied_on()
+with bad._holding(threading.Lock()), good._holding(threading.Lock()):
+    bad.Inbox().get()
+(never_left := good._holding(threading.Lock())).__enter__()
 store = bad.Store()
 store.add()
 bad.Store().run("insert into t values (2)")

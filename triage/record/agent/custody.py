@@ -119,7 +119,8 @@ class Custody:
         if name == "__init__" and arguments:
             value = arguments.pop(0)
         # What a `@contextmanager` function yields is only lent.
-        if how == RAISED or (how == YIELDED and _module_of(frame.f_back) == "contextlib"):
+        lends = how == YIELDED and _module_of(frame.f_back) == "contextlib"
+        if how == RAISED or lends:
             value = None
         path, searched = _path(resource, [value, *arguments], SEARCHED[min(place.misses, len(SEARCHED) - 1)])
         place.searching += BRIEF + 10 * searched
@@ -128,6 +129,9 @@ class Custody:
             if _is_global(resource, frame):
                 place.gives = True
                 resources.excuse(resource, GIVEN, 0)
+            return
+        if lends and resource.kind.made == "acquire":
+            resource.lasts = True  # The rest of the function has to release it, unless the block never ends.
             return
         keepers = [each for each in path[:-1] if _is_keeper(each)]
         if resource.statement:
@@ -167,11 +171,10 @@ class Custody:
         offered = (name for name, _ in members if not name.startswith("_") or name.endswith("__"))
         if any(words.intersection(name.split("_")) for name in offered):
             return True
-        # As a `close` that commits.
+        # As a `close` that commits, but not one that takes the lock before it releases it.
         closers = (member for name, member in members if name in (*CLOSERS, *EXITS))
-        if any(
-            words.intersection(each.__code__.co_names) for each in closers if isinstance(each, FunctionType)
-        ):
+        used = (each.__code__.co_names for each in closers if isinstance(each, FunctionType))
+        if any(words.intersection(names) and "acquire" not in names for names in used):
             return True
         return not any(self.resources.is_projects(member) for name, member in members if name != "__init__")
 

@@ -301,6 +301,9 @@ class Listeners:
         resources = self.resources
 
         def by_project(frame: Frame, lock: object) -> bool:
+            # A condition takes its lock's methods for its own.
+            if frame and frame.f_code.co_qualname == "Condition.__init__":
+                frame = frame.f_back
             return frame is not None and resources.role(frame) == PROJECT
 
         def acquiring(frame: Frame, lock: object, *_: object) -> Then:
