@@ -219,3 +219,21 @@ def test_a_bad_pack_is_named(ship, value, text, message):
         packs.to_record(strict=True)
     assert packs.to_record() == {}
     assert {one.pack for one in packs.installed_rules()} == {"stdlib"}
+
+
+def test_a_timer_that_holds_up_the_exit_is_not_its_own_excuse(tmp_path):
+    shop = """\
+        from threading import Timer
+        def guard(): Timer(60, int).start()
+        def soon(): Timer(0.9, int).start()
+        """
+    tests = """\
+        import shop, threading
+        def test_it():
+            shop.guard(), shop.soon()
+            for each in threading.enumerate()[1:]:
+                threading._register_atexit(each.cancel)  # so that we need not sit them out
+        """
+    output = project(tmp_path, {"shop.py": shop, "test_shop.py": tests})(*PYTEST, "--triage", code=1)
+    assert "shop.py:2: in guard" in output
+    assert "in soon" not in output

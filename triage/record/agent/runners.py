@@ -16,6 +16,7 @@ from . import hooks
 from .listeners import Listeners
 from .project import Project
 from .recorder import Recorder
+from .resources import shows
 from .tape import IN_FIXTURE
 
 OUTSIDE = 0
@@ -87,12 +88,20 @@ class Traces:
         whole = self.test == OUTSIDE and not self.error_outside
         whole = whole and (self.tested or not hasattr(sys, "last_value"))
         self.listeners.settle(None)
-        unsure = not whole or (early and (self.exit_handlers or _threads_run() or self._finalizers_wait()))
-        if unsure:
+        unsure = not whole or (early and (self.exit_handlers or self._finalizers_wait()))
+        running = _running_threads() if early else []
+        # Where only timers are left, nobody will cancel one. A brief one holds nothing up.
+        alone = not unsure and all(isinstance(each, threading.Timer) for each in running)
+        stuck = [id(each) for each in running if alone and shows(lambda timer: timer.interval >= 1, each)]
+        if unsure := unsure or bool(running):
             self.recorder.tape.note("unjudged", *self.recorder.objects.survivors())
         # A worker that a test has started uses its pipes and files up to its end.
         lasting = self.listeners.resources.survivors(
-            lambda it: unsure or it.lasts or (self.suite and it.ref and not self.tested)
+            lambda it: (
+                (unsure and it.address not in stuck)
+                or it.lasts
+                or (self.suite and it.ref and not self.tested)
+            )
         )
         self.recorder.tape.note("unjudged", *lasting)
         self.finish(whole)
@@ -173,9 +182,9 @@ def _join_pytest(config: Any) -> None:
     config.default_plugins = (*config.default_plugins, PYTEST_HOOKS)
 
 
-def _threads_run() -> bool:
+def _running_threads() -> list[threading.Thread]:
     """Python waits for them before it ends."""
-    return any(not each.daemon and each is not threading.main_thread() for each in threading.enumerate())
+    return [each for each in threading.enumerate() if not each.daemon and each is not threading.main_thread()]
 
 
 def _program() -> str:
