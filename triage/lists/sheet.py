@@ -164,14 +164,9 @@ def as_table(sheet: pa.Table, measured: Sequence[str], options: Options, *, fold
 
 
 def _copies(sheet: pa.Table, texts: Sequence[str]) -> list[int]:
-    """Warnings or tests may be alike in every word, so here a copy may differ only in its number."""
-    counters = present(sheet, [*ROLES["id"], "Unnamed: 0"])
-    telling = [
-        name
-        for name in sheet.column_names
-        if name not in counters or not "".join(cells(sheet, [name])).isdecimal()
-    ]
-    rows = zip(*(sheet[name].to_pylist() for name in telling), strict=True)
+    """Warnings or tests may be alike in every word, so here even an id of their own keeps rows apart."""
+    telling = sheet.drop_columns(present(sheet, ["Unnamed: 0"]))
+    rows = zip(*(column.to_pylist() for column in telling.columns), strict=True)
     numbers: dict[object, int] = {}
     return [
         numbers.setdefault(row if len(texts[at]) >= _ABSTRACT else at, len(numbers))
