@@ -8,12 +8,11 @@ import os
 import re
 import runpy
 import sys
-from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
@@ -22,6 +21,9 @@ from triage.checking.settings import project_settings
 from triage.errors import TriageError
 from triage.record import recording
 from triage.text import printable
+
+if TYPE_CHECKING:
+    from triage.checking.findings import Finding
 
 
 def attach(config: pytest.Config) -> None:
@@ -96,6 +98,30 @@ def _without_threads_or_collections() -> Iterator[None]:
     finally:
         if collects:
             gc.enable()
+
+
+class Crash(NamedTuple):
+    """What pytest shows where it has one line for a failure, as with `--tb=line`."""
+
+    path: str
+    lineno: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.lineno}: {self.message}"
+
+
+class Failure:
+    """A test's violations, in the shape that pytest and its plugins expect of a traceback."""
+
+    def __init__(self, first: "Finding") -> None:
+        main, site = first.main, first.site
+        message = re.split(r"(?<=\.)\s", main.note)[0] if main.pack and main.note else main.english
+        self.reprcrash = Crash(printable(site.path), site.line or 0, printable(message))
+        self.entries: list[str] = []
+
+    def __str__(self) -> str:
+        return "\n\n".join(self.entries)
 
 
 class Gate:
@@ -177,7 +203,7 @@ class Gate:
         reading = Reading(include=settings["include"], exclude=settings["exclude"])
         options = {"strict": settings["strict"], "exempt_tests": settings["exempt-tests"]}
         result = check(rules, read_log([log], reading)[0], origin=str(self.rules or ""), **options)
-        broken: defaultdict[str, list[str]] = defaultdict(list)
+        broken: dict[str, Failure] = {}
         for finding in result.findings:
             firsts = {recorded.tests.get(trace, ""): trace for trace in reversed(finding.tests)}
             shown = ""
@@ -187,21 +213,21 @@ class Gate:
                 text = result.entry(finding, trace if fails else "")
                 if fails and shown:  # One line of a library can fail hundreds of tests.
                     text = text.partition("\n")[0] + "\n" + printable(f"  trace {trace}, as in {shown}")
-                (broken[test] if fails else self.lines).append(text)
+                (broken.setdefault(test, Failure(finding)).entries if fails else self.lines).append(text)
                 shown = shown or trace
         self.lines += map(printable, result.faults)
         if self.lines or (self.rules and not result.checked):
             session.testsfailed += 1
         self.lines = [*dict.fromkeys(self.lines), *result.advice, result.summary()]
-        for test, texts in broken.items():
-            self._fail(session.config, self.reports[test], "\n\n".join(texts))
+        for test, reason in broken.items():
+            self._fail(session.config, self.reports[test], reason)
 
-    def _fail(self, config: pytest.Config, report: pytest.TestReport, text: str) -> None:
+    def _fail(self, config: pytest.Config, report: pytest.TestReport, reason: Failure) -> None:
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         for counted in terminal.stats.values() if terminal else ():
             if report in counted:
                 counted.remove(report)
         failure = self.failures[id(report)] = copy(report)
-        failure.outcome, failure.longrepr, failure.when = "failed", text, "call"
+        vars(failure).update(outcome="failed", longrepr=reason, when="call")
         vars(failure).pop("wasxfail", None)
         config.hook.pytest_runtest_logreport(report=failure)
