@@ -272,6 +272,8 @@ def managers():
 
 def others():
     ssl.create_default_context().wrap_socket(socket.socket(), server_hostname="localhost").close()
+    with socket.socket() as client:
+        socket.SocketIO(client, "w")
     subprocess.run(["true"], capture_output=True)
     subprocess.Popen(["true"], stdout=subprocess.PIPE).communicate()
     threading.Thread(target=int, daemon=True).start()
@@ -331,6 +333,12 @@ def serves_to_the_end():
     threading.Thread(target=_serve, args=[ready], daemon=True).start()
     ready.wait()
 
+class Handler(asyncio.Protocol):
+    def connection_made(self, transport):
+        self.task = asyncio.create_task(asyncio.sleep(60))
+    def connection_lost(self, error):
+        self.task.cancel()
+
 def returns_a_batch():
     return Batch()
 
@@ -377,7 +385,7 @@ def _yields():
 """
 
 DRIVER = """
-import io, os, socket, sys, threading
+import asyncio, io, os, socket, sys, threading
 from unittest import mock
 import bad, good
 for module in (bad, good):
@@ -408,6 +416,9 @@ services = bad._fixture(saved.append), good._fixture(saved.append), good._fixtur
 for stop in saved:
     stop()
 good.Client().close()
+async def never_disconnects():
+    good.Handler().connection_made(None)
+asyncio.run(never_disconnects())
 socket.socket()  # the test's own
 import shoptest.helpers
 sys.modules["_triage_agent.runners"].traces.exit()

@@ -97,6 +97,7 @@ WRAPPER = Kind("io.Wrapper", marks=_BORROWED)
 LAYER = Kind("io.Wrapper", marks={"<borrowed>": id})
 """Around a file that is followed already, there is nothing more to close."""
 PIPE = Kind("subprocess.Pipe")
+SOCKET_FILE = Kind("socket.SocketIO", makers="socket.makefile")
 LISTING = Kind("os.ScandirIterator")
 DESCRIPTOR = Kind(
     "os.Descriptor",
@@ -149,7 +150,7 @@ CLASSES = (
         ends="close detach",
         makers=f"socket ssl.wrap_socket ssl.accept ssl.__init__ {_CLIENTS}",
     ),
-    Kind("socket.SocketIO", makers="socket.makefile"),
+    SOCKET_FILE,
     Kind("http.client.HTTPResponse", ends="_close_conn:close", makers="urllib.urlopen urllib.open"),
     Kind("socketserver.TCPServer", ends="server_close", makers="http.__init__ xmlrpc.__init__ wsgiref"),
     # Processes and threads

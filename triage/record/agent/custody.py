@@ -28,7 +28,8 @@ GIVEN, TAKEN = "<given>", "<taken>"
 CLOSERS = ("close", "aclose", "shutdown", "stop", "cleanup", "terminate", "disconnect", "dispose")
 """After the first of these that a class has, its object should hold nothing open."""
 MAY_CLOSE = (
-    " ".join(CLOSERS) + " exit aexit del release join wait kill quit cancel clean destroy finish teardown"
+    f"{' '.join(CLOSERS)} exit aexit del release join wait kill quit cancel clean destroy finish teardown"
+    " lost"  # An asyncio protocol ends with `connection_lost`.
 )
 SEARCHED = (10_000, 2_000, *[300] * 8, 50)
 """The most objects that a search looks into, by how many from that place have been in vain."""

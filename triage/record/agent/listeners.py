@@ -112,6 +112,8 @@ class Listeners:
     def _made(self, kind: Kind, thing: Any, maker: FrameType, caller: FrameType) -> None:
         if kind is catalogue.CONNECTION and not shows(lambda it: it.total_changes >= 0, thing):
             return  # It failed to open.
+        if kind is catalogue.SOCKET_FILE and caller is maker:
+            return  # Only a file from `makefile` keeps its socket open.
         by_method = caller is not maker and caller.f_code.co_varnames[:1] == ("self",)
         owner = self.resources.find(caller.f_locals.get("self")) if by_method else None
         resource = self._begin(kind, thing, maker, owner)
