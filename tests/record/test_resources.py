@@ -479,6 +479,32 @@ def test_a_resource_starts_with_its_creation_and_has_its_owner(script):
     ]
 
 
+def test_a_program_keeps_its_descriptors_to_itself(python, write, record):
+    write(
+        "main.py",
+        """\
+        import os, posix, db
+        def is_open(number):
+            try:
+                return bool(os.fstat(number))
+            except OSError:
+                return False
+        def work():
+            for _ in range(20_000):
+                db.Connection()
+        work()
+        print([number for number in range(3, 20) if is_open(number)])
+        os.closerange(3, 20)  # as a daemon does
+        files = [posix.open("out", os.O_CREAT | os.O_WRONLY) for _ in range(4)]
+        work()
+        print(all(map(is_open, files)))
+        """,
+    )
+    rows = record(python, "main.py")
+    assert record.done.stdout.split() == ["[]", "True"]
+    assert sum(row["event"].endswith("Connection.__init__") for row in rows) == 40_000
+
+
 def test_the_program_sees_no_difference(python, write, record, tmp_path):
     write(
         "main.py",

@@ -14,9 +14,10 @@ from contextlib import suppress
 from io import FileIO
 from itertools import count, repeat
 from json import dumps
-from mmap import mmap
 from os import close, unlink, write
 from os import open as os_open
+
+from .mapping import mapped
 
 FIELDS = ("event", "trace", "object", "thread", "depth", "site", "result", "flags")
 ROW = struct.Struct(f"{len(FIELDS)}i")
@@ -89,7 +90,7 @@ class Tape:
                     with FileIO(self.path + ".calls", "a+") as calls:
                         # Real zeros, as a full disk under a sparse page would kill the program.
                         calls.write(bytes(max(0, offset + PAGE_BYTES - calls.tell())))
-                        page = memoryview(mmap(calls.fileno(), PAGE_BYTES, offset=offset)).cast("i")
+                        page = memoryview(mapped(calls.fileno(), PAGE_BYTES, offset)).cast("i")
                 except (OSError, ValueError):
                     self._fail()
                     page = memoryview(bytearray(PAGE_BYTES)).cast("i")
