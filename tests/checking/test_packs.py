@@ -230,6 +230,29 @@ def test_a_bad_pack_is_named(ship, value, text, message):
     assert {one.pack for one in packs.installed_rules()} == {"stdlib"}
 
 
+def test_a_worker_may_keep_a_descriptor_to_its_end_but_not_drop_it(tmp_path):
+    worker = """\
+        import os, sys
+        class Kept:
+            def run(self): self.pipe = os.pipe()
+        class Dropped:
+            def run(self): self.pipe = os.pipe()
+        def main():
+            sys.worker = Kept()
+            sys.worker.run()
+            Dropped().run()
+        main()
+        """
+    tests = """\
+        import subprocess, sys
+        def test_it():
+            subprocess.run([sys.executable, "worker.py"], check=True)
+        """
+    output = project(tmp_path, {"worker.py": worker, "test_worker.py": tests})(*PYTEST, "--triage", code=1)
+    assert "in Dropped.run" in output
+    assert "in Kept.run" not in output
+
+
 def test_a_timer_that_holds_up_the_exit_is_not_its_own_excuse(tmp_path):
     shop = """\
         from threading import Timer

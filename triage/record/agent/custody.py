@@ -16,7 +16,7 @@ from weakref import ref
 
 from . import returns
 from .bytecode import saves_attribute, unchanged_parameters
-from .catalogue import layers
+from .catalogue import DESCRIPTOR, layers
 from .naming import ENTERS, EXITS
 from .patching import Lookup, builtin, only_looks, replace
 from .project import is_standard
@@ -135,6 +135,8 @@ class Custody:
             resource.lasts = True  # The rest of the function has to release it, unless the block never ends.
             return
         keepers = [each for each in path[:-1] if _is_keeper(each)]
+        if resource.kind is DESCRIPTOR and keepers and type(keepers[-1]).__weakrefoffset__:
+            resource.keeper = ref(keepers[-1])
         if resource.statement:
             moves = any(type(each) is str and opening(each) == resource.statement for each in arguments)
         else:

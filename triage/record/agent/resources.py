@@ -26,6 +26,8 @@ class Resource:
         self.value: Any = thing if type(thing) in (str, tuple) else None
         """In place of an object: a path, or a descriptor and its state. It is never written."""
         self.ref: Callable[[], Any] | None = ref(thing) if type(thing).__weakrefoffset__ else None
+        self.keeper: Callable[[], Any] | None = None
+        """For a descriptor, the object that keeps it."""
         self.heard = True
         """False once it has ended, or fallen to a finalizer."""
         self.owed = False
@@ -42,6 +44,9 @@ class Resource:
         """For a transaction, how its first statement begins."""
         self.empty = True
         """For a transaction, whether it has nothing to commit."""
+
+    def may_be_held(self) -> bool:
+        return self.ref is not None or (self.keeper is not None and self.keeper() is not None)
 
 
 def shows(probe: Probe, thing: object) -> bool:

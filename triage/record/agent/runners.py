@@ -100,7 +100,7 @@ class Traces:
             lambda it: (
                 (unsure and it.address not in stuck)
                 or it.lasts
-                or (self.suite and it.ref and not self.tested)
+                or (self.suite and it.may_be_held() and not self.tested)
             )
         )
         self.recorder.tape.note("unjudged", *lasting)
