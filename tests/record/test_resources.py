@@ -505,6 +505,27 @@ def test_a_program_keeps_its_descriptors_to_itself(python, write, record):
     assert sum(row["event"].endswith("Connection.__init__") for row in rows) == 40_000
 
 
+def test_finalizers_run_undisturbed_while_python_shuts_down(python, write, record):
+    write(
+        "main.py",
+        """\
+        import encodings, os, sys
+        class Late:
+            def __init__(self):
+                self.file, self.write = open(__file__), os.write
+            def close(self):
+                self.file.close()
+                self.write(1, b"closed ")
+            def __del__(self):
+                self.close()
+        sys.late, encodings.late = Late(), Late()
+        sys.modules_kept = [*sys.modules.values()]  # so Python has to empty each, the recorder's too
+        """,
+    )
+    record(python, "main.py")
+    assert (record.done.stdout, record.done.stderr) == ("closed closed ", "")
+
+
 def test_the_program_sees_no_difference(python, write, record, tmp_path):
     write(
         "main.py",

@@ -21,6 +21,19 @@ def install(recorder: Recorder) -> Rearm:
     return _monitor(recorder, monitoring) if monitoring else _profile(recorder)
 
 
+def remove() -> None:
+    """Python empties our modules as it shuts down, and a hook would then raise in finalizers."""
+    if not (monitoring := getattr(sys, "monitoring", None)):
+        if str(getattr(sys.getprofile(), "__module__", "")).startswith(f"{__package__}."):
+            sys.setprofile(None)
+        return
+    for tool in range(6):
+        if (monitoring.get_tool(tool) or "").startswith("triage"):
+            monitoring.set_events(tool, 0)
+            for event in filter(None, vars(monitoring.events).values()):
+                monitoring.register_callback(tool, event, None)
+
+
 def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
     # 3 and 4 are the ids that no debugger, coverage tool or profiler has a claim on.
     tool = next(tool for tool in (4, 3, 5, 2, 0, 1) if monitoring.get_tool(tool) is None)

@@ -205,6 +205,7 @@ def start(folder: str) -> None:
         return  # A process that outlived the recording has started this one.
     traces = Traces(Recorder(folder, project))
     sys.meta_path.insert(0, traces)
+    atexit.register(hooks.remove)
     atexit.register(traces.exit)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=traces.forked)
