@@ -116,9 +116,10 @@ def saves_attribute(frame: FrameType) -> bool:
 
 
 def enters_result(frame: FrameType) -> bool:
-    """Whether a `with` block takes the result of the call that it is making. Python 3.14 does not show it."""
+    """Whether a `with` block takes the result of the call that it is making."""
     following = frame.f_code.co_code[frame.f_lasti + 2 :: 2].lstrip(b"\0")  # past the call's caches
-    return dis.opname[following[0]] == "BEFORE_WITH"
+    names = [dis.opname[opcode] for opcode in following[:2]]
+    return names[0] == "BEFORE_WITH" or names == ["COPY", "LOAD_SPECIAL"]  # the second from Python 3.14 on
 
 
 def _parameters(code: CodeType) -> tuple[str, ...]:
