@@ -253,19 +253,21 @@ def test_a_worker_may_keep_a_descriptor_to_its_end_but_not_drop_it(tmp_path):
     assert "in Kept.run" not in output
 
 
-def test_a_timer_that_holds_up_the_exit_is_not_its_own_excuse(tmp_path):
+def test_a_waiting_timer_excuses_neither_itself_nor_a_dropped_descriptor(tmp_path):
     shop = """\
         from threading import Timer
         def guard(): Timer(60, int).start()
         def soon(): Timer(0.9, int).start()
+        def drop(): __import__("os").pipe()
         """
     tests = """\
         import shop, threading
         def test_it():
-            shop.guard(), shop.soon()
+            shop.guard(), shop.soon(), shop.drop()
             for each in threading.enumerate()[1:]:
                 threading._register_atexit(each.cancel)  # so that we need not sit them out
         """
     output = project(tmp_path, {"shop.py": shop, "test_shop.py": tests})(*PYTEST, "--triage", code=1)
     assert "shop.py:2: in guard" in output
+    assert "shop.py:4: in drop" in output
     assert "in soon" not in output

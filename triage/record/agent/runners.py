@@ -13,10 +13,11 @@ from functools import wraps
 from typing import Any
 
 from . import hooks
+from .catalogue import DESCRIPTOR
 from .listeners import Listeners
 from .project import Project
 from .recorder import Recorder
-from .resources import shows
+from .resources import Resource, shows
 from .tape import IN_FIXTURE
 
 OUTSIDE = 0
@@ -95,15 +96,15 @@ class Traces:
         stuck = [id(each) for each in running if alone and shows(lambda timer: timer.interval >= 1, each)]
         if unsure := unsure or bool(running):
             self.recorder.tape.note("unjudged", *self.recorder.objects.survivors())
-        # A worker that a test has started uses its pipes and files up to its end.
-        lasting = self.listeners.resources.survivors(
-            lambda it: (
-                (unsure and it.address not in stuck)
-                or it.lasts
-                or (self.suite and it.may_be_held() and not self.tested)
-            )
-        )
-        self.recorder.tape.note("unjudged", *lasting)
+
+        def may_last(it: Resource) -> bool:
+            # Else a timer that happens to be waiting would hide every descriptor that was dropped.
+            dropped = alone and it.kind is DESCRIPTOR and not it.may_be_held()
+            # A worker that a test has started uses its pipes and files up to its end.
+            in_worker = bool(self.suite) and not self.tested and it.may_be_held()
+            return it.lasts or in_worker or (unsure and not dropped and it.address not in stuck)
+
+        self.recorder.tape.note("unjudged", *self.listeners.resources.survivors(may_last))
         self.finish(whole)
 
     def _finalizers_wait(self) -> bool:
