@@ -1,5 +1,6 @@
 """Violations, gathered so that one bug is one entry."""
 
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -44,6 +45,16 @@ class Breach:
     @property
     def english(self) -> str:
         return self.rule.english(self.scope)
+
+    @property
+    def is_told_by_note(self) -> bool:
+        """Whoever meets a pack's rule has never seen it, and is better served by its note."""
+        return bool(self.pack and self.note)
+
+    @property
+    def headline(self) -> str:
+        """What is wrong, in one sentence."""
+        return re.split(r"(?<=\.)\s", self.note)[0] if self.is_told_by_note else self.english
 
     def through(self, origin: Site) -> str:
         return f"{self.event} was called at {origin.place}{origin.function and f' (in {origin.function})'}"
@@ -96,8 +107,7 @@ class Finding:
         """
         main, site, trace = self.main, self.site, trace or self.excerpt.trace
         others = [test for test in self.tests if test != trace]
-        # Whoever meets a pack's rule has never seen it, and is better served by its note.
-        told = main.pack and main.note and site.function
+        told = main.is_told_by_note and site.function
         heading = f"in {site.function}" if told else main.english
         remark = f"{self.excerpt.remark}{f' (in {site.function})' if site.function else ''}"
         lines = [

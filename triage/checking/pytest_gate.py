@@ -12,7 +12,7 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pytest
 
@@ -21,9 +21,6 @@ from triage.checking.settings import project_settings
 from triage.errors import TriageError
 from triage.record import recording
 from triage.text import printable
-
-if TYPE_CHECKING:
-    from triage.checking.findings import Finding
 
 
 def attach(config: pytest.Config) -> None:
@@ -114,10 +111,8 @@ class Crash(NamedTuple):
 class Failure:
     """A test's violations, in the shape that pytest and its plugins expect of a traceback."""
 
-    def __init__(self, first: "Finding") -> None:
-        main, site = first.main, first.site
-        message = re.split(r"(?<=\.)\s", main.note)[0] if main.pack and main.note else main.english
-        self.reprcrash = Crash(printable(site.path), site.line or 0, printable(message))
+    def __init__(self, first: Crash) -> None:
+        self.reprcrash = first
         self.entries: list[str] = []
 
     def __str__(self) -> str:
@@ -206,14 +201,15 @@ class Gate:
         broken: dict[str, Failure] = {}
         for finding in result.findings:
             firsts = {recorded.tests.get(trace, ""): trace for trace in reversed(finding.tests)}
-            shown = ""
+            site, shown = finding.site, ""
+            crash = Crash(printable(site.path), site.line or 0, printable(finding.main.headline))
             for test, trace in reversed(firsts.items()):
                 # A test that has failed already keeps its own reason, and fails once.
                 fails = test in self.reports and not self.reports[test].failed
                 text = result.entry(finding, trace if fails else "")
                 if fails and shown:  # One line of a library can fail hundreds of tests.
                     text = text.partition("\n")[0] + "\n" + printable(f"  trace {trace}, as in {shown}")
-                (broken.setdefault(test, Failure(finding)).entries if fails else self.lines).append(text)
+                (broken.setdefault(test, Failure(crash)).entries if fails else self.lines).append(text)
                 shown = shown or trace
         self.lines += map(printable, result.faults)
         if self.lines or (self.rules and not result.checked):
