@@ -19,8 +19,8 @@ from benchmarks.lists import abstracts
 from benchmarks.sessions import keeps_protocol
 from triage.arrays import Bools
 from triage.ranking import gaussian
-from triage.ranking.scaling import logit
-from triage.review.model import Model
+from triage.review.models import model_for
+from triage.scaling import logit
 
 ROOT = Path(__file__).resolve().parents[1]
 PAIRS = ("response", "precedence")
@@ -127,7 +127,7 @@ def _against_exact(session: Path, answers: int) -> Iterator[Row]:
     truth = odds > np.quantile(odds, 1 - 0.2 * answers / len(rules))
 
     def play() -> tuple[float, float]:
-        learner = Model(contents, contents.about.settings).learner
+        learner = model_for(contents, contents.about.settings).learner
         rows, found, errors = np.empty(0, int), [], []
         while len(rows) < answers:
             probability = learner.learn(rows, truth[rows])

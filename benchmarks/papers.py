@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.harness import SHARED, Row, made_log, seconds, triage, yardstick
 from triage.evaluation.cases import case_at
 from triage.evaluation.replay import replay
-from triage.papers import rankers
-from triage.papers.measures import measures
-from triage.papers.rankers.names import LEARNERS
+from triage.evidence.measures import measures
+from triage.ranking.published import rankers
+from triage.ranking.published.rankers.names import LEARNERS
 from triage.traces.read import read_log
 
 

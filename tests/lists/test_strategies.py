@@ -6,8 +6,8 @@ import pytest
 import triage
 from triage.errors import TriageError
 from triage.lists.table import Table
-from triage.papers import strategies
 from triage.ranking import choose
+from triage.ranking.published import strategies
 
 
 @pytest.fixture(scope="module")

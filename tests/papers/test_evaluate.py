@@ -11,7 +11,7 @@ from triage.evaluation.corpus import read_corpus
 from triage.evaluation.metrics import METRICS, metrics, over_tasks
 from triage.papers import findings, protocol
 from triage.papers.protocol import FOREST, Results, Trial
-from triage.papers.rankers import ensembles, scoring
+from triage.ranking.published.rankers import ensembles, scoring
 
 
 @pytest.fixture(scope="module")

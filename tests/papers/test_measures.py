@@ -3,9 +3,9 @@ import csv
 import numpy as np
 import pytest
 
+from triage.evidence import measures as module
+from triage.evidence.measures import count_windows, measures
 from triage.mining.units import units
-from triage.papers import measures as module
-from triage.papers.measures import count_windows, measures
 from triage.rules.kinds import KINDS
 from triage.traces.log import Log, Result
 

@@ -6,11 +6,11 @@ import pytest
 
 from triage.arrays import pack, unpack
 from triage.errors import TriageError
-from triage.papers import rankers
-from triage.papers.rankers import ensembles, fusions, scoring
-from triage.papers.rankers.lists import Lists, average_precision, best_first
-from triage.papers.rankers.names import COLUMNS, FUSIONS, LEARNERS, MEASURES
 from triage.ranking import trees
+from triage.ranking.published import rankers
+from triage.ranking.published.rankers import ensembles, fusions, scoring
+from triage.ranking.published.rankers.lists import Lists, average_precision, best_first
+from triage.ranking.published.rankers.names import COLUMNS, FUSIONS, LEARNERS, MEASURES
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -11,9 +11,9 @@ from triage.evaluation import cases, summary, training
 from triage.evaluation.corpus import read_corpus
 from triage.evaluation.replay import Replay, replay
 from triage.evaluation.tasks import read_labels
-from triage.papers import rankers
 from triage.papers.examples import examples
-from triage.papers.stop_rules import RULES
+from triage.ranking.published import rankers
+from triage.stopping.published import RULES
 
 
 @pytest.fixture

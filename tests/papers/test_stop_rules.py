@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from triage.papers.stop_rules import RULES
+from triage.stopping.published import RULES
 from triage.stopping.state import Estimate, State
 
 

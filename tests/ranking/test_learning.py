@@ -6,7 +6,7 @@ import pytest
 
 import triage
 from triage.ranking import gaussian
-from triage.review.model import Model
+from triage.review.models import model_for
 from triage.rules.nesting import callers
 from triage.session.contents import About, Contents
 from triage.session.ranked import Ranked
@@ -59,7 +59,9 @@ def test_spelling_does_not_change_the_ranking(services):
 
 
 def model_of(rules, prior):
-    return Model(Contents(About(Settings(), triage.Reading()), Ranked(rules, prior), list, list), Settings())
+    return model_for(
+        Contents(About(Settings(), triage.Reading()), Ranked(rules, prior), list, list), Settings()
+    )
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from textual import events
 
 from triage.review import start
 from triage.review.loop import Review
-from triage.review.model import Model
+from triage.review.models import Model
 from triage.stopping.state import Estimate
 from triage.tui.app import ReviewApp
 

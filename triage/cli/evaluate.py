@@ -84,7 +84,7 @@ def command(
 
 
 def _chosen(rankers: str | None) -> list[str]:
-    from triage.papers.rankers import NAMES, canonical
+    from triage.ranking.published.rankers import NAMES, canonical
 
     if rankers:
         return [name if name == "default" else canonical(name) for name in map(str.strip, rankers.split(","))]

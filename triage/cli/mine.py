@@ -47,7 +47,7 @@ def command(
     from triage.mining.facts import guaranteed
     from triage.ranking.prior import resolve
     from triage.review import prepare
-    from triage.review.model import prior_probability
+    from triage.review.prepare import prior_probability
     from triage.session.contents import About
     from triage.session.settings import Settings
     from triage.traces.read import settled
@@ -60,7 +60,7 @@ def command(
         probability = prior_probability(chosen, rules, found.sample)
         columns = {}
         if measures:
-            from triage.papers.measures import measures as measure
+            from triage.evidence.measures import measures as measure
 
             pairs = rules.kind, rules.first, rules.then, rules.scope
             columns = dict(measure(found.sample, *pairs, normalised=normalised))

@@ -10,8 +10,8 @@ from triage import progress
 from triage.arrays import Floats, Ints
 from triage.errors import TriageError
 from triage.evaluation.tasks import Task, read_task, task_folders
-from triage.papers.rankers.scoring import matrix
-from triage.review.model import ranker_evidence
+from triage.ranking.published.rankers.scoring import matrix
+from triage.review.prepare import ranker_evidence
 
 
 @dataclass(frozen=True)

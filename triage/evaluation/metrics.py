@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from triage.arrays import Bools, Floats
-from triage.papers.rankers.lists import average_precision
+from triage.ranking.published.rankers.lists import average_precision
 
 TOPS = (5, 10, 15, 20)
 PERCENTS = (50, 75, 90, 100)

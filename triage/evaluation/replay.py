@@ -10,9 +10,8 @@ from triage import progress
 from triage.arrays import Bools
 from triage.errors import TriageError
 from triage.evaluation.metrics import needed
-from triage.papers import stop_rules
 from triage.review.loop import Review
-from triage.stopping import recheck
+from triage.stopping import published, recheck
 
 HIGH_RECALL = 0.95
 
@@ -62,7 +61,7 @@ def replay(review: Review, truth: Bools, *, flip: float = 0, compare_stops: bool
     # Seeded apart, so that the slips are unrelated to a random start, and to those of other tasks.
     verdicts = real ^ (np.random.default_rng([settings.seed, len(truth)]).random(len(truth)) < flip)
     rules = {settings.stop_rule: lambda _: review.forecast.stop} | {
-        name: rule for name, rule in stop_rules.RULES.items() if compare_stops and name != settings.stop_rule
+        name: rule for name, rule in published.RULES.items() if compare_stops and name != settings.stop_rule
     }
     goal = needed(true, max(settings.target, HIGH_RECALL))
     found: list[int] = []

@@ -17,7 +17,7 @@ from triage.ranking import default
 from triage.ranking.prior import Prior, shipped
 from triage.ranking.weights import Examples
 from triage.review import start
-from triage.review.model import ranker_evidence
+from triage.review.prepare import ranker_evidence
 
 
 def train(sources: Iterable[str | PathLike[str] | Task], ranker: str = "default") -> Prior:
@@ -36,7 +36,7 @@ def train(sources: Iterable[str | PathLike[str] | Task], ranker: str = "default"
     if ranker == "default":
         refining = all(map(_is_session, given))
         return Prior(ranker, default.fit(examples, WEIGHED, shipped().arrays if refining else None))
-    from triage.papers import rankers
+    from triage.ranking.published import rankers
 
     return Prior(rankers.canonical(ranker), rankers.fit(ranker, [one[:2] for one in examples]))
 

@@ -1,1 +1,1 @@
-"""All that only reproduces the two papers: their methods, and the experiment of Cao et al."""
+"""The ranking experiment of Cao et al. (2018), with its tables and plots."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from triage.arrays import pack
 from triage.evaluation.corpus import Corpus, read_corpus
-from triage.papers.rankers import EXAMPLES
+from triage.ranking.published.rankers import EXAMPLES
 
 
 def examples(corpus: Corpus) -> bytes:

@@ -9,8 +9,8 @@ from scipy.stats import rankdata, wilcoxon
 from triage.arrays import Floats
 from triage.evaluation.metrics import BETTER, METRICS, over_tasks
 from triage.papers.protocol import FOREST, Results, Trial
-from triage.papers.rankers.names import COLUMNS, FUSIONS, LEARNERS, MEASURES
 from triage.papers.sheet import Cell, Sheet
+from triage.ranking.published.rankers.names import COLUMNS, FUSIONS, LEARNERS, MEASURES
 
 _HEADLINE = ("MAP", "Success@10", "Effort@90")
 

@@ -14,8 +14,8 @@ from triage.errors import TriageError
 from triage.evaluation import training
 from triage.evaluation.corpus import Corpus
 from triage.evaluation.metrics import METRICS, metrics
-from triage.papers.rankers import scoring
-from triage.papers.rankers.lists import best_first
+from triage.ranking.published.rankers import scoring
+from triage.ranking.published.rankers.lists import best_first
 
 FOREST = "random-forest"
 FOLDS = (2, 3, 5, 7, 10)

@@ -26,7 +26,7 @@ def learner(
         from triage.ranking.text import TextLearner
 
         return TextLearner(documents, numbers, prior, seed)
-    from triage.papers.svm import LinearSVM
+    from triage.ranking.published.svm import LinearSVM
 
     return LinearSVM(documents, numbers, prior, seed, undersample=name == "svm-undersample")
 
@@ -35,7 +35,7 @@ def strategy(
     name: str, start: str, keywords: Sequence[str], *, documents: Sequence[str], seed: int, learner: Learner
 ) -> Callable[[State], Floats]:
     """Each candidate's priority: the undecided one where it is highest is asked next."""
-    from triage.papers import strategies
+    from triage.ranking.published import strategies
 
     _check("strategy", name, STRATEGIES)
     _check("start", start, STARTS)

@@ -10,8 +10,8 @@ import numpy as np
 
 from triage.arrays import Arrays, Evidence, Floats, are_moderate, column
 from triage.ranking import forest, pairs, trees, weights
-from triage.ranking.scaling import logit, sigmoid
 from triage.ranking.weights import Examples, Expected
+from triage.scaling import logit, sigmoid
 
 SHARPNESS = 1.2
 """Averaging, over trees or over a posterior, makes log-odds too timid by this factor on held-out tasks."""

@@ -13,8 +13,8 @@ from triage.ranking.default import SHARPNESS
 from triage.ranking.kernel import Kernel, Sample
 from triage.ranking.learner import unchanged
 from triage.ranking.posterior import Posterior, shrink
-from triage.ranking.scaling import logit, sigmoid
 from triage.ranking.summary import Summary
+from triage.scaling import logit, sigmoid
 
 LIKELIEST = 4800
 STAND_INS = 200

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from triage.arrays import Bools, Evidence, Floats
-from triage.ranking.scaling import logit, sigmoid
+from triage.scaling import logit, sigmoid
 
 SIGNS = {
     # A call made inside another is that one's business; calls side by side are the client's.

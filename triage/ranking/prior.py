@@ -45,7 +45,7 @@ class Prior:
             return np.full(len(next(iter(evidence.values()))), FLAT)
         if self.ranker == "default":
             return default.probability(self.arrays, evidence)
-        from triage.papers import rankers
+        from triage.ranking.published import rankers
 
         return rankers.probability(self.ranker, self.arrays, evidence)
 
@@ -75,14 +75,14 @@ class Prior:
 def _is_sound(ranker: str, arrays: Arrays) -> bool:
     if ranker in ("default", "flat"):
         return ranker == "flat" or default.is_sound(arrays)
-    from triage.papers import rankers
+    from triage.ranking.published import rankers
 
     return rankers.is_sound(ranker, arrays)
 
 
 def named(ranker: str) -> Prior:
     """One of the ranking paper's rankers, ready to use."""
-    from triage.papers import rankers
+    from triage.ranking.published import rankers
 
     return Prior(rankers.canonical(ranker), rankers.ready(ranker))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from triage.arrays import Arrays, Evidence, Reason
 from triage.ranking import default
-from triage.ranking.scaling import logit
+from triage.scaling import logit
 
 NOTABLE = 0.15
 """The least change in log-odds that is worth a phrase."""

@@ -15,7 +15,7 @@ from triage.arrays import Bools, Evidence, Floats, Ints
 from triage.ranking import features
 from triage.ranking.learner import unchanged
 from triage.ranking.posterior import Posterior, shrink
-from triage.ranking.scaling import logit, sigmoid
+from triage.scaling import logit, sigmoid
 
 PREVALENCE = 0.1
 VARIANCE = 4.0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triage.arrays import Arrays, Bools, Evidence, Floats, Ints, column
-from triage.ranking.scaling import sigmoid
+from triage.scaling import sigmoid
 
 SHAPES = ("any", "owed", "needed", "forbidden", "repeated", "paired")
 """Each is also a column of the evidence, but for the first."""

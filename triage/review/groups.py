@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from triage.ranking.worth import MOST_MEMBERS, WORTH_SHOWING
+from triage.ranking.worth import MOST_MEMBERS
 from triage.review.state import ReviewState
 from triage.review.views import Candidate, Question
 
@@ -20,14 +20,11 @@ def is_open(state: ReviewState, reviewer: str, row: int) -> bool:
 def members(state: ReviewState, reviewer: str, row: int) -> list[int]:
     """The other rules to ask with this one, the likeliest first."""
     forecast, unsettled = state.forecast, state.verdicts.unsettled
-    same = np.flatnonzero(forecast.fact == forecast.fact[row])
-    same = same[np.argsort(-forecast.probability[same], kind="stable")]
     if row in unsettled:
-        same = same[np.isin(same, list(unsettled))]
-    elif forecast.shown is not None:
-        same = same[forecast.shown[same]]
+        same = np.intersect1d(np.flatnonzero(forecast.fact == forecast.fact[row]), list(unsettled))
     else:
-        same = same[forecast.probability[same] >= WORTH_SHOWING * forecast.probability[row]]
+        same = np.flatnonzero(state.model.asked_with(forecast, row))
+    same = same[np.argsort(-forecast.probability[same], kind="stable")]
     return [other for other in same.tolist() if other != row and is_open(state, reviewer, other)][
         : MOST_MEMBERS - 1
     ]

@@ -18,7 +18,7 @@ from triage.errors import TriageError
 from triage.export.outcome import Outcome, Point
 from triage.lists.table import Decision
 from triage.review import browse, explanation, groups, queue, results, revise, rounds, wording
-from triage.review.model import Forecast
+from triage.review.models import Forecast
 from triage.review.state import ReviewState
 from triage.review.views import Answer, Candidate, Mode, Progress, Question, Round, Step
 from triage.rules.calls import SCOPES, Scope

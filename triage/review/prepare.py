@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from triage import progress
-from triage.arrays import Ints
+from triage.arrays import Evidence, Floats, Ints
 from triage.errors import TriageError
 from triage.evidence.gather import with_evidence
+from triage.evidence.measures import measures
 from triage.mining.candidates import listed, mined, pairs_of
 from triage.mining.rule_list import RuleList
 from triage.mining.sample import sample
@@ -18,7 +19,6 @@ from triage.mining.tally import GLIMPSE, Tally, tally, tally_log
 from triage.ranking.prior import Prior
 from triage.ranking.worth import Slips
 from triage.review import settled
-from triage.review.model import prior_probability
 from triage.rules.calls import SCOPES
 from triage.rules.listed import Listed
 from triage.rules.slips import caught, weights
@@ -68,6 +68,17 @@ def mine(
     return counts, with_evidence(
         rules, counts, asks_order, code, settled.resource_classes() if is_python else ()
     )
+
+
+def ranker_evidence(needs_measures: bool, rules: RuleList, log: Log) -> Evidence:
+    """What a ranker reads of each rule: our evidence, or the ranking paper's measures."""
+    return (
+        measures(log, rules.kind, rules.first, rules.then, rules.scope) if needs_measures else rules.evidence
+    )
+
+
+def prior_probability(prior: Prior, rules: RuleList, log: Log) -> Floats:
+    return prior.probability(ranker_evidence(prior.needs_measures, rules, log))
 
 
 def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | None = None) -> Contents:

@@ -40,9 +40,7 @@ def progress(state: ReviewState, reviewer: str) -> Progress:
     accepted = answered_yes - sum(sides) + len(state.implied)
     # The model counts a first vote as a find. Until it is confirmed, it is among the remaining.
     unconfirmed = forecast.state.found - accepted
-    waiting = unconfirmed
-    if forecast.shown is not None:
-        waiting = forecast.finds - len({*forecast.fact[state.settled(True)].tolist()})
+    waiting = forecast.finds - state.model.count_finds(forecast, state.settled(True), len(state.implied))
     return Progress(
         candidates=len(state.contents),
         answered=len(verdicts.answers),
@@ -113,7 +111,7 @@ def outcome(state: ReviewState, now: Progress) -> Outcome:
         answered=now.answered,
         target=now.target,
         estimate=Estimate(now.facts_remaining, now.facts_low, now.facts_high),
-        facts=now.facts if contents.slips else None,
+        facts=now.facts if state.model.find_noun else None,
         stop=now.stop,
         grounds=grounds,
         answers_by=answers_by(state),

@@ -8,8 +8,7 @@ from triage.errors import TriageError
 from triage.evidence.gather import with_evidence
 from triage.mining.candidates import listed, pairs_of
 from triage.mining.tally import tally_log
-from triage.review.model import prior_probability
-from triage.review.prepare import slips_of
+from triage.review.prepare import prior_probability, slips_of
 from triage.rules import objects
 from triage.rules.calls import SCOPES, Scope
 from triage.rules.kinds import KIND

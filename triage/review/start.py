@@ -17,7 +17,7 @@ from triage.mining.rule_list import RuleList
 from triage.ranking.prior import Prior, resolve
 from triage.review import prepare
 from triage.review.loop import Review
-from triage.review.model import Model
+from triage.review.models import model_for
 from triage.review.state import ReviewState
 from triage.rules.files import as_candidates, read_rule_file
 from triage.session import inputs
@@ -102,7 +102,7 @@ def create(
         notes += prepare.notes(counts.summary, counts)
 
     # Settings that the model refuses must not leave a session behind, so it is built first.
-    model = Model(contents, about.settings)
+    model = model_for(contents, about.settings)
     progress.report("Saving the session")
     entries = _imported(offered) if isinstance(offered, Table) else []
     file = SessionFile.create(session, contents.parts(), entries)

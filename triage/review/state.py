@@ -13,7 +13,7 @@ from triage.arrays import Bools, Ints
 from triage.errors import TriageError
 from triage.mining.rule_list import described
 from triage.review import revise
-from triage.review.model import Forecast, Model
+from triage.review.models import Forecast, Model, model_for
 from triage.review.views import Candidate, Mode, Verdict
 from triage.rules.calls import SCOPES, Scope
 from triage.rules.evaluator import evaluate
@@ -82,7 +82,7 @@ class ReviewState:
     def model(self) -> Model:
         settings = self.verdicts.settings
         if self._model is None or self._model[0] != settings:
-            self._model = settings, Model(self.contents, settings)
+            self._model = settings, model_for(self.contents, settings)
         return self._model[1]
 
     def learn(self) -> Forecast:

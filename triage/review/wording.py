@@ -14,14 +14,14 @@ _DONE = {"accept": "Accepted", "reject": "Rejected", "skip": "Skipped", "note": 
 
 
 def recommendation(now: Progress, state: ReviewState) -> str:
-    contents, low, high = state.contents, now.facts_low, now.facts_high
+    model, low, high = state.model, now.facts_low, now.facts_high
     more = min(max(round(now.facts_remaining), low), high)
     rest = f"probably {more:,} more" if more else "probably no more" if now.facts else "probably none"
-    found = counted(now.facts, "fact") if contents.slips else f"{now.facts:,}"
+    found = counted(now.facts, model.find_noun) if model.find_noun else f"{now.facts:,}"
     facts = [f"{found} found", f"{rest} ({low:,} to {high:,})"]
     unasked = int(state.forecast.askable.sum())
     if not unasked and not now.waiting:
-        facts[1] = "nothing else could catch more" if contents.slips else "every candidate has a verdict"
+        facts[1] = model.nothing_left
     elif unasked and now.next_cost > unasked:
         facts.append(
             f"the next may take all {unasked:,} that are left" if unasked > 1 else "1 is left to ask"
@@ -30,11 +30,11 @@ def recommendation(now: Progress, state: ReviewState) -> str:
         cost = max(1, int(float(f"{round(now.next_cost):.2g}")))
         time = f" ({duration(cost * now.seconds_per_answer)})" if now.seconds_per_answer else ""
         facts.append(f"the next would take about {counted(cost, 'answer')}{time}")
-    if now.enough and more and unasked and contents.slips:
-        facts[1] += ", which would catch little more for their answers"
+    if now.enough and more and unasked:
+        facts[1] += model.not_worth_asking
     if now.waiting:
         facts.append(f"{now.waiting:,} still {'needs' if now.waiting == 1 else 'need'} another vote")
-    covered = "listed" if contents.about.listing else "mined"
+    covered = "listed" if state.contents.about.listing else "mined"
     advice = "You can stop" if now.stop else "Only votes are missing" if now.enough else "Keep going"
     return f"{advice}: {'; '.join(facts)}. The estimate covers the {covered} candidates only."
 
@@ -105,7 +105,7 @@ def position(state: ReviewState, candidate: Candidate) -> str:
     forecast = state.forecast
     if not forecast.undecided[candidate.row]:
         return f"Not asked, since every object is made before it is used.{note}"
-    if not forecast.askable[candidate.row] and (forecast.shown is None or not forecast.shown[candidate.row]):
+    if not forecast.shown[candidate.row]:
         return f"Not asked: {candidate.probability:.0%} likely, and adds nothing to other rules.{note}"
     ahead = int((forecast.askable & (forecast.priority > forecast.priority[candidate.row])).sum())
     said = "Skipped" if candidate.verdict == "skip" else "Not answered yet"

@@ -70,7 +70,7 @@ class Contents:
         prior: Callable[[], Prior],
         whole: Callable[[], Log | None] = lambda: None,
     ) -> None:
-        self.about, self._ranked = about, ranked
+        self.about, self.held = about, ranked
         self.candidates: Candidates = ranked.rules if isinstance(ranked, Ranked) else ranked
         self.rules = ranked.rules if isinstance(ranked, Ranked) else None
         self.table = ranked if isinstance(ranked, Table) else None
@@ -86,15 +86,15 @@ class Contents:
     def parts(self) -> dict[str, bytes]:
         """What `read` reads. The shipped prior is not stored."""
         about = {"about": self.about.to_bytes()}
-        if isinstance(self._ranked, Table):
-            return about | {"table": tables.to_bytes(self._ranked)}
+        if isinstance(self.held, Table):
+            return about | {"table": tables.to_bytes(self.held)}
         assert self.log is not None
         prior = b"" if self.prior is resolve(None) else self.prior.to_bytes()
         logs = {
             "log": edit.to_bytes(self.log),
             "whole": edit.to_bytes(whole) if (whole := self.whole) else b"",
         }
-        return about | logs | {"rules": self._ranked.to_bytes(), "prior": prior}
+        return about | logs | {"rules": self.held.to_bytes(), "prior": prior}
 
     @classmethod
     def read(cls, file: SessionFile, *, mined_only: bool = False) -> "Contents":

@@ -10,8 +10,8 @@ from itertools import pairwise, takewhile
 import numpy as np
 
 from triage.arrays import Arrays, Floats
-from triage.papers.rankers.lists import Lists
-from triage.ranking.scaling import sigmoid
+from triage.ranking.published.rankers.lists import Lists
+from triage.scaling import sigmoid
 
 HIDDEN = (10, 10)
 STEPS = 600

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from triage.arrays import Arrays, Bools, Evidence, Floats
-from triage.papers.rankers import ensembles, fusions, networks
-from triage.papers.rankers.lists import Lists
-from triage.papers.rankers.names import COLUMNS, MEASURES
 from triage.ranking import trees
-from triage.ranking.scaling import bounded, min_max
+from triage.ranking.published.rankers import ensembles, fusions, networks
+from triage.ranking.published.rankers.lists import Lists
+from triage.ranking.published.rankers.names import COLUMNS, MEASURES
+from triage.scaling import bounded, min_max
 
 # Each learner, and the module that evaluates and checks what it makes.
 _LEARNERS = {

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from triage.ranking.scaling import logistic_fit, logit, sigmoid
+from triage.errors import TriageError
+from triage.scaling import logistic_fit, logit, sigmoid
 from triage.stopping.audit import fewest_fatal_misses
 from triage.stopping.recheck import knee_of
 from triage.stopping.state import State, StopRule
@@ -87,3 +88,9 @@ RULES: dict[str, StopRule] = {
     "semi": semi,
     "hypergeometric": hypergeometric,
 }
+
+
+def stop_rule(name: str, *, default: StopRule) -> StopRule:
+    if name != "default" and name not in RULES:
+        raise TriageError(f"no stop rule is called {name!r}: choose from default, {', '.join(RULES)}")
+    return RULES.get(name, default)

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from triage.arrays import Bools, Evidence, Floats, Ints
 from triage.ranking import features
-from triage.ranking.scaling import sigmoid
+from triage.scaling import sigmoid
 
 FOLDS = 10
 # An SVM gives no probability. This slope puts its margins at 5% and 95%, and its boundary at a half.

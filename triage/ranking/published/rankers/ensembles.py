@@ -11,8 +11,8 @@ import numpy as np
 
 from triage.arrays import Arrays, Floats
 from triage.errors import TriageError
-from triage.papers.rankers.lists import Lists
 from triage.ranking import trees
+from triage.ranking.published.rankers.lists import Lists
 
 TREES = 100
 LEAVES = 10

@@ -7,10 +7,10 @@ import numpy as np
 
 from triage import progress
 from triage.arrays import Arrays, Bools, Evidence, Floats, are_moderate, unpack
-from triage.papers.rankers import scoring
-from triage.papers.rankers.lists import instructive
-from triage.papers.rankers.names import NAMES, canonical
-from triage.ranking.scaling import logistic_fit, sigmoid
+from triage.ranking.published.rankers import scoring
+from triage.ranking.published.rankers.lists import instructive
+from triage.ranking.published.rankers.names import NAMES, canonical
+from triage.scaling import logistic_fit, sigmoid
 
 __all__ = ["EXAMPLES", "NAMES", "canonical", "fit", "is_sound", "probability", "ready"]
 

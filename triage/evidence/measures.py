@@ -7,9 +7,9 @@ import numpy as np
 from triage import progress
 from triage.arrays import Evidence, Floats, Ints, find, ranges
 from triage.mining.units import Units, units
-from triage.ranking.scaling import min_max
 from triage.rules.calls import SCOPES
 from triage.rules.kinds import KIND
+from triage.scaling import min_max
 from triage.traces.log import Log
 
 WINDOW = 5
