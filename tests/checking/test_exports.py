@@ -97,7 +97,7 @@ def test_graphs_leave_out_implied_edges():
     assert WRITERS["dot"](rules).count(" -> ") == 3
 
 
-@pytest.mark.parametrize("form", WRITERS)
+@pytest.mark.parametrize("form", sorted(WRITERS.keys() - {"toml"}))
 def test_an_earlier_export_may_be_replaced(tmp_path, form):
     (tmp_path / "old.txt").write_bytes(WRITERS[form](RULES).encode())
     require_replaceable(tmp_path / "old.txt", [])

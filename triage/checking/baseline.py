@@ -1,6 +1,5 @@
 """Recording the violations that a log has as known."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +9,10 @@ from triage.checking.check import Judge
 from triage.checking.checkout import Checkout
 from triage.checking.known import Spot, counted_known
 from triage.checking.names import classes_meant
-from triage.checking.rulebook import with_packs
 from triage.errors import TriageError
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import as_json
-from triage.rules import toml_file
-from triage.rules.files import FORMAT, heading
+from triage.rules.files import FORMAT, is_toml
 from triage.rules.listed import VERSION, Known, Listed, from_fields, parse_json
 from triage.traces.log import Log
 
@@ -58,15 +55,14 @@ def refreshed(
     return fresh
 
 
-def with_replaced_known(path: Path, rules: Sequence[Listed]) -> str:
-    """The file's text with these rules' known violations. They are its own rules, in its own order."""
-    text = InputFile(path).text()
-    if path.suffix.lower() == ".toml" or text.startswith(heading("toml")):
-        changed = toml_file.replace_known(text, rules)
-        book = toml_file.read(changed, str(path))
-        if [one.known for one in with_packs(book, book.packs).listed] != _by_id(rules):
-            raise TriageError(f"{path}: write its known violations as [[known]] entries, or remove them")
-        return changed
+def with_replaced_known(path: Path, rules: Sequence[Listed]) -> bytes:
+    """Return the file with these rules' known violations. They are its own rules, in its own order."""
+    source = InputFile(path)
+    text = source.text()
+    if is_toml(source):
+        from triage.rules import toml_edit
+
+        return source.as_stored(toml_edit.with_known(text, rules, str(path)))
     document = parse_json(text, str(path)) if text.lstrip().startswith("{") else {}
     if document.get("format") != FORMAT:
         raise TriageError(f"{path}: only a toml or json file of rules can be changed; export one of those")
@@ -74,11 +70,4 @@ def with_replaced_known(path: Path, rules: Sequence[Listed]) -> str:
     for entry in document["rules"]:
         known = {key for _ in from_fields(entry, str(path)).members() for key in next(members).known}
         entry["known"] = [key.fields() for key in sorted(known)]
-    return as_json(document | {"version": VERSION}, 2) + "\n"
-
-
-def _by_id(rules: Sequence[Listed]) -> list[set[Known]]:
-    known = defaultdict[str, set[Known]](set)
-    for one in rules:
-        known[one.rule.id] |= one.known
-    return [known[one.rule.id] for one in rules]
+    return source.as_stored(as_json(document | {"version": VERSION}, 2) + "\n")

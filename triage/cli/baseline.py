@@ -44,6 +44,6 @@ def command(rules: Path, traces: tuple[Path, ...], prune: bool, exempt_tests: bo
         if lost := marks.values(log, "lost"):
             raise TriageError(f"{traces[0]}: the recording lacks calls, in {min(lost)}; record it again")
         after = refreshed(before, log, rules, prune=prune, exempt_tests=exempt_tests)
-        save(rules, [with_replaced_known(rules, after).encode()])
+        save(rules, [with_replaced_known(rules, after)])
     was, now = (sum(known.times or 1 for one in each for known in one.known) for each in (before, after))
     say(f"{rules} has {counted(now, 'known violation')}, and had {was:,}.")

@@ -1,6 +1,6 @@
 """What a review found, as the plain records that every export and the report are written from."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -79,6 +79,8 @@ class Outcome:
     """Only the report asks for it, so it may replay the review."""
 
     rules: Sequence[AcceptedRule] = ()
+    ever_answered: Collection[str] = ()
+    """The ids that somebody has accepted or rejected, even if that was undone."""
     log: Log | None = None
     """The traces that the session holds."""
     reading: Reading = field(default_factory=Reading)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from triage.errors import TriageError
@@ -10,8 +11,9 @@ from triage.export.baseline import baseline
 from triage.export.markup import markdown_code, markdown_table, markdown_text
 from triage.export.outcome import AcceptedRule, Outcome
 from triage.io.spreadsheet import as_csv, as_json
-from triage.rules import notations, toml_file
-from triage.rules.files import FORMAT, heading
+from triage.rules import notations, toml_file, toml_stamps
+from triage.rules.files import FORMAT, heading, read_rule_file
+from triage.rules.implication import essential
 from triage.rules.listed import VERSION, Known, Listed, rule_fields
 from triage.rules.notations import declare_name
 from triage.text import counted, printable
@@ -89,14 +91,19 @@ def _csv(rules: Sequence[Exported]) -> str:
     return as_csv([columns, *map(row, rules)])
 
 
-def _toml(rules: Sequence[Exported], reading: dict[str, Any] | None = None, packs_line: str = "") -> str:
-    """Without the implied rules: whatever breaks one of them breaks a rule that is there."""
-    listed = [
+def _listed(rules: Sequence[Exported]) -> list[Listed]:
+    """Return what a toml file holds: no implied rule, since whatever breaks one breaks another too."""
+    return [
         Listed(one.rule, one.scope, known, note=one.note, classes=classes)
         for one, known, classes in rules
         if not one.premises
     ]
-    return f"{heading('toml')}\n{toml_file.write(listed, reading, packs_line)}"
+
+
+def _toml(rules: Sequence[Exported], reading: dict[str, Any] | None = None, packs_line: str = "") -> str:
+    listed = _listed(rules)
+    text = f"{heading('toml')}\n{toml_file.write(listed, reading, packs_line)}"
+    return toml_stamps.written(text, toml_stamps.of_rules(listed))
 
 
 def _json(rules: Sequence[Exported], reading: dict[str, Any] | None = None) -> str:
@@ -155,20 +162,24 @@ FOR_CHECKING = ("toml", "csv", "json", "ltl", "decl")
 OFFER = '# packs = ["stdlib"]  # also finds files, sockets, processes and the like that are left open'
 
 
-def render(outcome: Outcome, form: str, packs: Sequence[str] = ()) -> tuple[str, list[str]]:
-    """The export, and what its author should know of it. `packs` are those of the file that it replaces."""
+def _exported(outcome: Outcome, warn: Callable[[str], None]) -> list[Exported]:
+    pairs = zip(outcome.rules, baseline(outcome, warn), strict=True)
+    exported = (Exported(one, listed.known, listed.classes) for one, listed in pairs)
+    return sorted(exported, key=lambda one: one.accepted.rule)
+
+
+def _reading(outcome: Outcome, rules: Sequence[Exported]) -> dict[str, Any]:
+    return outcome.reading.saved({name for one in rules for name in one.accepted.rule.events})
+
+
+def render(outcome: Outcome, form: str) -> tuple[str, list[str]]:
+    """Return a new export, and what its author should know of it."""
     if form not in WRITERS:
         raise TriageError(f"{outcome.name}: rules cannot be written as {form}; use {', '.join(WRITERS)}")
     warnings: list[str] = []
-    pairs = zip(outcome.rules, baseline(outcome, warnings.append), strict=True)
-    exported = (Exported(one, listed.known, listed.classes) for one, listed in pairs)
-    rules = sorted(exported, key=lambda one: one.accepted.rule)
-    reading = outcome.reading.saved({name for one in rules for name in one.accepted.rule.events})
-    packs_line = ""
-    if form == "toml" and packs:
-        packs_line = f"packs = {as_json([*packs])}"
-        warnings.append("Kept `packs`. Record their known violations again with `triage baseline`.")
-    elif form == "toml" and outcome.log and any(".py:" in site for site in outcome.log.sites):
+    rules = _exported(outcome, warnings.append)
+    reading, packs_line = _reading(outcome, rules), ""
+    if form == "toml" and outcome.log and any(".py:" in site for site in outcome.log.sites):
         packs_line = OFFER
         warnings.append("To check the standard library's resources too, remove the # before `packs`.")
     elif reading and form in ("csv", "ltl", "decl"):
@@ -182,15 +193,59 @@ def render(outcome: Outcome, form: str, packs: Sequence[str] = ()) -> tuple[str,
     return writers[form](rules), [*_remarks(rules, form), *warnings]
 
 
+def updated(outcome: Outcome, text: str, origin: str) -> tuple[str, list[str]]:
+    """Return a toml file of rules with the session's changes in it, and what its author should know."""
+    from triage.rules.toml_edit import Update
+
+    warnings: list[str] = []
+    rules = _exported(outcome, warnings.append)
+    withdrawn = {*outcome.ever_answered} - {one.rule.id for one in outcome.rules}
+    update = Update(text, origin, _listed(rules), withdrawn)
+    new = {one.rule for one in update.added}
+    added = [one for one in rules if not new.isdisjoint(one.accepted.rule.members())]
+    remarks = [*_remarks(added, "toml"), *warnings]
+    for listed, what in [
+        (update.removed, "Removed {} that the session no longer accepts:"),
+        (update.disputed, "Kept {} that you wrote, and that the session does not accept:"),
+        (update.left_out, "Left out {} that you deleted or changed in the file:"),
+    ]:
+        if listed:
+            names = [one.rule.english(one.scope) for one in listed]
+            remarks += [what.format(counted(len(names), "rule")), *_first_few(names)]
+    return update.text(_reading(outcome, added)), remarks
+
+
+def require_no_other_rules(outcome: Outcome, path: Path) -> None:
+    """Refuse to replace a file that holds rules from elsewhere, which only a toml file would keep."""
+    try:
+        book = read_rule_file(path)
+    except TriageError:
+        return
+    own = {*outcome.ever_answered, *(one.rule.id for one in outcome.rules)}
+    for rule, _ in essential((one.rule, one.scope or "trace") for one in (book.listed if book else ())):
+        if rule.id not in own:
+            raise TriageError(
+                f"{path}: holds {rule.brief}, which is not from this session; remove the file, "
+                "or export to a toml file, which keeps other rules"
+            )
+
+
+def _first_few(lines: list[str]) -> list[str]:
+    more = [f"and {len(lines) - MOST_NAMED:,} more"] if lines[MOST_NAMED:] else []
+    return [f"  {line}" for line in lines[:MOST_NAMED] + more]
+
+
 def _remarks(rules: Sequence[Exported], form: str) -> Iterator[str]:
     written = (one for one in rules if form != "toml" or not one.accepted.premises)
     if broken := sorted((one for one in written if one.known), key=lambda one: -one.places):
         recorded = "; these violations are recorded as known, and `triage check` passes them"
         yield f"The traces break {counted(len(broken), 'accepted rule')}{recorded * (form in FOR_CHECKING)}:"
-        for one in broken[:MOST_NAMED]:
-            yield f"  {one.accepted.rule.english(one.accepted.scope)} ({counted(one.places, 'place')})"
-        if broken[MOST_NAMED:]:
-            yield f"  and {len(broken) - MOST_NAMED:,} more"
+        yield from _first_few(
+            [
+                f"{one.accepted.rule.english(one.accepted.scope)} ({counted(one.places, 'place')})"
+                for one in broken
+            ]
+        )
     changed = [name for one, *_ in rules for name in one.rule.events if declare_name(name) != name]
     if form == "decl" and changed:
         example = f"{changed[0]} became {declare_name(changed[0])}"

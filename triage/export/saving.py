@@ -12,7 +12,7 @@ from triage.traces import formats
 from triage.traces.reading import Reading
 
 _OURS = re.compile(
-    r"(# |%% |// |<!-- )?rule-triage( check)?(:| decl| ltl| toml|\n| -->)|kind,first,then\b|<!doctype html>"
+    r"(# |%% |// |<!-- )?rule-triage( check)?(:| decl| ltl|\n| -->)|kind,first,then\b|<!doctype html>"
     r'|\{\s*"(format":\s*"rule-triage |\$schema": "[^"]*sarif)|<\?xml[^>]*>\s*<testsuites'
     r"|.*,asreview_label,asreview_note\n"
 )
@@ -27,6 +27,8 @@ def require_replaceable(path: Path, inputs: Iterable[Path]) -> None:
         return
     if any(given.exists() and path.samefile(given) for given in inputs):
         raise TriageError(f"{path}: is an input, and is never replaced; choose another name")
+    if path.suffix.lower() == ".toml":
+        raise TriageError(f"{path}: only `baseline` and an export as toml change it; choose another name")
     if not _is_result(path):
         raise TriageError(
             f"{path}: may hold a session or traces, so is never replaced; remove it or choose another name"

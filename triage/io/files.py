@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,6 +29,8 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, scratch)
         scratch.replace(path.resolve())
 
 

@@ -180,6 +180,11 @@ class InputFile:
         """The whole file, with Unix line ends."""
         return b"".join(self.blocks()).decode()
 
+    def as_stored(self, text: str) -> bytes:
+        """Encode a new text for this file, with the line ends and the encoding that the file has."""
+        end = re.search(r"\r\n?|\n", self.start.decode(self.codec, "ignore"))
+        return text.replace("\n", end[0] if end else "\n").encode(self.codec, "backslashreplace")
+
 
 def as_shown(line: str) -> str:
     """A line from a terminal or a web page, without its colours and no-break spaces."""

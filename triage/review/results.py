@@ -125,6 +125,7 @@ def outcome(state: ReviewState, now: Progress) -> Outcome:
             for one in accepted
             if one.rule and one.scope
         ],
+        ever_answered=state.verdicts.ever_answered(),
         log=contents.log,
         reading=contents.about.reading,
         reread=(lambda: _reread(state)) if contents.about.sampled else None,

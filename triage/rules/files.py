@@ -10,7 +10,7 @@ from triage.io.input_file import InputFile
 from triage.io.spreadsheet import unguard
 from triage.rules import ltl, notations, toml_file
 from triage.rules.kinds import KINDS
-from triage.rules.listed import Listed, RuleFile, from_fields, parse_json, require_version
+from triage.rules.listed import Listed, RuleFile, all_members, from_fields, parse_json, require_version
 from triage.traces.reading import Reading
 
 FORMAT = "rule-triage rules"
@@ -22,6 +22,10 @@ _NOTATIONS = {"toml": toml_file.read, "decl": notations.read_declare, "ltl": not
 def heading(notation: str) -> str:
     """The first line of an export, which tells its notation whatever the file is called."""
     return f"{notations.COMMENT}{notation}"
+
+
+def is_toml(source: InputFile) -> bool:
+    return source.path.suffix.lower() == ".toml" or source.head.startswith(heading("toml"))
 
 
 def as_candidates(found: RuleFile, path: Path) -> list[Listed]:
@@ -60,8 +64,8 @@ def _csv(source: InputFile) -> RuleFile:
     listed = []
     for fields, where in table_rows(source, _OPTIONAL, COLUMNS):
         known = parse_json(fields.get("known") or "[]", where)
-        listed += from_fields(fields | {"known": known}, where).members()
-    return RuleFile(listed, [])
+        listed.append(from_fields(fields | {"known": known}, where))
+    return RuleFile(all_members(listed, str(source.path)), [])
 
 
 def _json(document: Any, path: Path) -> RuleFile | None:
@@ -72,7 +76,7 @@ def _json(document: Any, path: Path) -> RuleFile | None:
             raise TriageError(f"{path}: `rules` is not a list of rules")
         listed = (from_fields(rule, f"{path}, rule {n}") for n, rule in enumerate(rules, 1))
         reading = Reading.from_saved(document.get("reading", {}), str(path))
-        return RuleFile([member for one in listed for member in one.members()], [], reading)
+        return RuleFile(all_members(listed, str(path)), [], reading)
     if isinstance(document, list) and any(isinstance(one, dict) and "prop-type" in one for one in document):
         try:
             return _texada(document, str(path))

@@ -2,8 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import prod
 from types import MappingProxyType
 from typing import Any, NamedTuple, cast
 
@@ -18,6 +19,8 @@ from triage.traces.reading import Reading
 
 VERSION = 2
 """Of the files of rules. Version 1 had only plain pairs, and reads as it is."""
+MAX_RULES = 200_000
+"""In one file, with each member of an entry counted."""
 
 
 class Known(NamedTuple):
@@ -90,6 +93,15 @@ class RuleFile(NamedTuple):
         return respelled(
             log, {*self.reading.templates, *(name for one in self.listed for name in one.rule.events)}
         )
+
+
+def all_members(entries: Iterable[Listed], where: str) -> list[Listed]:
+    """Return the members of a file's entries, or refuse the file if they are over `MAX_RULES`."""
+    entries = [*entries]
+    sizes = (prod(len(getattr(one.rule, side)) for side in KIND[one.rule.kind].spreads) for one in entries)
+    if (count := sum(sizes)) > MAX_RULES:
+        raise TriageError(f"{where}: its entries spell out {count:,} rules, and the limit is {MAX_RULES:,}")
+    return [member for one in entries for member in one.members()]
 
 
 def joined(rules: list[Listed]) -> list[Listed]:

@@ -4,7 +4,7 @@ import re
 import textwrap
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -19,6 +19,7 @@ from triage.rules.listed import (
     Known,
     Listed,
     RuleFile,
+    all_members,
     classes_from,
     joined,
     require_version,
@@ -36,7 +37,7 @@ _SPELLED_OUT = ("first", "then")
 """With `kind`, these may stand for the keys of any kind, as they do in JSON."""
 _KEYS = {*(key for kind in KIND.values() for key in kind.keys), "until", "kind", *_SPELLED_OUT, *_ANY_KIND}
 _HEADER = re.compile(r"""\s*\[\[\s*["']?(\w+)["']?\s*]]""")
-_ABOUT_KNOWN = "# Known violations. A check passes these, and fails on any other."
+ABOUT_KNOWN = "# Known violations. A check passes these, and fails on any other."
 
 
 class _Entry:
@@ -47,8 +48,8 @@ class _Entry:
 
     def fault(self, key: str, cause: object) -> TriageError:
         named = re.compile(rf"""\s*["']?{re.escape(key)}["']?\s*=""")
-        line = next((number for number, text in enumerate(self._lines) if key and named.match(text)), 0)
-        return TriageError(f"{self._origin}, line {self._start + line + 1}: {cause}")
+        places = (at for at in range(self._start, len(self._lines)) if key and named.match(self._lines[at]))
+        return TriageError(f"{self._origin}, line {next(places, self._start) + 1}: {cause}")
 
     @contextmanager
     def at(self, key: str) -> Iterator[None]:
@@ -81,9 +82,11 @@ class _Entry:
 def read(text: str, origin: str) -> RuleFile:
     try:
         document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         cause, _, place = str(error).removesuffix(")").partition(" (at ")
-        raise TriageError(f"{origin}, {place or 'line 1'}: not valid TOML: {cause}") from None
+        if not place:
+            raise TriageError(f"{origin}: has a number or a nesting that is too large") from None
+        raise TriageError(f"{origin}, {place}: not valid TOML: {cause}") from None
     lines = text.split("\n")
     whole = _Entry(document, origin, 0, lines)
     require_version(document.get("version", VERSION), origin)
@@ -101,18 +104,18 @@ def read(text: str, origin: str) -> RuleFile:
             raise whole.fault(name, f"each entry starts with [[{name}]], in double brackets")
         for number, table in enumerate(tables):
             start = starts[number] if len(starts) == len(tables) else 0
-            yield _Entry(table, origin, start, lines[start:])
+            yield _Entry(table, origin, start, lines)
 
     known: dict[str, set[Known]] = defaultdict(set)
     for entry in entries("known"):
         entry.require_only(("rule", "test", *KNOWN_KEYS))
         with entry.at(""):
-            excused = Known.from_fields({key: value for key, value in entry.table.items() if key != "rule"})
+            excused = known_of(entry.table)
         for rule in entry.texts("rule"):
             known[rule].add(excused)
     with whole.at("classes"):
         classes = classes_from(document.get("classes"))
-    members = (member for entry in entries("rule") for member in _listed(entry).members())
+    members = all_members(map(_listed, entries("rule")), origin)
     listed = [replace(one, known=frozenset(known.get(one.rule.id, ())), classes=classes) for one in members]
     if not isinstance(packs := document.get("packs", []), list) or not all(isinstance(n, str) for n in packs):
         raise whole.fault("packs", 'give a list of names, such as packs = ["stdlib"]')
@@ -123,6 +126,16 @@ def read(text: str, origin: str) -> RuleFile:
         packs,
         {rule: frozenset(found) for rule, found in known.items()},
     )
+
+
+def known_of(table: Mapping[str, Any]) -> Known:
+    return Known.from_fields({key: value for key, value in table.items() if key != "rule"})
+
+
+def rule_of(table: Mapping[str, Any]) -> tuple[Listed, tuple[str, str]]:
+    """Return what a valid `[[rule]]` entry says, and the keys that hold its two sides."""
+    entry = _Entry(table, "", 0, [])
+    return _listed(entry), _kind(entry)[1]
 
 
 def _listed(entry: _Entry) -> Listed:
@@ -158,40 +171,43 @@ def _in_order(keys: Iterable[str]) -> list[str]:
 
 
 def write(rules: Iterable[Listed], reading: Mapping[str, Any] | None = None, packs_line: str = "") -> str:
-    """Rules that differ only in one event, and have the same note, are one entry."""
+    """Return a new file's text. Rules that differ only in one event, and have one note, are one entry."""
     members = [member for one in rules for member in one.members()]
     classes = sorted({name for one in members for name in one.classes})
     settings = f"version = {VERSION}", _line("classes", classes) if classes else "", packs_line
-    top = "\n".join(filter(None, settings))
-    read_so = ["\n".join(["[reading]", *(_line(*each) for each in reading.items())])] if reading else []
-    return "\n\n".join([top, *map(_entry, joined(members)), *read_so, *_known(members)]) + "\n"
+    parts = ["\n".join(filter(None, settings)), *map(rule_entry, joined(members))]
+    parts += [table_text("[reading]", reading)] if reading else []
+    if known := known_entries(rules_by_known(members)):
+        parts += [ABOUT_KNOWN, *known]
+    return "\n\n".join(parts) + "\n"
 
 
-def _known(rules: Iterable[Listed]) -> list[str]:
-    """One entry for each place, since one leak may break several rules."""
-    broken, blocks = defaultdict[Known, set[str]](set), []
+def known_entries(broken: Mapping[Known, Collection[str]]) -> list[str]:
+    """Return one `[[known]]` entry for each place, with the ids of all the rules that it breaks."""
+    tables = (
+        {"rule": one_or_list(sorted(broken[known]))} | known.fields()
+        for known in sorted(broken, key=lambda known: (known.file, known))
+    )
+    return [table_text("[[known]]", table) for table in tables]
+
+
+def rules_by_known(rules: Iterable[Listed]) -> dict[Known, set[str]]:
+    broken = defaultdict[Known, set[str]](set)
     for one in rules:
         for known in one.known:
             broken[known].add(one.rule.id)
-    for known in sorted(broken, key=lambda known: (known.file, known)):
-        ids = sorted(broken[known])
-        fields = {"rule": ids if ids[1:] else ids[0]} | known.fields()
-        blocks.append("\n".join(["[[known]]", *(_line(key, value) for key, value in fields.items())]))
-    return [_ABOUT_KNOWN, *blocks] if blocks else []
+    return broken
 
 
-def replace_known(text: str, rules: Iterable[Listed]) -> str:
-    """The file with these rules' known violations in place of its own, and all else as it was written."""
-    kept, inside = [], False
-    for line in text.split("\n"):
-        header = _HEADER.match(line)
-        inside = header[1] == "known" if header else inside and line.strip() != "[reading]"
-        if line.strip() != _ABOUT_KNOWN and (not inside or line.lstrip().startswith("#")):
-            kept.append(line)
-    return "\n\n".join(["\n".join(kept).rstrip(), *_known(rules)]) + "\n"
+def one_or_list(items: list[Any]) -> Any:
+    return items if items[1:] else items[0]
 
 
-def _entry(fact: Listed) -> str:
+def table_text(header: str, values: Mapping[str, Any]) -> str:
+    return "\n".join([header, *(_line(key, value) for key, value in values.items())])
+
+
+def rule_entry(fact: Listed) -> str:
     rule = fact.rule
     owners = {name.partition("(")[0].rpartition(".")[0] for name in rule.events}
     shared = len(owners) == 1 and not any(name.strip().endswith(".") for name in rule.events)

@@ -89,6 +89,11 @@ class Verdicts:
     def rows(self, entry: Entry) -> list[int]:
         return [self._locate(subject) for subject in entry.subjects]
 
+    def ever_answered(self) -> set[str]:
+        """Return the ids that somebody has accepted or rejected, even if that was undone."""
+        answers = (entry for entry in self._by_id.values() if entry.action in ("accept", "reject"))
+        return {subject for entry in answers for subject in entry.subjects}
+
     def undoable(self, reviewer: str) -> Entry | None:
         return self.steps[reviewer][-1] if self.steps[reviewer] else None
 
