@@ -421,7 +421,7 @@ async def never_disconnects():
 asyncio.run(never_disconnects())
 socket.socket()  # the test's own
 import shoptest.helpers
-sys.modules["_triage_agent.runners"].traces.exit()
+sys.modules["_triage_agent.record.agent.runners"].traces.exit()
 os._exit(0)
 """
 

@@ -12,8 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from triage.arrays import Bools, Ints
-from triage.record.agent.classes import ENDS
-from triage.record.agent.functions import OPENS
 from triage.rules import marks
 from triage.rules.calls import Call, Clause, Scope
 from triage.rules.evaluator import Judged, evaluate
@@ -26,7 +24,9 @@ from triage.rules.rule import Rule
 from triage.source.site import Site
 from triage.traces.edit import take
 from triage.traces.log import NONE, Log, Result
+from triage.verbs import CLOSING, ENTERS, EXITS, OPENING
 
+ENDS, OPENS = {*CLOSING, *EXITS}, {*OPENING, *ENTERS}
 _MAKES = frozenset(["__init__"])
 _FINAL = {"close", "aclose", "shutdown", "dispose", "destroy", "terminate", "cleanup"}
 

@@ -10,8 +10,8 @@ from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
-from triage.record.agent.project import is_test
 from triage.record.recording import project_root
+from triage.record.suite_files import is_test
 from triage.source.definitions import FUNCTIONS, last_name, parsed
 from triage.source.site import Site
 from triage.source.tree import SourceTree

@@ -26,8 +26,8 @@ from triage.text import printable
 def attach(config: pytest.Config) -> None:
     """Start the agent in this very process, unless it runs already."""
     runpy.run_path(str(recording.BOOT / "sitecustomize.py"))["start"]()
-    if hasattr(sys.modules["_triage_agent.runners"], "traces"):
-        config.pluginmanager.import_plugin("_triage_agent.pytest_hooks")
+    if hasattr(sys.modules["_triage_agent.record.agent.runners"], "traces"):
+        config.pluginmanager.import_plugin("_triage_agent.record.agent.pytest_hooks")
 
 
 def start(config: pytest.Config) -> None:
@@ -59,7 +59,7 @@ def start(config: pytest.Config) -> None:
 
 
 def _traces() -> Any:
-    return sys.modules["_triage_agent.runners"].traces
+    return sys.modules["_triage_agent.record.agent.runners"].traces
 
 
 def _settings() -> dict[str, Any]:

@@ -12,8 +12,9 @@ from triage.mining.counts import count_units
 from triage.mining.units import grouped
 from triage.rules.nesting import from_outside, own_callers
 from triage.rules.objects import of_events
-from triage.rules.words import ENTERS, EXITS, parse
+from triage.rules.words import parse
 from triage.traces.log import NONE, Log, Result
+from triage.verbs import ENTERS, EXITS
 
 WEIGHED = for_both_roles(
     "lives common repeated outside begins concludes in_enter in_exit in_constructor void boolean raises"

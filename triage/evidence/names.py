@@ -7,8 +7,8 @@ import numpy as np
 
 from triage.arrays import Bools, Evidence, Floats, Ints, Reason, share
 from triage.evidence.subject import Subject, for_both_roles
-from triage.rules.verbs import FAMILIES, OPPOSITES, ROLE_OF, VERBS
 from triage.rules.words import parse, undoes
+from triage.verbs import FAMILIES, OPPOSITES, ROLE_OF, VERBS
 
 _VERBS = {verb: number for number, verb in enumerate(["", *sorted(VERBS)])}
 _UNDOES = np.zeros((len(_VERBS), len(_VERBS)), bool)

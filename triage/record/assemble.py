@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from triage import progress
 from triage.io.files import replacing
-from triage.record import tapes
-from triage.record.agent import tape
+from triage.record import layout, tapes
 from triage.record.lives import Lives, Rows
 from triage.record.recording import COLUMNS
 from triage.text import counted
@@ -66,7 +65,7 @@ def assemble(folder: Path, output: Path) -> Recorded:
     for process in processes:
         lost = (process.started_in or process.tests.get(trace, process.program) for trace in process.unheard)
         recorded.lost += sorted({*lost} - recorded.waived)
-    recorded.lost += [] if (folder / tape.WHOLE).exists() else ["the one that ran when the disk was full"]
+    recorded.lost += [] if (folder / layout.WHOLE).exists() else ["the one that ran when the disk was full"]
     recorded.marks = [
         f"package={name}" for name in json.loads((folder / "project.json").read_text())["packages"]
     ]
@@ -162,7 +161,7 @@ class _Writer:
         cuts = OBJECT_START * start + OBJECT_END * end + TRACE_START * process.forked
         cuts += TRACE_END * ~np.isin(traces, [*process.whole])
         never_a_receiver = (results > 0) & (lives.first["event"][results.clip(0)] == 0)
-        kinds = np.where(flags & tape.BASE_CONSTRUCTS, 0, lives.kind[objects]).astype(np.int64)
+        kinds = np.where(flags & layout.BASE_CONSTRUCTS, 0, lives.kind[objects]).astype(np.int64)
         first = (objects > 0) & np.all(
             [rows[n] == lives.first[n][objects] for n in ("event", "site")], axis=0
         )
@@ -173,10 +172,10 @@ class _Writer:
             _spell(rows["thread"], str),
             _spell(rows["depth"], str),
             _spell(rows["site"], self.sites.__getitem__),
-            _spell(np.where(never_a_receiver, tape.VALUE, results), _result),
+            _spell(np.where(never_a_receiver, layout.VALUE, results), _result),
             _spell(cuts, _CUTS.__getitem__),
             _spell(
-                np.where(first, lives.holder[objects], flags >> tape.HOLDER_SHIFT), self.sites.__getitem__
+                np.where(first, lives.holder[objects], flags >> layout.HOLDER_SHIFT), self.sites.__getitem__
             ),
         ]
 
@@ -189,9 +188,9 @@ class _Writer:
 
     def _marks(self, rows: Rows) -> list[str]:
         objects, flags = rows["object"], rows["flags"]
-        cleanup = (flags & tape.IN_FIXTURE > 0) & self.lives.dropped[objects]
+        cleanup = (flags & layout.IN_FIXTURE > 0) & self.lives.dropped[objects]
         words = ("", "swallowed", "cleanup", "swallowed cleanup")
-        marks = _spell((flags & tape.SWALLOWED > 0) + 2 * cleanup, words.__getitem__)
+        marks = _spell((flags & layout.SWALLOWED > 0) + 2 * cleanup, words.__getitem__)
         for row in np.flatnonzero(self.lives.followed[objects]).tolist():
             marks[row] = f"life={self.number}.{objects[row]}.{rows['trace'][row]} {marks[row]}".strip()
         return marks
@@ -209,7 +208,7 @@ def _distinct(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def _result(code: int) -> str:
-    return f"@{code}" if code > 0 else tape.RESULTS[-code]
+    return f"@{code}" if code > 0 else layout.RESULTS[-code]
 
 
 def _spell(codes: NDArray[Any], spell: Callable[[int], str]) -> list[str]:

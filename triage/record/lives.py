@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.record import tapes
-from triage.record.agent import tape
-from triage.record.agent.classes import ENDS
-from triage.record.agent.runners import OUTSIDE
+from triage.record import layout, tapes
+from triage.record.layout import OUTSIDE
+from triage.verbs import CLOSING, EXITS
 
 Rows = NDArray[Any]
+ENDS = {*CLOSING, *EXITS}
 _WRAPPERS = 4
 """How many objects deep the keeper of an object's keeper is looked for."""
 
@@ -38,12 +38,12 @@ class Lives:
         for calls, facts in process.chunks():
             self._add_facts(facts)
             self._add_calls(calls)
-        self.unjudged = np.isin(np.arange(size), process.unjudged) | (self.last["flags"] & tape.IN_WITH > 0)
-        self.dropped &= ~self.tested & (self.first["flags"] & tape.IN_FIXTURE == 0)
-        self.holder = self.first["flags"] >> tape.HOLDER_SHIFT
+        self.unjudged = np.isin(np.arange(size), process.unjudged) | (self.last["flags"] & layout.IN_WITH > 0)
+        self.dropped &= ~self.tested & (self.first["flags"] & layout.IN_FIXTURE == 0)
+        self.holder = self.first["flags"] >> layout.HOLDER_SHIFT
         self._blame_keepers()
         constructed = np.isin(self.kind, [n for n, each in process.classes.items() if each.constructed])
-        self.copied = constructed & (self.first["flags"] & tape.CONSTRUCTS == 0)
+        self.copied = constructed & (self.first["flags"] & layout.CONSTRUCTS == 0)
         began, ended = (np.isin(call["trace"], [*process.whole]) for call in (self.first, self.last))
         # A test that failed may have been about to close it, unless no test made it.
         seen = began & (ended | (self.first["trace"] == OUTSIDE))
@@ -53,7 +53,8 @@ class Lives:
 
     def _add_facts(self, facts: Rows) -> None:
         met, kept, dropped, replaced = (
-            facts[facts["event"] == what] for what in (tape.MET, tape.KEPT, tape.DROPPED, tape.REPLACED)
+            facts[facts["event"] == what]
+            for what in (layout.MET, layout.KEPT, layout.DROPPED, layout.REPLACED)
         )
         self.kind[met["object"]], self.owner[met["object"]] = met["site"], met["result"]
         self.keeper[kept["object"]] = kept["site"]
@@ -73,7 +74,7 @@ class Lives:
         endings = [number for number, name in process.events.items() if name.function in ENDS]
         self.ended[objects[np.isin(calls["event"], endings)]] = True
         by_tests = calls[np.isin(calls["site"], [*process.test_sites])]
-        self.tested[by_tests["object"][by_tests["flags"] & tape.IN_FIXTURE == 0]] = True
+        self.tested[by_tests["object"][by_tests["flags"] & layout.IN_FIXTURE == 0]] = True
         for trace, site in set(by_tests[["trace", "site"]].tolist()):
             self.assigned[trace].update(process.test_sites[site])
 

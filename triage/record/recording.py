@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from triage.errors import TriageError
-from triage.record.agent.project import TEST_FOLDERS
-from triage.record.agent.tape import WHOLE
+from triage.record.layout import WHOLE
+from triage.record.suite_files import TEST_FOLDERS
 
 BOOT = Path(__file__).with_name("boot")
 VARIABLE = "TRIAGE_RECORD"

@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.record.agent.classes import Class
-from triage.record.agent.naming import Name
-from triage.record.agent.tape import FIELDS
+from triage.record.layout import FIELDS, Class, Name
 
 ROW = np.dtype([(name, np.int32) for name in FIELDS])
 CHUNK_ROWS = 1 << 15

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from triage.rules.verbs import FAMILY_OF, OPPOSITES, ROLE_OF, VERBS
+from triage.verbs import ENTERS, EXITS, FAMILY_OF, OPPOSITES, ROLE_OF, VERBS
 
 _PARAMETERS = re.compile(r"(?<=\S)\(.*\)[^\s:]*")
 _QUALIFIER = re.compile(r"(?<=\S)(?:::|->|[.#$/])(?=\S)")
@@ -13,7 +13,6 @@ _OUTCOME = re.compile(r"(?<!:):(?!:)\w+$")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _CLASS = re.compile(r"[A-Z]\w*[a-z]\w*")
 _CONSTRUCTORS = {"<init>", "__init__", "__new__", "new", "ctor", "constructor"}
-ENTERS, EXITS = ("__enter__", "__aenter__"), ("__exit__", "__aexit__")
 WITH = ENTERS + EXITS
 
 

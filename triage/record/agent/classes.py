@@ -1,36 +1,15 @@
 """What is worked out once about the class of a receiver."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 from weakref import ref
 
+from ...verbs import CLOSING, EXITS
+from ..layout import Class
 from .naming import recorded_module, short, source_of
 from .project import Project, is_standard
 
-ENDS = {"close", "aclose", "release", "unlock", "stop", "shutdown", "terminate", "disconnect", "dispose"}
-ENDS |= {"cleanup", "destroy", "finish", "commit", "rollback", "__exit__", "__aexit__"}
+ENDS = {*CLOSING, *EXITS}
 """The methods by which a class says that its objects hold something."""
-
-
-class Class(NamedTuple):
-    lineage: tuple[str, ...]
-    """Its qualified name, and then those of its bases."""
-    recorded: tuple[tuple[str, tuple[str, ...], tuple[str, ...]], ...]
-    """The short name, the lineage and the own members of each recorded class among those."""
-    constructed: bool
-    """Whether a recorded constructor makes its objects. A copy skips it, and must not break its rules."""
-    closable: bool
-    methods: tuple[str, ...]
-    replaced: tuple[str, ...]
-    """The methods that a test's subclass overrides."""
-
-    def naming(self, definer: str) -> str:
-        """The most derived recorded class that has this one's methods, or ""."""
-        return next((name for name, lineage, _ in self.recorded if definer in lineage), "")
-
-    def declaring(self, method: str) -> str:
-        """The qualified name of the least derived recorded class that defines the method, or ""."""
-        return next((lineage[0] for _, lineage, own in self.recorded[::-1] if method in own), "")
 
 
 class Classes:

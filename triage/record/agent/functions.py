@@ -3,11 +3,12 @@
 import sys
 from types import FrameType
 
-from . import tape
+from .. import layout
+from ..layout import Name
 from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body
 from .classes import ENDS
 from .doubles import PATCHERS
-from .naming import First, Name
+from .naming import First
 from .project import is_standard
 
 OPENS = {"open", "acquire", "connect", "start", "begin", "lock", "__enter__", "__aenter__", "__await__"}
@@ -24,14 +25,14 @@ class Function:
         self.constructs = code.co_name == "__init__"
         self.method: object = event if self.constructs else name.function
         """The same for an override."""
-        self.flags = tape.CONSTRUCTS if self.constructs else 0
+        self.flags = layout.CONSTRUCTS if self.constructs else 0
         self.opens = name.function in OPENS
         self.patches = code.co_qualname in PATCHERS and not event
         self.may_finalize = code.co_name in ENDS or code.co_name == "flush"
         self.standard = bool(event) and is_standard(name.module)
         self.start = body.start()
         generator = code.co_flags & (GENERATOR | ASYNC_GENERATOR)
-        self.none = tape.VALUE if generator else tape.VOID if body.is_void() else tape.NULL
+        self.none = layout.VALUE if generator else layout.VOID if body.is_void() else layout.NULL
         self.awaits = bool(code.co_flags & (COROUTINE | ASYNC_GENERATOR)) or code.co_name == "__await__"
         self.snapshot_lingers = sys.version_info < (3, 13) and body.drops_argument()
         self.block_end: Function | None = None

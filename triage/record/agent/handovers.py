@@ -7,7 +7,7 @@ from itertools import chain
 from types import CodeType, CoroutineType, FrameType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import tape
+from .. import layout
 from .bytecode import ASYNC_GENERATOR, GENERATOR, OPTIMIZED
 
 if TYPE_CHECKING:
@@ -66,13 +66,13 @@ class Handovers:
         for each in held.values():
             if each.address == AWAITED:
                 if raises:
-                    each.page[each.flags - tape.FLAGS + tape.RESULT] = tape.THROW
+                    each.page[each.flags - layout.FLAGS + layout.RESULT] = layout.THROW
                     self.raised(each.page, each.flags, frame.f_back)
             elif not each.address and raises:
                 self.raised(each.page, each.flags, frame.f_back)
             elif not each.address:
                 passed_on = "set_exception" in code.co_names or issubclass(type(value), BaseException)
-                each.page[each.flags] |= 0 if passed_on else tape.SWALLOWED
+                each.page[each.flags] |= 0 if passed_on else layout.SWALLOWED
             elif known.get(each.address, (0, 0))[0] != each.number:
                 continue  # It is gone already.
             elif self._hands_on(each, frame, value) if each.resource else each.address in _inside([value], 1):
@@ -84,7 +84,7 @@ class Handovers:
             return
         if caller := self.sites.caller(back):
             page, at = followed.page, followed.flags
-            page[at] = page[at] & tape.FLAG_MASK | self.sites.of(caller) << tape.HOLDER_SHIFT
+            page[at] = page[at] & layout.FLAG_MASK | self.sites.of(caller) << layout.HOLDER_SHIFT
             self.follow(followed, caller)
 
     def _hands_on(self, followed: Followed, frame: FrameType, value: object) -> bool:
@@ -106,14 +106,14 @@ class Handovers:
                     continue
                 if other is value and not number:
                     return True
-                recorder.fact(tape.KEPT, followed.number, number)
+                recorder.fact(layout.KEPT, followed.number, number)
                 return False
         # It may have been yielded to the test, or passed to a callback of the test's.
         given = code.co_flags & (GENERATOR | ASYNC_GENERATOR) or any(
             map(self._is_of_tests, variables.values())
         )
         if not recorder.phase and not given and not self.sites.source(frame).test:
-            recorder.fact(tape.DROPPED, followed.number)
+            recorder.fact(layout.DROPPED, followed.number)
         return False
 
     def _is_of_tests(self, value: Any) -> bool:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
 from typing import Any
 
+from ..layout import THROW, UNKNOWN
 from .bytecode import RETURN, YIELD
 from .functions import Function
 from .project import AGENT_FILES, is_generated
 from .recorder import HEARD_ANYWHERE, Recorder
-from .tape import THROW, UNKNOWN
 
 Rearm = Callable[[], bool]
 """Says whether the hook has stayed in place, and puts it back if nothing else has taken its place."""

@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Callable
 from types import FrameType, FunctionType, ModuleType
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
+from ..layout import Name
 from .bytecode import OPTIMIZED, Body
 from .project import Project, Source
 
@@ -18,13 +19,6 @@ IMMUTABLE_TYPE = 1 << 8
 
 
 First: TypeAlias = Literal["receiver", "class", ""]
-
-
-class Name(NamedTuple):
-    module: str
-    owner: str
-    """The class that defines it, or "" for a function."""
-    function: str
 
 
 def of_python(frame: FrameType, first: object, project: Project) -> tuple[Name, First] | None:

@@ -1,20 +1,16 @@
 """Which code is recorded, which only calls it, and how its files are named."""
 
 import os
-import re
 import sys
-from io import FileIO
-from os import listdir, stat
 from os.path import basename, join, normpath, split
 from typing import Any, NamedTuple
+
+from ..suite_files import TEST_FOLDERS, identity_of, is_test
 
 RUNNERS = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "unittest", "coverage", "_triage_agent"}
 PASSING = "<triage: importlib._bootstrap>"
 """The file of our frames between a caller and its callee. `warnings` passes over a name with these words."""
 AGENT_FILES = ("<triage>", PASSING)
-TEST_FOLDERS = {"test", "tests"}
-TEST_FILES = {"test.py", "tests.py", "setup.py", "noxfile.py"}
-_SOUNDS_OF_TESTS = re.compile(r"^test|tests?(\.py)?$")
 
 
 class Source(NamedTuple):
@@ -30,50 +26,6 @@ class Source(NamedTuple):
     """If it is recorded only for a pack, the names that the pack has rules on."""
 
 
-def is_test(parts: list[str], filename: str) -> bool:
-    """By its name. Within a package, only if there are tests in it: `werkzeug.test` has none."""
-    if parts[-1] == "conftest.py" or any(f"_{name}".endswith("_tests") for name in parts):
-        return True
-    for name in reversed(parts):
-        holder = split(filename)[0]
-        named = name in TEST_FILES or name == "test" or _names_tests(name)
-        if named and (not _identity(join(holder, "__init__.py")) or _holds_tests(filename)):
-            return True
-        if _SOUNDS_OF_TESTS.search(name) and "site-packages" not in filename and _defines_tests(filename):
-            return True
-        filename = holder
-    return False
-
-
-def _names_tests(name: str) -> bool:
-    return name.endswith("_test.py") or (name.startswith("test_") and name.endswith(".py"))
-
-
-def _holds_tests(path: str) -> bool:
-    try:
-        if not path.endswith(".py"):
-            return any(name == "conftest.py" or _names_tests(name) for name in listdir(path))
-        with FileIO(path) as file:
-            return b"def test" in file.readall()
-    except OSError:
-        return True
-
-
-def _defines_tests(path: str) -> bool:
-    """For a looser name, such as `shoptest/` or `testing/`, which a library's helpers may have too."""
-    try:
-        if not path.endswith(".py"):
-            names = (name for name in listdir(path) if "test" in name and name.endswith(".py"))
-            return any(_defines_tests(join(path, name)) for name in names)
-        with FileIO(path) as file:
-            text = file.readall()
-        return bool(
-            re.search(rb"def test[_A-Z]", text) and re.search(rb"(?m)^\s*(assert |self\.assert)", text)
-        )
-    except OSError:
-        return False
-
-
 def is_generated(filename: str) -> bool:
     return filename.startswith("<") and not filename.startswith("<frozen")
 
@@ -86,8 +38,8 @@ class Project:
     def __init__(
         self, root: str, own: dict[str, str], packages: list[str], packs: dict[str, list[str]], calls: bool
     ) -> None:
-        self.root = _identity(root)
-        self.standard_library = _identity(split(os.__file__)[0]) or ()
+        self.root = identity_of(root)
+        self.standard_library = identity_of(split(os.__file__)[0]) or ()
         self.own = own
         """Each top-level package of the project, and the folder that holds it."""
         self.packages = packages
@@ -138,19 +90,10 @@ class Project:
         """The path from the project's root, unless an environment lies on the way."""
         parts: list[str] = []
         folder = normpath(filename)
-        while (identity := _identity(folder or ".")) != self.root:
+        while (identity := identity_of(folder or ".")) != self.root:
             folder, name = split(folder)
             installed = name in ("site-packages", "dist-packages") or identity == self.standard_library
-            if not name or installed or _identity(join(folder, name, "pyvenv.cfg")):
+            if not name or installed or identity_of(join(folder, name, "pyvenv.cfg")):
                 return None
             parts.insert(0, name)
         return parts or None
-
-
-def _identity(path: str) -> tuple[int, int] | None:
-    """The same through any link."""
-    try:
-        found = stat(path)
-    except (OSError, ValueError):
-        return None
-    return found.st_dev, found.st_ino

@@ -9,8 +9,8 @@ from typing import Any
 
 import pytest
 
-from .runners import OUTSIDE, traces
-from .tape import IN_FIXTURE
+from ..layout import IN_FIXTURE, OUTSIDE
+from .runners import traces
 
 Wrapper = Generator[None, Any, None]
 MARKER = "triage_ignore"

@@ -11,17 +11,19 @@ from types import FrameType, ModuleType
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
-from . import naming, tape
+from .. import layout
+from ..layout import FLAGS, OBJECT, RESULT, ROW, Name
+from . import naming
 from .classes import Classes
 from .doubles import PATCHERS, Doubles
 from .finalizers import is_finalizing
 from .functions import Function
 from .handovers import Followed, Handovers
-from .naming import EXITS, Name
+from .naming import EXITS
 from .objects import Objects
 from .project import AGENT_FILES, Project, is_generated
 from .sites import Sites
-from .tape import FLAGS, OBJECT, RESULT, ROW, Tape
+from .tape import Tape
 from .threads import Greenlets, Thread
 
 Call: TypeAlias = tuple[int, int, object, int, memoryview | None, int]
@@ -44,7 +46,7 @@ class Recorder:
         self.classes = Classes(project, self.number)
         self.handovers = Handovers(self)
         self.doubles = Doubles(
-            self.objects, lambda n, name: self.fact(tape.REPLACED, n, self.number("name", name))
+            self.objects, lambda n, name: self.fact(layout.REPLACED, n, self.number("name", name))
         )
         self.threads = count()
         self.thread: Any = Thread(self.threads)
@@ -76,7 +78,7 @@ class Recorder:
         self.handovers.frames.clear()
         for watch in [*self.objects.watches.values()]:
             if (thing := watch()) is not None:
-                self.fact(tape.MET, self.objects.find(thing), self.classes.of(type(thing))[0])
+                self.fact(layout.MET, self.objects.find(thing), self.classes.of(type(thing))[0])
 
     def fact(self, what: int, number: int, value: int = 0, other: int = 0) -> None:
         page, offset, _ = next(self.tape.free, None) or self.tape.grow()
@@ -88,13 +90,13 @@ class Recorder:
         depth = next((call[1] for call in reversed(calls) if call[1] != MUTED), 0) if calls else 0
         thread = self.thread.number if self.running_loop() is None else self._task()
         page, offset, result = next(self.tape.free, None) or self.tape.grow()
-        pack(page, offset, event, trace, receiver, thread, depth, site, tape.VOID, 0)
+        pack(page, offset, event, trace, receiver, thread, depth, site, layout.VOID, 0)
         return page, result - RESULT + FLAGS
 
     def meet(self, thing: object, owner: int = 0) -> int:
         """Number an object, and note its class and its owner."""
         number = self.objects.add(thing, owner)
-        self.fact(tape.MET, number, self.classes.of(type(thing))[0], owner)
+        self.fact(layout.MET, number, self.classes.of(type(thing))[0], owner)
         if self.doubles.patches:
             self.doubles.met(thing, number)
         return number
@@ -142,7 +144,7 @@ class Recorder:
                 # Through super() or recursion: to its caller this is all one call.
                 calls.append((id(frame), depth, outer_method, receiver, None, 0))
                 return
-            flags = flags and tape.BASE_CONSTRUCTS
+            flags = flags and layout.BASE_CONSTRUCTS
         elif flags and id(thing) not in self.objects.watches:
             receiver = 0
         if new := not receiver and thing is not None:
@@ -209,7 +211,7 @@ class Recorder:
         call = calls.pop() if calls and calls[-1][0] == id(frame) else self._pop(id(frame))
         if call and call[4] is not None:
             if function.block_end and call[2] == function.block_end.method:
-                call[4][call[5]] = tape.VOID
+                call[4][call[5]] = layout.VOID
                 return
             call[4][call[5]] = function.none if value is None else self._result(value, call[3])
             if function.awaits and function.method == "__await__":
@@ -221,22 +223,22 @@ class Recorder:
         if (call := self._pop(id(frame))) and call[4] is not None:
             # The block's own error comes back out of its generator, which did end the block.
             if function.block_end and call[2] == function.block_end.method and _ends_on_error(frame):
-                call[4][call[5]] = tape.VOID
+                call[4][call[5]] = layout.VOID
             else:
                 self._raised(call[4], call[5], frame.f_back)
 
     def _raised(self, page: memoryview, result: int, caller: FrameType | None) -> None:
-        page[result] = tape.THROW
+        page[result] = layout.THROW
         self.handovers.raised(page, result - RESULT + FLAGS, caller)
 
     def _result(self, value: object, receiver: int) -> int:
         if value is True or value is False:
-            return tape.TRUE if value else tape.FALSE
+            return layout.TRUE if value else layout.FALSE
         module = type(value).__module__
         if module == "builtins":
-            return tape.VALUE
+            return layout.VALUE
         return self.objects.find(value) or (
-            self._returned(value, module, receiver) if type(module) is str else tape.VALUE
+            self._returned(value, module, receiver) if type(module) is str else layout.VALUE
         )
 
     def start_c(self, frame: FrameType, function: Any, thing: object) -> None:
@@ -262,7 +264,7 @@ class Recorder:
             if function.__name__ == "close":
                 self.objects.closed.add(id(thing))
             elif function.__name__ != "__exit__" and hasattr(type(thing), "__exit__"):
-                flags = tape.IN_WITH if self.sites.in_with(frame) else 0
+                flags = layout.IN_WITH if self.sites.in_with(frame) else 0
                 if id(thing) in self.objects.closed:
                     self.thread.closed = id(thing), self.classes.of(type(thing))[0]
         self._write(calls, -id(frame), depth, event, event, receiver, frame, flags)
@@ -274,12 +276,12 @@ class Recorder:
         if thread.calls and thread.calls[-1][0] == -id(frame):
             *_, page, at = thread.calls.pop()
             closed, thread.closed = thread.closed, None
-            if result == tape.THROW:
+            if result == layout.THROW:
                 self._raised(page, at, frame)
             elif closed:
                 # A closed object would have refused the call: this is a new one in its place.
                 page[at - RESULT + OBJECT] = fresh = self.objects.renumber(closed[0])
-                self.fact(tape.MET, fresh, closed[1])
+                self.fact(layout.MET, fresh, closed[1])
             if thread.young is not None:
                 # What a function such as `connect` made may lie where a known object used to.
                 self.objects.forget(self.objects.young() - thread.young)
@@ -297,7 +299,7 @@ class Recorder:
         flags: int,
     ) -> None:
         site = (caller and self.sites.known.get(id(caller.f_code) + caller.f_lasti)) or self.sites.of(
-            caller, flags == tape.CONSTRUCTS
+            caller, flags == layout.CONSTRUCTS
         )
         thread = self.thread.number if self.running_loop() is None else self._task()
         page, offset, result = next(self.tape.free, None) or self.tape.grow()
@@ -322,7 +324,7 @@ class Recorder:
             recorded = self.project.names(module) or naming.recorded_module(type(value), self.project)
             self.receiver_modules[module] = bool(recorded)
         if not self.receiver_modules[module]:
-            return tape.VALUE
+            return layout.VALUE
         return self.meet(value, receiver or self.maker())
 
 

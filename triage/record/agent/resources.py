@@ -7,7 +7,7 @@ from types import FrameType, FunctionType
 from typing import Any
 from weakref import ref
 
-from . import tape
+from .. import layout
 from .catalogue import LISTING, Kind, Probe
 from .project import PASSING, is_standard
 from .recorder import Recorder
@@ -121,7 +121,7 @@ class Resources:
         while not is_standard(str(standard.__module__)):
             standard = standard.__base__ or object
         described = 0 if resource.value else recorder.classes.of(standard)[0]
-        recorder.fact(tape.MET, number, described, owner.number if owner else recorder.maker())
+        recorder.fact(layout.MET, number, described, owner.number if owner else recorder.maker())
         self.owe(resource, kind.made, self.site(frame))
         return resource
 
@@ -134,7 +134,7 @@ class Resources:
     def move(self, resource: Resource, holder: int) -> None:
         resource.holder = holder
         if flags := resource.flags:
-            flags[0][flags[1]] = holder << tape.HOLDER_SHIFT
+            flags[0][flags[1]] = holder << layout.HOLDER_SHIFT
 
     def excuse(self, resource: Resource, event: str, site: int) -> None:
         """Write an event from which on it is not."""

@@ -12,16 +12,14 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any
 
+from ..layout import IN_FIXTURE, OUTSIDE
 from . import hooks
 from .catalogue import DESCRIPTOR
 from .listeners import Listeners
 from .project import Project
 from .recorder import Recorder
 from .resources import Resource, shows
-from .tape import IN_FIXTURE
 
-OUTSIDE = 0
-"""The trace of whatever happens in no test: all of a script, or a suite's imports and wider fixtures."""
 PYTEST_HOOKS = f"{__package__}.pytest_hooks"
 TEST, SUITE = "TRIAGE_TEST", "TRIAGE_SUITE"
 """For child processes: the test that is running, and the notes of the process that runs it."""

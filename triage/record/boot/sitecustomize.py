@@ -32,12 +32,14 @@ class Unmeasured(machinery.SourceFileLoader):
 def start() -> None:
     if AGENT in sys.modules or "TRIAGE_RECORD" not in os.environ:
         return
-    folder = os.path.join(os.path.dirname(HERE), "agent")
-    sys.path_importer_cache[folder] = machinery.FileFinder(folder, (Unmeasured, [".py"]))
+    # The product's folder under another name, and spelled apart, so that `import triage` is not affected.
+    root = os.path.join(os.path.dirname(os.path.dirname(HERE)), os.curdir)
+    for folder in (root, os.path.join(root, "record"), os.path.join(root, "record", "agent")):
+        sys.path_importer_cache[folder] = machinery.FileFinder(folder, (Unmeasured, [".py"]))
     package = machinery.ModuleSpec(AGENT, None)
-    package.submodule_search_locations = [folder]
+    package.submodule_search_locations = [root]
     sys.modules[AGENT] = util.module_from_spec(package)
-    import_module(AGENT + ".runners").start(os.environ["TRIAGE_RECORD"])
+    import_module(AGENT + ".record.agent.runners").start(os.environ["TRIAGE_RECORD"])
 
 
 if __name__ == "sitecustomize":

@@ -1,12 +1,42 @@
-"""What English verbs say about the calls that they name."""
+"""What English verbs say about the calls that they name. The recorder and the check share this list."""
+
+from enum import IntEnum
+
+FINAL = ("close", "aclose", "shutdown", "cleanup", "terminate", "dispose", "destroy")
+"""The methods after which an object is of no further use, the commonest first."""
+CLOSING = (*FINAL, "stop", "disconnect", "finish", "release", "unlock", "commit", "rollback")
+"""The methods by which a class says that its objects hold something."""
+OPENING = ("open", "acquire", "connect", "start", "begin", "lock", "__await__")
+ENTERS, EXITS = ("__enter__", "__aenter__"), ("__exit__", "__aexit__")
+
+
+class Role(IntEnum):
+    """What a recorded call does to its object."""
+
+    USES = 0
+    MAKES = 1
+    OPENS = 2
+    ENDS = 3
+    ENTERS = 4
+    EXITS = 5
+
+
+_METHODS = {Role.MAKES: ("__init__",), Role.OPENS: OPENING, Role.ENDS: CLOSING}
+_METHODS |= {Role.ENTERS: ENTERS, Role.EXITS: EXITS}
+_ROLE_OF_METHOD = {method: role for role, methods in _METHODS.items() for method in methods}
+
+
+def role_of(name: str) -> Role:
+    """The role of a Python method, with or without its class in front."""
+    return _ROLE_OF_METHOD.get(name.rpartition(".")[2], Role.USES)
+
 
 FAMILIES = {
     "starts": "open reopen start begin connect init initialize initiate setup launch spawn activate create "
     "install patch mount login attach bind enter aenter prepare new",
     "takes": "acquire lock alloc allocate borrow checkout reserve retain push",
     "adds": "add append insert put enqueue setitem register subscribe schedule",
-    "ends": "close aclose shutdown dispose destroy terminate kill quit cleanup teardown finalize disconnect "
-    "invalidate detach free del",
+    "ends": f"{' '.join(FINAL)} kill quit teardown finalize disconnect invalidate detach free del",
     "stops": "stop end finish exit aexit leave cancel join deactivate uninstall unpatch restore unmount "
     "logout unbind done complete",
     "settles": "commit rollback abort",
