@@ -20,7 +20,7 @@ RESULTS = {
 }
 
 
-def random_log(random, *, cut=True, nested=True, longest=10):
+def random_log(random, *, cut=True, nested=True, longest=10, raises=True):
     """Object 0 may own the objects 1 and 2, or these may belong to an object 3 that has no events."""
     lengths = random.integers(1, longest, random.integers(1, 4))
     size, trace = lengths.sum(), np.repeat(np.arange(len(lengths)), lengths)
@@ -38,7 +38,8 @@ def random_log(random, *, cut=True, nested=True, longest=10):
         object=own,
         depth=random.choice([0, 0, 1, 2], size) if nested else None,
         result=random.choice(
-            [Result.VOID, Result.TRUE, Result.TRUE, Result.FALSE, Result.VALUE, Result.THROW], size
+            [Result.VOID, Result.TRUE, Result.TRUE, Result.FALSE, Result.VALUE, *[Result.THROW] * raises],
+            size,
         ),
         unseen=unseen if cut else None,
         owner=np.where(own > 0, by_object([NONE, 0, 0, 0, 3]), NONE),
@@ -112,18 +113,36 @@ class Definition:
         ]
         return any(flags[other] & end for other in (at, *kin))
 
+    def tried(self, owed):
+        """A call that is owed counts as made even if it raised."""
+        return tuple(Call(name, result or "any") for name, result in owed)
+
+    def is_inside_attempt(self, at, wanted):
+        """Whether the call's own caller is a wanted call on the same object that raised."""
+        log = self.log
+        outer = [one for one in self.beyond(at, False) if self.trace[one] == self.trace[at]]
+        outer = [one for one in outer if log.depth is not None and log.depth[one] < log.depth[at]][:1]
+        failed = [Call(name, "raised") for name, result in wanted if not result]
+        return any(self.matches(one, failed) and log.object[one] == log.object[at] for one in outer)
+
+    def judged(self, found, wanted, later):
+        kept = {
+            at: held for at, held in found.items() if held or later or not self.is_inside_attempt(at, wanted)
+        }
+        return kept, [at for at in kept if not kept[at]]
+
     def wants(self, side, wanted, stop=(), *, later):
         """Each trigger, and whether the wanted call comes before the stop and the end."""
-        found = {}
+        found, wanted = {}, self.tried(wanted) if later else wanted
         for at in self.triggers(side):
             near = [other for other in self.beyond(at, later) if self.sees(at, other)]
             met = [other for other in near if self.matches(other, wanted + stop)]
             if any(self.matches(other, stop) for other in near) or not self.is_cut(at, later, wanted):
                 found[at] = bool(met) and self.matches(met[0], wanted)
-        return found, [at for at in found if not found[at]]
+        return self.judged(found, wanted, later)
 
     def brackets(self, side, wanted, *, later):
-        found = {}
+        found, wanted = {}, self.tried(wanted) if later else wanted
         for at in self.triggers(side):
             if not self.is_cut(at, later, wanted):
                 found[at], owed = False, 1
@@ -131,7 +150,7 @@ class Definition:
                     if self.sees(at, other, owner=False):
                         owed += (other in self.triggers(side)) - self.matches(other, wanted)
                         found[at] |= owed == 0
-        return found, [at for at in found if not found[at]]
+        return self.judged(found, wanted, later)
 
     def is_inside(self, at, outer):
         depth = self.log.depth

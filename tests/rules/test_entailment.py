@@ -44,7 +44,7 @@ def rows(*ids, scope="trace"):
 def test_whatever_is_implied_holds_wherever_its_premises_do(entailment):
     random, inferences = np.random.default_rng(0), set()
     for _ in range(30):
-        log = random_log(random, cut=False, longest=7)
+        log = random_log(random, cut=False, longest=7, raises=False)
         true = np.array([row for row, one in enumerate(RULES) if not len(evaluate(log, *one).blamed)])
         accepted = true[random.random(len(true)) < 0.2]
         for row, chain in entailment.implied(accepted).items():
@@ -66,7 +66,7 @@ def test_a_rule_that_implies_another_breaks_wherever_that_does_on_cut_logs_too(s
     ]
     assert len(follows) > 100
     for _ in range(40):
-        log = random_log(random, nested=scope != "owner")
+        log = random_log(random, nested=scope != "owner", raises=False)
         broken = {rule for rule in rules if len(evaluate(log, rule, scope).blamed)}
         assert not [(one.id, other.id) for one, other in follows if other in broken and one not in broken]
 

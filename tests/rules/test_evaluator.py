@@ -1,6 +1,7 @@
 """The evaluator against each kind's definition, its formula, and the pair counter."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -11,9 +12,10 @@ from tests.checking.logs import lettered
 from tests.rules.definitions import NAMES, Definition, random_log, random_rule
 from triage.mining.counts import PAIR_KINDS, count
 from triage.rules.calls import SCOPES
-from triage.rules.evaluator import evaluate
+from triage.rules.evaluator import evaluate, is_plain
 from triage.rules.kinds import KIND, KINDS
 from triage.rules.rule import Rule
+from triage.traces.log import Result
 
 
 @pytest.mark.parametrize(("kind", "scope"), list(product(KINDS, SCOPES)))
@@ -31,16 +33,20 @@ def test_every_form_means_what_its_definition_says(kind, scope):
 @pytest.mark.parametrize("scope", ["trace", "object"])
 def test_the_pair_counter_agrees_with_the_evaluator(scope, monkeypatch):
     monkeypatch.setattr("triage.mining.counts.BLOCK", 12)
-    random = np.random.default_rng(2)
+    random, compared = np.random.default_rng(2), 0
     first, then = np.nonzero(~np.eye(len(NAMES), dtype=bool))
     for _ in range(40):
         log = random_log(random)
+        raises = log.event == random.integers(len(NAMES))
+        log = replace(log, result=np.where(raises | (log.result != Result.THROW), log.result, Result.VOID))
         counts = count(log, scope, first, then)
         for kind, pair in product(PAIR_KINDS, range(len(first))):
             rule = Rule(kind, NAMES[first[pair]], NAMES[then[pair]])
-            assert evaluate(log, rule, scope).counts == tuple(
-                n[pair] for n in vars(counts.kinds[kind]).values()
-            )
+            if is_plain(log, rule):
+                counted = tuple(n[pair] for n in vars(counts.kinds[kind]).values())
+                assert evaluate(log, rule, scope).counts == counted
+                compared += 1
+    assert compared > 500
 
 
 @cache
@@ -106,7 +112,7 @@ def test_a_trace_has_a_violation_exactly_when_the_formula_is_false(kind):
     ("id", "trace", "blamed"),
     [
         ("response|a|b", "abaca", [2, 4]),
-        ("response|a|b", "aB", [0]),
+        ("response|a|b", "aBa", [2]),
         ("response|a|=raised|b||c", "aAcAd", [3]),
         ("precedence|a|b", "bAbab", [0, 2]),
         ("precedence|a|b|until c", "abcbab", [3]),

@@ -51,8 +51,8 @@ def test_every_example_has_an_excerpt_that_fits_and_accounts_for_its_unit(kind, 
 
 
 def test_an_excerpt_elides_gaps_and_shows_raised_calls():
-    shown = excerpt(lettered("ccccaBccccccbcc"), Rule("response", "a", "b"), "trace", 4)
-    assert shown.text() == ["  ... 4 events", "> a", "  b (raised)", "  ... 6 events", "* b", "  c", "  c"]
+    shown = excerpt(lettered("ccccaBccccccbcc"), Rule("never", "a", "b"), "trace", 12)
+    assert shown.text() == ["  ... 4 events", "* a", "  b (raised)", "  ... 6 events", "> b", "  c", "  c"]
 
 
 @pytest.mark.parametrize(

@@ -8,21 +8,22 @@ from pathlib import Path
 import numpy as np
 
 from triage import progress
-from triage.checking.blame import Blamed, violations, without_cleanup
+from triage.checking.blame import Blamed, blame
 from triage.checking.checkout import Checkout
 from triage.checking.findings import Breach, Finding, breaches_of, gather, some
 from triage.checking.known import Locator
 from triage.checking.names import Gone, Names
 from triage.checking.rulebook import Rules, as_rulebook
-from triage.rules import marks
 from triage.rules.calls import Scope
+from triage.rules.evaluator import evaluate
 from triage.rules.index import trace_of
+from triage.rules.keys import SCOPE
 from triage.rules.listed import Listed, RuleFile
 from triage.rules.matching import is_known, matching
 from triage.rules.rule import Rule
 from triage.rules.scope import one_owns_the_other, scope_of, share_an_object
 from triage.text import counted
-from triage.traces.log import Log
+from triage.traces.log import Flag, Log
 
 ADVICE = "Mend the code, waive the line with `# triage: ignore`, or make it known with `triage baseline`."
 
@@ -149,7 +150,7 @@ def check(
         verdicts.append(replace(verdict, pack=one.pack, note=one.note))
         breaches += [replace(breach, note=one.note, pack=one.pack) for breach in broken]
         gone |= judge.names.gone(one, judge.names.narrowed(one))
-    findings, lost = gather(judge.log, breaches), sorted(marks.values(log, "lost"))
+    findings, lost = gather(judge.log, breaches), log.recording.lost
     return Result(
         verdicts, findings, log.traces, len(log), book.left_out, origin, sorted(gone), lost, checkout
     )
@@ -161,16 +162,16 @@ class Judge:
     def __init__(
         self, log: Log, checkout: Checkout | None, rules: Sequence[Listed], exempt_tests: bool
     ) -> None:
-        self.log, self.checkout, self.exempt_tests = without_cleanup(log), checkout, exempt_tests
+        self.log, self.checkout, self.exempt_tests = log, checkout, exempt_tests
         self.names, self.locator = Names(self.log, checkout, rules), Locator(self.log, checkout)
 
     def violations(self, listed: Listed) -> tuple[int, list[Blamed], int]:
         """The triggers, the violations, and how many more were waived."""
         scope = listed.scope or scope_of(self.log, listed.rule)
-        triggers, found = violations(self.log, self.names.narrowed(listed), scope)
-        found = [one for one in found if not self._is_foreign(one.site.path, listed.pack)]
+        judged = evaluate(self.log, self.names.narrowed(listed), scope)
+        found = [one for one in blame(judged) if not self._is_foreign(one.site.path, listed.pack)]
         kept = list(self._unwaived(found))
-        return triggers, kept, _calls(found) - _calls(kept)
+        return len(judged.triggers), kept, _calls(found) - _calls(kept)
 
     def _is_test(self, path: str) -> bool:
         return bool(path) and (self.checkout or Checkout(Path())).is_test(path)
@@ -181,7 +182,7 @@ class Judge:
 
     def _unwaived(self, found: Iterable[Blamed]) -> Iterator[Blamed]:
         log, checkout = self.log, self.checkout
-        waived = trace_of(log, np.flatnonzero(marks.marked(log, "waived")))
+        waived = trace_of(log, np.flatnonzero(log.flagged(Flag.WAIVED)))
         for one in found:
             if checkout and (checkout.waives(one.site) or checkout.waives(one.origin)):
                 continue
@@ -199,7 +200,7 @@ class Judge:
             return RuleResult(rule, scope, 0, 0, 0, absent, "it has conditions on data"), []
         triggers, found, waived = self.violations(listed)
         if not triggers:
-            no_objects = "the traces name no objects" if scope != "trace" and log.object is None else ""
+            no_objects = "the traces name no objects" if SCOPE[scope].by_object and log.object is None else ""
             cause = _absence(absent) or no_objects
             return RuleResult(rule, scope, 0, 0, 0, absent, "never triggered" + (cause and f": {cause}")), []
         if not found and not waived and _are_strangers(log, meant, scope):
@@ -208,7 +209,7 @@ class Judge:
         result = RuleResult(
             rule, scope, triggers, _calls(new), _calls(found) - _calls(new), absent, "", waived
         )
-        return result, breaches_of(log, rule, scope, new)
+        return result, breaches_of(log, rule, meant, scope, new)
 
     def _new(self, found: Iterable[Blamed], listed: Listed) -> list[Blamed]:
         unknown = (self.locator.by_test(one, listed.known) for one in found)
@@ -224,10 +225,12 @@ def _calls(found: Iterable[Blamed]) -> int:
 def _are_strangers(log: Log, rule: Rule, scope: Scope) -> bool:
     """Whether both sides occur, but nowhere so that this scope could bring them together."""
     clause = rule.clauses[0]
-    if scope == "trace" or clause.want or clause.others or not len(matching(log, clause.find)):
+    if not SCOPE[scope].by_object or clause.want or clause.others or not len(matching(log, clause.find)):
         return False
     sides = clause.at, clause.find
-    return not (share_an_object(log, *sides) or (scope == "owner" and one_owns_the_other(log, *sides)))
+    return not (
+        share_an_object(log, *sides) or (SCOPE[scope].reaches_owner and one_owns_the_other(log, *sides))
+    )
 
 
 def _absence(names: Sequence[str]) -> str:

@@ -4,14 +4,14 @@ import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from triage.arrays import Ints
-from triage.checking.blame import Blamed, Example
-from triage.rules.calls import RESULTS, Clause, Scope, Side
+from triage.checking.blame import Blamed
+from triage.rules.calls import Clause, Scope, Side
 from triage.rules.excerpts import Excerpt, excerpt
 from triage.rules.index import occurrences, trace_of, units
 from triage.rules.lineage import last
@@ -38,7 +38,8 @@ class Breach:
     positions: Ints
     origins: Sequence[Site]
     """Where the calls were made, if that is not the place to blame."""
-    example: Example
+    meant: Rule
+    """The rule in the names that the log has."""
     note: str = ""
     pack: str = ""
 
@@ -94,11 +95,7 @@ class Finding:
 
     @cached_property
     def excerpt(self) -> Excerpt:
-        log, rule, position = self.main.example
-        first = self.log.trace_names[trace_of(self.log, self.main.positions[:1])[0]]
-        found = excerpt(log, rule, self.main.scope, position)
-        remark = found.remark.replace(RESULTS["any"], "")
-        return replace(found, trace=without_parameters(first), remark=remark)
+        return excerpt(self.log, self.main.meant, self.main.scope, int(self.main.positions[0]))
 
     def text(self, source: str = "", trace: str = "") -> str:
         """The place, its line of source, the rule, the trace and the excerpt, safe to print.
@@ -134,7 +131,9 @@ def some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def breaches_of(log: Log, rule: Rule, scope: Scope, violations: Iterable[Blamed]) -> list[Breach]:
+def breaches_of(
+    log: Log, rule: Rule, meant: Rule, scope: Scope, violations: Iterable[Blamed]
+) -> list[Breach]:
     groups: dict[tuple[Clause, Site, str], list[Blamed]] = defaultdict(list)
     for one in sorted(violations, key=lambda one: one.positions[0]):
         event = log.names[log.event[one.positions[0]]]
@@ -145,7 +144,7 @@ def breaches_of(log: Log, rule: Rule, scope: Scope, violations: Iterable[Blamed]
         event = log.names[log.event[group[0].positions[0]]]
         positions = np.sort(np.concatenate([one.positions for one in group]))
         origins = [*dict.fromkeys(one.origin for one in group if one.origin != site)]
-        breaches.append(Breach(rule, scope, clause, site, event, positions, origins, group[0].example))
+        breaches.append(Breach(rule, scope, clause, site, event, positions, origins, meant))
     return breaches
 
 

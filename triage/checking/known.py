@@ -45,8 +45,6 @@ class Locator:
             for position, trace in zip(one.positions, trace_of(self.log, one.positions), strict=True):
                 key = Known(trace=self.trace_name(trace))
                 alone = one._replace(positions=np.array([position]))
-                if one.example.log is self.log:
-                    alone = alone._replace(example=one.example._replace(position=position))
                 found[key, int(position)].append(alone)
         return [Spot(*place, blamed) for place, blamed in sorted(found.items())]
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from triage.checking.checkout import Checkout
 from triage.checking.definitions import Defined, Definitions
-from triage.rules import marks
 from triage.rules.calls import Call, Side
 from triage.rules.lineage import classes_called, is_standard, last, split
 from triage.rules.listed import Listed
@@ -34,7 +33,7 @@ def classes_meant(log: Log, rule: Rule) -> set[str]:
 
 class Names:
     def __init__(self, log: Log, checkout: Checkout | None, rules: Sequence[Listed]) -> None:
-        self.log, self.packages = log, {name.partition(".")[0] for name in marks.values(log, "package")}
+        self.log, self.packages = log, {name.partition(".")[0] for name in log.recording.packages}
         self.source = Definitions(checkout, bool(self.packages)) if checkout else None
         self.events = {name for one in rules for name in one.rule.events}
 

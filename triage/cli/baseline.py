@@ -31,7 +31,6 @@ def command(rules: Path, traces: tuple[Path, ...], prune: bool, exempt_tests: bo
     from triage.checking.baseline import refreshed, with_replaced_known
     from triage.checking.rulebook import read_rulebook
     from triage.export.saving import save
-    from triage.rules import marks
 
     if not rules.exists():
         pack = 'a pack\'s violations go into a toml file with a line such as packs = ["stdlib"]'
@@ -41,7 +40,7 @@ def command(rules: Path, traces: tuple[Path, ...], prune: bool, exempt_tests: bo
         before = book.listed
         with_replaced_known(rules, before)  # so that another format is refused before the work
         log = book.spelled(read_quietly(traces, reading.after(book.reading)))
-        if lost := marks.values(log, "lost"):
+        if lost := log.recording.lost:
             raise TriageError(f"{traces[0]}: the recording lacks calls, in {min(lost)}; record it again")
         after = refreshed(before, log, rules, prune=prune, exempt_tests=exempt_tests)
         save(rules, [with_replaced_known(rules, after)])

@@ -58,7 +58,7 @@ def command(
         reading = settled(traces, reading)
         found, rules = prepare.mine(traces, About(settings, reading), None, scheduler, source or Path())
         probability = prior_probability(chosen, rules, found.sample)
-        columns = {}
+        rules, columns = rules.recounted(found.sample), {}
         if measures:
             from triage.evidence.measures import measures as measure
 

@@ -10,6 +10,7 @@ from triage.evidence.subject import Subject
 from triage.mining.counts import Counts
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
+from triage.rules.keys import SCOPE
 from triage.rules.scope import OBJECT
 from triage.rules.words import constructors
 
@@ -35,7 +36,7 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
     found = _holding(rules)
     for scope, counts in tally.counts.items():
         # A rule on an object and its owner is compared with others as the trace shows them.
-        rows = np.flatnonzero((rules.scope == OBJECT) == (scope == "object"))
+        rows = np.flatnonzero((rules.scope == OBJECT) == SCOPE[scope].by_object)
         pair = tally.find(first[rows], then[rows])
         own = _order(counts, pair, _at(tally.reverses, pair, -1))
         own |= _among_rivals(tally, counts, subject.looks_ahead[rows], (first[rows], then[rows]), pair)

@@ -14,6 +14,7 @@ from triage.io.spreadsheet import as_csv, as_json
 from triage.rules import notations, toml_file, toml_stamps
 from triage.rules.files import FORMAT, heading, read_rule_file
 from triage.rules.implication import essential
+from triage.rules.keys import SCOPE
 from triage.rules.listed import VERSION, Known, Listed, rule_fields
 from triage.rules.notations import declare_name
 from triage.text import counted, printable
@@ -127,7 +128,7 @@ def _markdown(rules: Sequence[Exported]) -> str:
 
 def _statements(one: AcceptedRule, notation: str) -> list[str]:
     """Nothing if the notation cannot say it. No tool that reads one can follow an object to its owner."""
-    return [] if one.scope == "owner" else _NOTATIONS[notation][1](one.rule)
+    return [] if one.scope and SCOPE[one.scope].reaches_owner else _NOTATIONS[notation][1](one.rule)
 
 
 def _in_notation(rules: Sequence[Exported], notation: str, declarations: Sequence[str] = ()) -> str:
@@ -253,5 +254,5 @@ def _remarks(rules: Sequence[Exported], form: str) -> Iterator[str]:
     if form in _NOTATIONS and (unsaid := [one for one, *_ in rules if not _statements(one, form)]):
         yield f"Left out, since {_NOTATIONS[form][0]} cannot say them:"
         yield from (f"  {one.rule.english(one.scope)}" for one in unsaid)
-    if form in _NOTATIONS and any(one.scope == "object" for one, *_ in rules):
+    if form in _NOTATIONS and any(one.scope and SCOPE[one.scope].is_one_object for one, *_ in rules):
         yield "Some rules hold per object: give other tools one trace for each object."

@@ -15,6 +15,7 @@ from triage.rules import objects
 from triage.rules.calls import Scope
 from triage.rules.evaluator import Counts, Evaluation, evaluate
 from triage.rules.index import occurrences
+from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND
 from triage.rules.rule import FORMS, Rule
 from triage.rules.scope import scope_of
@@ -41,7 +42,7 @@ def proposed(
     for rule, scope in _affordable(small, _proposals(small, plain, kinds, scopes)):
         found = evaluate(small, rule, scope)
         tried[rule, scope] = found.counts
-        if "class" in kinds and scope == "object":
+        if "class" in kinds and SCOPE[scope].is_one_object:
             tried |= {(one, scope): evaluate(small, one, scope).counts for one in _for_one_class(rule, found)}
     passed = {key: counts for key, counts in tried.items() if _is_worth_asking(key[1], counts)}
     if small is not tally.sample:
@@ -78,7 +79,7 @@ def _affordable(log: Log, rules: Iterator[tuple[Rule, Scope]]) -> Iterator[tuple
 
 def _is_worth_asking(scope: Scope, counts: Counts) -> bool:
     """Tests leak and misuse objects on purpose, so per object a rule that often breaks may still be real."""
-    if scope == "trace":
+    if not SCOPE[scope].by_object:
         return counts.held >= FEWEST and counts.satisfied >= STRICT * counts.support
     return counts.satisfied > 0
 

@@ -14,6 +14,7 @@ from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
 from triage.rules.calls import SCOPES, Scope
 from triage.rules.evaluator import evaluate
+from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND
 from triage.rules.listed import Listed
 from triage.rules.rule import EVERYTHING
@@ -41,7 +42,9 @@ def listed(tally: Tally, rules: Sequence[Listed], scopes: Collection[Scope] = SC
         needs_evaluator = KIND[rule.kind].forbids or not countable
         scope = one.scope or (scope_of(log, rule, scopes) if needs_evaluator else None)
         scope = scope if "object" in tally.counts else "trace"
-        groups[rule.kind if countable and scope != "owner" else "", scope].append(row)
+        groups[rule.kind if countable and not (scope and SCOPE[scope].reaches_owner) else "", scope].append(
+            row
+        )
     lists, occurrences = [], tally.counts["trace"].occurrences
     for (kind, scope), rows in groups.items():
         own = [rules[row].rule for row in rows]

@@ -16,7 +16,10 @@ from triage.rules.calls import Scope
 from triage.traces.log import Log, Unseen
 
 PAIR_KINDS = ("response", "precedence", "alternation", "never")
-"""The kinds whose plain pairs are counted here, by the thousand. Tests hold this against the evaluator."""
+"""The kinds whose plain pairs are counted here, by the thousand, to rank them.
+
+Tests hold this against the evaluator, which counts again for people wherever an event `is_special`.
+"""
 BLOCK = 1 << 20
 """Events that are indexed at once, which bounds the memory that counting takes."""
 

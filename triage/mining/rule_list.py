@@ -10,9 +10,10 @@ import numpy as np
 from triage.arrays import Bools, Evidence, Ints
 from triage.rules import ids
 from triage.rules.calls import SCOPES, Call, Scope, Side, Sides
-from triage.rules.evaluator import Counts
+from triage.rules.evaluator import Counts, evaluate, is_plain, is_special
 from triage.rules.kinds import KIND, KINDS
 from triage.rules.rule import Rule
+from triage.traces.log import Log
 
 COLUMNS = ("kind", "first", "then", "scope", *Counts._fields)
 
@@ -100,6 +101,15 @@ class RuleList:
             evidence={name: column[rows] for name, column in self.evidence.items()},
             quotes=self.quotes,
         )
+
+    def recounted(self, log: Log) -> "RuleList":
+        """Return the list with the evaluator's counts wherever the pair counter's may differ from them."""
+        counts = np.array([getattr(self, name) for name in Counts._fields])
+        special = np.array([is_special(log, name, True) for name in self.names])
+        for row in np.flatnonzero(special[self.first] | special[self.then]).tolist():
+            if row not in self.rich and not is_plain(log, rule := self.rule(row)):
+                counts[:, row] = evaluate(log, rule, SCOPES[self.scope[row]]).counts
+        return replace(self, **dict(zip(Counts._fields, counts, strict=True)))
 
     def rule(self, row: int) -> Rule:
         if row in self.rich:

@@ -10,6 +10,7 @@ import numpy as np
 from triage.arrays import Ints, numbering
 from triage.rules.calls import Scope
 from triage.rules.index import trace_of
+from triage.rules.keys import SCOPE
 from triage.rules.matching import all_but
 from triage.rules.unseen import outlived
 from triage.rules.words import parse
@@ -59,7 +60,7 @@ def scopes(log: Log) -> tuple[Scope, ...]:
 
 
 def units(log: Log, scope: Scope) -> Units:
-    if scope == "trace":
+    if not SCOPE[scope].by_object:
         tables = {end: _table(log, found) for end in Unseen if (found := outlived(log, end))}
         return replace(grouped(log, None), outlived=tables)
     return grouped(log, np.full(len(log), NONE, np.int8) if log.object is None else log.object)

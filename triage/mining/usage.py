@@ -9,6 +9,7 @@ import numpy as np
 from triage.arrays import Bools, Ints, distinct, share
 from triage.rules import index, objects
 from triage.rules.calls import Call, Scope, Side, side
+from triage.rules.keys import SCOPE
 from triage.rules.matching import matching
 from triage.rules.nesting import from_outside
 from triage.rules.words import WITH, parse, undoes
@@ -46,7 +47,7 @@ def usages(log: Log, per_object: bool) -> Iterator["ClassUsage"]:
         groups["trace", parse(name).owner if len(loose) > MOST_EVENTS else ""].append(calls)
     for (scope, _), parts in sorted(groups.items(), key=lambda group: -sum(map(len, group[1]))):
         calls = np.concatenate(parts)
-        if scope == "object":
+        if SCOPE[scope].by_object:
             yield ClassUsage(log, scope, *_on_their_objects(log, calls))
         else:
             yield ClassUsage(log, scope, calls[_few(index.trace_of(log, calls))], calls[:0])
@@ -96,7 +97,9 @@ class ClassUsage:
         final = (last == last.max(axis=0, initial=NONE)) & (last != NONE)
         finals, present = final.sum(axis=1), (last != NONE).sum(axis=1)
         # Per trace, what comes last is often only the last thing that was logged.
-        concludes = (finals >= 3) & (share(finals, present) >= (0.6 if self.scope == "object" else NEARLY))
+        concludes = (finals >= 3) & (
+            share(finals, present) >= (0.6 if SCOPE[self.scope].by_object else NEARLY)
+        )
         return [
             call
             for call, usually_last in zip(self.events, concludes, strict=True)
@@ -143,7 +146,7 @@ class ClassUsage:
     def alternatives(self, call: Call, *, later: bool) -> list[Side]:
         around, parsed = self._around(call, later), [parse(other.name) for other in self.events]
         usable = np.array([other != call for other in self.events], bool)
-        if self.scope != "trace":
+        if SCOPE[self.scope].by_object:
             usable &= np.array(
                 [name.role not in ("asks", "reads") and name.method not in WITH for name in parsed], bool
             )
@@ -151,7 +154,9 @@ class ClassUsage:
         # Where one call is plainly the end, the objects that lack it have leaked, whatever else they had.
         closes = usable & np.array(["closes" in name.hints for name in parsed], bool)
         has_end = (
-            later and self.scope != "trace" and (around[closes].sum(axis=1) >= _MOST * around.shape[1]).any()
+            later
+            and SCOPE[self.scope].by_object
+            and (around[closes].sum(axis=1) >= _MOST * around.shape[1]).any()
         )
         chosen = [] if has_end else [_cover(around & usable[:, None])]
         for families in _ENDINGS if later else _BEGINNINGS:

@@ -1,5 +1,4 @@
 """Tells a project's tests from its other files. The agent uses this too."""
-# ruff: noqa: PTH - every recorded process would pay for importing pathlib
 
 import re
 from io import FileIO

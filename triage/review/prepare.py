@@ -57,9 +57,7 @@ def mine(
         if listing is None
         else listed(counts, listing, scopes)
     )
-    is_python = any(".py:" in site for site in counts.sample.sites) or any(
-        "__" in name for name in counts.names
-    )
+    is_python = counts.sample.language == "python"
     if is_python and listing is None:
         rules = rules.take(np.flatnonzero(settled.unsettled(rules)))
     progress.report("Weighing the evidence")

@@ -11,6 +11,7 @@ from triage.mining.tally import tally_log
 from triage.review.prepare import prior_probability, slips_of
 from triage.rules import objects
 from triage.rules.calls import SCOPES, Scope
+from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND
 from triage.rules.listed import Listed
 from triage.rules.matching import is_known
@@ -26,7 +27,7 @@ def require_sensible(contents: Contents, rule: Rule, scope: Scope | None) -> Non
         raise TriageError("this review is of a list, and has no traces to hold a rule against")
     if scope not in (None, *SCOPES):
         raise TriageError(f"a rule's scope is one of {', '.join(SCOPES)}")
-    if scope in ("object", "owner") and log.object is None:
+    if scope and SCOPE[scope].by_object and log.object is None:
         raise TriageError("these traces name no objects, so a rule can only hold per trace")
     if contents.candidates.find(rule.id) is not None:
         return

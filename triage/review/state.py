@@ -16,7 +16,7 @@ from triage.review import revise
 from triage.review.models import Forecast, Model, model_for
 from triage.review.views import Candidate, Mode, Verdict
 from triage.rules.calls import SCOPES, Scope
-from triage.rules.evaluator import evaluate
+from triage.rules.evaluator import counts_of, is_plain
 from triage.rules.rule import Rule
 from triage.session.contents import Contents
 from triage.session.file import SessionFile
@@ -183,6 +183,8 @@ class ReviewState:
 
     def _described(self, row: int, scope: Scope | None) -> dict[str, Any]:
         fields = self.contents.candidates.fields(row)
-        if scope and scope != fields["scope"] and (log := self.contents.log) is not None:
-            return described(fields["rule"], scope, evaluate(log, fields["rule"], scope).counts)
-        return fields
+        if (log := self.contents.log) is None:
+            return fields
+        rule, scope = fields["rule"], scope or fields["scope"]
+        as_mined = scope == fields["scope"] and is_plain(log, rule)
+        return fields if as_mined else described(rule, scope, counts_of(log, rule, scope))

@@ -5,6 +5,7 @@ from triage.ranking import reasons as ranking
 from triage.review.state import ReviewState
 from triage.review.views import Candidate, Progress, Step
 from triage.rules.calls import unit
+from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND
 from triage.rules.words import parse
 from triage.session.ledger import Entry
@@ -51,7 +52,7 @@ def reasons(state: ReviewState, candidate: Candidate, reviewer: str) -> list[str
     contents, phrases = state.contents, []
     if candidate.rule and candidate.scope:
         units = counted(candidate.triggered, unit(candidate.scope))
-        where = "in" if candidate.scope == "trace" else "on"
+        where = SCOPE[candidate.scope].preposition
         phrases.append(
             f"holds {where} {candidate.held:,} of {units}" if candidate.triggered else "never triggered"
         )

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from triage.rules.calls import Call, Clause, Side
+from triage.rules.calls import Call, Clause
 from triage.rules.listed import Listed, joined
 from triage.rules.rule import Rule
+from triage.rules.steps import step
 from triage.rules.words import parse
 
 MOST_STATES, MOST_FACTS = 6, 12
@@ -51,17 +52,9 @@ def _machine(title: str, facts: tuple[Rule, ...]) -> Machine:
 
 
 def _step(clause: Clause, flag: bool, call: Call) -> bool | None:
-    """The clause's flag after the call, or None if the call breaks it."""
-
-    def among(side: Side) -> bool:
-        return any(one.covers(call) for one in side)
-
-    at, found, stops = among(clause.at), among(clause.find), among(clause.stop)
-    if not clause.want:
-        return None if flag and not stops and found != clause.others else at or (flag and not stops)
-    if clause.later:
-        return None if flag and stops and not found else at or (flag and not found)
-    return None if at and not flag else found or (flag and not stops and not (at and clause.paired))
+    """Return the clause's flag after the call, or None if the call breaks it."""
+    state, broken = step(clause, flag, call)
+    return None if broken else state > 0
 
 
 def _states(title: str, rules: Sequence[Rule]) -> list[State]:
@@ -84,7 +77,7 @@ def _states(title: str, rules: Sequence[Rule]) -> list[State]:
             if None not in after and (state := tuple(map(bool, after))) not in reached:
                 reached.append(state)
             onward[-1].append(None if None in after else reached.index(state))
-    owed = [clause.want and clause.later for clause in clauses]
+    owed = [clause.is_duty for clause in clauses]
     may_end = [not any(flag and owes for flag, owes in zip(flags, owed, strict=True)) for flags in reached]
     return _described([str(call).removeprefix(f"{title}.") for call in calls], *_merged(onward, may_end))
 

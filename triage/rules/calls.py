@@ -1,15 +1,17 @@
 """The parts that every rule is made of: calls, sides, and the clauses that give a rule its meaning."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import NamedTuple, TypeAlias
 
-Scope: TypeAlias = Literal["trace", "object", "owner"]
-SCOPES: tuple[Scope, ...] = get_args(Scope)
+from triage.rules.keys import SCOPE
+from triage.rules.keys import SCOPES as SCOPES
+from triage.rules.keys import Scope as Scope
+from triage.verbs import Role, role_of
 
 
 def unit(scope: Scope) -> str:
-    """What a rule's triggers are counted by."""
-    return "trace" if scope == "trace" else "object"
+    """Return what a rule's triggers are counted by."""
+    return SCOPE[scope].unit
 
 
 RESULTS = {
@@ -74,3 +76,19 @@ class Clause(NamedTuple):
     """Whether the calls that the trigger itself makes can be found."""
     paired: bool = False
     """Each find serves one trigger only, as brackets do."""
+
+    @property
+    def is_duty(self) -> bool:
+        """Whether it wants a later call."""
+        return self.want and self.later
+
+    @property
+    def accepted(self) -> Side:
+        """`find`, widened where a call that raised will do.
+
+        A `close` that failed is no leak, and a `close` after an `open` that failed is not too early.
+        """
+        closes = all(role_of(call.name) in (Role.ENDS, Role.EXITS) for call in self.at)
+        if self.is_duty or (self.want and closes and not self.paired and not self.stop):
+            return tuple(Call(name, result or "any") for name, result in self.find)
+        return self.find

@@ -1,4 +1,7 @@
-"""The one place that decides whether a rule holds: its triggers, their witnesses, and who broke it."""
+"""The one place that decides whether a rule holds: its triggers, their witnesses, and who broke it.
+
+The review's counts and excerpts and the verdict of a check all come from `evaluate`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +13,16 @@ import numpy as np
 from triage.arrays import Bools, Ints, distinct
 from triage.rules import objects, search
 from triage.rules.calls import Clause, Scope, Side
-from triage.rules.index import trace_of, units
-from triage.rules.matching import all_but
+from triage.rules.excuses import excused
+from triage.rules.index import per_log, trace_of, units
+from triage.rules.keys import SCOPE
+from triage.rules.lineage import calls_of
+from triage.rules.lives import lives_in
+from triage.rules.matching import all_but, raised
 from triage.rules.nesting import last_inner
 from triage.rules.rule import Rule
 from triage.rules.unseen import unseen
-from triage.traces.log import NONE, Log, Unseen
+from triage.traces.log import NONE, Flag, Log, Result, Unseen
 
 
 class Judged(NamedTuple):
@@ -81,69 +88,101 @@ class Evaluation:
 
 
 def evaluate(log: Log, rule: Rule, scope: Scope) -> Evaluation:
-    """The rule's events need not occur in the log."""
-    return Evaluation(log, scope, [judge(log, clause, scope, rule.of_class) for clause in rule.clauses])
+    """Judge the rule on the log, in which its events need not occur."""
+    clauses = rule.clauses
+    # In a rule of two clauses, a call that raised has not taken its turn.
+    judged = [judge(log, clause, scope, rule.of_class, attempts=len(clauses) == 1) for clause in clauses]
+    return Evaluation(log, scope, judged)
 
 
-def judge(log: Log, clause: Clause, scope: Scope, of_class: str) -> Judged:
+def judge(log: Log, clause: Clause, scope: Scope, of_class: str, attempts: bool = False) -> Judged:
+    """Judge one clause. With `attempts`, a call that raised is blamed too, if the project's code went on."""
     at = search.calls(log, clause.at, scope)
+    tried = _swallowed(log, clause.at if clause.want else clause.find, scope)
+    tried = tried if attempts and not clause.is_duty and not clause.others else tried[:0]
+    if clause.want and len(tried):
+        at = np.union1d(at, tried)
     if of_class:
         at = at[objects.is_instance(log, search.positions(at), of_class)]
-    return (_paired if clause.paired else _wanted if clause.want else _forbidden)(log, clause, scope, at)
+    if not clause.want:
+        return _forbidden(log, clause, scope, at, tried)
+    if not (lives := lives_in(log, scope)) or not (shared := np.isin(search.positions(at), lives.rows)).any():
+        return _wanted(log, clause, scope, at, search.positions(tried))
+    # What an object owes in one trace it may pay in another, so those that are shared are judged whole.
+    alone = _wanted(log, clause, scope, at[~shared], search.positions(tried))
+    whole, rows = judge(lives.log, clause, scope, of_class, attempts), np.append(lives.rows, NONE)
+    moved = rows[whole.triggers], whole.satisfied, rows[whole.witness], rows[whole.blamed], rows[whole.cause]
+    return Judged(clause, *(np.append(own, more) for own, more in zip(alone[1:], moved, strict=True)))
+
+
+@per_log
+def _swallowed(log: Log, side: Side, scope: Scope) -> Ints:
+    """Return the keys of the side's calls that raised, and whose error the project's code caught."""
+    if log.flags is None:
+        return np.empty(0, np.int64)
+    calls = raised(log, side)
+    return search.keys(log, calls[log.flags[calls] & Flag.SWALLOWED.value != 0], scope)
 
 
 def nearest(log: Log, at: Ints, side: Side, scope: Scope, later: bool) -> Ints:
     """For each call, the nearest of the side on its own object or, in that scope, on its owner."""
     among = search.calls(log, side, scope)
     found = search.nearest(log, at, among, later)
-    if scope == "owner":
+    if SCOPE[scope].reaches_owner:
         above = search.nearest(log, search.on_owner(log, at), among, later)
-        return np.where(_nearer(found, above, later), found, above)
+        return np.where(search.is_nearer(found, above, later), found, above)
     return found
 
 
-def _nearer(one: Ints, other: Ints, later: bool) -> Bools:
-    """Whether the first call exists, and is met no later than the other."""
-    nearer: Bools = (one != NONE) & ((other == NONE) | (one <= other if later else one >= other))
-    return nearer
-
-
-def _wanted(log: Log, clause: Clause, scope: Scope, at: Ints) -> Judged:
-    found, stop = (nearest(log, at, side, scope, clause.later) for side in (clause.find, clause.stop))
-    return _judged(log, clause, scope, at, np.where(_nearer(found, stop, clause.later), found, NONE), stop)
-
-
-def _paired(log: Log, clause: Clause, scope: Scope, at: Ints) -> Judged:
-    partner = search.partners(log, at, search.calls(log, clause.find, scope), clause.later)
-    return _judged(log, clause, scope, at, partner, np.full(len(at), NONE))
-
-
-def _judged(log: Log, clause: Clause, scope: Scope, at: Ints, witness: Ints, stop: Ints) -> Judged:
-    """A wanting clause's outcome. A call is no trigger if its search could run past what the log shows."""
-    calls, end = search.positions(at), Unseen.END if clause.later else Unseen.START
-    counts = (stop != NONE) | ~unseen(log, calls, scope, end, clause.find)
-    calls, witness, stop = calls[counts], witness[counts], stop[counts]
+def _wanted(log: Log, clause: Clause, scope: Scope, at: Ints, tried: Ints) -> Judged:
+    """Judge a clause that wants a call. The triggers in `tried` raised, and count only if they break it."""
+    calls, later = search.positions(at), clause.later
+    if clause.paired:
+        witness = search.partners(log, at, search.calls(log, clause.accepted, scope), later)
+        stop = np.full(len(at), NONE)
+    else:
+        found, stop = (nearest(log, at, side, scope, later) for side in (clause.accepted, clause.stop))
+        witness = np.where(search.is_nearer(found, stop, later), found, NONE)
     satisfied = witness != NONE
+    # A call is no trigger if its search could run past what the log shows.
+    counts = (stop != NONE) | ~unseen(log, calls, scope, Unseen.END if later else Unseen.START, clause.find)
+    if len(tried):
+        failed_too = search.nearest(log, at, _swallowed(log, clause.find, scope), later) > stop
+        counts &= ~(np.isin(calls, tried) & (satisfied | failed_too))
+    if len(broken := np.flatnonzero(counts & ~satisfied)):
+        counts[broken] = ~excused(log, clause, scope, calls[broken], stop[broken])
+    calls, satisfied, witness, stop = calls[counts], satisfied[counts], witness[counts], stop[counts]
     return Judged(clause, calls, satisfied, witness, calls[~satisfied], stop[~satisfied])
 
 
-def _forbidden(log: Log, clause: Clause, scope: Scope, at: Ints) -> Judged:
-    """A forbidding clause's outcome: each trigger rules out some calls, from its own place up to its stop."""
-    calls = search.positions(at)
+def _forbidden(log: Log, clause: Clause, scope: Scope, at: Ints, tried: Ints) -> Judged:
+    """Judge a clause that forbids calls, and the attempts at them whose keys are in `tried`."""
     if clause.others:
         among = search.keys(log, all_but(log, clause.find + clause.stop), scope)
     else:
         among = search.calls(log, clause.find, scope)
+    among = np.union1d(among, tried) if len(tried) else among
+    found = _ruled_out(log, clause, scope, at, among)
+    if len(found.blamed) and (right := excused(log, clause, scope, found.blamed, found.cause)).any():
+        return _ruled_out(
+            log, clause, scope, at, among[~np.isin(search.positions(among), found.blamed[right])]
+        )
+    return found
+
+
+def _ruled_out(log: Log, clause: Clause, scope: Scope, at: Ints, among: Ints) -> Judged:
+    """Find the calls of `among` that lie between a trigger and its stop."""
+    calls = search.positions(at)
     start = calls if clause.inner else last_inner(log)[calls]
     stop = nearest(log, at, clause.stop, scope, True)
     limit = np.where(stop == NONE, log.starts[trace_of(log, calls) + 1], stop)
     broken, cause = np.zeros(len(at), bool), np.full(len(among), NONE)
-    for view in [at, search.on_owner(log, at)] if scope == "owner" else [at]:
+    for view in [at, search.on_owner(log, at)] if SCOPE[scope].reaches_owner else [at]:
         low, high = search.between(view, among, start, limit)
         broken |= low < high
         cause = np.maximum(cause, search.covering(low, high, calls, len(among)))
     forbidden = search.positions(among)
-    if scope == "owner":
+    if SCOPE[scope].reaches_owner:
         # An owner's search does not reach what it owns, so those calls look back at it.
         live = np.flatnonzero(start < limit)
         live = live[np.argsort(search.moved(at, start)[live], kind="stable")]
@@ -162,3 +201,23 @@ def neighbour(log: Log, scope: Scope, position: int, side: Side, *, later: bool)
     """The nearest of these calls after or before an event, as far as the scope reaches; or NONE."""
     at = search.keys(log, np.array([position]), scope)
     return int(nearest(log, at, side, scope, later).max(initial=NONE))
+
+
+@per_log
+def counts_of(log: Log, rule: Rule, scope: Scope) -> Counts:
+    return evaluate(log, rule, scope).counts
+
+
+def is_plain(log: Log, rule: Rule) -> bool:
+    """Whether only the order of the rule's calls decides it, which is all that the pair counter knows."""
+    by_threads = any(clause.stop for clause in rule.clauses)
+    return not any(is_special(log, name, by_threads) for name in rule.events)
+
+
+@per_log
+def is_special(log: Log, name: str, by_threads: bool) -> bool:
+    """Whether any call of the event raised, has a mark, is shared or, if asked, is in a second thread."""
+    calls = calls_of(log, name)
+    usual = [(log.flags, 0), (log.life, NONE), (log.double, NONE), (log.thread if by_threads else None, 0)]
+    unusual = any(column is not None and (column[calls] != value).any() for column, value in usual)
+    return unusual or (log.result is not None and Result.THROW in log.result[calls])

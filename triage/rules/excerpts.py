@@ -13,6 +13,8 @@ from triage.arrays import Ints
 from triage.rules.calls import Scope, spelled
 from triage.rules.evaluator import Evaluation, evaluate, neighbour
 from triage.rules.index import trace_of, units
+from triage.rules.keys import SCOPE
+from triage.rules.lives import lives_in
 from triage.rules.matching import matching
 from triage.rules.objects import owner_of
 from triage.rules.rule import Role, Rule
@@ -156,8 +158,9 @@ class TraceView:
     def marks(self) -> Ints:
         """For each row, 0 or which side of the rule it matches."""
         marks = np.zeros(len(self), np.int8)
+        tried = {clause.find: clause.accepted for clause in reversed(self._rule.clauses)}
         for number, calls in reversed(list(enumerate(self._rule.sides, 1))):
-            found = matching(self._log, calls)
+            found = matching(self._log, tried.get(calls, calls))
             marks[found[slice(*np.searchsorted(found, [self.start, self.stop]))] - self.start] = number
         in_scope = np.zeros(len(self), np.int8)
         in_scope[self.unit_rows] = 1
@@ -167,11 +170,11 @@ class TraceView:
     def unit_rows(self) -> Ints:
         """The rows in the rule's scope: all, or those of the event's object, its owner and what it owns."""
         log, own = self._log, _code(self._log.object, self._position)
-        if self._scope == "trace" or own is None or log.object is None:
+        if not SCOPE[self._scope].by_object or own is None or log.object is None:
             return np.arange(len(self))
         objects = log.object[self.start : self.stop]
         inside = objects == own
-        if self._scope == "owner":
+        if SCOPE[self._scope].reaches_owner:
             owners = owner_of(log, np.arange(self.start, self.stop))
             inside |= (owners == own) | ((objects == owners[self.focus]) & (objects != NONE))
         return np.flatnonzero(inside)
@@ -183,9 +186,13 @@ def _code(column: Ints | None, position: int) -> int | None:
 
 def excerpt(log: Log, rule: Rule, scope: Scope, position: int, height: int = 7) -> Excerpt:
     """The lines around a position from `examples`: at most `height` rows (5 or more), a gap being a row."""
-    view = TraceView(log, rule, scope, position)
+    view, found = TraceView(log, rule, scope, position), evaluate(log, rule, scope)
+    if (lives := lives_in(log, scope)) and position in lives.rows and found.about(position)[0].want:
+        whole = excerpt(lives.log, rule, scope, int((lives.rows == position).argmax()), height)
+        moved = tuple(replace(line, position=int(lives.rows[line.position])) for line in whole.lines)
+        return replace(whole, trace=view.trace, lines=moved)
     rows = view.unit_rows
-    partner, remark = _explained(evaluate(log, rule, scope), position)
+    partner, remark = _explained(found, position)
     wanted = [position] if partner == NONE else [position, partner]
     shown = _widen(np.searchsorted(rows, np.array(wanted) - view.start).tolist(), len(rows), height)
     gaps = np.diff([-1, *shown, len(rows)]) - 1

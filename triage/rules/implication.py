@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from triage.rules.calls import Clause, Scope, Side
+from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND
 from triage.rules.rule import Rule
 
 
 def implies(premise: Rule, conclusion: Rule, scope: Scope) -> bool:
-    """Whether every log that keeps the premise keeps the conclusion, both in this scope."""
+    """Whether every log without raised calls that keeps the premise keeps the conclusion, in this scope."""
     if premise.of_class not in ("", conclusion.of_class):
         return False
     known = [*premise.clauses]
-    if not premise.of_class and scope != "owner":
+    if not premise.of_class and not SCOPE[scope].reaches_owner:
         known += KIND[premise.kind].consequences(premise.sides)
     return all(any(_says(strong, weak) for strong in known) for weak in conclusion.clauses)
 

@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import numpy as np
 
 from triage.arrays import Ints
-from triage.rules.calls import Scope
+from triage.rules.keys import SCOPE, Scope
 from triage.traces.log import NONE, Log
 
 Arguments = ParamSpec("Arguments")
@@ -58,10 +58,8 @@ def trace_of(log: Log, positions: Ints) -> Ints:
 
 
 def objects(log: Log, positions: Ints, scope: Scope) -> Ints:
-    """Each event's object, or NONE. Per trace, it is as if all calls were on one object."""
-    if scope != "trace" and log.object is not None:
-        return log.object[positions].astype(np.int64)
-    return np.full(len(positions), 0 if scope == "trace" else NONE, np.int64)
+    """Return each event's key in the scope, or NONE."""
+    return SCOPE[scope].keys(log, positions)
 
 
 def units(log: Log, positions: Ints, scope: Scope) -> Ints:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from triage.arrays import Ints, numbering
-from triage.rules import marks
 from triage.rules.index import occurrences, per_log
 from triage.rules.objects import by_object, object_of, same_class
 from triage.traces.edit import with_names
 from triage.traces.log import NONE, Log
+from triage.verbs import Role, role_of
 
 
 class _Calls(NamedTuple):
@@ -72,7 +72,7 @@ def _by_method(log: Log) -> dict[str, list[_Calls]]:
 
 def _is_exact(log: Log, name: str) -> bool:
     """Whether the name is the standard library's own, and so stands for no subclass's method."""
-    recorded = (package.partition(".")[0] for package in marks.values(log, "package"))
+    recorded = (package.partition(".")[0] for package in log.recording.packages)
     return is_standard(name) and (bool(len(occurrences(log, name))) or name.partition(".")[0] not in recorded)
 
 
@@ -96,7 +96,7 @@ def calls_of(log: Log, name: str) -> Ints:
         if not meant.isdisjoint(lineage) or (not lineage and _related(log, owner, named)):
             (own if last(named) == last(owner) else inherited).append(positions)
     found, more = np.unique(np.concatenate(own)), np.sort(np.concatenate(inherited))
-    if method == "__init__":
+    if role_of(method) == Role.MAKES:
         # An object is constructed once, however many of its classes have a hand in it.
         made, first = np.unique(object_of(log, more), return_index=True)
         more = more[first[~np.isin(made, object_of(log, found))]]
@@ -117,8 +117,8 @@ def by_family(log: Log, wanted: Iterable[str] = ()) -> Log:
     if log.lineage is None:
         return log
     shared = []
-    for base in marks.values(log, "base"):
-        events = np.unique(log.event[marks.marked(log, "base", base)]).tolist()
+    for number, base in enumerate(log.bases):
+        events = np.unique(log.event[log.base == number]).tolist()
         methods = [split(log, log.names[code])[1] for code in events]
         owner = base if len(classes_called(log).get(last(base), ())) > 1 else last(base)
         shared += [f"{owner}.{method}" for method in set(methods) if methods.count(method) > 1]

@@ -4,6 +4,7 @@ import numpy as np
 
 from triage.arrays import Ints
 from triage.rules.calls import Call, Side
+from triage.rules.cleanup import swept_up
 from triage.rules.index import per_log
 from triage.rules.lineage import calls_of
 from triage.traces.log import Log, Result
@@ -29,6 +30,8 @@ def matching(log: Log, calls: Side) -> Ints:
 @per_log
 def _matching(log: Log, call: Call) -> Ints:
     positions, matches = calls_of(log, call.name), _MATCHES[call.result]
+    if (swept := swept_up(log)) is not None:
+        positions = positions[~swept[positions]]
     if log.result is None:
         return positions if matches[Result.UNKNOWN] else positions[:0]
     found: Ints = positions[matches[log.result[positions]]]
@@ -39,9 +42,16 @@ def all_but(log: Log, calls: Side) -> Ints:
     """The positions of every other call that did not raise."""
     other = np.ones(len(log), bool) if log.result is None else log.result != Result.THROW
     other[matching(log, calls)] = False
+    if (swept := swept_up(log)) is not None:
+        other &= ~swept
     return np.flatnonzero(other)
+
+
+def raised(log: Log, calls: Side) -> Ints:
+    """Return the positions of the calls that would match, had they not raised."""
+    return matching(log, tuple(Call(call.name, "raised") for call in calls if not call.result))
 
 
 def is_known(log: Log, name: str) -> bool:
     """Whether the name stands for any call of the log."""
-    return bool(len(matching(log, (Call(name, "any"),))))
+    return bool(len(calls_of(log, name)))

@@ -39,6 +39,15 @@ def of_events(log: Log) -> Ints:
     return _objects(log).of_event
 
 
+@per_log
+def first_calls(log: Log) -> Ints:
+    """Return for each call the first on its object in its trace, or itself if it has no object."""
+    objects = _objects(log)
+    return np.where(
+        objects.of_event == NONE, np.arange(len(log)), np.append(objects.born, NONE)[objects.of_event]
+    )
+
+
 def by_object(log: Log, column: Ints | None) -> Ints:
     """For each object, the value that any of its events has in the column, or NONE."""
     objects = _objects(log)

@@ -10,6 +10,7 @@ from triage.errors import TriageError
 from triage.io.spreadsheet import as_json
 from triage.rules import ids
 from triage.rules.calls import RESULTS, Calls, Clause, Scope, Side, Sides, side, spelled
+from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND, KINDS
 
 Role: TypeAlias = Literal["first", "then", "until", ""]
@@ -169,6 +170,4 @@ EVERYTHING = (*KINDS, *FORMS)
 
 def where(scope: Scope | None, of_class: str = "") -> str:
     """The ending of a rule's sentence."""
-    if scope in ("object", "owner"):
-        return f", on the same {of_class or 'object'}{' or its owner' * (scope == 'owner')}"
-    return (", in the same trace" if scope else "") + (f", for calls on a {of_class}" if of_class else "")
+    return SCOPE[scope].ending(of_class) if scope else of_class and f", for calls on a {of_class}"

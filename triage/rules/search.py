@@ -6,7 +6,7 @@ order, so that one binary search finds a call's neighbours.
 
 import numpy as np
 
-from triage.arrays import Ints
+from triage.arrays import Bools, Ints
 from triage.rules import index
 from triage.rules.calls import Scope, Side
 from triage.rules.matching import matching
@@ -58,6 +58,12 @@ def nearest(log: Log, at: Ints, among: Ints, later: bool) -> Ints:
     same = (place >= 0) & (place < len(among)) & ((found ^ at) >> _BITS == 0)
     same &= index.trace_of(log, positions(found)) == index.trace_of(log, positions(at))
     return np.where(same, positions(found), NONE)
+
+
+def is_nearer(one: Ints, other: Ints, later: bool) -> Bools:
+    """Whether the first call exists, and is met no later than the other."""
+    nearer: Bools = (one != NONE) & ((other == NONE) | (one <= other if later else one >= other))
+    return nearer
 
 
 def between(at: Ints, among: Ints, after: Ints, before: Ints) -> tuple[Ints, Ints]:

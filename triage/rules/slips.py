@@ -11,6 +11,7 @@ from triage.rules import search
 from triage.rules.calls import Scope
 from triage.rules.evaluator import Judged, evaluate, nearest
 from triage.rules.index import objects, per_log, traces, units
+from triage.rules.keys import SCOPE
 from triage.rules.matching import all_but, matching
 from triage.rules.nesting import from_outside, is_with, last_inner, own_callers
 from triage.rules.rule import Rule
@@ -115,7 +116,7 @@ def _misplaced(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]
     slips = [(TWICE, trigger[np.isin(trigger, forbidden) & ~allows_itself])]
     if not clause.others and clause.at != clause.find:
         slips.append((LATE, forbidden))
-    if scope == "owner":
+    if SCOPE[scope].reaches_owner:
         # The owner may be ended before the last call on anything that it owns.
         owners = search.on_owner(log, forbidden) >> 32
         return [*slips, (EARLY, trigger[np.isin(objects(log, trigger, scope), owners)])]

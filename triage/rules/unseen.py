@@ -7,6 +7,7 @@ import numpy as np
 from triage.arrays import Bools, Ints
 from triage.rules.calls import Scope, Side
 from triage.rules.index import per_log, trace_of
+from triage.rules.keys import SCOPE
 from triage.rules.objects import classes, object_of, owner_unseen
 from triage.rules.words import parse
 from triage.traces.log import NONE, Log, Unseen
@@ -15,10 +16,10 @@ from triage.traces.log import NONE, Log, Unseen
 def unseen(log: Log, calls: Ints, scope: Scope, end: Unseen, wanted: Side) -> Bools:
     """For each call, whether a wanted call may lie beyond that end of what the log shows."""
     flags = np.zeros(len(calls), int) if log.unseen is None else log.unseen[calls]
-    if scope == "owner":
+    if SCOPE[scope].reaches_owner:
         flags = flags | owner_unseen(log, calls)
     hidden: Bools = flags & end.value != 0
-    for call in wanted if scope == "trace" else ():
+    for call in () if SCOPE[scope].by_object else wanted:
         if (traces := outlived(log, end).get(parse(call.name).owner)) is not None:
             hidden |= np.isin(trace_of(log, calls), traces)
     return hidden

@@ -15,7 +15,7 @@ from triage.io.files import clear_scratch, scratch_for
 from triage.session import journal
 from triage.session.ledger import Entry
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION = int.from_bytes(b"TRGE")
 SQLITE = b"SQLite format 3\0"
 PATIENCE = 60

@@ -1,8 +1,6 @@
 """From a reader's rows to a log: filtered, grouped by trace, in time order, and coded."""
 
 import re
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from triage.io.input_file import InputFile
 from triage.traces import names
 from triage.traces.coding import Coded
 from triage.traces.log import NONE, Log, Result, Unseen
+from triage.traces.marks import with_language, with_marks
 from triage.traces.ordering import in_order
 from triage.traces.reading import Reading
 
@@ -52,7 +51,7 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
     event = event.onto(sorted(event.used()))
     starts = np.flatnonzero(trace.codes[1:] != trace.codes[:-1]) + 1
     starts = np.concatenate([[0], starts, [len(event.codes)]]) if len(event.codes) else np.zeros(1, np.int64)
-    return Log(
+    log = Log(
         names=event.values,
         event=event.codes,
         starts=starts,
@@ -60,6 +59,9 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
         unseen=unseen if unseen is None or rows is None else unseen[rows],
         **_details({name: column for name, column in columns.items() if column.values}, source),
     )
+    if (marked := columns.get("marks")) and marked.values:
+        log = with_marks(log, marked.codes, marked.values)
+    return with_language(log)
 
 
 def _complete(trace: Coded, event: Coded, cut: Coded | None, source: InputFile) -> Bools:
@@ -93,14 +95,7 @@ def _totals(table: pa.Table, trace: Coded, event: Coded, source: InputFile) -> I
 
 
 def _wanted(event: Coded, reading: Reading) -> Bools | bool:
-    def matches(name: str, patterns: Sequence[str]) -> bool:
-        # Brackets are common in the names of methods, so only * and ? are special.
-        return any(fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns)
-
-    def wanted(name: str) -> bool:
-        return matches(name, reading.include or ["*"]) and not matches(name, reading.exclude)
-
-    return event.mapped(wanted, np.int8) > 0 if reading.include or reading.exclude else True
+    return event.mapped(reading.keeps, np.int8) > 0 if reading.include or reading.exclude else True
 
 
 def _details(columns: dict[str, Coded], source: InputFile) -> dict[str, Any]:
@@ -121,9 +116,9 @@ def _details(columns: dict[str, Coded], source: InputFile) -> dict[str, Any]:
         details["thread"] = np.where(threads.codes == NONE, len(threads.values), threads.codes)
     if depths := columns.get("depth"):
         details["depth"] = depths.mapped(depth)
-    for name, field in ("site", "site"), ("holder", "holder"), ("marks", "mark"):
+    for name in ("site", "holder", "way"):
         if texts := columns.get(name):
-            details |= {field: texts.codes, f"{field}s": texts.values}
+            details |= {name: texts.codes, f"{name}s": texts.values}
     if objects and (classes := columns.get("class")):
         details |= {"lineage": classes.codes, "lineages": classes.values}
     numbers = numbering(objects.values if objects else [])

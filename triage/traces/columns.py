@@ -38,10 +38,11 @@ _USUAL = {
     "owner": "owner",
     "holder": "holder",
     "marks": "marks",
+    "way": "way",
 }
 USUAL = {part: names.split() for part, names in _USUAL.items()}
 # In another tool's table these words mean something else: a factory's site, a diamond's cut.
-_OURS_ALONE = ("depth", "site", "result", "cut", "class", "owner", "holder", "marks")
+_OURS_ALONE = ("depth", "site", "result", "cut", "class", "owner", "holder", "marks", "way")
 # Failing a usual name: an event's moment by any name, or a column named after its date format.
 _ANY_TIME = re.compile(r"(?!case).*(?:timestamp|datestamp|datetime|yyyy)|(?:event)?time(?:utc|gmt)$")
 _WRITTEN_AT = re.compile(

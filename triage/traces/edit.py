@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from triage.arrays import Ints, numbering, pack, ranges, unpack
-from triage.traces.log import NONE, Log, Result
+from triage.traces.log import NONE, Log, Recording, Result
+from triage.traces.marks import with_language, with_marks
 from triage.traces.names import respellings
 
 # The columns with a value for each event, and what stands in where one log of several lacks the column.
@@ -25,10 +26,17 @@ COLUMNS = {
     "owner": NONE,
     "lineage": NONE,
     "holder": NONE,
-    "mark": NONE,
+    "way": NONE,
+    "role": 0,
+    "flags": 0,
+    "life": NONE,
+    "stretch": 0,
+    "double": NONE,
+    "base": NONE,
 }
 _IN_FILE = " (in file "
-_CODED = {"site": "sites", "lineage": "lineages", "holder": "holders", "mark": "marks"}
+_CODED = {name: f"{name}s" for name in ("site", "lineage", "holder", "way", "double", "base")}
+_SMALL = ("result", "unseen", "role", "flags")
 _TEXTS = ("names", "trace_names", *_CODED.values())
 
 
@@ -50,6 +58,10 @@ def join(logs: Sequence[Log]) -> Log:
         for log, piece in zip(logs, pieces, strict=True):
             if column in piece:
                 piece[column] = _recoded(piece[column], getattr(log, field), codes)
+    lives = 0
+    for piece in (piece for piece in pieces if "life" in piece):
+        piece["life"] = np.where(piece["life"] == NONE, NONE, piece["life"] + lives)
+        lives = max(lives, int(piece["life"].max(initial=NONE)) + 1)
     columns: dict[str, Any] = {}
     for name, empty in COLUMNS.items():
         if any(name in piece for piece in pieces):
@@ -61,6 +73,8 @@ def join(logs: Sequence[Log]) -> Log:
         names=names,
         trace_names=[name for log in logs for name in log.trace_names],
         starts=np.concatenate([[0], *(np.diff(log.starts) for log in logs)]).cumsum(),
+        language=max(log.language for log in logs),
+        recording=sum((log.recording for log in logs), Recording()),
         **columns,
         **texts,
     )
@@ -86,6 +100,11 @@ def with_names(log: Log, names: Sequence[str]) -> Log:
 def take(log: Log, rows: Ints, starts: Ints, trace_names: Sequence[str]) -> Log:
     """Those events, as traces with these starts and names. Names and sites keep their codes."""
     columns = {name: column[rows] for name, column in _columns(log).items()}
+    if log.life is not None:
+        # An object of which some calls are left out is no longer seen whole.
+        before = np.bincount(log.life + 1)
+        whole = np.bincount(columns["life"] + 1, minlength=len(before)) == before
+        columns["life"] = np.where(whole[columns["life"] + 1], columns["life"], NONE)
     return replace(log, starts=starts, trace_names=trace_names, **columns)
 
 
@@ -108,7 +127,8 @@ def unlabelled(trace_name: str) -> str:
 
 
 def to_bytes(log: Log) -> bytes:
-    texts = json.dumps({name: list(getattr(log, name)) for name in _TEXTS}).encode()
+    about = {"language": log.language, "recording": asdict(log.recording)}
+    texts = json.dumps({name: list(getattr(log, name)) for name in _TEXTS} | about).encode()
     # Fewer bytes to compress make saving several times faster.
     narrow = {
         name: column.astype(np.min_scalar_type(-int(column.max(initial=0)) - 1))
@@ -120,8 +140,15 @@ def to_bytes(log: Log) -> bytes:
 def from_bytes(data: bytes) -> Log:
     arrays = unpack(data)
     columns: dict[str, Any] = {
-        name: arrays[name].astype(np.int8 if name in ("result", "unseen") else np.int32)
+        name: arrays[name].astype(np.int8 if name in _SMALL else np.int32)
         for name in COLUMNS
         if name in arrays
     }
-    return Log(starts=arrays["starts"], **columns, **json.loads(arrays["texts"].tobytes()))
+    texts = json.loads(arrays["texts"].tobytes())
+    if "recording" in texts:
+        texts["recording"] = Recording(**texts["recording"])
+        return Log(starts=arrays["starts"], **columns, **texts)
+    # Sessions of versions 1 and 2 hold a recording's marks as its file spells them.
+    marks = texts.pop("marks", ())
+    log = with_language(Log(starts=arrays["starts"], **columns, **texts))
+    return with_marks(log, arrays["mark"], marks) if marks else log

@@ -1,13 +1,17 @@
 """The integer-coded log that every reader makes and everything else reads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
 
-from triage.arrays import Ints
+import numpy as np
+
+from triage.arrays import Bools, Ints
 
 NONE = -1
 """The code of an empty cell."""
+VIA = " < "
+"""Stands between a site and the one that called its function."""
 
 
 class Result(IntEnum):
@@ -26,6 +30,42 @@ class Unseen(IntFlag):
 
     START = 1
     END = 2
+
+
+class Flag(IntFlag):
+    """What the recorder learnt about a call."""
+
+    SWALLOWED = 1
+    """It raised, and the project's code went on."""
+    CLEANUP = 2
+    """A fixture made it, on an object that the project's code had dropped."""
+    WAIVED = 4
+    """Its test has the marker `triage_ignore`. One call of the trace will do."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What holds for the whole of a recorded run."""
+
+    packages: Sequence[str] = ()
+    """Those that `--package` named."""
+    lost: Sequence[str] = ()
+    """The first few traces in which the recorder missed calls."""
+    partial: bool = False
+    """Whether only some of the suite's tests were chosen."""
+    stopped: bool = False
+    """Whether the run ended before its last test."""
+    lines: Mapping[str, str] = field(default_factory=dict)
+    """By `path:line`, a digest of each site's line, by which it is found again after an edit."""
+
+    def __add__(self, other: "Recording") -> "Recording":
+        return Recording(
+            sorted({*self.packages, *other.packages}),
+            sorted({*self.lost, *other.lost}),
+            self.partial or other.partial,
+            self.stopped or other.stopped,
+            {**self.lines, **other.lines},
+        )
 
 
 @dataclass(frozen=True)
@@ -63,10 +103,29 @@ class Log:
     """An index in `holders`, or NONE."""
     holders: Sequence[str] = field(default_factory=list)
     """Each the site of the function that a call's object was last handed to."""
-    mark: Ints | None = None
-    """An index in `marks`, or NONE."""
-    marks: Sequence[str] = field(default_factory=list)
-    """Words that the recorder adds for `check`; see docs/recording.md."""
+    way: Ints | None = None
+    """An index in `ways`, or NONE."""
+    ways: Sequence[str] = field(default_factory=list)
+    """Each the project's sites that led to a call's own site, innermost first, with VIA between them."""
+    role: Ints | None = None
+    """A `verbs.Role`."""
+    flags: Ints | None = None
+    """`Flag` bits."""
+    life: Ints | None = None
+    """For an object that several traces share and that was seen whole, a number for all of them; or NONE."""
+    stretch: Ints | None = None
+    """Orders the calls of such an object: it grows whenever the run passes from one trace to another."""
+    double: Ints | None = None
+    """An index in `doubles`, or NONE. One event of the object will do."""
+    doubles: Sequence[str] = field(default_factory=list)
+    """Each the methods, and with a dot in front the functions, that a test replaced, with spaces between."""
+    base: Ints | None = None
+    """An index in `bases`, or NONE."""
+    bases: Sequence[str] = field(default_factory=list)
+    """Each the qualified base class from which a call's method is inherited."""
+    language: str = ""
+    """It is "python" for the calls of a Python program, and otherwise empty."""
+    recording: Recording = Recording()
 
     def __len__(self) -> int:
         return len(self.event)
@@ -74,6 +133,16 @@ class Log:
     def site_at(self, position: int) -> str:
         """Empty where the log has none."""
         return "" if self.site is None or self.site[position] == NONE else self.sites[self.site[position]]
+
+    def holder_at(self, position: int) -> str:
+        """Return where the call's object was last handed to, or else the call's own site."""
+        if self.holder is None or self.holder[position] == NONE:
+            return self.site_at(position)
+        return self.holders[int(self.holder[position])]
+
+    def flagged(self, flag: Flag) -> Bools:
+        """Return for each call whether it has the flag."""
+        return np.zeros(len(self), bool) if self.flags is None else self.flags & flag.value != 0
 
     @property
     def traces(self) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from triage.errors import TriageError
@@ -61,6 +62,15 @@ class Reading:
         for name in ("patterns", "include", "exclude", "templates", "spellings"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
+
+    def keeps(self, event: str) -> bool:
+        """Whether `include` and `exclude` leave the event in the log."""
+
+        def matches(patterns: Sequence[str]) -> bool:
+            # Brackets are common in the names of methods, so only * and ? are special.
+            return any(fnmatchcase(event, pattern.replace("[", "[[]")) for pattern in patterns)
+
+        return matches(self.include or ["*"]) and not matches(self.exclude)
 
     def saved(self, events: Collection[str]) -> dict[str, Any]:
         """What a file of rules on these events must hold for the next raw log to be read as this one was.

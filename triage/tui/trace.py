@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 
 from triage.arrays import Ints
 from triage.rules.excerpts import Line, TraceView
+from triage.rules.keys import SCOPE
 from triage.source.site import Site
 from triage.source.tree import Place
 from triage.tui import card, code
@@ -44,7 +45,7 @@ class TracePage(ListPage):
         self.rows.show(len(self._shown), self._view.focus)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "narrow" or self._evidence.scope != "trace"
+        return action != "narrow" or SCOPE[self._evidence.scope].by_object
 
     def top(self, width: int) -> Lines:
         at = line((f"event {self._at + 1:,} of {len(self._view):,}", QUIET))

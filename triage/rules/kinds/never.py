@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from triage.rules.calls import Clause, Sides
+from triage.rules.keys import SCOPE
 from triage.rules.kinds.kind import Kind, Usage
 
 
@@ -25,7 +26,7 @@ class Never(Kind):
 
     def propose(self, usage: Usage) -> Iterator[Sides]:
         # Per trace, nearly every event rules out all that come earlier.
-        for end in usage.ends if usage.scope != "trace" else ():
+        for end in usage.ends if SCOPE[usage.scope].by_object else ():
             again = [start for start, ends in usage.pairs if ends == (end,)]
             again = [start for start in again if usage.share(end, start, later=True)]
             for call in (*usage.events, *usage.owned):

@@ -1,0 +1,39 @@
+"""The step function against the evaluator."""
+
+import numpy as np
+import pytest
+
+from tests.rules.definitions import random_log, random_rule
+from triage.rules.calls import Call
+from triage.rules.evaluator import evaluate
+from triage.rules.kinds import KINDS
+from triage.rules.rule import Rule
+from triage.rules.steps import owes, step
+from triage.traces.log import Result
+
+SPELLED = {Result.VOID: "null", Result.THROW: "raised"}
+
+
+def is_broken(clause, calls):
+    state = 0
+    for call in calls:
+        state, broken = step(clause, state, call)
+        if broken:
+            return True
+    return owes(clause, state)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_stepping_through_a_trace_gives_the_evaluators_verdict(kind):
+    random, seen = np.random.default_rng(3), set()
+    for _ in range(200):
+        log = random_log(random, cut=False, nested=False)
+        rule = Rule(kind, *random_rule(random, kind).sides)
+        results = [SPELLED.get(result, Result(result).name.lower()) for result in log.result.tolist()]
+        calls = [Call(log.names[event], result) for event, result in zip(log.event, results, strict=True)]
+        for judged in evaluate(log, rule, "trace").clauses:
+            for start, end in zip(log.starts, log.starts[1:], strict=False):
+                broken = bool(((judged.blamed >= start) & (judged.blamed < end)).any())
+                assert is_broken(judged.clause, calls[start:end]) == broken, rule.id
+                seen.add(broken)
+    assert seen == {True, False}
