@@ -216,7 +216,7 @@ def test_a_prior_finds_its_columns_by_name(calls):
 
 def test_a_session_finds_its_kinds_by_name(calls, monkeypatch):
     with triage.create(None, traces=[calls]) as review:
-        ranked, ids = review.contents.ranked, [review.candidate(row).id for row in range(len(review))]
+        ranked, ids = review.contents.held, [review.candidate(row).id for row in range(len(review))]
     kinds = ("newer", *stored.KINDS)
     with monkeypatch.context() as patch:
         patch.setitem(stored._CODED, "kind", kinds)
