@@ -65,9 +65,9 @@ def has_pytest(python):
     return subprocess.run([python, "-c", "import pytest, coverage"], capture_output=True).returncode == 0
 
 
-@pytest.fixture(params=["3.11", "3.13", *filter(find_python, ["3.14", "3.15"])])
+@pytest.fixture(params=["3.11", "3.13", *filter(find_python, ["3.14"])])
 def python(request):
-    """One Python for each kind of hook, and any newer one that is on the PATH."""
+    """One Python for each kind of hook, and the newest if it is on the PATH."""
     return find_python(request.param) or pytest.skip(f"needs Python {request.param}")
 
 

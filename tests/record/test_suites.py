@@ -4,6 +4,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+from triage.record import recording
+
 SUITE = """\
 import db, pytest
 
@@ -185,3 +187,25 @@ def test_a_child_is_named_after_its_own_test_and_no_parameter(python, write, rec
     write("test_it.py", suite)
     rows = record(python, "-m", "pytest")
     assert [row["trace"].partition(" > ")[0] for row in rows] == [f"test_it.py::test_it[{n}]" for n in (1, 2)]
+
+
+def test_a_python_that_is_not_tested_is_refused(run):
+    boot = f"__import__('runpy').run_path({str(recording.BOOT / 'sitecustomize.py')!r})['start']()"
+    newer = f"import sys; sys.version_info = (3, 99); {boot}; assert '_triage_agent' not in sys.modules"
+    done = run("record", "--", sys.executable, "-S", "-c", newer)
+    assert done.returncode == 2 and "cpython 3.99 cannot be recorded" in done.stderr
+
+
+def test_another_tool_keeps_its_monitoring_id(python, write, record):
+    main = f"""\
+        import runpy, sys
+        if hasattr(sys, "monitoring"):
+            sys.monitoring.use_tool_id(4, "other"), sys.monitoring.use_tool_id(3, "another")
+        runpy.run_path({str(recording.BOOT / "sitecustomize.py")!r})["start"]()
+        import db
+        db.Connection()
+        open(__file__)
+        """
+    write("main.py", main)
+    rows = record(python, "-S", "main.py", resources=True)
+    assert [row["event"] for row in rows] == ["Connection.__init__", "io.FileIO.<init>"]

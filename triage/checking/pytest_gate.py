@@ -26,6 +26,8 @@ from triage.text import printable
 def attach(config: pytest.Config) -> None:
     """Start the agent in this very process, unless it runs already."""
     runpy.run_path(str(recording.BOOT / "sitecustomize.py"))["start"]()
+    with _usage_errors():
+        recording.check_not_refused(Path(os.environ[recording.VARIABLE]))
     if hasattr(sys.modules["_triage_agent.record.agent.runners"], "traces"):
         config.pluginmanager.import_plugin("_triage_agent.record.agent.pytest_hooks")
 

@@ -77,6 +77,12 @@ def check_output(path: Path) -> None:
             raise TriageError(f"{path}: exists and is no recording; remove it or choose another name")
 
 
+def check_not_refused(folder: Path) -> None:
+    """Fail if the command started a Python that the agent does not run in."""
+    if (note := folder / "refused").exists():
+        raise TriageError(note.read_text())
+
+
 def run(command: Sequence[str], folder: Path) -> int:
     """The command's exit code, as a shell would give it."""
     program = shutil.which(command[0])
@@ -97,4 +103,5 @@ def run(command: Sequence[str], folder: Path) -> int:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+    check_not_refused(folder)
     return code if code >= 0 else 128 - code

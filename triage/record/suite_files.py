@@ -1,9 +1,8 @@
 """Tells a project's tests from its other files. The agent uses this too."""
 
 import re
-from io import FileIO
-from os import listdir, stat
-from os.path import join, split
+
+from .unmocked import real
 
 TEST_FOLDERS = {"test", "tests"}
 TEST_FILES = {"test.py", "tests.py", "setup.py", "noxfile.py"}
@@ -15,9 +14,9 @@ def is_test(parts: list[str], filename: str) -> bool:
     if parts[-1] == "conftest.py" or any(f"_{name}".endswith("_tests") for name in parts):
         return True
     for name in reversed(parts):
-        holder = split(filename)[0]
+        holder = real.split(filename)[0]
         named = name in TEST_FILES or name == "test" or _names_tests(name)
-        if named and (not identity_of(join(holder, "__init__.py")) or _holds_tests(filename)):
+        if named and (not identity_of(real.join(holder, "__init__.py")) or _holds_tests(filename)):
             return True
         if _SOUNDS_OF_TESTS.search(name) and "site-packages" not in filename and _defines_tests(filename):
             return True
@@ -32,8 +31,8 @@ def _names_tests(name: str) -> bool:
 def _holds_tests(path: str) -> bool:
     try:
         if not path.endswith(".py"):
-            return any(name == "conftest.py" or _names_tests(name) for name in listdir(path))
-        with FileIO(path) as file:
+            return any(name == "conftest.py" or _names_tests(name) for name in real.listdir(path))
+        with real.FileIO(path) as file:
             return b"def test" in file.readall()
     except OSError:
         return True
@@ -43,9 +42,9 @@ def _defines_tests(path: str) -> bool:
     """For a looser name, such as `shoptest/` or `testing/`, which a library's helpers may have too."""
     try:
         if not path.endswith(".py"):
-            names = (name for name in listdir(path) if "test" in name and name.endswith(".py"))
-            return any(_defines_tests(join(path, name)) for name in names)
-        with FileIO(path) as file:
+            names = (name for name in real.listdir(path) if "test" in name and name.endswith(".py"))
+            return any(_defines_tests(real.join(path, name)) for name in names)
+        with real.FileIO(path) as file:
             text = file.readall()
         return bool(
             re.search(rb"def test[_A-Z]", text) and re.search(rb"(?m)^\s*(assert |self\.assert)", text)
@@ -57,7 +56,7 @@ def _defines_tests(path: str) -> bool:
 def identity_of(path: str) -> tuple[int, int] | None:
     """The file's device and number, which are the same through any link; None if there is no such file."""
     try:
-        found = stat(path)
+        found = real.stat(path)
     except (OSError, ValueError):
         return None
     return found.st_dev, found.st_ino

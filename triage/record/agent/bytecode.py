@@ -2,7 +2,8 @@
 
 import dis
 import sys
-from functools import cached_property
+from ctypes import py_object, pythonapi
+from functools import cache, cached_property
 from itertools import pairwise
 from types import CodeType, FrameType
 
@@ -97,6 +98,13 @@ class Body:
         return list(spans.values())
 
 
+@cache
+def mentions(code: CodeType, name: str) -> int:
+    """How many of its instructions use the name."""
+    return sum(each.argval == name for each in Body(code).instructions)
+
+
+@cache
 def unchanged_parameters(code: CodeType) -> list[str]:
     """Those that still hold what the caller passed when the function ends, and its free variables."""
     changed = set()
@@ -120,6 +128,23 @@ def enters_result(frame: FrameType) -> bool:
     following = frame.f_code.co_code[frame.f_lasti + 2 :: 2].lstrip(b"\0")  # past the call's caches
     names = [dis.opname[opcode] for opcode in following[:2]]
     return names[0] == "BEFORE_WITH" or names == ["COPY", "LOAD_SPECIAL"]  # the second from Python 3.14 on
+
+
+def is_pause(code: CodeType, value: object) -> bool:
+    """Whether what the code yields is only an `await` that has to wait."""
+    awaits = code.co_flags & (COROUTINE | ASYNC_GENERATOR)
+    return bool(awaits) and type(value).__name__ != "async_generator_wrapped_value"
+
+
+def argument(frame: FrameType, name: str) -> object:
+    """A variable's value, read so that the frame's variables live no longer than they would have."""
+    variables = frame.f_locals
+    value = variables.get(name)
+    if sys.version_info < (3, 13):
+        # That was a snapshot, and Python copies it back when the hook ends, unless that is done already.
+        pythonapi.PyFrame_LocalsToFast(py_object(frame), 0)
+        variables.clear()
+    return value
 
 
 def _parameters(code: CodeType) -> tuple[str, ...]:

@@ -6,8 +6,10 @@ Which of those events must follow which is for the `stdlib` pack to say.
 import sys
 from collections.abc import Callable
 from io import BufferedRandom, BufferedReader, BufferedWriter, FileIO, TextIOWrapper
-from os import fstat, lstat
 from typing import Any, NamedTuple
+
+from ...verbs import FAMILIES
+from ..unmocked import real
 
 Probe = Callable[[Any], object]
 
@@ -32,8 +34,22 @@ class Kind(NamedTuple):
     """The functions that end it, and that a test may have replaced."""
     marks: dict[str, Probe] = {}  # noqa: RUF012
     """Events, each with the state of a new object that calls for it."""
-    closers: str = ""
-    """What a class that keeps one would call the method that ends it, if not the usual words."""
+    closers: str = f"{FAMILIES['ends']} {FAMILIES['stops']} release wait clean"
+    """The words in the name of a method by which a class that keeps one would end it."""
+    is_state: bool = False
+    """Whether it is a state that another object is in, as a lock that is held."""
+    ends_with_block: bool = False
+    """Whether a `@contextmanager` function that begins one has to end it itself."""
+    safe_in_with: bool = False
+    """Whether one that is made in a `with` statement is sure to end, and so need not be followed."""
+    death_is_heard: bool = False
+    """Whether it is alive for as long as it is listened to. The collector does not list such objects."""
+    direct: bool = True
+    """Whether it counts when the project calls the class itself, and not one of the `makers`."""
+    exists: Probe = id
+    """Whether a constructor succeeded, for one in C, whose failure is not heard of."""
+    parts: tuple[str, ...] = ()
+    """The attributes that hold pipes to close."""
     lasts: bool = False
     """Whether Python itself ends those that are still in use when it exits."""
 
@@ -58,7 +74,7 @@ def layers(stream: Any) -> list[Any]:
 def descriptor_state(number: int) -> tuple[int, int] | None:
     """What tells an open descriptor from a later one of the same number."""
     try:
-        found = fstat(number)
+        found = real.fstat(number)
     except OSError:
         return None
     return found.st_dev, found.st_ino
@@ -66,7 +82,7 @@ def descriptor_state(number: int) -> tuple[int, int] | None:
 
 def _is_gone(path: str) -> bool:
     try:
-        lstat(path)
+        real.lstat(path)
     except OSError:
         return True
     return False
@@ -87,18 +103,22 @@ def _fills_a_future(thread: Any) -> bool:
 
 _OPENERS = "pathlib.open os.fdopen codecs.open tokenize.open tempfile.TemporaryFile fileinput"
 _CLIENTS = "http smtplib ftplib imaplib poplib"
-_LOCKING = "release unlock"
+_HELD: dict[str, Any] = {
+    "made": "acquire",
+    "closers": "release unlock",
+    "is_state": True,
+    "ends_with_block": True,
+}
 _BORROWED: dict[str, Probe] = {"<borrowed>": _is_borrowed}
 _DAEMON: dict[str, Probe] = {"<daemon>": lambda thread: thread.daemon}
 _UNLOCKED = ("release", lambda lock: repr(lock).startswith("<unlocked"))
 
-FILE = Kind("io.FileIO", makers=f"{_OPENERS} tempfile.NamedTemporaryFile", marks=_BORROWED)
-WRAPPER = Kind("io.Wrapper", marks=_BORROWED)
+FILE = Kind("io.FileIO", makers=f"{_OPENERS} tempfile.NamedTemporaryFile", marks=_BORROWED, safe_in_with=True)
+WRAPPER = Kind("io.Wrapper", marks=_BORROWED, safe_in_with=True)
 LAYER = Kind("io.Wrapper", marks={"<borrowed>": id})
 """Around a file that is followed already, there is nothing more to close."""
 PIPE = Kind("subprocess.Pipe")
-SOCKET_FILE = Kind("socket.SocketIO", makers="socket.makefile")
-LISTING = Kind("os.ScandirIterator")
+LISTING = Kind("os.ScandirIterator", death_is_heard=True)
 DESCRIPTOR = Kind(
     "os.Descriptor",
     made="open",
@@ -113,19 +133,11 @@ PATH = Kind(
     over=("remove", _is_gone),
     through="os.remove os.unlink os.rmdir os.rename os.replace shutil.rmtree shutil.move pathlib.Path.unlink",
 )
-CONNECTION = Kind("sqlite3.Connection", "_sqlite3 Connection")
-TRANSACTION = Kind("sqlite3.Transaction", made="begin", closers="commit rollback save flush sync")
-LOCK = Kind("threading.Lock", made="acquire", over=_UNLOCKED, closers=_LOCKING)
-ASYNC_LOCK = Kind(
-    "asyncio.Lock", made="acquire", over=("release", lambda it: not it.locked()), closers=_LOCKING
+TRANSACTION = Kind(
+    "sqlite3.Transaction", made="begin", closers="commit rollback save flush sync", is_state=True
 )
-PROCESS = Kind(
-    "subprocess.Popen",
-    ends="",
-    makers="os.popen",
-    over=("wait", lambda child: child.returncode is not None),
-    asks="wait poll",
-)
+LOCK = Kind("threading.Lock", over=_UNLOCKED, **_HELD)
+ASYNC_LOCK = Kind("asyncio.Lock", over=("release", lambda it: not it.locked()), **_HELD)
 MANAGER = Kind(
     "multiprocessing.Manager",
     "multiprocessing.managers BaseManager",
@@ -135,9 +147,7 @@ MANAGER = Kind(
 )
 
 CLASSES = (
-    CONNECTION,
-    MANAGER,
-    PROCESS,
+    Kind("sqlite3.Connection", "_sqlite3 Connection", exists=lambda it: it.total_changes >= 0),
     Kind("mmap.mmap", ends="close __exit__:close"),
     Kind("selectors.Selector", "selectors EpollSelector"),
     Kind("selectors.Selector", "selectors KqueueSelector"),
@@ -150,10 +160,19 @@ CLASSES = (
         ends="close detach",
         makers=f"socket ssl.wrap_socket ssl.accept ssl.__init__ {_CLIENTS}",
     ),
-    SOCKET_FILE,
+    Kind("socket.SocketIO", makers="socket.makefile", direct=False),
     Kind("http.client.HTTPResponse", ends="_close_conn:close", makers="urllib.urlopen urllib.open"),
     Kind("socketserver.TCPServer", ends="server_close", makers="http.__init__ xmlrpc.__init__ wsgiref"),
     # Processes and threads
+    MANAGER,
+    Kind(
+        "subprocess.Popen",
+        ends="",
+        makers="os.popen",
+        over=("wait", lambda child: child.returncode is not None),
+        asks="wait poll",
+        parts=("stdin", "stdout", "stderr"),
+    ),
     Kind(
         "threading.Thread",
         starts="start",
@@ -256,6 +275,7 @@ CLASSES = (
         ends="cancel",
         makers="asyncio.create_task asyncio.ensure_future",
         over=("<done>", lambda task: task.done()),
+        closers=f"{Kind('').closers} lost",  # A protocol ends with `connection_lost`.
     ),
     Kind(
         "asyncio.Transport",

@@ -1,18 +1,22 @@
 """Which methods a test has replaced through unittest.mock or pytest's monkeypatch."""
 
-from collections.abc import Callable
 from types import FrameType, ModuleType
 
+from ..layout import REPLACED
 from .objects import Objects
+from .tape import Tape
 
 PATCHERS = {"_patch.__enter__", "MonkeyPatch.setattr"}
 
 
 class Doubles:
-    def __init__(self, objects: Objects, replaced: Callable[[int, str], None]) -> None:
-        self.objects, self.replaced = objects, replaced
+    def __init__(self, tape: Tape, objects: Objects) -> None:
+        self.tape, self.objects = tape, objects
         self.patches: dict[int, dict[str, int]] = {}
         """By a class's address and the name of a method: the address of what took its place."""
+
+    def replaced(self, number: int, name: str) -> None:
+        self.tape.fact(REPLACED, number, self.tape.number("name", name))
 
     def patched(self, frame: FrameType) -> None:
         """One of the PATCHERS is about to return."""

@@ -3,6 +3,7 @@
 import sys
 from types import FrameType
 
+from ...verbs import ENTERS, OPENING
 from .. import layout
 from ..layout import Name
 from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body
@@ -10,8 +11,6 @@ from .classes import ENDS
 from .doubles import PATCHERS
 from .naming import First
 from .project import is_standard
-
-OPENS = {"open", "acquire", "connect", "start", "begin", "lock", "__enter__", "__aenter__", "__await__"}
 
 
 class Function:
@@ -26,7 +25,7 @@ class Function:
         self.method: object = event if self.constructs else name.function
         """The same for an override."""
         self.flags = layout.CONSTRUCTS if self.constructs else 0
-        self.opens = name.function in OPENS
+        self.opens = name.function in (*OPENING, *ENTERS)
         self.patches = code.co_qualname in PATCHERS and not event
         self.may_finalize = code.co_name in ENDS or code.co_name == "flush"
         self.standard = bool(event) and is_standard(name.module)

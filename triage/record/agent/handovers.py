@@ -1,144 +1,122 @@
-"""Follows a new object, or an error, up the stack: to the function that drops it, or to the test."""
+"""Notes what became of a recorded object or an error: who was handed it, who keeps it, or who dropped it."""
 
 import gc
-from collections import deque
-from collections.abc import Callable
-from itertools import chain
-from types import CodeType, CoroutineType, FrameType, FunctionType, MethodType, ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from types import CoroutineType, FrameType, FunctionType, MethodType
+from typing import Any
 
 from .. import layout
 from .bytecode import ASYNC_GENERATOR, GENERATOR, OPTIMIZED
+from .following import (
+    CONTAINERS,
+    MOST_OBJECTS,
+    RAISED,
+    RETURNED,
+    YIELDED,
+    Ending,
+    Watches,
+    at_address,
+    search,
+)
+from .objects import Objects
+from .sites import Sites
+from .tape import Row, Tape
 
-if TYPE_CHECKING:
-    from .recorder import Recorder
-
-MOST = 256
-"""How many things one frame is followed for, and how large a container is looked into."""
-AWAITED = -1
-"""The call returned a coroutine that does its work, and has raised if that raises."""
-CONTAINERS: tuple[Any, ...] = (tuple, list, dict, set, deque)
-
-
-class Followed(NamedTuple):
-    page: memoryview
-    flags: int
-    """The index in the page of the flags of the call that made the object, opened it, or raised."""
-    address: int = 0
-    """The object's, 0 for an error, or AWAITED."""
-    number: int = 0
-    resource: bool = False
-    """Whether it is new and can be closed, which makes it worth a closer look."""
+SEARCHED = 30
+"""How many objects and containers a search looks into."""
 
 
 class Handovers:
-    def __init__(self, recorder: "Recorder") -> None:
-        self.recorder, self.sites = recorder, recorder.sites
-        self.frames: dict[int, tuple[CodeType, dict[int, Followed]]] = {}
-        """By a running frame's address: what it has been handed."""
-        self.listen: Callable[[CodeType], None] = lambda _: None
-        """Has the hook report the returns of this code."""
+    def __init__(self, tape: Tape, sites: Sites, objects: Objects, watches: Watches) -> None:
+        self.tape, self.sites, self.objects, self.watches = tape, sites, objects, watches
 
-    def follow(self, followed: Followed, frame: FrameType) -> None:
-        code, held = self.frames.get(id(frame), (None, {}))
-        if code is not frame.f_code:
-            code, held = self.frames[id(frame)] = frame.f_code, {}
-            self.listen(code)
-        elif len(held) >= MOST:
-            del held[next(iter(held))]
-        held[id(followed.page) + followed.flags] = followed
+    def follow(self, row: Row, address: int, number: int, closable: bool, frame: FrameType) -> None:
+        """Follow an object that `frame` has now. `row` is the call that made or opened it."""
+        self.watches.add(frame, partial(self._object_left, row, address, number, closable))
 
-    def awaited(self, page: memoryview, flags: int, iterator: object) -> None:
-        for coroutine in gc.get_referents(iterator):
-            if type(coroutine) is CoroutineType and coroutine.cr_frame:
-                self.follow(Followed(page, flags, AWAITED), coroutine.cr_frame)
-
-    def raised(self, page: memoryview, flags: int, caller: FrameType | None) -> None:
+    def raised(self, row: Row, caller: FrameType | None) -> None:
+        """Mark a call as one that raised, and follow its error until the project's code swallows it."""
+        row.set(layout.RESULT, layout.THROW)
         frame = self.sites.caller(caller)
         if frame is not None and not self.sites.source(frame).test:
-            self.follow(Followed(page, flags), frame)
+            self.watches.add(frame, partial(self._error_left, row))
 
-    def left(self, frame: FrameType, value: object, raises: bool) -> None:
-        code, held = self.frames.pop(id(frame))
-        if code is not frame.f_code:
-            return
-        known = self.recorder.objects.known
-        for each in held.values():
-            if each.address == AWAITED:
-                if raises:
-                    each.page[each.flags - layout.FLAGS + layout.RESULT] = layout.THROW
-                    self.raised(each.page, each.flags, frame.f_back)
-            elif not each.address and raises:
-                self.raised(each.page, each.flags, frame.f_back)
-            elif not each.address:
-                passed_on = "set_exception" in code.co_names or issubclass(type(value), BaseException)
-                each.page[each.flags] |= 0 if passed_on else layout.SWALLOWED
-            elif known.get(each.address, (0, 0))[0] != each.number:
-                continue  # It is gone already.
-            elif self._hands_on(each, frame, value) if each.resource else each.address in _inside([value], 1):
-                self._hand(each, frame.f_back)
+    def awaited(self, row: Row, iterator: object) -> None:
+        """An `__await__` that leaves its work to a coroutine has raised if that raises."""
 
-    def _hand(self, followed: Followed, back: FrameType | None) -> None:
+        def ended(ending: Ending) -> None:
+            if ending.how == RAISED:
+                self.raised(row, ending.frame.f_back)
+
+        for coroutine in gc.get_referents(iterator):
+            if type(coroutine) is CoroutineType and coroutine.cr_frame:
+                self.watches.add(coroutine.cr_frame, ended)
+
+    def _error_left(self, row: Row, ending: Ending) -> bool:
+        frame, how, value = ending
+        if how == RAISED:
+            self.raised(row, frame.f_back)
+        passes_on = "set_exception" in frame.f_code.co_names or issubclass(type(value), BaseException)
+        if how == RETURNED and not passes_on:
+            row.page[row.start + layout.FLAGS] |= layout.SWALLOWED
+        return True
+
+    def _object_left(self, row: Row, address: int, number: int, closable: bool, ending: Ending) -> bool:
+        """Move the object on to the caller if that gets it. True if the function may still have it."""
+        if self.objects.known.get(address, (0, 0))[0] != number:
+            return False  # It is gone already.
+        back, value = ending.frame.f_back, ending.value
+        if closable and ending.how != YIELDED:
+            handed = self._is_handed_on(address, number, ending)
+        else:
+            parts = gc.get_referents(value)[-MOST_OBJECTS:] if issubclass(type(value), CONTAINERS) else ()
+            handed = (id(value) == address or address in map(id, parts)) and not ending.lends()
         # What a task returns goes to whoever awaits it, and not to the caller of the event loop.
-        if back is None or self.sites.source(back).module.startswith("asyncio"):
-            return
-        if caller := self.sites.caller(back):
-            page, at = followed.page, followed.flags
-            page[at] = page[at] & layout.FLAG_MASK | self.sites.of(caller) << layout.HOLDER_SHIFT
-            self.follow(followed, caller)
+        handed = handed and back is not None and not self.sites.source(back).module.startswith("asyncio")
+        if handed and (caller := self.sites.caller(back)):
+            row.set_holder(self.sites.of(caller))
+            self.follow(row, address, number, closable, caller)
+        return not handed
 
-    def _hands_on(self, followed: Followed, frame: FrameType, value: object) -> bool:
-        """If not, note who keeps the object, or that the project's code dropped it."""
-        recorder, code, address = self.recorder, frame.f_code, followed.address
-        if not code.co_flags & OPTIMIZED or address in map(id, map(frame.f_globals.get, code.co_names)):
+    def _is_handed_on(self, address: int, number: int, ending: Ending) -> bool:
+        """Whether the caller gets a closable object. If not, note who keeps it, or that it was dropped."""
+        frame, _, value = ending
+        among = at_address(address)
+        if not frame.f_code.co_flags & OPTIMIZED or among([*ending.lasting()]):
             return False
         variables = frame.f_locals
         itself = variables.get("self")
+        returned = search(among, [value], SEARCHED, deep=False) is not None
         # What is also stored in an attribute is only lent, as by a lazy property.
-        if address in _inside([value], 2) and (itself is None or address not in _attributes(itself, 0)):
+        if returned and self.objects.find(value) in (0, number) and not among(_attributes(itself)):
             return True
-        owner = getattr(recorder.objects.watches.get(address), "owner", 0)
-        for other in filter(gc.is_tracked, chain([value, itself], variables.values())):
-            number = recorder.objects.find(other)
+        owner = getattr(self.objects.watches.get(address), "owner", 0)
+        for other in filter(gc.is_tracked, (value, itself, *variables.values())):
+            keeper = self.objects.find(other)
             # The pool that made it may list it without being the one to close it.
-            if number != followed.number and (other is itself or not number or number != owner):
-                if address not in _attributes(other, 1):
-                    continue
-                if other is value and not number:
-                    return True
-                recorder.fact(layout.KEPT, followed.number, number)
+            may_keep = keeper != number and (other is itself or not keeper or keeper != owner)
+            if (
+                may_keep
+                and not issubclass(type(other), CONTAINERS)
+                and search(among, [other], SEARCHED, False)
+            ):
+                self.tape.fact(layout.KEPT, number, keeper)
                 return False
         # It may have been yielded to the test, or passed to a callback of the test's.
-        given = code.co_flags & (GENERATOR | ASYNC_GENERATOR) or any(
-            map(self._is_of_tests, variables.values())
-        )
-        if not recorder.phase and not given and not self.sites.source(frame).test:
-            recorder.fact(layout.DROPPED, followed.number)
+        yields = frame.f_code.co_flags & (GENERATOR | ASYNC_GENERATOR)
+        given = yields or self.sites.source(frame).test or any(map(self._is_of_tests, variables.values()))
+        if not given and not self.tape.in_fixture:
+            self.tape.fact(layout.DROPPED, number)
         return False
 
     def _is_of_tests(self, value: Any) -> bool:
         function = value.__func__ if type(value) is MethodType else value
         if type(function) is not FunctionType:
             return False
-        return self.recorder.project.source(function.__code__.co_filename, function.__globals__).test
+        return self.sites.project.source(function.__code__.co_filename, function.__globals__).test
 
 
-def _inside(things: list[Any], depth: int) -> set[int]:
-    """Their addresses, and those of what plain containers among them hold."""
-    found = set(map(id, things))
-    for thing in things if depth else ():
-        if issubclass(type(thing), CONTAINERS):
-            plain = next(kind for kind in CONTAINERS if issubclass(type(thing), kind))
-            found |= _inside(gc.get_referents(thing), depth - 1) if plain.__len__(thing) <= MOST else set()
-    return found
-
-
-def _attributes(thing: object, depth: int) -> set[int]:
-    """Read through the collector, so that none of the object's code runs."""
-    if issubclass(type(thing), (*CONTAINERS, type, ModuleType)):
-        return set()
+def _attributes(thing: object) -> list[object]:
+    """The collector lists them one by one, or gives their dictionary and the class."""
     parts = gc.get_referents(thing)
-    # The attributes are there one by one, or in their dictionary.
-    if len(parts) == 2 and type(parts[0]) is dict and type(thing).__dictoffset__:
-        parts = [*parts[0].values(), parts[0]]
-    return _inside(parts, depth)
+    return [*parts[0].values()] if len(parts) == 2 and type(parts[0]) is dict else parts

@@ -1,4 +1,8 @@
-"""How calls are heard of: `sys.monitoring` where it exists, and else `sys.setprofile`."""
+"""The one hook through which the agent hears of calls and of watched frames.
+
+It is `sys.monitoring` where that exists, and `sys.setprofile` on Python 3.11. Until `hear_calls`, only the
+ends of watched frames are heard of, at little cost to all the others.
+"""
 
 import sys
 import threading
@@ -7,170 +11,234 @@ from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
 from typing import Any
 
 from ..layout import THROW, UNKNOWN
-from .bytecode import RETURN, YIELD
+from .bytecode import RETURN, YIELD, is_pause
+from .following import RAISED, RETURNED, YIELDED
 from .functions import Function
 from .project import AGENT_FILES, is_generated
 from .recorder import HEARD_ANYWHERE, Recorder
 
-Rearm = Callable[[], bool]
-"""Says whether the hook has stayed in place, and puts it back if nothing else has taken its place."""
+TOOL_IDS = (4, 3, 5, 2, 0, 1)
+"""In the order in which they are tried. No debugger, coverage tool or profiler has a claim on 3 and 4."""
 
 
-def install(recorder: Recorder) -> Rearm:
-    monitoring = getattr(sys, "monitoring", None)
-    return _monitor(recorder, monitoring) if monitoring else _profile(recorder)
+class Monitoring:
+    def __init__(self, recorder: Recorder, monitoring: Any) -> None:
+        self.recorder, self.monitoring = recorder, monitoring
+        self.tool = next((tool for tool in TOOL_IDS if monitoring.get_tool(tool) is None), None)
+        self.events = 0
+        """Those that are heard of in all code."""
+        if self.tool is not None:
+            monitoring.use_tool_id(self.tool, "triage")
+            for event, callback in self._callbacks().items():
+                monitoring.register_callback(self.tool, event, callback)
+            recorder.watches.listen = self._listen
 
+    def hear_calls(self) -> None:
+        events = self.monitoring.events
+        c_calls = events.CALL if self.recorder.project.packages else 0
+        self._hear(events.PY_START | events.PY_THROW | events.PY_UNWIND | c_calls)
 
-def remove() -> None:
-    """Python empties our modules as it shuts down, and a hook would then raise in finalizers."""
-    if not (monitoring := getattr(sys, "monitoring", None)):
-        if str(getattr(sys.getprofile(), "__module__", "")).startswith(f"{__package__}."):
-            sys.setprofile(None)
-        return
-    for tool in range(6):
-        if (monitoring.get_tool(tool) or "").startswith("triage"):
-            monitoring.set_events(tool, 0)
-            for event in filter(None, vars(monitoring.events).values()):
-                monitoring.register_callback(tool, event, None)
+    def heard_all(self) -> bool:
+        """Whether nothing was missed since the last time that this was asked."""
+        return self.tool is not None and self.monitoring.get_events(self.tool) == self.events
 
+    def remove(self) -> None:
+        """Python empties our modules as it shuts down, and a callback would then raise in finalizers."""
+        for event in self._callbacks() if self.tool is not None else ():
+            self.monitoring.register_callback(self.tool, event, None)
 
-def _monitor(recorder: Recorder, monitoring: Any) -> Rearm:
-    # 3 and 4 are the ids that no debugger, coverage tool or profiler has a claim on.
-    tool = next(tool for tool in (4, 3, 5, 2, 0, 1) if monitoring.get_tool(tool) is None)
-    monitoring.use_tool_id(tool, "triage")
-    events, functions, running = monitoring.events, recorder.functions, sys._getframe
-    start, finish = recorder.start, recorder.finish
-    handed, left = recorder.handovers.frames, recorder.handovers.left
+    def _hear(self, events: int) -> None:
+        if self.tool is not None:
+            self.monitoring.set_events(self.tool, self.events | events)
+            self.events = self.monitoring.get_events(self.tool)
 
-    def started(code: CodeType, offset: int) -> object:
-        function = functions.get(id(code))
-        if function is None:
-            if id(code) in functions or (function := recorder.learn(running(1))) is None:
-                return monitoring.DISABLE
-            monitoring.set_local_events(tool, code, events.PY_RETURN | events.PY_YIELD | events.PY_RESUME)
-        start(running(1), function)
-        return None
+    def _listen(self, code: CodeType) -> bool:
+        monitoring = self.monitoring
+        if not monitoring.get_local_events(self.tool, code):
+            monitoring.set_local_events(
+                self.tool, code, monitoring.events.PY_RETURN | monitoring.events.PY_YIELD
+            )
+            if not self.events:
+                self._hear(monitoring.events.PY_UNWIND)
+        return True
 
-    def returned(code: CodeType, offset: int, value: object) -> None:
-        frame = running(1)
-        if function := functions.get(id(code)):
-            finish(frame, function, value)
-        if id(frame) in handed:
-            left(frame, value, False)
+    def _callbacks(self) -> dict[int, Callable[..., object]]:
+        recorder, monitoring, tool = self.recorder, self.monitoring, self.tool
+        events, functions, running = monitoring.events, recorder.functions, sys._getframe
+        start, finish = recorder.start, recorder.finish
+        watched, ended = recorder.watches.frames, recorder.watches.ended
 
-    def yielded(code: CodeType, offset: int, value: object) -> None:
-        if function := functions[id(code)]:
-            recorder.pause(running(1), function, value)
+        def started(code: CodeType, offset: int) -> object:
+            function = functions.get(id(code))
+            if function is None:
+                if id(code) in functions or (function := recorder.learn(running(1))) is None:
+                    return monitoring.DISABLE
+                monitoring.set_local_events(tool, code, events.PY_RETURN | events.PY_YIELD | events.PY_RESUME)
+            start(running(1), function)
+            return None
 
-    def resumed(code: CodeType, offset: int, error: object = None) -> None:
-        if function := functions.get(id(code)):
-            recorder.resume(running(1), function)
-
-    def unwound(code: CodeType, offset: int, error: object) -> None:
-        if function := functions.get(id(code)):
-            recorder.unwind(running(1), function)
-        if handed and id(running(1)) in handed:
-            left(running(1), None, True)
-
-    def listen(code: CodeType) -> None:
-        if not monitoring.get_local_events(tool, code):
-            monitoring.set_local_events(tool, code, events.PY_RETURN)
-
-    def called(code: CodeType, offset: int, function: Any, first: object) -> object:
-        if code.co_filename in AGENT_FILES:
-            return monitoring.DISABLE
-        if type(function) is BuiltinFunctionType:
-            recorder.start_c(running(1), function, function.__self__)
-        elif type(function) is MethodDescriptorType:
-            recorder.start_c(running(1), function, first)
-        return None
-
-    callbacks: dict[int, Callable[..., object]] = {
-        events.PY_START: started,
-        events.PY_RETURN: returned,
-        events.PY_YIELD: yielded,
-        events.PY_RESUME: resumed,
-        events.PY_THROW: resumed,
-        events.PY_UNWIND: unwound,
-        events.CALL: called,
-        events.C_RETURN: lambda *_: recorder.end_c(running(1), UNKNOWN),
-        events.C_RAISE: lambda *_: recorder.end_c(running(1), THROW),
-    }
-    for event, callback in callbacks.items():
-        monitoring.register_callback(tool, event, callback)
-    recorder.handovers.listen = listen
-    c_calls = events.CALL if recorder.project.packages else 0
-    monitoring.set_events(tool, events.PY_START | events.PY_THROW | events.PY_UNWIND | c_calls)
-    return lambda: bool(monitoring.get_tool(tool) == "triage" and monitoring.get_events(tool))
-
-
-def _profile(recorder: Recorder) -> Rearm:
-    functions, c_calls = recorder.functions, bool(recorder.project.packages)
-    foreign = set(AGENT_FILES)
-    thrown: dict[int, int] = {}
-    handed, setprofile, replaced = recorder.handovers.frames, sys.setprofile, [False]
-
-    def entered(frame: FrameType) -> None:
-        code = frame.f_code
-        function = functions[id(code)] if id(code) in functions else recorder.learn(frame)
-        if function is None:
-            if id(code) not in functions and not is_generated(code.co_filename):
-                foreign.add(code.co_filename)
-        elif frame.f_lasti <= function.start:
-            recorder.start(frame, function)
-        else:
-            recorder.resume(frame, function)
-            if code.co_code[frame.f_lasti] == YIELD:
-                thrown[id(frame)] = frame.f_lasti
-
-    def left(frame: FrameType, function: Function, instruction: int, value: object) -> None:
-        unwinds = thrown.pop(id(frame), None) == frame.f_lasti and value is None
-        if instruction == RETURN:
-            recorder.finish(frame, function, value)
-        elif instruction == YIELD and not unwinds:
-            recorder.pause(frame, function, value)
-        else:
-            recorder.unwind(frame, function)
-
-    # Every call of the whole program comes through here.
-    def profile(frame: FrameType, event: str, value: Any) -> None:
-        if event == "call":
-            code = frame.f_code
-            if code.co_filename not in foreign or code.co_name in HEARD_ANYWHERE:
-                function = functions.get(id(code))
-                if function and frame.f_lasti <= function.start:
-                    recorder.start(frame, function)
-                elif function or id(code) not in functions:
-                    entered(frame)
-        elif event == "return":
-            code = frame.f_code
+        def returned(code: CodeType, offset: int, value: object) -> None:
+            frame = running(1)
             if function := functions.get(id(code)):
-                # A return, a yield and an exception all arrive as this one event.
-                instruction = code.co_code[frame.f_lasti]
-                if instruction == RETURN and not thrown:
-                    recorder.finish(frame, function, value)
-                else:
-                    left(frame, function, instruction, value)
-            if handed and id(frame) in handed and (instruction := code.co_code[frame.f_lasti]) != YIELD:
-                recorder.handovers.left(frame, value, instruction != RETURN)
-        elif value is setprofile:
-            # It may be put back before the test ends.
-            replaced[0] |= not frame.f_globals.get("__name__", "").startswith(f"{__package__}.")
-        elif c_calls:
-            if event == "c_call":
-                recorder.start_c(frame, value, value.__self__)
-            else:
-                recorder.end_c(frame, UNKNOWN if event == "c_return" else THROW)
+                finish(frame, function, value)
+            if id(frame) in watched:
+                ended(frame, RETURNED, value)
 
-    def rearm() -> bool:
-        # Python drops a hook in which an error arose, as at the recursion limit.
+        def yielded(code: CodeType, offset: int, value: object) -> None:
+            frame = running(1)
+            if function := functions.get(id(code)):
+                recorder.pause(frame, function, value)
+            if id(frame) in watched and not is_pause(code, value):
+                ended(frame, YIELDED, value)
+
+        def resumed(code: CodeType, offset: int, error: object = None) -> None:
+            if function := functions.get(id(code)):
+                recorder.resume(running(1), function)
+
+        def unwound(code: CodeType, offset: int, error: object) -> None:
+            if function := functions.get(id(code)):
+                recorder.unwind(running(1), function)
+            if watched and id(running(1)) in watched:
+                ended(running(1), RAISED, None)
+
+        def called(code: CodeType, offset: int, function: Any, first: object) -> object:
+            if code.co_filename in AGENT_FILES:
+                return monitoring.DISABLE
+            if type(function) is BuiltinFunctionType:
+                recorder.start_c(running(1), function, function.__self__)
+            elif type(function) is MethodDescriptorType:
+                recorder.start_c(running(1), function, first)
+            return None
+
+        return {
+            events.PY_START: started,
+            events.PY_RETURN: returned,
+            events.PY_YIELD: yielded,
+            events.PY_RESUME: resumed,
+            events.PY_THROW: resumed,
+            events.PY_UNWIND: unwound,
+            events.CALL: called,
+            events.C_RETURN: lambda *_: recorder.end_c(running(1), UNKNOWN),
+            events.C_RAISE: lambda *_: recorder.end_c(running(1), THROW),
+        }
+
+
+class Profiling:
+    """A profile hook slows every call down, so for watches alone it is on only while there are any."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder, self.watches = recorder, recorder.watches
+        self.hook = self.for_watches = self._hook_for_watches()
+        self.missed = False
+        recorder.watches.listen = self._listen
+
+    def hear_calls(self) -> None:
+        if self.hook is self.for_watches:
+            self.hook = self._hook_for_calls()
+            threading.setprofile(self.hook)
+            sys.setprofile(self.hook)
+
+    def heard_all(self) -> bool:
+        """Whether nothing was missed since the last time that this was asked. It puts a lost hook back."""
+        missed, self.missed, present = self.missed, False, sys.getprofile()
+        if self.hook is self.for_watches:
+            return not missed
+        if present is None:  # Python drops a hook in which an error arose, as at the recursion limit.
+            self.recorder.thread.calls.clear()
+            sys.setprofile(self.hook)
+        return present is self.hook and not missed
+
+    def remove(self) -> None:
+        """Python empties our modules as it shuts down, and a hook would then raise in finalizers."""
+        if sys.getprofile() is self.hook:
+            sys.setprofile(None)
+
+    def _listen(self, code: CodeType) -> bool:
         present = sys.getprofile()
         if present is None:
-            recorder.thread.calls.clear()
-            sys.setprofile(profile)
-        heard, replaced[0] = present is profile and not replaced[0], False
-        return heard
+            sys.setprofile(self.for_watches)
+        elif present is not self.hook and present is not self.for_watches:
+            self.missed = True
+            return False
+        return True
 
-    threading.setprofile(profile)
-    sys.setprofile(profile)
-    return rearm
+    def _left(self, frame: FrameType, value: object) -> None:
+        """A return, a yield and an exception all arrive as one event, so the instruction has to tell."""
+        instruction = frame.f_code.co_code[frame.f_lasti]
+        if instruction != YIELD:
+            self.watches.ended(frame, RETURNED if instruction == RETURN else RAISED, value)
+        elif not is_pause(frame.f_code, value):
+            self.watches.ended(frame, YIELDED, value)
+
+    def _hook_for_watches(self) -> Callable[[FrameType, str, Any], None]:
+        watched, setprofile = self.watches.frames, sys.setprofile
+
+        def profile(frame: FrameType, event: str, value: Any) -> None:
+            if event == "return":
+                if id(frame) in watched:
+                    self._left(frame, value)
+                if not watched:
+                    setprofile(None)
+
+        return profile
+
+    def _hook_for_calls(self) -> Callable[[FrameType, str, Any], None]:
+        recorder, watched, setprofile = self.recorder, self.watches.frames, sys.setprofile
+        functions, c_calls = recorder.functions, bool(recorder.project.packages)
+        foreign = set(AGENT_FILES)
+        thrown: dict[int, int] = {}
+        """The generators that were resumed with an error, each with the instruction at which it stood."""
+
+        def entered(frame: FrameType) -> None:
+            code = frame.f_code
+            function = functions[id(code)] if id(code) in functions else recorder.learn(frame)
+            if function is None:
+                if id(code) not in functions and not is_generated(code.co_filename):
+                    foreign.add(code.co_filename)
+            elif frame.f_lasti <= function.start:
+                recorder.start(frame, function)
+            else:
+                recorder.resume(frame, function)
+                if code.co_code[frame.f_lasti] == YIELD:
+                    thrown[id(frame)] = frame.f_lasti
+
+        def left(frame: FrameType, function: Function, value: object) -> None:
+            instruction = frame.f_code.co_code[frame.f_lasti]
+            unwinds = thrown and thrown.pop(id(frame), None) == frame.f_lasti and value is None
+            if instruction == RETURN:
+                recorder.finish(frame, function, value)
+            elif instruction == YIELD and not unwinds:
+                recorder.pause(frame, function, value)
+            else:
+                recorder.unwind(frame, function)
+
+        # Every call of the whole program comes through here.
+        def profile(frame: FrameType, event: str, value: Any) -> None:
+            if event == "call":
+                code = frame.f_code
+                if code.co_filename not in foreign or code.co_name in HEARD_ANYWHERE:
+                    function = functions.get(id(code))
+                    if function and frame.f_lasti <= function.start:
+                        recorder.start(frame, function)
+                    elif function or id(code) not in functions:
+                        entered(frame)
+            elif event == "return":
+                if function := functions.get(id(frame.f_code)):
+                    left(frame, function, value)
+                if watched and id(frame) in watched:
+                    self._left(frame, value)
+            elif value is setprofile:
+                # The program may put ours back before the test ends.
+                self.missed |= frame.f_globals is not globals()
+            elif c_calls:
+                if event == "c_call":
+                    recorder.start_c(frame, value, value.__self__)
+                else:
+                    recorder.end_c(frame, UNKNOWN if event == "c_return" else THROW)
+
+        return profile
+
+
+def install(recorder: Recorder) -> Monitoring | Profiling:
+    monitoring = getattr(sys, "monitoring", None)
+    return Monitoring(recorder, monitoring) if monitoring else Profiling(recorder)

@@ -11,7 +11,7 @@ from typing import Any
 from . import catalogue
 from .bytecode import enters_result
 from .catalogue import LAYERS, Kind, layers
-from .custody import Custody, opening
+from .custody import Custody
 from .finalizers import is_marked
 from .patching import (
     Imports,
@@ -27,7 +27,7 @@ from .patching import (
 )
 from .project import PASSING
 from .recorder import Recorder
-from .resources import PROJECT, Frame, Resource, Resources, shows
+from .resources import PROJECT, Frame, Resource, Resources, first_word, shows
 
 WRITES_NOTHING = re.compile(r"\s*(begin|select)\b[^;]*;?\s*", re.IGNORECASE)
 
@@ -78,6 +78,8 @@ class Listeners:
     def _start(self, resource: Resource, mark: str, frame: Frame) -> None:
         if mark:
             self.resources.excuse(resource, mark, resource.site)
+        elif resource.kind.safe_in_with and frame and enters_result(frame):
+            resource.lasts = True  # Its block may never end.
         else:
             self.custody.follow(resource, frame)
 
@@ -110,10 +112,8 @@ class Listeners:
         return None if maker is None else lambda _: made(thing, maker, frame)
 
     def _made(self, kind: Kind, thing: Any, maker: FrameType, caller: FrameType) -> None:
-        if kind is catalogue.CONNECTION and not shows(lambda it: it.total_changes >= 0, thing):
-            return  # It failed to open.
-        if kind is catalogue.SOCKET_FILE and caller is maker:
-            return  # Only a file from `makefile` keeps its socket open.
+        if not shows(kind.exists, thing) or (caller is maker and not kind.direct):
+            return
         by_method = caller is not maker and caller.f_code.co_varnames[:1] == ("self",)
         owner = self.resources.find(caller.f_locals.get("self")) if by_method else None
         resource = self._begin(kind, thing, maker, owner)
@@ -122,7 +122,7 @@ class Listeners:
             base = next((base for base in type(thing).__mro__ if name in vars(base)), None)
             if base and self.resources.is_projects(vars(base)[name]):
                 replace(base, name, Lookup(vars(base)[name], partial(self._overridden, name)))
-        for name in ("stdin", "stdout", "stderr") if kind is catalogue.PROCESS else ():
+        for name in kind.parts:
             if type(raw := layers(vars(thing).get(name))[-1]) is FileIO:
                 self._begin(catalogue.PIPE, raw, maker, resource)
 
@@ -283,7 +283,7 @@ class Listeners:
                 begun = self.transactions[known.number] = resources.add(
                     catalogue.TRANSACTION, connection, frame, known
                 )
-                begun.statement = opening(statement) if type(statement) is str else "?"
+                begun.statement = first_word(statement)
                 self.custody.follow(begun, resources.maker(frame))
             if (current := self.transactions.get(known.number)) and current.empty:
                 current.empty = type(statement) is str and bool(WRITES_NOTHING.fullmatch(statement))

@@ -5,7 +5,6 @@ those when it is freed.
 """
 
 import sys
-from importlib.util import find_spec
 from mmap import mmap
 
 if sys.version_info >= (3, 13) and sys.platform != "win32":
@@ -13,7 +12,7 @@ if sys.version_info >= (3, 13) and sys.platform != "win32":
     def mapped(descriptor: int, size: int, offset: int) -> mmap:
         return mmap(descriptor, size, offset=offset, trackfd=False)
 
-elif sys.platform != "win32" and find_spec("_ctypes"):
+elif sys.platform != "win32":
     from ctypes import CDLL, addressof, c_char, c_int, c_long, c_size_t, c_void_p
     from mmap import MAP_SHARED, PROT_READ, PROT_WRITE
 

@@ -5,13 +5,11 @@ from collections.abc import Callable
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, Literal, TypeAlias
 
+from ...verbs import CLOSING, ENTERS, EXITS, OPENING
 from ..layout import Name
 from .bytecode import OPTIMIZED, Body
 from .project import Project, Source
 
-ENTERS = {"__enter__", "__aenter__"}
-EXITS = {"__exit__", "__aexit__"}
-ENDINGS = ("close", "aclose", "release")
 OPERATIONS = {"__init__", "__call__", "__getitem__", "__setitem__", "__delitem__"}
 OPERATIONS |= {"__iter__", "__next__", "__aiter__", "__anext__", "__await__"}
 NO_API = {"type", "BaseException", "TestCase"}
@@ -39,7 +37,7 @@ def of_python(frame: FrameType, first: object, project: Project) -> tuple[Name, 
     is_property = hasattr(member, "__set__") or "propert" in member.__name__.lower()
     if is_property or not _is_api(holder):
         return None
-    if function in ENTERS | EXITS and not (function := _of_with(holder, function, Body(code))):
+    if function in (*ENTERS, *EXITS) and not (function := _of_with(holder, function, Body(code))):
         return None
     name = Name(recorded_module(holder, project) or module, short(holder), function)
     return name, "class" if issubclass(member, classmethod) else "" if member is staticmethod else "receiver"
@@ -125,7 +123,7 @@ def _is_guard(kind: type) -> bool:
     methods = {name: member for name, member in members.items() if isinstance(member, FunctionType)}
     if any(not name.startswith("_") or name in OPERATIONS - {"__init__"} for name in methods):
         return False
-    return any(set(ENDINGS) & set(methods[name].__code__.co_names) for name in EXITS & methods.keys())
+    return any({*CLOSING} & {*methods[name].__code__.co_names} for name in methods.keys() & EXITS)
 
 
 def _of_with(holder: type, function: str, body: Body) -> str:
@@ -137,7 +135,7 @@ def _of_with(holder: type, function: str, body: Body) -> str:
     called = methods(body)
     if not body.has_effect() or any(not name.startswith("_") for name in called):
         return ""
-    for twin in ENDINGS if function in EXITS else ("open", "acquire"):
+    for twin in CLOSING if function in EXITS else OPENING:
         if isinstance(method := _member(holder, twin), FunctionType):
             same = called and called == methods(Body(method.__code__))
             if same or body.code.co_names == method.__code__.co_names:

@@ -6,6 +6,7 @@ would be tidier, but it hears of no `close`, and it slows down every `id()` of t
 
 import sys
 from collections.abc import Callable
+from ctypes import c_ulong, c_void_p, sizeof
 from functools import partial, update_wrapper
 from operator import getitem
 from sys import _getframe
@@ -142,22 +143,17 @@ def hear_constructor(kind: Any, listen: Listener) -> None:
 
 
 def replace(kind: type, name: str, member: object) -> None:
-    """Set a class's attribute, even if the class is written in C. Without ctypes that one stays as it is."""
+    """Set a class's attribute, even if the class is written in C, which is immutable but for that moment."""
     if not kind.__flags__ & IMMUTABLE_TYPE:
         type.__setattr__(kind, name, member)
         return
-    try:
-        from ctypes import c_ulong, c_void_p, sizeof
-    except ImportError:
-        return
-    # `tp_flags` is the twentieth word after the object's header. Nothing is written unless it is found there.
+    # `tp_flags` is the twentieth word after the object's header, in every Python that the agent starts in.
     flags = c_ulong.from_address(id(kind) + object.__basicsize__ + 19 * sizeof(c_void_p))
-    if flags.value == kind.__flags__:
-        flags.value &= ~IMMUTABLE_TYPE
-        try:
-            setattr(kind, name, member)
-        finally:
-            flags.value |= IMMUTABLE_TYPE
+    flags.value &= ~IMMUTABLE_TYPE
+    try:
+        setattr(kind, name, member)
+    finally:
+        flags.value |= IMMUTABLE_TYPE
 
 
 class Imports:

@@ -2,10 +2,11 @@
 
 import os
 import sys
-from os.path import basename, join, normpath, split
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..suite_files import TEST_FOLDERS, identity_of, is_test
+from ..unmocked import real
 
 RUNNERS = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "unittest", "coverage", "_triage_agent"}
 PASSING = "<triage: importlib._bootstrap>"
@@ -36,10 +37,16 @@ def is_standard(module: str) -> bool:
 
 class Project:
     def __init__(
-        self, root: str, own: dict[str, str], packages: list[str], packs: dict[str, list[str]], calls: bool
+        self,
+        root: str,
+        own: dict[str, str],
+        packages: list[str],
+        packs: dict[str, list[str]],
+        calls: bool,
+        named: Sequence[str] = (),
     ) -> None:
         self.root = identity_of(root)
-        self.standard_library = identity_of(split(os.__file__)[0]) or ()
+        self.standard_library = identity_of(real.split(os.__file__)[0]) or ()
         self.own = own
         """Each top-level package of the project, and the folder that holds it."""
         self.packages = packages
@@ -66,7 +73,7 @@ class Project:
         top = module.partition(".")[0]
         if is_generated(filename):
             return Source(module, "", False, False, top in RUNNERS)
-        name = basename(str(namespace.get("__file__")) if filename.startswith("<") else filename)
+        name = real.split(str(namespace.get("__file__")) if filename.startswith("<") else filename)[1]
         if module in ("__main__", "__mp_main__"):
             module = name.removesuffix(".py")
         parts = None if filename.startswith("<") else self._inside(filename)
@@ -89,11 +96,11 @@ class Project:
     def _inside(self, filename: str) -> list[str] | None:
         """The path from the project's root, unless an environment lies on the way."""
         parts: list[str] = []
-        folder = normpath(filename)
+        folder = real.normpath(filename)
         while (identity := identity_of(folder or ".")) != self.root:
-            folder, name = split(folder)
+            folder, name = real.split(folder)
             installed = name in ("site-packages", "dist-packages") or identity == self.standard_library
-            if not name or installed or identity_of(join(folder, name, "pyvenv.cfg")):
+            if not name or installed or identity_of(real.join(folder, name, "pyvenv.cfg")):
                 return None
             parts.insert(0, name)
         return parts or None

@@ -3,18 +3,21 @@
 PYTEST_DONT_REWRITE
 """
 
+from __future__ import annotations  # Older versions of pytest lack most of its classes' public names.
+
 from collections import Counter
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 
-from ..layout import IN_FIXTURE, OUTSIDE
+from ..layout import OUTSIDE
 from .runners import traces
 
 Wrapper = Generator[None, Any, None]
 MARKER = "triage_ignore"
-NAME = pytest.StashKey[str]()
+names: dict[int, str] = {}
+"""By a test's address: the name of its trace."""
 siblings: Counter[str] = Counter()
 passed: dict[str, bool] = {}
 """For the test whose trace is open, whether it has passed so far."""
@@ -31,34 +34,34 @@ def pytest_itemcollected(item: pytest.Item) -> None:
     path, separator, test = item.nodeid.partition("::")
     name = path + separator + test.partition("[")[0]
     siblings[name] += 1
-    item.stash[NAME] = f"{name}[{siblings[name]}]" if "[" in test else name
+    names[id(item)] = f"{name}[{siblings[name]}]" if "[" in test else name
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> Wrapper:
     # Each try of a test that is run again is a trace of its own.
     _finish(item, False)
-    if NAME not in item.stash:
+    if id(item) not in names:
         pytest_itemcollected(item)
-    if traces.begin(item.stash[NAME], item.get_closest_marker(MARKER) is not None):
+    if traces.begin(names[id(item)], item.get_closest_marker(MARKER) is not None):
         passed[item.nodeid] = True
-    traces.recorder.phase = IN_FIXTURE
+    traces.recorder.set_in_fixture(True)
     yield
 
 
 @pytest.hookimpl(hookwrapper=True, trylast=True)
 def pytest_runtest_call() -> Wrapper:
-    traces.recorder.phase = 0
+    traces.recorder.set_in_fixture(False)
     yield
-    traces.recorder.phase = IN_FIXTURE
+    traces.recorder.set_in_fixture(True)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_runtest_makereport(item: pytest.Item, call: "pytest.CallInfo[None]") -> Wrapper:
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
     outcome = yield
     report = None if outcome.excinfo else outcome.get_result()
     if report is not None:
-        report.triage_trace = item.stash.get(NAME, "")
+        report.triage_trace = names.get(id(item), "")
     # A test that failed or skipped never reached its last lines.
     if item.nodeid in passed:
         passed[item.nodeid] &= report is not None and report.passed
@@ -88,11 +91,11 @@ pytest_collectreport = pytest_runtest_logreport
 
 @pytest.hookimpl(trylast=True)
 def pytest_unconfigure() -> None:
-    traces.recorder.phase = 0
+    traces.recorder.set_in_fixture(False)
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_fixture_setup(fixturedef: "pytest.FixtureDef[object]") -> Wrapper:
+def pytest_fixture_setup(fixturedef: pytest.FixtureDef[object]) -> Wrapper:
     """A wider fixture belongs to no test: which one comes first or last is chance."""
     if fixturedef.scope == "function":
         yield
@@ -103,15 +106,15 @@ def pytest_fixture_setup(fixturedef: "pytest.FixtureDef[object]") -> Wrapper:
     first = traces.recorder.objects.last
     outcome = yield
     if outcome.excinfo:
-        traces.recorder.tape.note("unjudged", *range(first + 1, traces.recorder.objects.last + 1))
+        traces.tape.note("unjudged", *range(first + 1, traces.recorder.objects.last + 1))
     _come_back()
     fixturedef.addfinalizer(_step_out)
 
 
 def _step_out() -> None:
-    left.append(traces.recorder.trace)
-    traces.recorder.trace = OUTSIDE
+    left.append(traces.tape.trace)
+    traces.tape.trace = OUTSIDE
 
 
 def _come_back() -> None:
-    traces.recorder.trace = left.pop()
+    traces.tape.trace = left.pop()

@@ -4,30 +4,31 @@ import gc
 import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from copy import copy
 from itertools import count
 from types import FrameType, ModuleType
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
+from ...verbs import EXITS
 from .. import layout
-from ..layout import FLAGS, OBJECT, RESULT, ROW, Name
+from ..layout import OBJECT, RESULT, ROW, Name
 from . import naming
+from .bytecode import argument
 from .classes import Classes
 from .doubles import PATCHERS, Doubles
 from .finalizers import is_finalizing
+from .following import Watches
 from .functions import Function
-from .handovers import Followed, Handovers
-from .naming import EXITS
+from .handovers import Handovers
 from .objects import Objects
 from .project import AGENT_FILES, Project, is_generated
 from .sites import Sites
-from .tape import Tape
+from .tape import Row, Tape
 from .threads import Greenlets, Thread
 
 Call: TypeAlias = tuple[int, int, object, int, memoryview | None, int]
-"""Its frame's address, the depth of calls within it, its method and receiver, and where its result goes."""
+"""Its frame's address, the depth of calls within it, its method and receiver, and its row's place."""
 NO_CALL: Call = (0, 0, 0, 0, None, 0)
 MUTED = -1
 """The depth within a call under which nothing is recorded."""
@@ -37,66 +38,55 @@ pack = ROW.pack_into
 
 class Recorder:
     def __init__(self, folder: str, project: Project) -> None:
-        self.folder, self.project = folder, project
-        self.tape = Tape(folder)
-        self.numbers: dict[tuple[object, ...], int] = {}
-        self.fresh = count(1)
-        self.sites = Sites(project, self.number)
+        self.project = project
+        self.tape = tape = Tape(folder)
+        self.sites = Sites(project, tape.number)
         self.objects = Objects()
-        self.classes = Classes(project, self.number)
-        self.handovers = Handovers(self)
-        self.doubles = Doubles(
-            self.objects, lambda n, name: self.fact(layout.REPLACED, n, self.number("name", name))
-        )
+        self.classes = Classes(project, tape.number)
+        self.watches = Watches()
+        self.handovers = Handovers(tape, self.sites, self.objects, self.watches)
+        self.doubles = Doubles(tape, self.objects)
         self.threads = count()
         self.thread: Any = Thread(self.threads)
         self.running_loop: Callable[[], object] = type(None)
         self.current_task: Callable[[], object] = type(None)
         """Those of asyncio, once the program has loaded it."""
         self.tasks: WeakKeyDictionary[object, int] = WeakKeyDictionary()
-        self.trace = 0
-        self.phase = 0
-        """IN_FIXTURE while tests are set up or torn down."""
         self.functions: dict[int, Function | None] = {}
         self.c_events: dict[tuple[object, ...], int] = {}
         self.receiver_modules: dict[str, bool] = {"builtins": False}
         self.awaiting: dict[int, Call] = {}
 
-    def number(self, *words: object) -> int:
-        if words not in self.numbers:
-            number = next(self.fresh)
-            self.tape.note(words[0], number, *words[1:])
-            self.numbers[words] = number
-        return self.numbers[words]
-
     def forked(self, test: int) -> None:
         """Carry on with the parent's numbers, but never write to its tape."""
-        parent, self.tape = self.tape.path, Tape(self.folder)
+        parent = self.tape.path
+        self.tape.begin_files()
         self.tape.note("fork", os.path.basename(parent), test)
         self.thread.calls.clear()
         self.awaiting.clear()
-        self.handovers.frames.clear()
+        self.watches.frames.clear()
         for watch in [*self.objects.watches.values()]:
             if (thing := watch()) is not None:
-                self.fact(layout.MET, self.objects.find(thing), self.classes.of(type(thing))[0])
+                self.tape.fact(layout.MET, self.objects.find(thing), self.classes.of(type(thing))[0])
 
-    def fact(self, what: int, number: int, value: int = 0, other: int = 0) -> None:
-        page, offset, _ = next(self.tape.free, None) or self.tape.grow()
-        pack(page, offset, what, self.trace, number, 0, 0, value, other, 0)
+    def set_in_fixture(self, in_fixture: bool) -> None:
+        """Say whether this thread now sets a test up or tears it down. Other threads are no fixture."""
+        self.tape.in_fixture = in_fixture
+        self.thread.phase = layout.IN_FIXTURE if in_fixture else 0
 
-    def write_whole(self, event: int, trace: int, receiver: int, site: int) -> tuple[memoryview, int]:
-        """Write a call within which no other is recorded, and say where its flags are."""
+    def write_whole(self, event: int, trace: int, receiver: int, site: int) -> Row:
+        """Write a call within which no other is recorded."""
         calls = self.thread.calls
         depth = next((call[1] for call in reversed(calls) if call[1] != MUTED), 0) if calls else 0
         thread = self.thread.number if self.running_loop() is None else self._task()
-        page, offset, result = next(self.tape.free, None) or self.tape.grow()
+        page, offset, start = next(self.tape.free, None) or self.tape.grow()
         pack(page, offset, event, trace, receiver, thread, depth, site, layout.VOID, 0)
-        return page, result - RESULT + FLAGS
+        return Row(page, start)
 
     def meet(self, thing: object, owner: int = 0) -> int:
         """Number an object, and note its class and its owner."""
         number = self.objects.add(thing, owner)
-        self.fact(layout.MET, number, self.classes.of(type(thing))[0], owner)
+        self.tape.fact(layout.MET, number, self.classes.of(type(thing))[0], owner)
         if self.doubles.patches:
             self.doubles.met(thing, number)
         return number
@@ -118,7 +108,7 @@ class Recorder:
         elif (source.recorded or generated) and naming.may_be_event(frame, source.test):
             first = argument(frame, code.co_varnames[0]) if code.co_argcount else None
             if found := (naming.of_generated if generated else naming.of_python)(frame, first, self.project):
-                function = Function(frame, self.number("event", *found[0]), *found)
+                function = Function(frame, self.tape.number("event", *found[0]), *found)
         self.sites.codes[id(code)] = code
         self.functions[id(code)] = function
         return function
@@ -165,7 +155,7 @@ class Recorder:
     def _class_event(self, function: Function, kind: object) -> int:
         module, owner, name = function.name
         derived = isinstance(kind, type) and self.classes.of(kind)[1].naming(f"{module}.{owner}")
-        return self.number("event", module, derived or owner, name)
+        return self.tape.number("event", module, derived or owner, name)
 
     def maker(self) -> int:
         for call in reversed(self.thread.calls):
@@ -175,9 +165,8 @@ class Recorder:
 
     def _follow(self, call: Any, thing: object, back: FrameType | None, new: bool, constructs: bool) -> None:
         if caller := self.sites.caller(back, constructs):
-            resource = new and self.classes.of(type(thing))[1].closable
-            followed = Followed(call[4], call[5] - RESULT + FLAGS, id(thing), call[3], resource)
-            self.handovers.follow(followed, caller)
+            closable = new and self.classes.of(type(thing))[1].closable
+            self.handovers.follow(Row(*call[4:]), id(thing), call[3], closable, caller)
 
     def resume(self, frame: FrameType, function: Function) -> None:
         calls, back = self.thread.calls, frame.f_back
@@ -194,7 +183,7 @@ class Recorder:
     def _block_end(self, function: Function) -> Function:
         end = function.block_end = copy(function)
         end.name = function.name._replace(function=f"{function.name.function}.__exit__")
-        end.event, end.method, end.opens = self.number("event", *end.name), end.name.function, False
+        end.event, end.method, end.opens = self.tape.number("event", *end.name), end.name.function, False
         return end
 
     def pause(self, frame: FrameType, function: Function, value: object) -> None:
@@ -211,11 +200,11 @@ class Recorder:
         call = calls.pop() if calls and calls[-1][0] == id(frame) else self._pop(id(frame))
         if call and call[4] is not None:
             if function.block_end and call[2] == function.block_end.method:
-                call[4][call[5]] = layout.VOID
+                call[4][call[5] + RESULT] = layout.VOID
                 return
-            call[4][call[5]] = function.none if value is None else self._result(value, call[3])
+            call[4][call[5] + RESULT] = function.none if value is None else self._result(value, call[3])
             if function.awaits and function.method == "__await__":
-                self.handovers.awaited(call[4], call[5] - RESULT + FLAGS, value)
+                self.handovers.awaited(Row(call[4], call[5]), value)
         elif function.patches:
             self.doubles.patched(frame)
 
@@ -223,13 +212,9 @@ class Recorder:
         if (call := self._pop(id(frame))) and call[4] is not None:
             # The block's own error comes back out of its generator, which did end the block.
             if function.block_end and call[2] == function.block_end.method and _ends_on_error(frame):
-                call[4][call[5]] = layout.VOID
+                call[4][call[5] + RESULT] = layout.VOID
             else:
-                self._raised(call[4], call[5], frame.f_back)
-
-    def _raised(self, page: memoryview, result: int, caller: FrameType | None) -> None:
-        page[result] = layout.THROW
-        self.handovers.raised(page, result - RESULT + FLAGS, caller)
+                self.handovers.raised(Row(call[4], call[5]), frame.f_back)
 
     def _result(self, value: object, receiver: int) -> int:
         if value is True or value is False:
@@ -247,7 +232,7 @@ class Recorder:
         key = (function.__name__, function.__module__ if plain else id(type(thing)))
         if (event := self.c_events.get(key)) is None:
             name = naming.of_c(function, thing, self.project)
-            event = self.c_events[key] = self.number("event", *name) if name else 0
+            event = self.c_events[key] = self.tape.number("event", *name) if name else 0
         if not event:
             return
         calls = self.thread.calls
@@ -277,11 +262,11 @@ class Recorder:
             *_, page, at = thread.calls.pop()
             closed, thread.closed = thread.closed, None
             if result == layout.THROW:
-                self._raised(page, at, frame)
+                self.handovers.raised(Row(page, at), frame)
             elif closed:
                 # A closed object would have refused the call: this is a new one in its place.
-                page[at - RESULT + OBJECT] = fresh = self.objects.renumber(closed[0])
-                self.fact(layout.MET, fresh, closed[1])
+                page[at + OBJECT] = fresh = self.objects.renumber(closed[0])
+                self.tape.fact(layout.MET, fresh, closed[1])
             if thread.young is not None:
                 # What a function such as `connect` made may lie where a known object used to.
                 self.objects.forget(self.objects.young() - thread.young)
@@ -301,10 +286,11 @@ class Recorder:
         site = (caller and self.sites.known.get(id(caller.f_code) + caller.f_lasti)) or self.sites.of(
             caller, flags == layout.CONSTRUCTS
         )
-        thread = self.thread.number if self.running_loop() is None else self._task()
-        page, offset, result = next(self.tape.free, None) or self.tape.grow()
-        pack(page, offset, event, self.trace, receiver, thread, depth, site, 0, flags | self.phase)
-        calls.append((key, depth + 1, method, receiver, page, result))
+        stack = self.thread
+        thread = stack.number if self.running_loop() is None else self._task()
+        page, offset, start = next(self.tape.free, None) or self.tape.grow()
+        pack(page, offset, event, self.tape.trace, receiver, thread, depth, site, 0, flags | stack.phase)
+        calls.append((key, depth + 1, method, receiver, page, start))
 
     def _task(self) -> int:
         """A task counts as a thread, so that depths nest within each."""
@@ -330,17 +316,3 @@ class Recorder:
 
 def _ends_on_error(frame: FrameType) -> bool:
     return frame.f_back is not None and argument(frame.f_back, "typ") is not None
-
-
-def argument(frame: FrameType, name: str) -> object:
-    variables = frame.f_locals
-    value = variables.get(name)
-    if sys.version_info < (3, 13):
-        # That was a snapshot, and would keep alive an argument that the function lets go.
-        # Python copies a snapshot back when the hook ends, unless that has been done already.
-        with suppress(ImportError, AttributeError):
-            import ctypes
-
-            ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
-            variables.clear()
-    return value

@@ -1,6 +1,7 @@
 """The resources that project code has made, and the rows that tell what became of each."""
 
 import gc
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType, FunctionType
@@ -8,9 +9,11 @@ from typing import Any
 from weakref import ref
 
 from .. import layout
-from .catalogue import LISTING, Kind, Probe
+from .catalogue import Kind, Probe
+from .following import at_address
 from .project import PASSING, is_standard
 from .recorder import Recorder
+from .tape import Row
 
 Frame = FrameType | None
 PROJECT, STANDARD, OTHER = range(3)
@@ -27,7 +30,9 @@ class Resource:
         """In place of an object: a path, or a descriptor and its state. It is never written."""
         self.ref: Callable[[], Any] | None = ref(thing) if type(thing).__weakrefoffset__ else None
         self.keeper: Callable[[], Any] | None = None
-        """For a descriptor, the object that keeps it."""
+        """The object that keeps it."""
+        self.watched = 0
+        """The address of the frame that has it."""
         self.heard = True
         """False once it has ended, or fallen to a finalizer."""
         self.owed = False
@@ -36,17 +41,40 @@ class Resource:
         """Whether it is no leak to be still held when the process ends."""
         self.site = self.holder = 0
         """The line that made it, and the line of the project's that it was last returned to."""
-        self.flags: tuple[memoryview, int] | None = None
-        """Where on the tape its holder is written."""
+        self.row: Row | None = None
+        """The event from which on it is the project's to end."""
         self.step = (0, 0)
         """The frame and instruction that made it; with a minus, those at which a finalizer closes it."""
         self.statement = ""
-        """For a transaction, how its first statement begins."""
+        """For a transaction, the first word of its first statement."""
         self.empty = True
         """For a transaction, whether it has nothing to commit."""
 
+    def is_among(self, things: list[Any]) -> bool:
+        """Whether one of them is the resource, or its descriptor, or a path with its file's name."""
+        if type(value := self.value) is str:
+            name = re.split(r"[/\\]", value)[-1]
+            return any(type(each) is str and name in each for each in things)
+        if value:
+            return any(type(each) is int and each == value[0] for each in things)
+        found = at_address(self.address)(things)
+        return found and any(id(each) == self.address and id(type(each)) == self.type for each in things)
+
+    def is_begun_by_one_of(self, things: list[object]) -> bool:
+        """Whether one of them is the statement that began this transaction."""
+        return bool(self.statement) and self.statement in map(first_word, things)
+
+    def move(self, holder: int) -> None:
+        self.holder = holder
+        if row := self.row:
+            row.set_holder(holder)
+
     def may_be_held(self) -> bool:
         return self.ref is not None or (self.keeper is not None and self.keeper() is not None)
+
+
+def first_word(text: object) -> str:
+    return "".join(text[:200].split()[:1]) if type(text) is str else ""
 
 
 def shows(probe: Probe, thing: object) -> bool:
@@ -63,7 +91,6 @@ class Resources:
         self.unended: dict[int, Resource] = {}
         """By number."""
         self.roles: dict[str, int] = {PASSING: STANDARD}
-        self.on_drop: Callable[[Resource], object] = id
 
     def role(self, frame: FrameType) -> int:
         role = self.roles.get(frame.f_code.co_filename)
@@ -114,32 +141,27 @@ class Resources:
     def add(self, kind: Kind, thing: object, frame: FrameType, owner: Resource | None) -> Resource:
         recorder = self.recorder
         recorder.objects.last = number = next(recorder.objects.fresh)
-        resource = self.unended[number] = Resource(kind, thing, number, recorder.trace)
+        resource = self.unended[number] = Resource(kind, thing, number, recorder.tape.trace)
         resource.step = id(frame), frame.f_lasti
         # The calls of a project's subclass are another object's, so that its rules never meet these events.
         standard = type(thing)
         while not is_standard(str(standard.__module__)):
             standard = standard.__base__ or object
         described = 0 if resource.value else recorder.classes.of(standard)[0]
-        recorder.fact(layout.MET, number, described, owner.number if owner else recorder.maker())
+        recorder.tape.fact(layout.MET, number, described, owner.number if owner else recorder.maker())
         self.owe(resource, kind.made, self.site(frame))
         return resource
 
     def owe(self, resource: Resource, event: str, site: int) -> None:
         """Write an event from which on the resource is the project's to end."""
         resource.site, resource.owed = site, True
-        resource.flags = self._write(resource, event, site)
-        self.move(resource, resource.holder)
-
-    def move(self, resource: Resource, holder: int) -> None:
-        resource.holder = holder
-        if flags := resource.flags:
-            flags[0][flags[1]] = holder << layout.HOLDER_SHIFT
+        resource.row = self._write(resource, event, site)
+        resource.move(resource.holder)
 
     def excuse(self, resource: Resource, event: str, site: int) -> None:
         """Write an event from which on it is not."""
         if resource.heard and resource.owed:
-            resource.owed, resource.flags = False, None
+            resource.owed, resource.row = False, None
             self._write(resource, event, site)
 
     def end(self, resource: Resource, event: str, frame: Frame = None) -> None:
@@ -154,10 +176,10 @@ class Resources:
 
     def drop(self, resource: Resource) -> None:
         """Listen no more. If it has not ended, it has leaked."""
-        resource.heard, resource.flags = False, None
+        resource.heard, resource.row = False, None
         if self.live.get(resource.address) is resource:
             self.live.pop(resource.address, None)
-        self.on_drop(resource)
+        self.recorder.watches.cancel(resource.watched, resource)
 
     def settle(self, resource: Resource, thing: object = None, frame: Frame = None) -> None:
         """End it if its state says so."""
@@ -166,9 +188,9 @@ class Resources:
         if resource.heard and thing is not None and (over := resource.kind.over) and shows(over[1], thing):
             self.end(resource, over[0], frame)
 
-    def _write(self, resource: Resource, event: str, site: int) -> tuple[memoryview, int]:
+    def _write(self, resource: Resource, event: str, site: int) -> Row:
         """Always in the trace that made it, so that a close in a later test is seen with it."""
-        number = self.recorder.number("event", resource.kind.name, "", event)
+        number = self.recorder.tape.number("event", resource.kind.name, "", event)
         return self.recorder.write_whole(number, resource.trace, resource.number, site)
 
     def forked(self) -> None:
@@ -189,6 +211,6 @@ class Resources:
             each.number
             for each in owed
             if each.value
-            or each.kind is LISTING  # The collector does not list these, but their deaths are heard.
+            or each.kind.death_is_heard
             or (each.ref() is not None if each.ref else alive.get(each.address) == each.type)
         ]

@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any
 
-from ..layout import IN_FIXTURE, OUTSIDE
+from ..layout import OUTSIDE
 from . import hooks
 from .catalogue import DESCRIPTOR
 from .listeners import Listeners
@@ -34,42 +34,39 @@ class Traces:
         self.exit_handlers = False
         """Whether the project has code that is still to run when the last test has."""
         self.environment, self.suite = os.environ, os.environ.get(SUITE, "")
-        self.waiting = {"unittest.case": self._wrap_unittest, "_pytest.config": _join_pytest}
-        self.waiting["unittest.async_case"] = lambda module: self._wrap_body(module.IsolatedAsyncioTestCase)
-        self.waiting["asyncio.tasks"] = self._follow_tasks
-        recorder.tape.note("process", os.environ.get(TEST, ""), _program())
+        self.tape = recorder.tape
+        self.tape.note("process", os.environ.get(TEST, ""), _program())
+        self.hook = hooks.install(recorder)
         self.listeners = Listeners(recorder)
-        self.rearm: hooks.Rearm = _unhooked
-        if recorder.project.calls:
-            self._hook()
+        when = self.listeners.imports.when
+        when("unittest.case", self._wrap_unittest)
+        when("unittest.async_case", lambda module: self._wrap_body(module.IsolatedAsyncioTestCase))
+        when("_pytest.config", _join_pytest)
+        when("asyncio.tasks", self._follow_tasks)
         for library in recorder.project.packs:
-            self.listeners.imports.when(library, self._hook)
-        self.find_spec()
-
-    def _hook(self, *_: object) -> None:
-        if self.rearm is _unhooked:
-            self.listeners.custody.rest()
-            self.rearm = hooks.install(self.recorder)
+            when(library, lambda _: self.hook.hear_calls())
+        if recorder.project.calls:
+            self.hook.hear_calls()
 
     def begin(self, name: str, waived: bool = False) -> bool:
         """False for a test that runs within another, and is part of its trace."""
         if self.test != OUTSIDE:
             return False
         self.listeners.custody.rest()
-        if not self.rearm():
-            self.recorder.tape.note("end", OUTSIDE, False, False)
+        if not self.hook.heard_all():
+            self.tape.note("end", OUTSIDE, False, False)
         self.tested = True
-        self.test = self.recorder.trace = next(self.recorder.fresh)
-        self.recorder.tape.note("test", self.test, name, waived)
-        self.environment.update({TEST: name, SUITE: self.recorder.tape.path + ".notes"})
+        self.test = self.tape.trace = next(self.tape.fresh)
+        self.tape.note("test", self.test, name, waived)
+        self.environment.update({TEST: name, SUITE: self.tape.path + ".notes"})
         return True
 
     def finish(self, whole: bool) -> None:
         """A trace is cut unless it is noted as whole."""
         self.listeners.settle(self.test)
-        self.recorder.tape.note("end", self.test, whole, self.rearm())
+        self.tape.note("end", self.test, whole, self.hook.heard_all())
         self.recorder.objects.forget(set())
-        self.test = self.recorder.trace = OUTSIDE
+        self.test = self.tape.trace = OUTSIDE
         self.environment[TEST] = ""
 
     def forked(self) -> None:
@@ -78,8 +75,8 @@ class Traces:
         if self.suite and "multiprocessing.forkserver import main" in "".join(sys.orig_argv):
             # A fork server outlives the test that started it, and forks for whichever runs now.
             with suppress(OSError):
-                self.recorder.tape.note("during", os.path.basename(self.suite), os.stat(self.suite).st_size)
-        self.test = self.recorder.trace = OUTSIDE
+                self.tape.note("during", os.path.basename(self.suite), os.stat(self.suite).st_size)
+        self.test = self.tape.trace = OUTSIDE
 
     def exit(self, early: bool = False) -> None:
         """`early`, the process has yet to end, and what it still holds may yet be closed."""
@@ -93,7 +90,7 @@ class Traces:
         alone = not unsure and all(isinstance(each, threading.Timer) for each in running)
         stuck = [id(each) for each in running if alone and shows(lambda timer: timer.interval >= 1, each)]
         if unsure := unsure or bool(running):
-            self.recorder.tape.note("unjudged", *self.recorder.objects.survivors())
+            self.tape.note("unjudged", *self.recorder.objects.survivors())
 
         def may_last(it: Resource) -> bool:
             # Else a timer that happens to be waiting would hide every descriptor that was dropped.
@@ -102,7 +99,7 @@ class Traces:
             in_worker = bool(self.suite) and not self.tested and it.may_be_held()
             return it.lasts or in_worker or (unsure and not dropped and it.address not in stuck)
 
-        self.recorder.tape.note("unjudged", *self.listeners.resources.survivors(may_last))
+        self.tape.note("unjudged", *self.listeners.resources.survivors(may_last))
         self.finish(whole)
 
     def _finalizers_wait(self) -> bool:
@@ -123,13 +120,6 @@ class Traces:
         vars(atexit)["register"] = register
         return lambda: vars(atexit).update(register=plain)
 
-    def find_spec(self, *_: object) -> None:
-        """As an import hook that finds nothing, meet each library soon after the program has loaded it."""
-        for name in [*self.waiting]:
-            module = sys.modules.get(name)
-            if module and not getattr(module.__spec__, "_initializing", False):
-                self.waiting.pop(name, lambda _: None)(module)
-
     def _wrap_unittest(self, module: Any) -> None:
         plain = module.TestCase.run
 
@@ -140,14 +130,14 @@ class Traces:
         @wraps(plain)
         def run(case: Any, result: Any = None) -> Any:
             began = self.begin(re.split(r"[\[( ]", case.id())[0])  # without any parameters
-            before, whole, phase = mishaps(result), False, self.recorder.phase
-            self.recorder.phase = IN_FIXTURE
+            before, whole, in_fixture = mishaps(result), False, self.tape.in_fixture
+            self.recorder.set_in_fixture(True)
             try:
                 outcome = plain(case, result)
                 whole = mishaps(outcome) == before
                 return outcome
             finally:
-                self.recorder.phase = phase
+                self.recorder.set_in_fixture(in_fixture)
                 if began:
                     self.finish(whole)
 
@@ -158,22 +148,17 @@ class Traces:
         plain = kind._callTestMethod
 
         def body(case: Any, method: Any) -> None:
-            self.recorder.phase = 0
+            self.recorder.set_in_fixture(False)
             try:
                 plain(case, method)
             finally:
-                self.recorder.phase = IN_FIXTURE
+                self.recorder.set_in_fixture(True)
 
         kind._callTestMethod = body
 
     def _follow_tasks(self, module: Any) -> None:
         self.recorder.current_task = module.current_task
         self.recorder.running_loop = module.events._get_running_loop
-
-
-def _unhooked() -> bool:
-    """With no hook on calls, none can be lost."""
-    return True
 
 
 def _join_pytest(config: Any) -> None:
@@ -203,8 +188,7 @@ def start(folder: str) -> None:
     except FileNotFoundError:
         return  # A process that outlived the recording has started this one.
     traces = Traces(Recorder(folder, project))
-    sys.meta_path.insert(0, traces)
-    atexit.register(hooks.remove)
+    atexit.register(traces.hook.remove)
     atexit.register(traces.exit)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=traces.forked)

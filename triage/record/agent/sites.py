@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from types import CodeType, FrameType
 
+from ...verbs import ENTERS, EXITS
 from .bytecode import VARARGS, Body
 from .classes import ENDS
-from .naming import ENTERS, EXITS
 from .project import PASSING, Project, Source
 
 

@@ -1,66 +1,93 @@
-"""One process's calls on disk, written so that even `kill -9` loses none.
-
-`layout.py` describes the files. Functions are imported by name, and `open` is not used, so
-that a test's mocks neither see nor hinder the agent.
-"""
+"""One process's calls on disk, written so that even `kill -9` loses none. `layout.py` describes the files."""
 
 import os
-import time
 from _thread import RLock
 from collections.abc import Iterator
 from contextlib import suppress
-from io import FileIO
 from itertools import count, repeat
-from json import dumps
-from os import close, unlink, write
-from os import open as os_open
+from typing import NamedTuple
 
-from ..layout import FIELDS, RESULT, ROW, WHOLE
+from ..layout import FIELDS, FLAG_MASK, FLAGS, HOLDER_SHIFT, OUTSIDE, ROW, WHOLE
+from ..unmocked import real
 from .mapping import mapped
 
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 PAGE_BYTES = ROW.size << 13
 Slot = tuple[memoryview, int, int]
-"""A row's page, its offset there in bytes, and the index there of its result."""
+"""A free row's page, and where it starts there, in bytes and in fields."""
+
+
+class Row(NamedTuple):
+    """A row that is written already, but may have more to be said about it."""
+
+    page: memoryview
+    start: int
+
+    def set(self, field: int, value: int) -> None:
+        self.page[self.start + field] = value
+
+    def set_holder(self, site: int) -> None:
+        self.set(FLAGS, self.page[self.start + FLAGS] & FLAG_MASK | site << HOLDER_SHIFT)
 
 
 class Tape:
     def __init__(self, folder: str) -> None:
-        self.path = os.path.join(folder, f"{time.time_ns():020}-{os.getpid()}")
+        self.folder = folder
+        self.numbers: dict[tuple[object, ...], int] = {}
+        self.fresh = count(1)
+        self.trace = OUTSIDE
+        self.in_fixture = False
+        """Whether a test is being set up or torn down."""
+        self.begin_files()
+
+    def begin_files(self) -> None:
+        """Write to new files from now on, as a forked child must."""
+        self.path = real.join(self.folder, f"{real.time_ns():020}-{real.getpid()}")
         self.free: Iterator[Slot] = iter(())
         """The unused rows of the last page. Taking one is a single step, so threads need no lock."""
         self.pages = 0
         self.lock = RLock()
-        self.whole = os.path.join(folder, WHOLE)
+
+    def number(self, *words: object) -> int:
+        """The number that stands for an event, a class, a site or a name. The first word says which."""
+        if words not in self.numbers:
+            number = next(self.fresh)
+            self.note(words[0], number, *words[1:])
+            self.numbers[words] = number
+        return self.numbers[words]
+
+    def fact(self, what: int, number: int, value: int = 0, other: int = 0) -> None:
+        page, offset, _ = next(self.free, None) or self.grow()
+        ROW.pack_into(page, offset, what, self.trace, number, 0, 0, value, other, 0)
 
     def note(self, *words: object) -> None:
         # Opened anew each time, since a program may close descriptors that are not its own.
         try:
-            notes, line = os_open(self.path + ".notes", _APPEND, 0o666), dumps(words).encode() + b"\n"
+            notes, line = real.open(self.path + ".notes", _APPEND, 0o666), real.dumps(words).encode() + b"\n"
             try:
-                if write(notes, line) < len(line):
+                if real.write(notes, line) < len(line):
                     self._fail()
             finally:
-                close(notes)
+                real.close(notes)
         except OSError:
             self._fail()
 
     def _fail(self) -> None:
         with suppress(OSError):
-            unlink(self.whole)
+            real.unlink(real.join(self.folder, WHOLE))
 
     def grow(self) -> Slot:
-        """A page stays mapped only while it is the last, or a call in it waits for its result."""
+        """Add a page. One stays mapped only while it is the last, or a call in it waits for its result."""
         with self.lock:
             while (slot := next(self.free, None)) is None:
                 offset, self.pages = self.pages * PAGE_BYTES, self.pages + 1
                 try:
-                    with FileIO(self.path + ".calls", "a+") as calls:
+                    with real.FileIO(self.path + ".calls", "a+") as calls:
                         # Real zeros, as a full disk under a sparse page would kill the program.
                         calls.write(bytes(max(0, offset + PAGE_BYTES - calls.tell())))
                         page = memoryview(mapped(calls.fileno(), PAGE_BYTES, offset)).cast("i")
                 except (OSError, ValueError):
                     self._fail()
                     page = memoryview(bytearray(PAGE_BYTES)).cast("i")
-                self.free = zip(repeat(page), range(0, PAGE_BYTES, ROW.size), count(RESULT, len(FIELDS)))
+                self.free = zip(repeat(page), range(0, PAGE_BYTES, ROW.size), count(0, len(FIELDS)))
             return slot

@@ -3,11 +3,14 @@
 import marshal
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module, machinery, util
 from types import CodeType
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 AGENT = "_triage_agent"
+TESTED = ("3.11", "3.12", "3.13", "3.14")
+"""The agent changes the flags of types written in C, so it runs only where it is known to find them."""
 
 
 class Unmeasured(machinery.SourceFileLoader):
@@ -29,8 +32,19 @@ class Unmeasured(machinery.SourceFileLoader):
     get_code.__code__ = get_code.__code__.replace(co_filename="<triage>")
 
 
+def refuse(python: str) -> None:
+    """Leave the reason in place of a tape, for `recording.check_not_refused`."""
+    reason = f"{python} cannot be recorded: it takes CPython {TESTED[0]} to {TESTED[-1]}, with ctypes"
+    with suppress(OSError), open(os.path.join(os.environ["TRIAGE_RECORD"], "refused"), "w") as file:
+        file.write(reason)
+
+
 def start() -> None:
     if AGENT in sys.modules or "TRIAGE_RECORD" not in os.environ:
+        return
+    version = "{}.{}".format(*sys.version_info)
+    if version not in TESTED or sys.implementation.name != "cpython" or not util.find_spec("_ctypes"):
+        refuse(f"{sys.implementation.name} {version}")
         return
     # The product's folder under another name, and spelled apart, so that `import triage` is not affected.
     root = os.path.join(os.path.dirname(os.path.dirname(HERE)), os.curdir)
