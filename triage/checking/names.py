@@ -50,7 +50,9 @@ class Names:
 
         firsts, thens, untils = map(narrow, listed.rule.sides)
         of_class = listed.rule.of_class
-        return Rule(listed.rule.kind, firsts, thens, untils, of_class and self._class_today(of_class))
+        return listed.rule.changed(
+            first=firsts, then=thens, until=untils, of_class=of_class and self._class_today(of_class)
+        )
 
     def _today(self, event: str) -> str:
         """What the recorder calls it, now that the old name is an alias or is imported from elsewhere."""

@@ -8,6 +8,7 @@ from triage.export.outcome import AcceptedRule
 from triage.rules import implication
 from triage.rules.calls import spelled
 from triage.rules.kinds import KIND, KINDS
+from triage.rules.rule import Rule
 from triage.text import printable
 
 
@@ -20,19 +21,24 @@ def essential(rules: Iterable[AcceptedRule]) -> list[AcceptedRule]:
 def _drawing(rules: Sequence[AcceptedRule]) -> tuple[list[str], list[tuple[int, int, list[str], bool]]]:
     """The events, and for each arrow its ends, its label's lines and whether it forbids."""
     kept = sorted(essential(rules), key=lambda one: KINDS.index(one.rule.kind))
-    ends = [(one.rule.first, one.rule.then or one.rule.first) for one in kept]
+    ends = [(first := _node(one.rule), one.rule.then or first) for one in kept]
     events = sorted({name for both in ends for name in both})
     node = {name: number for number, name in enumerate(events)}
     labels: dict[tuple[int, int, bool], list[str]] = defaultdict(list)
     for one, (first, then) in zip(kept, ends, strict=True):
         rule, kind = one.rule, KIND[one.rule.kind]
         limits = [f"per {one.scope}", f"until {spelled(rule.untils)}" * bool(rule.untils), rule.of_class]
-        link = kind.link if rule.thens else kind.link_alone
+        link = f"{kind.link if rule.thens else kind.link_alone} {rule.times or ''}".strip()
+        link += rule.within and f" within {rule.within}"
         labels[node[first], node[then], kind.forbids].append(
             printable(f"{link} ({', '.join(filter(None, limits))})")
         )
     arrows = [(tail, head, lines, forbids) for (tail, head, forbids), lines in sorted(labels.items())]
     return [printable(name) for name in events], arrows
+
+
+def _node(rule: Rule) -> str:
+    return f"{len(rule.firsts):,} known events" if "{count}" in KIND[rule.kind].english_alone else rule.first
 
 
 def _in_mermaid(text: str) -> str:

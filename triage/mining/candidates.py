@@ -61,4 +61,9 @@ def listed(tally: Tally, rules: Sequence[Listed], scopes: Collection[Scope] = SC
 
 def pairs_of(rules: Sequence[Listed]) -> set[tuple[str, str]]:
     """The pairs of names to count for these rules."""
-    return {(first.name, name) for one in rules for first in one.rule.firsts for name in one.rule.events}
+    return {
+        (first.name, name)
+        for one in rules
+        for first in one.rule.firsts
+        for name in ([first.name] if KIND[one.rule.kind].is_of_every_trace else one.rule.events)
+    }

@@ -9,9 +9,9 @@ import numpy as np
 
 from triage.arrays import Bools, Evidence, Ints
 from triage.rules import ids
-from triage.rules.calls import SCOPES, Call, Scope, Side, Sides
+from triage.rules.calls import EDGE, SCOPES, Call, Scope, Side, Sides
 from triage.rules.evaluator import Counts, evaluate, is_plain, is_special
-from triage.rules.kinds import KIND, KINDS
+from triage.rules.kinds import KIND, KINDS, ORDER_KINDS
 from triage.rules.rule import Rule
 from triage.traces.log import Log
 
@@ -53,7 +53,7 @@ class RuleList:
         code = {name: number for number, name in enumerate(names)}
 
         def lead(calls: Side) -> int:
-            codes = [code[call.name] for call in calls]
+            codes = [code[call.name] for call in calls] or [0]
             return codes[0 if occurrences is None or len(codes) == 1 else int(occurrences[codes].argmax())]
 
         rows = [
@@ -123,7 +123,7 @@ class RuleList:
         if id not in self._found:
             # Opening a session looks up every answer, and most ids are of pairs and need no parsing.
             kind, *events = id.split("|")
-            if kind in KIND and len(events) == 2 and ids.spell(kind, _sides(*events), "") == id:
+            if kind in ORDER_KINDS and len(events) == 2 and ids.spell(kind, _sides(*events), "") == id:
                 self._found[id] = self._pair_row(kind, *events)
             elif rule := Rule.from_id(id):
                 self._found[id] = self.row_of(rule)
@@ -219,7 +219,8 @@ def _sides(first: str, then: str) -> Sides:
 
 def leading(rule: Rule) -> tuple[str, str]:
     """The two events that stand for a rule where there is room for two."""
-    return rule.firsts[0].name, (rule.thens or rule.firsts)[0].name
+    firsts = rule.firsts or EDGE
+    return firsts[0].name, (rule.thens or firsts)[0].name
 
 
 def described(rule: Rule, scope: Scope, counts: Counts) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from triage.rules import excerpts
 from triage.rules.calls import Call, Scope
 from triage.rules.evaluator import evaluate
 from triage.rules.index import trace_of
-from triage.rules.kinds import KIND
+from triage.rules.kinds import KIND, ORDER_KINDS
 from triage.rules.matching import is_known, matching
 from triage.rules.rule import Rule, where
 from triage.rules.scope import scope_of
@@ -35,7 +35,7 @@ def explain(state: ReviewState, first: str, then: str, reviewer: str) -> Iterato
     yield from (printable(_presence(log, name)) for name in events)
     rich = [row for row, rule in rules.rich.items() if {first, then} <= {*rule.events}]
     rich.sort(key=lambda row: -state.forecast.probability[row])
-    pairs = [whole] if whole else [Rule(kind, first, then) for kind in KIND]
+    pairs = [whole] if whole else [Rule(kind, first, then) for kind in ORDER_KINDS]
     for rule in pairs + [rules.rich[row] for row in rich[:MOST_RICH]]:
         if (row := rules.row_of(rule)) is not None or all(is_known(log, name) for name in events):
             yield ""

@@ -43,7 +43,8 @@ def machines(rules: Iterable[Listed]) -> list[Machine]:
 def _machine(title: str, facts: tuple[Rule, ...]) -> Machine:
     """Remembered, since the screen draws every class again after each key."""
     drawn, states = list[Rule](), list[State]()
-    for fact in sorted(facts, key=lambda rule: -len(rule.events))[:MOST_FACTS]:
+    drawable = (fact for fact in facts if all(clause.has_step for clause in fact.clauses))
+    for fact in sorted(drawable, key=lambda rule: -len(rule.events))[:MOST_FACTS]:
         if 0 < len(tried := _states(title, [*drawn, fact])) <= MOST_STATES:
             drawn, states = [*drawn, fact], tried
     # One flag cannot count how deeply calls nest.

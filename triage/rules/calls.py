@@ -1,7 +1,7 @@
 """The parts that every rule is made of: calls, sides, and the clauses that give a rule its meaning."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from triage.rules.keys import SCOPE
 from triage.rules.keys import SCOPES as SCOPES
@@ -46,6 +46,10 @@ Side: TypeAlias = tuple[Call, ...]
 Calls: TypeAlias = str | Call | Iterable[str | Call]
 
 
+EDGE: Side = (Call(""),)
+"""As a clause's trigger, it stands for the start or the end of every trace."""
+
+
 def side(calls: Calls) -> Side:
     given = [calls] if isinstance(calls, str | Call) else calls
     return tuple(sorted({Call(one) if isinstance(one, str) else one for one in given if one}))
@@ -76,11 +80,24 @@ class Clause(NamedTuple):
     """Whether the calls that the trigger itself makes can be found."""
     paired: bool = False
     """Each find serves one trigger only, as brackets do."""
+    reach: Literal["onward", "next", "whole"] = "onward"
+    """Where it looks: on to the stop, at the very next call alone, or at the whole trace in any order."""
+    times: int = 0
+    """In a whole trace, how many finds it wants, if more than one, or how many it allows."""
+    errors: bool = False
+    """Of the `others`, look only for those whose names speak of a failure."""
+    within: int = 0
+    """If not 0, a wanted call counts only within so many milliseconds."""
+
+    @property
+    def has_step(self) -> bool:
+        """Whether the order of the calls that it names decides it, so that `steps.py` can follow it."""
+        return self.reach == "onward" and not self.within
 
     @property
     def is_duty(self) -> bool:
         """Whether it wants a later call."""
-        return self.want and self.later
+        return self.want and self.later and self.reach == "onward"
 
     @property
     def accepted(self) -> Side:

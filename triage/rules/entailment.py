@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triage.arrays import Bools, Floats, Ints, ranges
-from triage.rules.calls import SCOPES, Scope
+from triage.rules.calls import EDGE, SCOPES, Scope
 from triage.rules.implication import implies
 from triage.rules.kinds import KIND, KINDS
 from triage.rules.rule import Rule
@@ -20,6 +20,8 @@ from triage.rules.rule import Rule
 LIKELY = 0.2
 """Less probable rules are not followed as premises when choosing what to ask."""
 MOST_PREMISES = 2000
+MOST_EVENTS = 40
+"""A rule that names more, such as a list of all known events, is compared with no other."""
 REACH = 0.4
 """How much the likely rules that would chain onto a candidate raise its priority."""
 
@@ -57,6 +59,8 @@ class Entailment:
         self._refuted = np.zeros((2, len(kind)), bool), np.zeros(len(kind), bool)
         self._rich_on: dict[tuple[int, tuple[str, ...]], list[int]] = defaultdict(list)
         for row, rule in rich.items():
+            if len(rule.events) > MOST_EVENTS:
+                continue
             for events in combinations(sorted(rule.events), min(len(rule.events), 2)):
                 self._rich_on[int(scope[row]), events].append(row)
         self._weaker, self._rule = cache(self._related), cache(self._build_rule)
@@ -142,7 +146,8 @@ class Entailment:
         scope, ends = self._scope.item(row), [end.item(row) % self._names for end in (self._tail, self._head)]
         related, near = [], set[int]()
         if row in self._rich or ends[0] == ends[1]:
-            events = sorted(self._rule(row).events)
+            if len(events := sorted(self._rule(row).events)) > MOST_EVENTS:
+                return []
             near.update(self._pairs_on(events, row))
         else:
             events = sorted(self._events[end] for end in ends)
@@ -177,7 +182,8 @@ class Entailment:
     def _build_rule(self, row: int) -> _Named:
         first, then = (self._events[end[row] % self._names] for end in (self._tail, self._head))
         rule = self._rich.get(row) or Rule(KINDS[self._kind[row]], first, then)
-        return _Named(rule, {*rule.events}, {call.name for clause in rule.clauses for call in clause.at})
+        triggers = {call.name for clause in rule.clauses if clause.at != EDGE for call in clause.at}
+        return _Named(rule, {*rule.events}, triggers)
 
     def _edges(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
         """These rules as steps of chains: an alternation is one step of each transitive kind."""
@@ -200,7 +206,8 @@ class Entailment:
 def _related_pairs(kind: int, scope: Scope, stronger: bool) -> list[tuple[int, int, int]]:
     """The other pairs that every pair of a kind implies, or that imply it: a kind, and two of its events."""
     own, related = Rule(KINDS[kind], "0", "1"), []
-    for other, first, then in product(range(len(KINDS)), (0, 1), (0, 1)):
+    of_pairs = [number for number, name in enumerate(KINDS) if KIND[name].english]
+    for other, first, then in product(of_pairs, (0, 1), (0, 1)):
         rule = Rule(KINDS[other], str(first), str(then))
         if rule != own and (implies(rule, own, scope) if stronger else implies(own, rule, scope)):
             related.append((other, first, then))

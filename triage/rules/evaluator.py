@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triage.arrays import Bools, Ints, distinct
-from triage.rules import objects, search
+from triage.rules import objects, search, whole
 from triage.rules.calls import Clause, Scope, Side
 from triage.rules.excuses import excused
 from triage.rules.index import per_log, trace_of, units
@@ -97,6 +97,8 @@ def evaluate(log: Log, rule: Rule, scope: Scope) -> Evaluation:
 
 def judge(log: Log, clause: Clause, scope: Scope, of_class: str, attempts: bool = False) -> Judged:
     """Judge one clause. With `attempts`, a call that raised is blamed too, if the project's code went on."""
+    if clause.reach != "onward":
+        return Judged(clause, *whole.judge(log, clause, scope, of_class))
     at = search.calls(log, clause.at, scope)
     tried = _swallowed(log, clause.at if clause.want else clause.find, scope)
     tried = tried if attempts and not clause.is_duty and not clause.others else tried[:0]
@@ -110,8 +112,8 @@ def judge(log: Log, clause: Clause, scope: Scope, of_class: str, attempts: bool 
         return _wanted(log, clause, scope, at, search.positions(tried))
     # What an object owes in one trace it may pay in another, so those that are shared are judged whole.
     alone = _wanted(log, clause, scope, at[~shared], search.positions(tried))
-    whole, rows = judge(lives.log, clause, scope, of_class, attempts), np.append(lives.rows, NONE)
-    moved = rows[whole.triggers], whole.satisfied, rows[whole.witness], rows[whole.blamed], rows[whole.cause]
+    lived, rows = judge(lives.log, clause, scope, of_class, attempts), np.append(lives.rows, NONE)
+    moved = rows[lived.triggers], lived.satisfied, rows[lived.witness], rows[lived.blamed], rows[lived.cause]
     return Judged(clause, *(np.append(own, more) for own, more in zip(alone[1:], moved, strict=True)))
 
 
@@ -146,6 +148,11 @@ def _wanted(log: Log, clause: Clause, scope: Scope, at: Ints, tried: Ints) -> Ju
     satisfied = witness != NONE
     # A call is no trigger if its search could run past what the log shows.
     counts = (stop != NONE) | ~unseen(log, calls, scope, Unseen.END if later else Unseen.START, clause.find)
+    if clause.within:
+        is_late, is_timed = _lateness(log, calls, witness, clause.within)
+        counts, satisfied = (counts | is_late) & is_timed, satisfied & ~is_late
+        stop = np.where(is_late & (witness != NONE), witness, stop)
+        witness = np.where(satisfied, witness, NONE)
     if len(tried):
         failed_too = search.nearest(log, at, _swallowed(log, clause.find, scope), later) > stop
         counts &= ~(np.isin(calls, tried) & (satisfied | failed_too))
@@ -153,6 +160,14 @@ def _wanted(log: Log, clause: Clause, scope: Scope, at: Ints, tried: Ints) -> Ju
         counts[broken] = ~excused(log, clause, scope, calls[broken], stop[broken])
     calls, satisfied, witness, stop = calls[counts], satisfied[counts], witness[counts], stop[counts]
     return Judged(clause, calls, satisfied, witness, calls[~satisfied], stop[~satisfied])
+
+
+def _lateness(log: Log, calls: Ints, witness: Ints, within: int) -> tuple[Bools, Bools]:
+    """Return whether each call's witness, or else its trace's end, is too late, and whether it has a time."""
+    if log.time is None:
+        return np.zeros(len(calls), bool), np.zeros(len(calls), bool)
+    until = np.where(witness == NONE, log.starts[trace_of(log, calls) + 1] - 1, witness)
+    return log.time[until] - log.time[calls] > 1000 * within, log.time[calls] != NONE
 
 
 def _forbidden(log: Log, clause: Clause, scope: Scope, at: Ints, tried: Ints) -> Judged:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triage.arrays import Ints
+from triage.rules import durations, whole
 from triage.rules.calls import Scope, spelled
 from triage.rules.evaluator import Evaluation, evaluate, neighbour
 from triage.rules.index import trace_of, units
@@ -216,6 +217,8 @@ def _explained(found: Evaluation, position: int) -> tuple[int, str]:
     """The other event that explains this one, or NONE, and a remark on the two."""
     log = found.log
     clause, partner, blamed = found.about(position)
+    if clause.reach != "onward":
+        return partner, whole.remark(log, clause, found.scope, position, blamed)
     own, other = log.names[log.event[position]], log.names[log.event[partner]]
     wanted, relation = spelled(clause.find), "follows" if clause.later else "comes before"
     if not clause.want and blamed:
@@ -226,6 +229,8 @@ def _explained(found: Evaluation, position: int) -> tuple[int, str]:
         return partner, f"no {'other call' if clause.others else wanted} follows{ending}"
     if not blamed:
         return partner, f"{other} {relation}"
+    if clause.within and partner != NONE and partner in matching(log, clause.accepted):
+        return partner, f"{other} comes later than {durations.spelled(clause.within)}"
     if partner == NONE:
         partner = neighbour(log, found.scope, position, clause.find, later=not clause.later)
         return partner, f"no {wanted}{' of its own' if clause.paired else ''} {relation}"

@@ -9,13 +9,12 @@ from triage.io.delimited import find_header, read_table
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import unguard
 from triage.rules import ltl, notations, toml_file
-from triage.rules.kinds import KINDS
 from triage.rules.listed import Listed, RuleFile, all_members, from_fields, parse_json, require_version
 from triage.traces.reading import Reading
 
 FORMAT = "rule-triage rules"
 COLUMNS = ("kind", "first", "then")
-_OPTIONAL = ("scope", "until", "class", "asks", "note", "known", "classes", "id")
+_OPTIONAL = ("scope", "until", "class", "within", "asks", "note", "known", "classes", "id")
 _NOTATIONS = {"toml": toml_file.read, "decl": notations.read_declare, "ltl": notations.read_ltl}
 
 
@@ -32,7 +31,7 @@ def as_candidates(found: RuleFile, path: Path) -> list[Listed]:
     """A file's rules as candidates, each once."""
     if not found.listed:
         only = f", only {', '.join(found.left_out[:5])}" if found.left_out else ""
-        raise TriageError(f"{path}: has no rule of the kinds {', '.join(KINDS)}{only}")
+        raise TriageError(f"{path}: has no rule of a known kind{only}")
     return list({listed.rule: listed for listed in found.listed}.values())
 
 

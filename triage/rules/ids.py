@@ -3,8 +3,10 @@
 import re
 
 from triage.rules.calls import Call, Side, Sides
+from triage.rules.kinds import KIND
 
 _FIELD = re.compile(r"((?:[^\\|]|\\.)*+)\|", re.DOTALL)
+_WITHIN = re.compile(r"within [\d.]+[a-z]+")
 _RESULT, _UNTIL, _CLASS = _KEYWORDS = ("=", "until ", "class ")
 _RELEASED_KINDS = ("response", "precedence", "alternation", "never")
 """In the id of a pair of these kinds, which sessions store, no name is a keyword."""
@@ -16,12 +18,12 @@ def is_pair(sides: Sides, of_class: str) -> bool:
     return len(firsts) == len(thens) == 1 and not (untils or of_class or firsts[0].result or thens[0].result)
 
 
-def spell(kind: str, sides: Sides, of_class: str) -> str:
-    if kind in _RELEASED_KINDS and is_pair(sides, of_class):
+def spell(kind: str, sides: Sides, of_class: str, times: int = 0, within: str = "") -> str:
+    if kind in _RELEASED_KINDS and is_pair(sides, of_class) and not within:
         return f"{kind}|{_escaped(sides.firsts[0].name)}|{_escaped(sides.thens[0].name)}"
     firsts, thens, untils = map(_side, sides)
     fields = (kind, firsts, thens, untils and _UNTIL + untils, of_class and _CLASS + _escaped(of_class))
-    return "|".join(filter(None, fields))
+    return "|".join(filter(None, (*fields, str(times or ""), within and f"within {within}")))
 
 
 def _side(calls: Side) -> str:
@@ -39,13 +41,17 @@ def _plain(field: str) -> str:
     return re.sub(r"\\(.)", r"\1", field, flags=re.DOTALL)
 
 
-def parse(id: str) -> tuple[str, Sides, str]:
-    """The kind, the sides and the class. Raises ValueError if the text has another shape."""
+def parse(id: str) -> tuple[str, Sides, str, int, str]:
+    """Return the arguments of `spell`. Raises ValueError if the text has another shape."""
     kind, *fields = _FIELD.findall(f"{id}|") or [""]
     if "|".join([kind, *fields]) != id:
         raise ValueError(id)
     if kind in _RELEASED_KINDS and len(fields) == 2:
-        return kind, Sides(*((Call(_plain(field)),) for field in fields)), ""
+        return kind, Sides(*((Call(_plain(field)),) for field in fields)), "", 0, ""
+    times = int(fields.pop()) if kind in KIND and KIND[kind].counts and fields else 0
+    # After a single bar and two sides, a field can be no event's name.
+    timed = kind in KIND and KIND[kind].timed and len(fields) > 2 and fields[-2]
+    within = fields.pop().removeprefix("within ") if timed and _WITHIN.fullmatch(fields[-1]) else ""
     firsts: list[Call] = []
     thens: list[Call] = []
     untils: list[Call] = []
@@ -64,4 +70,4 @@ def parse(id: str) -> tuple[str, Sides, str]:
             current = current if joined else unused.pop()
             current.append(Call(_plain(field)))
         joined = not field
-    return kind, Sides(tuple(firsts), tuple(thens), tuple(untils)), of_class
+    return kind, Sides(tuple(firsts), tuple(thens), tuple(untils)), of_class, times, within

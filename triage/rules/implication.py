@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from triage.rules.calls import Clause, Scope, Side
 from triage.rules.keys import SCOPE
@@ -19,23 +20,33 @@ def implies(premise: Rule, conclusion: Rule, scope: Scope) -> bool:
     return all(any(_says(strong, weak) for strong in known) for weak in conclusion.clauses)
 
 
+_manner = attrgetter("want", "later", "others", "reach")
+
+
 def _says(strong: Clause, weak: Clause) -> bool:
     """Whether keeping the strong clause always keeps the weak one."""
-    alike = (strong.want, strong.later, strong.others) == (weak.want, weak.later, weak.others)
+    alike = _manner(strong) == _manner(weak) and strong.errors <= weak.errors
     if not (alike and weak.at and _covers(strong.at, weak.at)):
         return False
     if strong.want:
         return (
             _covers(weak.find, strong.find)
+            and strong.times >= weak.times
+            and (not weak.within or 0 < strong.within <= weak.within)
             and _covers(strong.stop, weak.stop)
             and strong.paired >= weak.paired
         )
     finds = _covers(weak.find, strong.find) if strong.others else _covers(strong.find, weak.find)
-    return finds and _covers(weak.stop, strong.stop) and strong.inner >= weak.inner
+    return (
+        finds
+        and _covers(weak.stop, strong.stop)
+        and strong.inner >= weak.inner
+        and strong.times <= weak.times
+    )
 
 
 def _covers(wide: Side, narrow: Side) -> bool:
-    return all(any(one.covers(call) for one in wide) for call in narrow)
+    return all(call in wide or any(one.covers(call) for one in wide) for call in narrow)
 
 
 def essential(rules: Iterable[tuple[Rule, Scope]]) -> list[tuple[Rule, Scope]]:
@@ -60,7 +71,8 @@ def essential(rules: Iterable[tuple[Rule, Scope]]) -> list[tuple[Rule, Scope]]:
         return False
 
     for rule, scope in list(kept):
-        near = others(rule, scope, rule.clauses[0].at[0].name) if rule.clauses[0].at else ()
+        triggers = rule.firsts if KIND[rule.kind].is_of_every_trace else rule.clauses[0].at
+        near = others(rule, scope, triggers[0].name) if triggers else ()
         if any(implies(one, rule, scope) for one in near) or (rule.is_pair and is_chained(rule, scope)):
             del kept[rule, scope]
     return list(kept)

@@ -17,8 +17,8 @@ from triage.traces.edit import respelled
 from triage.traces.log import Log
 from triage.traces.reading import Reading
 
-VERSION = 2
-"""Of the files of rules. Version 1 had only plain pairs, and reads as it is."""
+VERSION = 3
+"""Of the files of rules. Earlier versions say less, and read as they are."""
 MAX_RULES = 200_000
 """In one file, with each member of an entry counted."""
 
@@ -27,7 +27,7 @@ class Known(NamedTuple):
     """Where a rule was already broken when it was exported. No line, so that edits do not move it."""
 
     trace: str = ""
-    """Only where the log has no call sites, and in version 1."""
+    """Only in versions 1 and 2."""
     function: str = ""
     file: str = ""
     calls: str = ""
@@ -36,8 +36,12 @@ class Known(NamedTuple):
     """How often the file calls that first name."""
     times: int = 0
     """The lines to blame or, without sites, the calls. Version 1 did not count, and has 0."""
+    share: float = 0
+    """For a log without call sites, in place of all else: the share of its traces that broke the rule."""
 
     def fields(self) -> dict[str, Any]:
+        if self.share:
+            return {"share": self.share}
         if not self.times:
             return {"test": self.trace, "function": self.function}
         values = (self.file, self.function, self.calls, self.alike, self.trace, self.times)
@@ -47,6 +51,10 @@ class Known(NamedTuple):
     def from_fields(cls, fields: Any) -> "Known":
         if isinstance(fields, dict) and fields.keys() == {"test", "function"}:
             return cls(without_parameters(str(fields["test"])), str(fields["function"]))
+        if isinstance(fields, dict) and "share" in fields:
+            if len(fields) > 1 or type(fields["share"]) not in (int, float) or not 0 < fields["share"] <= 1:
+                raise TriageError("a `share` is above 0 and up to 1, such as 0.02, and needs only its `rule`")
+            return cls(share=fields["share"])
         given = dict.fromkeys(KNOWN_KEYS, "") | {"alike": 0, "count": 1}
         fits = isinstance(fields, dict) and all(type(fields[key]) is type(given.get(key)) for key in fields)
         if not fits or not fields.keys() & {"file", "trace"} or fields.get("count", 1) < 1:
@@ -111,20 +119,25 @@ def joined(rules: list[Listed]) -> list[Listed]:
         for one in rules:
             rule = one.rule
             rest = rule.sides._replace(**{side: ()}) if side in KIND[rule.kind].spreads else rule.sides
-            groups[rule.kind, rest, rule.of_class, one.scope, one.note].append(one)
+            groups[rule.kind, rest, rule.of_class, rule.times, rule.within, one.scope, one.note].append(one)
         rules = [replace(group[0], rule=_together([one.rule for one in group])) for group in groups.values()]
-    return sorted(rules, key=lambda one: (min(one.rule.events), one.rule))
+    return sorted(rules, key=lambda one: (min(one.rule.events, default=""), one.rule))
 
 
 def _together(rules: list[Rule]) -> Rule:
     firsts, thens, untils = ([call for rule in rules for call in rule.sides[at]] for at in range(3))
-    return Rule(rules[0].kind, firsts, thens, untils, rules[0].of_class)
+    return rules[0].changed(first=firsts, then=thens, until=untils)
 
 
 def rule_fields(rule: Rule) -> dict[str, Any]:
     """A rule as JSON spells it. A plain pair is its kind and two names."""
     fields = {"kind": rule.kind, "first": side_data(rule.firsts), "then": side_data(rule.thens)}
-    more = {"until": side_data(rule.untils), "class": rule.of_class}
+    more = {
+        "until": side_data(rule.untils),
+        "class": rule.of_class,
+        "times": rule.times,
+        "within": rule.within,
+    }
     return fields | {name: value for name, value in more.items() if value}
 
 
@@ -177,16 +190,18 @@ def classes_from(data: Any) -> tuple[str, ...]:
 def _rule_from(fields: Mapping[str, Any]) -> Rule:
     kind = str(fields.get("kind") or "").strip().lower()
     needs_then = kind in KIND and not KIND[kind].english_alone
-    for name in ("kind", "first", "then") if needs_then else ("kind", "first"):
+    needs_first = kind not in KIND or KIND[kind].needs_event
+    for name in ("kind", "first", "then")[: 1 + needs_first + needs_then]:
         if not fields.get(name):
             raise TriageError(f"the rule has no `{name}`")
     # A table's cells cannot hold alternatives or results, so there the id says what the rule is.
     if (rule := Rule.from_id(str(fields.get("id") or ""))) and not rule.is_pair:
-        if (kind, fields["first"], fields.get("then") or "") != (rule.kind, *rule.cells):
+        if (kind, fields.get("first") or "", fields.get("then") or "") != (rule.kind, *rule.cells):
             raise TriageError("its id is that of another rule; change both, or empty the id")
         return rule
     first, then, until = (side_from(fields.get(name)) for name in ("first", "then", "until"))
-    return Rule(kind, first, then, until, str(fields.get("class") or "").strip())
+    of_class, within = (str(fields.get(name) or "").strip() for name in ("class", "within"))
+    return Rule(kind, first, then, until, of_class, times=fields.get("times", 0), within=within)
 
 
 def require_version(version: object, where: str) -> None:

@@ -21,8 +21,18 @@ _SHORTHANDS = {
     "alternatesuccession": _ALTERNATE,
     "notprecedence": ("notresponse",),
     "notsuccession": ("notresponse",),
+    "chainsuccession": ("chainresponse", "chainprecedence"),
+    "notchainprecedence": ("notchainresponse",),
+    "notchainsuccession": ("notchainresponse",),
+    "notcoexistence": ("notrespondedexistence",),
+    "exclusivechoice": ("choice", "notrespondedexistence"),
     "atmostone": ("absence2",),
+    "atleastone": ("existence",),
+    "participation": ("existence",),
+    "exactlyone": ("exactly",),
 }
+_NUMBERED = re.compile(r"(existence|absence|exactly)([1-9][0-9]{0,7})")
+_TIME_BOUND = re.compile(r"\|\s*\|\s*\|\s*0\s*,\s*([1-9][0-9]{0,7})\s*,\s*([smhd])")
 _CONSTRAINT = re.compile(r"([A-Za-z][\w -]*)(?:\[(.*?)\]|\((.*?)\))\s*(\|.*)?")
 _DECLARATION = re.compile(r"(?i:activity|bind)\s|[^[(]*:")
 _STATISTIC = re.compile(r"(support( potential)?|confidence):")
@@ -46,9 +56,18 @@ def declare_name(name: str) -> str:
 
 def constraints(rule: Rule) -> list[str]:
     """The rule in Declare; nothing if Declare cannot say it."""
-    kind, events = KIND[rule.kind], ", ".join(declare_name(call.name) for call in rule.firsts + rule.thens)
-    templates = () if rule.forms else kind.declare if rule.thens else kind.declare_alone
-    return [f"{template}[{events}] | |{' |' * bool(rule.thens)}" for template in templates]
+    kind, names = KIND[rule.kind], [declare_name(call.name) for call in rule.firsts + rule.thens]
+    plain = rule.changed(within="")
+    templates = () if plain.forms else kind.declare if rule.thens else kind.declare_alone
+    if rule.kind == "choice" and len(names) <= 2 and "result" not in rule.forms:
+        templates = ("Choice" if names[1:] else "Existence",)
+    elif rule.untils and rule.thens and plain in (halves := _halves(rule.first, rule.then)):
+        templates = (KIND["alternation"].declare[halves.index(plain)],)
+    times = rule.times + (rule.kind == "at-most") if kind.counts else ""
+    bound = re.sub(r"(\d+)", r"0,\1,", rule.within)
+    if bound.endswith("ms"):
+        return []
+    return [f"{name}{times}[{', '.join(names)}] | |{' |' * (len(names) - 1)}{bound}" for name in templates]
 
 
 def formulas(rule: Rule) -> list[str]:
@@ -96,28 +115,45 @@ def read_declare(text: str, origin: str) -> RuleFile:
             continue
         if not (match := _CONSTRAINT.fullmatch(line)):
             raise TriageError(f"{where}: not a constraint such as Response[a, b]")
-        template, inside = match[1].strip(), match[2] or match[3] or ""
-        limited = bool((match[4] or "").replace("|", "").strip())
+        template, inside, conditions = match[1].strip(), match[2] or match[3] or "", match[4] or ""
         events = [_plain_name(name.strip()) for name in inside.split(", " if ", " in inside else ",")]
-        for part in _SHORTHANDS.get(_key(template), [_key(template)]):
-            if part not in _KIND_OF:
+        parts, bound = _SHORTHANDS.get(_key(template), [_key(template)]), _TIME_BOUND.fullmatch(conditions)
+        for rule in (_rule(part, events, template, where) for part in parts):
+            if rule is None:
                 left_out.add(template)
                 continue
-            kind, count = _KIND_OF[part]
-            if len(events) != count or not all(events):
-                needed = f"two activities, as in {template}[a, b]" if count == 2 else "one activity"
-                raise TriageError(f"{where}: {template} needs {needed}")
-            rule = _halves(*events)[_ALTERNATE.index(part)] if part in _ALTERNATE else Rule(kind, *events)
+            limited = bool(conditions.strip("| \t"))
+            if bound and KIND[rule.kind].timed:
+                rule, limited = rule.changed(within=bound[1] + bound[2]), False
             conditional[rule] = conditional.get(rule, True) and limited
     listed = []
     for rule, limited in conditional.items():
-        first, second = _halves(rule.first, rule.then) if rule.untils else (None, None)
+        first, second = _halves(rule.first, rule.then) if rule.untils and not rule.within else (None, None)
         if first is None or second is None or not conditional.keys() >= {first, second}:
             listed.append(Listed(rule, conditional=limited))
         elif rule == first:
             whole = Rule("alternation", rule.firsts, rule.thens)
             listed.append(Listed(whole, conditional=limited or conditional[second]))
     return RuleFile(found.listed + listed, found.left_out + sorted(left_out))
+
+
+def _rule(key: str, events: list[str], template: str, where: str) -> Rule | None:
+    """Return the rule that a template states, or None if there is no such template."""
+    numbered = _NUMBERED.fullmatch(key)
+    name, times = (numbered[1], int(numbered[2])) if numbered else (key, 1)
+    if name not in _KIND_OF:
+        return None
+    kind, count = _KIND_OF[name]
+    if len(events) != count or not all(events):
+        needed = f"two activities, as in {template}[a, b]" if count == 2 else "one activity"
+        raise TriageError(f"{where}: {template} needs {needed}")
+    if name == "absence":  # It names the first number of times that is too many.
+        kind, times = {1: "absent", 2: "once"}.get(times, "at-most"), times - 1
+    if name in _ALTERNATE:
+        return _halves(*events)[_ALTERNATE.index(name)]
+    if name == "choice":
+        return Rule(kind, events)
+    return Rule(kind, events[0], events[1:], times=times * KIND[kind].counts)
 
 
 def _halves(first: str, then: str) -> tuple[Rule, Rule]:
@@ -143,4 +179,4 @@ _KIND_OF = {
     for name, kind in KIND.items()
     for count, templates in ((1, kind.declare_alone), (2, kind.declare))
     for template in templates
-}
+} | {"choice": ("choice", 2)}

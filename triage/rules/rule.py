@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from string import Formatter
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from triage.errors import TriageError
 from triage.io.spreadsheet import as_json
-from triage.rules import ids
-from triage.rules.calls import RESULTS, Calls, Clause, Scope, Side, Sides, side, spelled
+from triage.rules import durations, ids
+from triage.rules.calls import RESULTS, Calls, Clause, Scope, Side, Sides, side, spelled, unit
 from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND, KINDS
 
@@ -28,12 +28,25 @@ class Rule:
     untils: Side
     of_class: str
     """If given, only the calls on objects of this class trigger the rule."""
+    times: int
+    """For a kind that counts its event, how often."""
+    within: str
+    """If given, the longest that a response may take, such as "1h"."""
 
     def __init__(
-        self, kind: str, first: Calls, then: Calls = (), until: Calls = (), of_class: str = ""
+        self,
+        kind: str,
+        first: Calls,
+        then: Calls = (),
+        until: Calls = (),
+        of_class: str = "",
+        *,
+        times: int = 0,
+        within: str = "",
     ) -> None:
         sides = {"firsts": side(first), "thens": side(then), "untils": side(until)}
-        vars(self).update(kind=kind, **sides, of_class=of_class)
+        within = within and durations.spelled(durations.milliseconds(within))
+        vars(self).update(kind=kind, **sides, of_class=of_class, times=times, within=within)
         if fault := self._fault():
             raise TriageError(fault)
 
@@ -41,10 +54,20 @@ class Rule:
         if self.kind not in KIND:
             return f"the kind is {self.kind!r}; use one of {', '.join(KINDS)}"
         kind, calls = KIND[self.kind], self.firsts + self.thens + self.untils
-        if not self.firsts or not (self.thens or kind.english_alone) or not all(call.name for call in calls):
+        has_first = self.firsts or not kind.needs_event
+        if not has_first or not (self.thens or kind.english_alone) or not all(call.name for call in calls):
             return f"a {self.kind} rule needs the names of {'its' if kind.english_alone else 'two'} events"
-        if self.untils and not kind.english_until:
-            return f"a {self.kind} rule cannot have an `until`"
+        if kind.counts and not (type(self.times) is int and 0 < self.times < 10**9):
+            return f"`{self.kind}` needs a whole number of times, from 1 up; for none, use `never-occurs`"
+        for part, is_wrong in {
+            "an `until`": self.untils and not kind.english_until,
+            "a second event": self.thens and not kind.english,
+            "a number of `times`": self.times and not kind.counts,
+            "a time bound": self.within and not kind.timed,
+            "a `class`": self.of_class and kind.is_of_every_trace,
+        }.items():
+            if is_wrong:
+                return f"a {self.kind} rule cannot have {part}"
         for call in calls:
             if call.result not in RESULTS:
                 return f"the result is {call.result!r}; use one of {', '.join(filter(None, RESULTS))}"
@@ -54,15 +77,21 @@ class Rule:
     def from_id(cls, id: str) -> "Rule | None":
         """None if the text is no rule's id."""
         try:
-            kind, sides, of_class = ids.parse(id)
-            return cls(kind, *sides, of_class)
+            kind, sides, of_class, times, within = ids.parse(id)
+            return cls(kind, *sides, of_class, times=times, within=within)
         except (ValueError, TriageError):
             return None
+
+    def changed(self, **parts: Any) -> "Rule":
+        """Return the rule with other values for some of its constructor's arguments."""
+        own: dict[str, Any] = dict(zip(("first", "then", "until"), self.sides, strict=True))
+        rest = {name: getattr(self, name) for name in ("kind", "of_class", "times", "within")}
+        return Rule(**own | rest | parts)
 
     @property
     def id(self) -> str:
         """The same in every session, and different for every rule."""
-        return ids.spell(self.kind, self.sides, self.of_class)
+        return ids.spell(self.kind, self.sides, self.of_class, self.times, self.within)
 
     @property
     def first(self) -> str:
@@ -74,8 +103,9 @@ class Rule:
 
     @property
     def limits(self) -> str:
-        """Its `until` and its class, to go after its second side where room is short."""
+        """All that it says beside its two sides, to go after them where room is short."""
         until = f" until {spelled(self.untils)}" if self.untils else ""
+        until += f" {_times(self.times)}" if self.times else self.within and f" within {self.within}"
         return f"{until} ({self.of_class})" if self.of_class else until
 
     @property
@@ -99,7 +129,10 @@ class Rule:
 
     @property
     def clauses(self) -> Sequence[Clause]:
-        return KIND[self.kind].clauses(self.sides)
+        clauses = KIND[self.kind].clauses(self.sides)
+        if not (self.times or self.within):
+            return clauses
+        return [one._replace(times=self.times, within=durations.milliseconds(self.within)) for one in clauses]
 
     @property
     def forms(self) -> frozenset[str]:
@@ -109,20 +142,21 @@ class Rule:
             bool(self.untils),
             any(call.result for calls in self.sides for call in calls),
             bool(self.of_class),
+            bool(self.within),
         )
         return frozenset(form for form, uses in zip(FORMS, used, strict=True) if uses)
 
     @property
     def is_pair(self) -> bool:
         """Whether its kind and two names say all of it."""
-        return ids.is_pair(self.sides, self.of_class)
+        return ids.is_pair(self.sides, self.of_class) and not self.within
 
     def members(self) -> Iterator["Rule"]:
         """The smallest rules that together say the same."""
         spreads = KIND[self.kind].spreads
         firsts = [(call,) for call in self.firsts] if "firsts" in spreads else [self.firsts]
         thens = [(call,) for call in self.thens] if "thens" in spreads else [self.thens]
-        return (Rule(self.kind, *two, self.untils, self.of_class) for two in product(firsts, thens))
+        return (self.changed(first=first, then=then) for first, then in product(firsts, thens))
 
     def words(self, scope: Scope | None, name: Callable[[str], str] = str, template: str = "") -> Words:
         """The rule in English, or in another of its kind's templates. `name` may shorten each name."""
@@ -133,27 +167,34 @@ class Rule:
             "then": ("then", self.thens),
             "until": ("until", self.untils),
         }
+        template += f" within {self.within}" * bool(self.within) + kind.english_until * bool(self.untils)
+        plain = {
+            "unit": unit(scope or "trace"),
+            "times": _times(self.times),
+            "count": f"{len(self.firsts):,}",
+        }
         words: Words = []
-        for text, field, _, _ in Formatter().parse(template + kind.english_until * bool(self.untils)):
-            words.append((text, ""))
-            role, calls = sides[field] if field else ("", ())
+        for text, field, _, _ in Formatter().parse(template):
+            words.append((text + plain.get(field or "", ""), ""))
+            role, calls = sides.get(field or "", ("", ()))
             for number, call in enumerate(calls):
                 words += [(" or " * bool(number), ""), (name(call.name), role), (RESULTS[call.result], "")]
-        words.append((where(scope, self.of_class), ""))
+        words.append(("" if kind.is_of_every_trace else where(scope, self.of_class), ""))
         return [piece for piece in words if piece[0]]
 
     def fact(self, members: int, scope: Scope, name: Callable[[str], str] = str) -> Words:
         """The English for this rule together with others that differ from it in one event."""
         kind = KIND[self.kind]
         varying = f"{{{kind.spreads[-1].removesuffix('s')}}}"
-        return self.words(scope, name, kind.fact.replace(varying, f"these {members} calls"))
+        these = f"these {members} {'events' if scope == 'trace' else 'calls'}"
+        return self.words(scope, name, kind.fact.replace(varying, these))
 
     def english(self, scope: Scope | None) -> str:
         return "".join(text for text, _ in self.words(scope))
 
     def ltl(self, name: Callable[[str], str] = as_json) -> str | None:
         """None if LTL cannot say it. The formula is of one trace or object, without the calls that raised."""
-        if self.forms & {"result", "class"}:
+        if self.forms & {"result", "class", "within"}:
             return None
 
         def formula(calls: Side) -> str:
@@ -163,9 +204,13 @@ class Rule:
         return KIND[self.kind].ltl(*map(formula, self.sides))
 
 
-FORMS = ("alternatives", "until", "result", "class")
+FORMS = ("alternatives", "until", "result", "class", "within")
 """What any kind of rule may add to its plain form."""
 EVERYTHING = (*KINDS, *FORMS)
+
+
+def _times(times: int) -> str:
+    return {1: "once", 2: "twice"}.get(times, f"{times:,} times")
 
 
 def where(scope: Scope | None, of_class: str = "") -> str:

@@ -8,6 +8,7 @@ from triage.arrays import Bools, Ints, distinct
 from triage.rules import objects
 from triage.rules.calls import SCOPES, Call, Scope, Side
 from triage.rules.index import per_log, units
+from triage.rules.kinds import KIND
 from triage.rules.matching import matching
 from triage.rules.rule import Rule
 from triage.traces.log import NONE, Log
@@ -28,7 +29,7 @@ def choose(
 
 
 def scope_of(log: Log, rule: Rule, allowed: Collection[Scope] = SCOPES) -> Scope:
-    if log.object is None:
+    if log.object is None or KIND[rule.kind].is_of_every_trace:
         return "trace"
     clause = rule.clauses[0]
     clause = clause._replace(at=_as_seen(log, clause.at), find=_as_seen(log, clause.find))

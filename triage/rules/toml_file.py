@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from triage.errors import TriageError
@@ -35,7 +36,9 @@ WIDTH = 100
 _ANY_KIND = ("of", "class", "scope", "note")
 _SPELLED_OUT = ("first", "then")
 """With `kind`, these may stand for the keys of any kind, as they do in JSON."""
-_KEYS = {*(key for kind in KIND.values() for key in kind.keys), "until", "kind", *_SPELLED_OUT, *_ANY_KIND}
+_OF_SOME_KINDS = ("until", "within", "times")
+_KEYS = {key for kind in KIND.values() for key in kind.keys if key}
+_KEYS |= {"kind", *_OF_SOME_KINDS, *_SPELLED_OUT, *_ANY_KIND}
 _HEADER = re.compile(r"""\s*\[\[\s*["']?(\w+)["']?\s*]]""")
 ABOUT_KNOWN = "# Known violations. A check passes these, and fails on any other."
 
@@ -108,7 +111,7 @@ def read(text: str, origin: str) -> RuleFile:
 
     known: dict[str, set[Known]] = defaultdict(set)
     for entry in entries("known"):
-        entry.require_only(("rule", "test", *KNOWN_KEYS))
+        entry.require_only(("rule", "test", "share", *KNOWN_KEYS))
         with entry.at(""):
             excused = known_of(entry.table)
         for rule in entry.texts("rule"):
@@ -141,14 +144,20 @@ def rule_of(table: Mapping[str, Any]) -> tuple[Listed, tuple[str, str]]:
 def _listed(entry: _Entry) -> Listed:
     entry.require_only(_KEYS)
     kind, (first, then) = _kind(entry)
-    keys = {first, then, *_ANY_KIND, "kind"}
-    entry.require_only(keys | {"until"} if KIND[kind].english_until else keys)
-    sides = entry.side(first), entry.side(then), entry.side("until") if then != "until" else []
-    of_class, note = entry.text("class"), entry.text("note")
+    own = KIND[kind]
+    allowed = compress(_OF_SOME_KINDS, (own.english_until, own.timed, own.counts and first == "first"))
+    entry.require_only({first, then, *_ANY_KIND, "kind", *allowed} - {""})
+    times = entry.table.get("times", entry.table.get(then, 0)) if own.counts else 0
+    sides = (
+        entry.side(first),
+        [] if own.counts else entry.side(then),
+        [] if then == "until" else entry.side("until"),
+    )
+    of_class, within, note = map(entry.text, ("class", "within", "note"))
     with entry.at("scope"):
         scope = scope_from(entry.table.get("scope"))
-    with entry.at(""):
-        return Listed(Rule(kind, *sides, of_class), scope, note=note)
+    with entry.at("within"):
+        return Listed(Rule(kind, *sides, of_class, times=times, within=within), scope, note=note)
 
 
 def _kind(entry: _Entry) -> tuple[str, tuple[str, str]]:
@@ -158,16 +167,16 @@ def _kind(entry: _Entry) -> tuple[str, tuple[str, str]]:
     if named and _SPELLED_OUT[0] in entry.table:
         return named, _SPELLED_OUT
     for name, kind in KIND.items():
-        if named in ("", name) and entry.table.keys() >= {*kind.keys} - {"until"}:
+        if named in ("", name) and entry.table.keys() >= {*kind.keys} - {"until", ""}:
             return name, kind.keys
-    shapes = (
-        " and ".join(f"`{key}`" for key in _in_order(kind.keys) if key != "until") for kind in KIND.values()
-    )
+    # Of the many kinds, name those that have one of the entry's keys.
+    near = [kind for kind in KIND.values() if entry.table.keys() & {*kind.keys} - {"until"}] or KIND.values()
+    shapes = (" and ".join(f"`{key}`" for key in _in_order(kind.keys) if key != "until") for kind in near)
     raise entry.fault("", f"a rule needs {'; or '.join(shapes)}")
 
 
 def _in_order(keys: Iterable[str]) -> list[str]:
-    return sorted(keys, key=lambda key: key != "every")
+    return sorted(filter(None, keys), key=lambda key: key != "every")
 
 
 def write(rules: Iterable[Listed], reading: Mapping[str, Any] | None = None, packs_line: str = "") -> str:
@@ -210,17 +219,18 @@ def table_text(header: str, values: Mapping[str, Any]) -> str:
 def rule_entry(fact: Listed) -> str:
     rule = fact.rule
     owners = {name.partition("(")[0].rpartition(".")[0] for name in rule.events}
-    shared = len(owners) == 1 and not any(name.strip().endswith(".") for name in rule.events)
+    shared = len(owners) == 1 and not any(re.search(r"\.\s*$|^[^(]* ", name) for name in rule.events)
     owner = owners.pop() if shared else ""
     prefix = owner and f"{owner}."
 
     def data(side: Side) -> Any:
         return side_data(tuple(Call(name.removeprefix(prefix), result) for name, result in side))
 
-    sides = dict(zip(KIND[rule.kind].keys, (rule.firsts, rule.thens), strict=True))
+    sides = dict(zip(KIND[rule.kind].keys, (data(rule.firsts), rule.times or data(rule.thens)), strict=True))
     lines = ["[[rule]]", _line("of", owner)] if owner else ["[[rule]]"]
-    lines += [_line(key, data(sides[key]) or []) for key in _in_order(sides) if sides[key] or key != "until"]
-    more = {"until": data(rule.untils), "class": rule.of_class, "scope": fact.scope, "note": fact.note}
+    lines += [_line(key, sides[key] or []) for key in _in_order(sides) if sides[key] or key != "until"]
+    more = {"until": data(rule.untils), "within": rule.within, "class": rule.of_class}
+    more |= {"scope": fact.scope, "note": fact.note}
     return "\n".join(lines + [_line(key, value) for key, value in more.items() if value])
 
 
@@ -237,7 +247,7 @@ def _line(key: str, value: Any) -> str:
 
 
 def _value(value: Any) -> str:
-    if isinstance(value, int):
+    if isinstance(value, int | float):
         return str(value)
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_value, value))}]"

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 from triage.errors import TriageError
 from triage.rules.calls import SCOPES, Scope
+from triage.rules.kinds import ORDER_KINDS
 from triage.rules.rule import EVERYTHING
+
+_EVERYTHING_IN_FORMAT_2 = {*ORDER_KINDS, "alternatives", "until", "result", "class"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Settings:
         for name in ("kinds", "scopes", "keywords", "experts"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
+        if {*self.kinds} == _EVERYTHING_IN_FORMAT_2:
+            object.__setattr__(self, "kinds", EVERYTHING)
         for name, known in (("kinds", EVERYTHING), ("scopes", SCOPES)):
             for unknown in {*(getattr(self, name) or [""])} - {*known}:
                 raise TriageError(f"the {name} are {', '.join(known)}, not {unknown!r}")

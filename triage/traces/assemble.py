@@ -15,6 +15,7 @@ from triage.traces.log import NONE, Log, Result, Unseen
 from triage.traces.marks import with_language, with_marks
 from triage.traces.ordering import in_order
 from triage.traces.reading import Reading
+from triage.traces.running import with_cut_traces
 
 _RESULTS = {result.name.lower(): result for result in Result if result is not Result.OBJECT}
 _CUTS = {"trace-start": 1, "trace-end": 2, "object-start": 4, "object-end": 8}
@@ -45,7 +46,7 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
     kept[_totals(table, trace, event, source)] = False
     if not kept.any() and not reading.include and not reading.exclude:
         raise source.error("holds no row with both a trace id and an event name")
-    rows = in_order(table, trace, event, kept, source, reading)
+    rows, time = in_order(table, trace, event, kept, source, reading)
     columns = {name: column.take(rows) for name, column in columns.items()}
     trace, event = columns["trace"], columns["event"]
     event = event.onto(sorted(event.used()))
@@ -57,11 +58,12 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
         starts=starts,
         trace_names=[trace.values[code] for code in trace.codes[starts[:-1]].tolist()],
         unseen=unseen if unseen is None or rows is None else unseen[rows],
+        time=time,
         **_details({name: column for name, column in columns.items() if column.values}, source),
     )
     if (marked := columns.get("marks")) and marked.values:
         log = with_marks(log, marked.codes, marked.values)
-    return with_language(log)
+    return with_cut_traces(with_language(log))
 
 
 def _complete(trace: Coded, event: Coded, cut: Coded | None, source: InputFile) -> Bools:

@@ -33,6 +33,7 @@ COLUMNS = {
     "stretch": 0,
     "double": NONE,
     "base": NONE,
+    "time": NONE,
 }
 _IN_FILE = " (in file "
 _CODED = {name: f"{name}s" for name in ("site", "lineage", "holder", "way", "double", "base")}
@@ -140,7 +141,7 @@ def to_bytes(log: Log) -> bytes:
 def from_bytes(data: bytes) -> Log:
     arrays = unpack(data)
     columns: dict[str, Any] = {
-        name: arrays[name].astype(np.int8 if name in _SMALL else np.int32)
+        name: arrays[name].astype(np.int8 if name in _SMALL else np.int64 if name == "time" else np.int32)
         for name in COLUMNS
         if name in arrays
     }

@@ -10,6 +10,8 @@ from triage.arrays import Bools, Ints
 
 NONE = -1
 """The code of an empty cell."""
+FEWEST_SESSIONS = 50
+"""Fewer traces do not show what is usual in a log."""
 VIA = " < "
 """Stands between a site and the one that called its function."""
 
@@ -123,6 +125,8 @@ class Log:
     """An index in `bases`, or NONE."""
     bases: Sequence[str] = field(default_factory=list)
     """Each the qualified base class from which a call's method is inherited."""
+    time: Ints | None = None
+    """Microseconds since the year 1 or, without a date, since midnight; or NONE."""
     language: str = ""
     """It is "python" for the calls of a Python program, and otherwise empty."""
     recording: Recording = Recording()

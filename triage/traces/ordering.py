@@ -11,6 +11,7 @@ from triage.io.input_file import InputFile
 from triage.text import counted
 from triage.traces.batches import MAYBE_DURATION
 from triage.traces.coding import Coded
+from triage.traces.log import NONE
 from triage.traces.reading import Reading
 
 if TYPE_CHECKING:
@@ -19,13 +20,14 @@ if TYPE_CHECKING:
 # Below this a number is no Unix time and no date in digits, though it may be one of Excel's.
 _SMALL = 10_000_000
 _HOUR = 3_600_000_000
+_YEAR_1970 = 719_162 * 24 * _HOUR
 _EXCELS_DAYS = 25_000, 60_000
 
 
 def in_order(
     table: pa.Table, trace: Coded, event: Coded, kept: Bools, source: InputFile, reading: Reading
-) -> Ints | None:
-    """The kept rows in order, or None if that is every row as it stands."""
+) -> tuple[Ints | None, Ints | None]:
+    """Return the kept rows in order, or None if that is every row as it stands, and their `Log.time`."""
     backwards = reading.rows == "newest-first"
     rows = None
     if backwards or not kept.all() or (trace.codes[1:] < trace.codes[:-1]).any():
@@ -38,15 +40,17 @@ def in_order(
         rows &= 0xFFFFFFFF
         rows ^= backwards * 0xFFFFFFFF
     if "time" not in table.column_names or table["time"].null_count == len(table) or not kept.any():
-        return rows
-    order = _by_time(table, rows, trace.take(rows).codes, event.take(rows).codes, source, reading)
-    return rows if order is None else order if rows is None else rows[order]
+        return rows, None
+    order, time = _by_time(table, rows, trace.take(rows).codes, event.take(rows).codes, source, reading)
+    if order is None:
+        return rows, time
+    return order if rows is None else rows[order], None if time is None else time[order]
 
 
 def _by_time(
     table: pa.Table, rows: Ints | None, trace: Ints, event: Ints, source: InputFile, reading: Reading
-) -> Ints | None:
-    """The order that the times give to these rows, or None if it is the one that they have."""
+) -> tuple[Ints | None, Ints | None]:
+    """Return the order that the times give to these rows, or None if they have it, and their `Log.time`."""
     from triage.traces import times
 
     def column(name: str) -> pa.ChunkedArray:
@@ -54,11 +58,11 @@ def _by_time(
 
     written = column("time")
     if not pa.types.is_string(written.type):
-        return _sorted(trace, written.to_numpy(), [])
+        return _sorted(trace, written.to_numpy(), []), _microseconds(written.to_numpy(), "number")
     found = times.parse(written, source, reading)
     if not found.present.any():
         source.note("the time column is empty, so the file's order was kept.")
-        return None
+        return None, None
     unmoved = before = np.arange(len(trace))
     readings = found.readings
     if not found.present.all():
@@ -76,7 +80,7 @@ def _by_time(
         source.note(
             "the clocks went back an hour, as at the end of summer time, so the file's order was kept."
         )
-        return None
+        return None, None
     ranks, ties = [], "kept the file's order" if reading.rows != "newest-first" else "were turned round"
     if "rank" in table.column_names:
         ranks = [*times.parse(column("rank"), source, Reading()).readings.values()][:1]
@@ -105,7 +109,28 @@ def _by_time(
     tied = (np.diff(time[order]) == 0) & (np.diff(trace) == 0) & found.present[order][1:]
     if tied.any() and "rank" not in table.column_names:
         source.note(f"{counted(int(tied.sum()), 'event')} with the time of the one before {ties}.")
-    return order if moved else None
+    # Where day and month could be swapped, the log more probably covers a few days than a few months.
+    moments = _microseconds(
+        min(found.readings.values(), key=lambda each: np.ptp(each[found.present])), found.kind
+    )
+    return order if moved else None, None if moments is None else np.where(found.present, moments, NONE)
+
+
+def _microseconds(time: NDArray[Any], kind: str) -> Ints | None:
+    """Return the times as `Log.time` has them, or None if they are numbers whose unit is unknown."""
+    if time.dtype.kind == "M":
+        time, kind = time.astype("datetime64[us]").view(np.int64), "date"
+    latest = float(time.max())
+    if kind == "number":
+        # A Unix time shows its unit by its size.
+        per_second = next((unit for unit in (1, 10**3, 10**6, 10**9) if 5e8 < latest / unit < 2.2e9), 0)
+    else:
+        per_second = 10**9 if latest > 3e17 else 10**6
+    if not per_second:
+        return None
+    scaled = time // 1000 if per_second == 10**9 else time * (10**6 // per_second)
+    moments: Ints = scaled.astype(np.int64, copy=False) + _YEAR_1970 * (kind != "clock")
+    return moments
 
 
 def _sorted(trace: Ints, time: NDArray[Any], ranks: list[NDArray[Any]]) -> Ints | None:

@@ -9,7 +9,7 @@ from textual.containers import Horizontal
 
 from triage.review.loop import Candidate, Review, Step
 from triage.review.views import Mode
-from triage.rules.kinds import KIND
+from triage.rules.kinds import KIND, ORDER_KINDS
 from triage.rules.rule import Rule
 from triage.text import counted
 from triage.tui import card, overview
@@ -214,7 +214,7 @@ class AskingPage(SubjectPage):
         await self.app.push_screen(EventPicker(title, (), partial(self._add_between, first)))
 
     async def _add_between(self, first: str, then: str) -> None:
-        kinds = [name for name, kind in KIND.items() if first != then or kind.forbids]
+        kinds = [name for name in ORDER_KINDS if first != then or KIND[name].forbids]
         rules = [self.review.preview(Rule(kind, first, then)) for kind in kinds]
         chosen = [(f"held in {rule.held:,} of {rule.triggered:,}", rule) for rule in rules]
         title = line(("Add a rule: accept the kind that you mean, or change it with E", "bold"))

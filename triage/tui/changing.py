@@ -12,8 +12,9 @@ from triage.mining.rule_list import described
 from triage.review.loop import Candidate
 from triage.rules import objects
 from triage.rules.calls import RESULTS, SCOPES, Call, Scope
+from triage.rules.durations import ROUND
 from triage.rules.evaluator import evaluate
-from triage.rules.kinds import KIND
+from triage.rules.kinds import KIND, KINDS, ORDER_KINDS
 from triage.rules.matching import matching
 from triage.rules.rule import Rule
 from triage.tui import card
@@ -25,6 +26,7 @@ from triage.tui.theme import MARKS, QUIET, WARN
 from triage.tui.widgets import Drawing
 
 Choice = TypeVar("Choice")
+_MOST_TIMES = 12
 _SIDES = ("first", "then", "until")
 
 
@@ -69,11 +71,17 @@ class ChangePage(ListPage):
 
     @property
     def _parts(self) -> list[_Part]:
-        parts, sides = [_Part("kind")], _SIDES if KIND[self._rule.kind].english_until else _SIDES[:2]
+        kind = KIND[self._rule.kind]
+        parts, sides = [_Part("kind")], _SIDES[: 1 + bool(kind.english) + bool(kind.english_until)]
         for name, calls in zip(sides, self._rule.sides, strict=False):
             parts += [_Part(name, call) for call in calls] or [_Part(name)]
         log = self.review.log
-        return parts if log is None or log.object is None else [*parts, _Part("class"), _Part("scope")]
+        parts += [_Part("times")] * kind.counts + [_Part("within")] * bool(
+            kind.timed and log and log.time is not None
+        )
+        if log is None or log.object is None or kind.is_of_every_trace:
+            return parts
+        return [*parts, _Part("class"), _Part("scope")]
 
     @property
     def _part(self) -> _Part:
@@ -91,6 +99,7 @@ class ChangePage(ListPage):
         (name, call), rule = self._parts[index], self._rule
         label = "   or" if index and self._parts[index - 1].name == name else name
         value = {"kind": rule.kind, "class": rule.of_class or "any", "scope": self._scope}.get(name, "")
+        value = {"times": str(rule.times), "within": rule.within}.get(name, value)
         shown = (
             (tail(str(call), width - 8), MARKS[name]) if call else (value, "") if value else ("none", QUIET)
         )
@@ -110,17 +119,27 @@ class ChangePage(ListPage):
     async def action_change(self) -> None:
         rule, (name, call) = self._rule, self._part
         if name == "kind":
-            kind = _after([one for one in KIND if rule.thens or KIND[one].english_alone], rule.kind)
-            self._rule = Rule(
-                kind, rule.firsts, rule.thens, rule.untils if KIND[kind].english_until else (), rule.of_class
-            )
+            self._rule = self._of_next_kind()
+        elif name == "times":
+            self._rule = rule.changed(times=rule.times % _MOST_TIMES + 1)
+        elif name == "within":
+            self._rule = rule.changed(within=_after([*dict.fromkeys(["", *ROUND, rule.within])], rule.within))
         elif name == "class":
-            self._rule = Rule(rule.kind, *rule.sides, _after(["", *self._fitting_classes()], rule.of_class))
+            self._rule = rule.changed(of_class=_after(["", *self._fitting_classes()], rule.of_class))
         elif name == "scope":
             self._scope = _after(list(SCOPES), self._scope)
         else:
             await self._pick(name, call)
         self.resume()
+
+    def _of_next_kind(self) -> Rule:
+        """Return the rule as the next kind that its events fit. With objects, only kinds of order do."""
+        rule, log = self._rule, self.review.log
+        kinds = KINDS if log and log.object is None else (*ORDER_KINDS, rule.kind)
+        fitting = [one for one in kinds if (KIND[one].english if rule.thens else KIND[one].english_alone)]
+        kind = KIND[_after(fitting, rule.kind) if rule.firsts else rule.kind]
+        until = rule.untils if kind.english_until else ()
+        return rule.changed(kind=kind.name, until=until, times=(rule.times or 1) * kind.counts, within="")
 
     def _fitting_classes(self) -> list[str]:
         """Those whose objects have the rule's first events."""
@@ -141,7 +160,7 @@ class ChangePage(ListPage):
             self._swap(*self._part, Call(call.name, _after(list(RESULTS), call.result)))
 
     async def _pick(self, side: str, old: Call | None) -> None:
-        owner = self._rule.events[0].rpartition(".")[0]
+        owner = "".join(self._rule.events[:1]).rpartition(".")[0]
         kin = [name for name in self.review.events if name.rpartition(".")[0] == owner]
         await self.app.push_screen(
             EventPicker(f"Which event for “{side}”?", kin, partial(self._picked, side, old))
@@ -155,7 +174,7 @@ class ChangePage(ListPage):
         at = _SIDES.index(side)
         sides[at] = [call for call in (*sides[at], new) if call and call != old]
         try:
-            self._rule = Rule(self._rule.kind, sides[0], sides[1], sides[2], self._rule.of_class)
+            self._rule = self._rule.changed(first=sides[0], then=sides[1], until=sides[2])
         except TriageError as error:
             self.message = line((str(error).capitalize(), WARN))
         self.resume()

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, Literal, Protocol
 
-from triage.rules.calls import Call, Clause, Scope, Side, Sides
+from triage.rules.calls import EDGE, Call, Clause, Scope, Side, Sides
 
 
 class Usage(Protocol):
@@ -48,11 +48,12 @@ class Usage(Protocol):
 class Kind(ABC):
     name: ClassVar[str]
     keys: ClassVar[tuple[str, str]]
-    """What rules.toml calls its first and its second side."""
-    link: ClassVar[str]
+    """What rules.toml calls its first side, and its second side or its number, if it has either."""
+    link: ClassVar[str] = ""
     """Stands between the two sides where room is short."""
     link_alone: ClassVar[str] = ""
-    english: ClassVar[str]
+    english: ClassVar[str] = ""
+    """With a second side, for a kind that can have one."""
     english_alone: ClassVar[str] = ""
     """Without a second side, for a kind that can do without."""
     english_until: ClassVar[str] = ""
@@ -69,6 +70,11 @@ class Kind(ABC):
     """The Declare templates that together say a rule on two single events."""
     declare_alone: ClassVar[tuple[str, ...]] = ()
     """Those for a rule on one."""
+    counts: ClassVar[bool] = False
+    """Whether a rule of this kind says how many `times`."""
+    needs_event: ClassVar[bool] = True
+    timed: ClassVar[bool] = False
+    """Whether it can have a time bound."""
 
     @abstractmethod
     def clauses(self, sides: Sides) -> Sequence[Clause]:
@@ -87,6 +93,11 @@ class Kind(ABC):
     def forbids(self) -> bool:
         return not self.shape[0].want
 
+    @property
+    def is_of_every_trace(self) -> bool:
+        """Whether every trace triggers it, whatever events the trace has."""
+        return self.shape[0].at == EDGE
+
     def consequences(self, sides: Sides) -> Sequence[Clause]:
         """What holds with it, besides its own clauses and weaker forms of them."""
         return ()
@@ -98,3 +109,9 @@ class Kind(ABC):
     def propose(self, usage: Usage) -> Iterable[Sides]:
         """The rules worth counting for one class, besides the plain pairs that every log is mined for."""
         return ()
+
+
+class TraceKind(Kind):
+    """A kind for logs of sessions or cases. `mining/sessions.py` proposes its rules."""
+
+    offered = "this kind is offered for a log without objects, where it would catch more than simpler rules"

@@ -16,6 +16,7 @@ class Response(Kind):
     fact = "Each of {first} is later followed by {then}"
     chains = ("response",)
     declare = ("Response",)
+    timed = True
     offered = "alternatives and results are offered where they explain what follows a call"
 
     def clauses(self, sides: Sides) -> list[Clause]:

@@ -1,0 +1,46 @@
+"""Which events share a trace, in any order."""
+
+from triage.rules.calls import Clause, Sides
+from triage.rules.kinds.kind import TraceKind
+
+
+class With(TraceKind):
+    name = "with"
+    keys = "every", "occurs-with"
+    link = "occurs with"
+    english = "If there is {first}, there is also {then}"
+    declare = ("Responded Existence",)
+
+    def clauses(self, sides: Sides) -> list[Clause]:
+        return [Clause(sides.firsts, sides.thens, reach="whole")]
+
+    def ltl(self, first: str, then: str, until: str) -> str:
+        return f"F {first} -> F {then}"
+
+
+class Together(TraceKind):
+    name = "together"
+    keys = "both-or-neither", "and"
+    link = "together with"
+    english = "There are both {first} and {then}, or neither"
+    declare = ("Co-Existence",)
+
+    def clauses(self, sides: Sides) -> list[Clause]:
+        return [Clause(*two, reach="whole") for two in (sides[:2], sides[1::-1])]
+
+    def ltl(self, first: str, then: str, until: str) -> str:
+        return f"F {first} <-> F {then}"
+
+
+class Apart(TraceKind):
+    name = "apart"
+    keys = "not-both", "and"
+    link = "never with"
+    english = "There are never both {first} and {then}"
+    declare = ("Not Responded Existence",)
+
+    def clauses(self, sides: Sides) -> list[Clause]:
+        return [Clause(sides.firsts, sides.thens, want=False, reach="whole")]
+
+    def ltl(self, first: str, then: str, until: str) -> str:
+        return f"F {first} -> G !{then}"
