@@ -46,6 +46,7 @@ def test_declare(tmp_path):
     bind log in: org:group
     org:group: A[1], B
     Init[log in] | |
+    Sometimes[log in] | |
     Succession[log in, log out] | | |
     AlternateResponse[a,b]
     Alternate Precedence[a, b] | | |
@@ -54,14 +55,15 @@ def test_declare(tmp_path):
     """
     listed, left_out, *_ = read_rule_file(saved(tmp_path, "model.decl", text))
     assert [(one.rule.kind, *one.rule.events, one.conditional) for one in listed] == [
+        ("starts", "log in", False),
         ("response", "log in", "log out", False),
         ("precedence", "log in", "log out", False),
         ("alternation", "a", "b", False),
         ("response", "c", "d", False),
         ("never", "x", "y", True),
     ]
-    assert left_out == ["Init"]
-    assert listed[3].rule == Rule("response", "c", "d", until="c")
+    assert left_out == ["Sometimes"]
+    assert listed[4].rule == Rule("response", "c", "d", until="c")
 
 
 @pytest.mark.parametrize(
@@ -93,7 +95,9 @@ def test_declare_in_other_spellings(tmp_path, line, rule):
         (Rule("never", "a", "b"), ["G(a -> X(G(!b)))", "!F(a && XFb)", "G(a -> !F b)"]),
         (Rule("alternation", "a", "b"), ["(!b W a) & G(b -> X(!b W a)) & G(a -> X(!a U b))"]),
         (Rule("never", "a", "b", until="c"), ["G(a -> (!b W c))"]),
-        (None, ["G(a -> Xb)", "!b U a", "G(a xor b)", "G({a;b} |-> c)", "G(a | !a)", "(" * 999, 'F "']),
+        (Rule("next", "a", "b"), ["G(a -> Xb)"]),
+        (Rule("absent", "a"), ["!F a"]),
+        (None, ["G(a -> XXb)", "!b U a", "G(a xor b)", "G({a;b} |-> c)", "G(a | !a)", "(" * 999, 'F "']),
     ],
 )
 def test_a_formula_is_told_by_its_meaning(tmp_path, rule, formulas):
@@ -117,7 +121,7 @@ def test_our_own_formulas_read_back_without_their_comments(tmp_path, rule):
 
 
 def test_texada(tmp_path):
-    formulas = ["G(p->X F q)", "!p W q", "G(p -> XG !q)", 'G(p -> XF "the end")', "G(p -> Xq)"]
+    formulas = ["G(p->X F q)", "!p W q", "G(p -> XG !q)", 'G(p -> XF "the end")', "G(p -> XXq)"]
     document = [
         {"prop-type": {"str": f}, "prop-instances": [{"vars": {"p": "a", "q": "b"}}]} for f in formulas
     ]
@@ -128,12 +132,13 @@ def test_texada(tmp_path):
         ("never", "a", "b"),
         ("response", "a", "the end"),
     ]
-    assert ([one.rule for one in listed], left_out) == ([Rule(*one) for one in expected], ["G(p -> Xq)"])
+    assert ([one.rule for one in listed], left_out) == ([Rule(*one) for one in expected], ["G(p -> XXq)"])
 
 
 def test_the_published_samples(shared):
     sepsis = [rule for rule, _ in read_rules(shared / "formats/decl/sepsis.decl")]
-    assert sepsis == [Rule("precedence", "IV Liquid", "Admission NC"), Rule("response", "CRP", "Release B")]
+    assert [rule.kind for rule in sepsis] == ["starts", "next", "precedence", "response"]
+    assert sepsis[3] == Rule("response", "CRP", "Release B")
     texada = {rule for rule, _ in read_rules(shared / "formats/texada-json/osx-login.json")}
     lines = (shared / "oracle/osx-login.expected.tsv").read_text().splitlines()[1:]
     assert texada == {Rule(*line.split("\t")[:3]) for line in lines}
@@ -155,7 +160,7 @@ def test_a_table_is_no_list_of_rules(tmp_path, name, text):
         ("r.csv", "kind,first,then,scope\nresponse,a,b,thread\n", "the scope is 'thread'"),
         ("r.csv", "kind,first,then,known\nresponse,a,b,[1]\n", "a known violation has"),
         ("r.csv", "kind,first,then\n", "has no rule"),
-        ("r.json", '{"format": "rule-triage rules", "version": 3}', "upgrade"),
+        ("r.json", '{"format": "rule-triage rules", "version": 4}', "upgrade"),
         ("r.json", '{"format": "rule-triage rules", "ver', "not valid JSON"),
         ("r.json", "[" * 100_000, "not valid JSON"),
         ("r.json", '[{"prop-type": 1}]', "Texada"),
@@ -163,7 +168,7 @@ def test_a_table_is_no_list_of_rules(tmp_path, name, text):
         ("r.decl", "Response[a, b", "line 1: not a constraint"),
         ("r.decl", "Response[a, b]\nPrecedence a b", "line 2: not a constraint"),
         ("r.decl", "Response[a, b]\nPrecedence: [a, b]", "line 2: not a constraint"),
-        ("r.decl", "Init[a]", "only Init"),
+        ("r.decl", "Often[a]", "only Often"),
     ],
     ids=lambda value: value[:30],
 )

@@ -6,7 +6,7 @@ import pytest
 from triage.evidence import measures as module
 from triage.evidence.measures import count_windows, measures
 from triage.mining.units import units
-from triage.rules.kinds import KINDS
+from triage.rules.kinds import ORDER_KINDS
 from triage.traces.log import Log, Result
 
 
@@ -17,7 +17,7 @@ def log_of(traces, names, **columns):
 
 
 def every_rule(names):
-    return np.indices((len(KINDS), len(names), len(names))).reshape(3, -1)
+    return np.indices((len(ORDER_KINDS), len(names), len(names))).reshape(3, -1)
 
 
 def random_traces(random, names):
@@ -30,7 +30,7 @@ def test_raw_measures_equal_an_independent_implementation(shared):
     names = sorted({name for trace in traces for name in trace})
     rows = list(csv.DictReader((example / "measures.csv").read_text().splitlines()))
     rules = np.array(
-        [[KINDS.index(r["kind"]), names.index(r["first"]), names.index(r["then"])] for r in rows]
+        [[ORDER_KINDS.index(r["kind"]), names.index(r["first"]), names.index(r["then"])] for r in rows]
     )
     found = measures(log_of(traces, names), *rules.T)
     assert list(found) == list(rows[0])[8:]
@@ -56,7 +56,7 @@ def test_window_counts_equal_their_definition(seed, monkeypatch):
     counted = count_windows(units(log, "trace"), *rules)
     for row, (kind, first, then) in enumerate(rules.T):
         first, then = names[first], names[then]
-        a, b = (then, first) if KINDS[kind] in ("precedence", "matched") else (first, then)
+        a, b = (then, first) if ORDER_KINDS[kind] in ("precedence", "matched") else (first, then)
         assert [column[row] for column in counted] == [
             len(windows),
             sum(a in w for w in windows),

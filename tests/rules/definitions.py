@@ -60,6 +60,8 @@ def random_rule(random, kind, *, plain=False):
         ]
 
     first = side()
+    if not KIND[kind].english:
+        return Rule(kind, first, times=int(random.integers(1, 3)) * KIND[kind].counts)
     then = side() if plain or not KIND[kind].english_alone or random.random() < 0.7 else ()
     until = side() if not plain and KIND[kind].english_until and names and random.random() < 0.5 else ()
     return Rule(

@@ -9,16 +9,16 @@ from triage.rules.calls import SCOPES, Call
 from triage.rules.entailment import Entailment
 from triage.rules.evaluator import Counts, evaluate
 from triage.rules.implication import essential, implies
-from triage.rules.kinds import KIND, KINDS
+from triage.rules.kinds import KIND, ORDER_KINDS
 from triage.rules.rule import Rule
 
 A, B, C, D = NAMES
-PAIRS = [Rule(kind, *pair) for kind in KINDS for pair in itertools.permutations(NAMES, 2)]
+PAIRS = [Rule(kind, *pair) for kind in ORDER_KINDS for pair in itertools.permutations(NAMES, 2)]
 
 
 def forms():
     """Every way to enrich each kind on two events."""
-    for kind, (first, then) in itertools.product(KINDS, [(A, B), (B, A), (A, C), (C, B)]):
+    for kind, (first, then) in itertools.product(ORDER_KINDS, [(A, B), (B, A), (A, C), (C, B)]):
         other = ({A, B, C} - {first, then}).pop()
         yield from (Rule(kind, [first, other], then), Rule(kind, first, [then, other]))
         yield from (Rule(kind, Call(first, result), then) for result in ("true", "any"))
@@ -52,7 +52,7 @@ def test_whatever_is_implied_holds_wherever_its_premises_do(entailment):
             assert set(chain) <= set(accepted)
             assert row in entailment.implied(np.array(chain))
             inferences.add((RULES[row][0].kind, len(chain) > 1))
-    assert inferences >= {*itertools.product(KINDS, [False]), ("response", True), ("precedence", True)}
+    assert inferences >= {*itertools.product(ORDER_KINDS, [False]), ("response", True), ("precedence", True)}
 
 
 @pytest.mark.parametrize("scope", SCOPES)

@@ -13,12 +13,12 @@ from tests.rules.definitions import NAMES, Definition, random_log, random_rule
 from triage.mining.counts import PAIR_KINDS, count
 from triage.rules.calls import SCOPES
 from triage.rules.evaluator import evaluate, is_plain
-from triage.rules.kinds import KIND, KINDS
+from triage.rules.kinds import KIND, ORDER_KINDS
 from triage.rules.rule import Rule
 from triage.traces.log import Result
 
 
-@pytest.mark.parametrize(("kind", "scope"), list(product(KINDS, SCOPES)))
+@pytest.mark.parametrize(("kind", "scope"), list(product(ORDER_KINDS, SCOPES)))
 def test_every_form_means_what_its_definition_says(kind, scope):
     random, seen = np.random.default_rng(1), set()
     for _ in range(150):
@@ -89,7 +89,7 @@ def holds(tree, word):
     return operator == "W"
 
 
-@pytest.mark.parametrize("kind", [name for name in KINDS if Rule(name, "a", "b").ltl()])
+@pytest.mark.parametrize("kind", [name for name in ORDER_KINDS if Rule(name, "a", "b").ltl()])
 def test_a_trace_has_a_violation_exactly_when_the_formula_is_false(kind):
     shapes = [
         ("a", "b", ""),

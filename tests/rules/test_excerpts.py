@@ -46,7 +46,7 @@ def test_every_example_has_an_excerpt_that_fits_and_accounts_for_its_unit(kind, 
                 assert [(line.position, line.site) for line in shown.lines if line.focus] == [
                     (position, group.site)
                 ]
-                if not KIND[kind].forbids and any(group is one for one in holding):
+                if KIND[kind].english and not KIND[kind].forbids and any(group is one for one in holding):
                     assert {"first", "then"} <= {line.mark for line in shown.lines}
 
 

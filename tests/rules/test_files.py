@@ -18,7 +18,13 @@ from triage.rules.kinds import KINDS
 from triage.rules.listed import Known, Listed
 
 ROOT = Path(__file__).parents[2]
-EXAMPLES = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/rules.md").read_text(encoding="utf-8"), re.S)
+MANUAL = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
+EXAMPLES = re.findall(r"```toml\n(.*?)```", MANUAL, re.S) + [
+    "\n".join(
+        ["[[rule]]", f"kind = {kind!r}", *keys.split("` `"), f"# keeps: {keeps}", f"# breaks: {breaks}"]
+    )
+    for kind, keys, keeps, breaks in re.findall(r"^\| `(.*)` \| `(.*)` \| (.*) \| (.*) \|$", MANUAL, re.M)
+]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +56,12 @@ def rich_rules():
             Rule("never", first, then, until, first.strip()),
         ]
         rules += [Rule("once", first), Rule("response", first, then), Rule("balance", first, then)]
+        rules += [Rule("at-least", first, times=3), Rule("response", first, then, first, within="90s")]
+    rules += [
+        Rule("known-errors", ()),
+        Rule("response", "a", "b", within="1.5s"),
+        Rule("exactly", "7", times=7),
+    ]
     return list(dict.fromkeys(rules))
 
 
@@ -116,6 +128,12 @@ GOOD = '[[rule]]\nevery = "a"\nfollowed-by = "b"\n\n'
         ('[[rule]]\nevery = "a"\nfollowed-by = "b"\nnever = "c"', "line 8: `never` means nothing here"),
         ('[[rule]]\nevery = "a"\nbalanced-by = "b"\nuntil = "c"', "line 8: `until` means nothing here"),
         ('[[rule]]\nonce = "a"\nscope = "thread"', "line 7: the scope is 'thread'"),
+        ('[[rule]]\nevent = "a"\nat-most = 0', "line 5: `at-most` needs a whole number"),
+        ('[[rule]]\nevent = "a"\nexactly = "2"', "line 5: `exactly` needs a whole number"),
+        ('[[rule]]\nonce = "a"\nwithin = "1h"', "line 7: `within` means nothing here"),
+        (GOOD + 'within = "soon"', "line 9: `within` is 'soon'"),
+        ('[[rule]]\nnever-occurs = "a"\nclass = "C"', "line 5: an absent rule cannot have a `class`"),
+        ('[[known]]\nrule = "response|a|b"\nshare = 2', "line 5: a `share` is above 0 and up to 1"),
         ("[[rule]]\nonce = 3", "line 6: an event is a name"),
         ('[[rule]]\nonce = { event = "a", result = "yes" }', "line 5: the result is 'yes'"),
         ('[[rule]]\nonce = "a"\nnote = 1', "line 7: `note` must be text"),

@@ -6,7 +6,7 @@ import pytest
 from tests.rules.definitions import random_log, random_rule
 from triage.rules.calls import Call
 from triage.rules.evaluator import evaluate
-from triage.rules.kinds import KINDS
+from triage.rules.kinds import ORDER_KINDS
 from triage.rules.rule import Rule
 from triage.rules.steps import owes, step
 from triage.traces.log import Result
@@ -23,7 +23,7 @@ def is_broken(clause, calls):
     return owes(clause, state)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ORDER_KINDS)
 def test_stepping_through_a_trace_gives_the_evaluators_verdict(kind):
     random, seen = np.random.default_rng(3), set()
     for _ in range(200):

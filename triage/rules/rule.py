@@ -54,9 +54,10 @@ class Rule:
         if self.kind not in KIND:
             return f"the kind is {self.kind!r}; use one of {', '.join(KINDS)}"
         kind, calls = KIND[self.kind], self.firsts + self.thens + self.untils
+        a_rule = f"{'an' if self.kind[0] in 'ae' else 'a'} {self.kind} rule"
         has_first = self.firsts or not kind.needs_event
         if not has_first or not (self.thens or kind.english_alone) or not all(call.name for call in calls):
-            return f"a {self.kind} rule needs the names of {'its' if kind.english_alone else 'two'} events"
+            return f"{a_rule} needs the names of {'its' if kind.english_alone else 'two'} events"
         if kind.counts and not (type(self.times) is int and 0 < self.times < 10**9):
             return f"`{self.kind}` needs a whole number of times, from 1 up; for none, use `never-occurs`"
         for part, is_wrong in {
@@ -67,7 +68,7 @@ class Rule:
             "a `class`": self.of_class and kind.is_of_every_trace,
         }.items():
             if is_wrong:
-                return f"a {self.kind} rule cannot have {part}"
+                return f"{a_rule} cannot have {part}"
         for call in calls:
             if call.result not in RESULTS:
                 return f"the result is {call.result!r}; use one of {', '.join(filter(None, RESULTS))}"

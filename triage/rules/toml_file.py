@@ -156,7 +156,7 @@ def _listed(entry: _Entry) -> Listed:
     of_class, within, note = map(entry.text, ("class", "within", "note"))
     with entry.at("scope"):
         scope = scope_from(entry.table.get("scope"))
-    with entry.at("within"):
+    with entry.at("within" if within else ""):
         return Listed(Rule(kind, *sides, of_class, times=times, within=within), scope, note=note)
 
 
