@@ -25,6 +25,20 @@ def suggestion(name: str, names: Sequence[str]) -> str:
     return f" Did you mean {' or '.join(near)}?" if near else ""
 
 
+def is_typo(name: str, other: str) -> bool:
+    """Whether two names differ only in case, in two swapped letters, or in one letter inside a word.
+
+    Any other difference may well make another word, as in `lock`, `look` and `block`, or `read` and `ready`.
+    """
+    if abs(len(name) - len(other)) > 1 or name == other:
+        return False
+    longer, shorter = sorted((name.casefold(), other.casefold()), key=len, reverse=True)
+    at = next((at for at, letter in enumerate(shorter) if letter != longer[at]), len(shorter))
+    swapped = longer[:at] + longer[at : at + 2][::-1] + longer[at + 2 :]
+    is_inside = at > 0 and len(around := longer[at - 1 : at + 2]) == 3 and around.isalpha()
+    return longer == shorter or (is_inside and shorter in (swapped, longer[:at] + longer[at + 1 :]))
+
+
 def without_parameters(trace: str) -> str:
     """A recording of release 1.0 has pytest's parameters in its traces' names, and they may be secrets."""
     return re.sub(r"(::\w+)\[(?!\d{1,6}]).*]", r"\1", trace, flags=re.DOTALL)

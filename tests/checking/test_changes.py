@@ -101,12 +101,6 @@ def test_a_rule_follows_a_class_that_left_a_subclass_behind(recorded):
     assert lines(rules, recorded(TWINS, "class Conn(core.Conn): ...\n", home="shop.core")) == [2]
 
 
-def test_a_known_leak_is_followed_through_the_helpers_of_another_file(recorded):
-    known = Known(file="shop/db.py", function="old", calls="Conn", alike=1, times=1)
-    log = recorded(f"{TWINS}def helper(): f()\n", f"{CONN}def old(): app.helper()\n")
-    assert lines([Listed(CLOSES.rule, "object", frozenset([known]))], log) == []
-
-
 @pytest.mark.parametrize(("old", "new"), [("shop.db", "shop"), ("shop", "shop.db"), ("shop.old", "shop.db")])
 def test_a_rule_follows_a_function_to_another_module(recorded, old, new):
     rules = [Listed(Rule("response", f"{old}.lock", f"{old}.unlock"), "trace")]

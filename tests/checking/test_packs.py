@@ -81,25 +81,24 @@ def test_pytest_finds_a_leak_with_no_settings_and_no_heavy_import(tmp_path):
         E   This connection is never closed"""
     assert textwrap.dedent(report) in output
     assert "FAILED test_shop.py::test_total" in output
-    assert "2 failed, 1 passed" in output
+    assert "1 failed, 2 passed" in output
     failures = output.partition("short test summary")[0]  # which repeats the cause
-    for test in ("test_total", "test_again"):
-        assert failures.count(f"trace test_shop.py::{test}") == 1
+    assert "trace test_shop.py::test_total" in failures and "also test_shop.py::test_again" in failures
     assert failures.count("This connection is never closed") == 1
     assert "make it known with `triage baseline`" in failures
     assert "<given>" not in output
     assert "loaded: set()" in output
     (tmp_path / "shop.py").write_text("def total(): pass\ndef receipt(): pass\n")
-    assert "made no resource" in run(*PYTEST, "--triage")
+    assert "none was triggered" in run(*PYTEST, "--triage")
 
 
 def test_pytests_short_styles_give_the_place_and_the_cause(tmp_path):
     run = project(tmp_path, {"shop.py": SHOP, "test_shop.py": TESTS})
     cause = "This connection is never closed, so its file and any lock on it stay held."
     output = run(*PYTEST, "--triage", "--tb=line", "--junitxml=junit.xml", code=1)
-    assert output.splitlines().count(f"shop.py:9: {cause}") == 2
+    assert output.splitlines().count(f"shop.py:9: {cause}") == 1
     assert f'<failure message="{cause}">shop.py:9: in total' in (tmp_path / "junit.xml").read_text()
-    assert f"::test_again - {cause}" in run(*PYTEST, "--triage", "--tb=no", "-vvv", code=1)
+    assert f"::test_total - {cause}" in run(*PYTEST, "--triage", "--tb=no", "-vvv", code=1)
 
 
 def test_a_projects_rules_pass_until_it_takes_the_offer(tmp_path):

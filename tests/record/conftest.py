@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from triage.traces.reading import Reading
+
 LIBRARY = """
 class Connection:
     def __init__(self):
@@ -85,7 +87,7 @@ def write(tmp_path):
 @pytest.fixture
 def record(tmp_path, write):
     """Record a command in the test's folder, and give the rows. `record.done` is the finished process."""
-    from triage.record import assemble, recording
+    from triage.record import assemble, export, recording
 
     def record(*command, packages=(), code=0, resources=False):
         with recording.tape_folder(tmp_path.resolve(), packages) as folder:
@@ -102,7 +104,8 @@ def record(tmp_path, write):
                 command, cwd=tmp_path, env=environment, capture_output=True, text=True
             )
             assert record.done.returncode == code, record.done.stdout + record.done.stderr
-            record.summary = assemble.assemble(folder, tmp_path / "calls.csv.gz")
+            record.summary, record.log = assemble.Recorded(folder), assemble.Recorded(folder).log(Reading())
+            export.write_csv(record.summary, tmp_path / "calls.csv.gz")
         with gzip.open(tmp_path / "calls.csv.gz", "rt", encoding="utf-8", newline="") as file:
             rows = list(csv.DictReader(file))
         made = {row["object"] for row in rows if row["event"].endswith(".<init>")}

@@ -115,11 +115,15 @@ def test_a_test_fails_once_whatever_else_befell_it(gate, write, tmp_path):
         """
     write("test_db.py", suite)
     done = gate("--triage-rules", "rules.csv", "--junitxml=out.xml")
-    assert "= 3 failed in" in done.stdout and "ZeroDivisionError" in done.stdout
-    assert junit(tmp_path) == [(f"test_{each}", ["failure"]) for each in ("expected", "fails", "skips")]
+    assert "= 2 failed, 1 skipped in" in done.stdout and "ZeroDivisionError" in done.stdout
+    assert junit(tmp_path) == [
+        ("test_expected", ["failure"]),
+        ("test_fails", ["failure"]),
+        ("test_skips", ["skipped"]),
+    ]
     assert gate("--triage-rules", "rules.csv", "-k", "expected").returncode == 1
     gate("--triage-rules", "rules.csv", "--junitxml=out.xml", "-x")
-    assert junit(tmp_path) == [("test_expected", ["skipped"]), ("test_fails", ["failure"])]
+    assert junit(tmp_path) == [("test_expected", ["failure"]), ("test_fails", ["failure"])]
 
 
 def test_the_gate_passes_only_what_it_checked(gate, write):

@@ -1,32 +1,44 @@
 """Recording the violations that a log has as known."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from triage import progress
-from triage.checking.check import Judge
+from triage.checking.blame import Blamed
+from triage.checking.check import Checker
 from triage.checking.checkout import Checkout
-from triage.checking.known import Spot, counted_known
+from triage.checking.known import counted_known
 from triage.checking.names import classes_meant
 from triage.errors import TriageError
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import as_json
 from triage.rules.files import FORMAT, is_toml
 from triage.rules.listed import VERSION, Known, Listed, from_fields, parse_json
+from triage.source.site import CHANGED
 from triage.traces.log import Log
 
+_EDITED = "{} has been edited since the recording, on a line that broke a rule"
 
-def with_known(rules: Sequence[Listed], logs: Iterable[Log]) -> list[Listed]:
-    """For an export: the rules with all that breaks them, and the classes that their names mean."""
+
+def with_known(
+    rules: Sequence[Listed], logs: Iterable[Log], warn: Callable[[str], object] = id
+) -> list[Listed]:
+    """Return the rules with all that breaks them, and with the classes that their names mean."""
     places: list[set[tuple[Known, int]]] = [set() for _ in rules]
     classes: list[set[str]] = [set() for _ in rules]
+    edited = set[str]()
     for log in logs:
-        judge = Judge(log, Checkout.find(log), rules, exempt_tests=False)
+        checker = Checker(log, Checkout.find(log), rules, exempt_tests=False)
         for number, one in enumerate(rules):
             progress.report("Finding known violations", number / len(rules))
-            places[number] |= {spot[:2] for spot in judge.locator.spots(judge.violations(one)[1])}
+            found = checker.violations(one).blamed
+            edited |= _edited_places(found)
+            spots = checker.locator.spots(each for each in found if each.site.line != CHANGED)
+            places[number] |= {(checker.locator.entry(spot.key), spot.line) for spot in spots}
             classes[number] |= classes_meant(log, one.rule)
+    if edited:
+        warn(f"{_EDITED.format(min(edited))}, so that is not known; `triage baseline` can add it.")
     return [
         replace(one, known=counted_known(key for key, _ in found), classes=tuple(sorted(meant)))
         for one, found, meant in zip(rules, places, classes, strict=True)
@@ -36,23 +48,26 @@ def with_known(rules: Sequence[Listed], logs: Iterable[Log]) -> list[Listed]:
 def refreshed(
     rules: Sequence[Listed], log: Log, path: Path, *, prune: bool, exempt_tests: bool
 ) -> list[Listed]:
-    """With `prune`, no violation becomes known that was not. What the log did not reach stays either way."""
-    judge = Judge(log, Checkout.find(log, path), rules, exempt_tests)
-    locator, fresh = judge.locator, []
+    """Return the rules with today's violations as their known ones. What the log did not reach stays.
+
+    With `prune`, no violation becomes known that was not.
+    """
+    checker = Checker(log, Checkout.find(log, path), rules, exempt_tests)
+    locator, fresh = checker.locator, []
     for number, one in enumerate(rules):
         progress.report("Finding known violations", number / len(rules))
-        spots = locator.spots(judge.violations(one)[1])
-        excused = locator.excuse(spots, one.known)
-
-        def was_known(spot: Spot, known: frozenset[Known] = one.known) -> bool:
-            return any(
-                len(locator.by_test(each, known).positions) < len(each.positions) for each in spot.blamed
-            )
-
-        kept = [spot.key for at, spot in enumerate(spots) if not prune or at in excused or was_known(spot)]
-        unreached = {key for key in one.known - {*excused.values()} if locator.is_unreached(key, prune)}
+        found = checker.violations(one).blamed
+        if edited := _edited_places(found):
+            raise TriageError(f"{_EDITED.format(min(edited))}; record the tests again")
+        _, old, used = locator.sort(found, one.known)
+        kept = [locator.entry(spot.key) for spot in locator.spots(old if prune else found)]
+        unreached = {key for key in one.known - used if locator.is_unreached(key, prune)}
         fresh.append(replace(one, known=counted_known(kept) | unreached))
     return fresh
+
+
+def _edited_places(violations: Iterable[Blamed]) -> set[str]:
+    return {f"{one.site.path}: {one.site.function}" for one in violations if one.site.line == CHANGED}
 
 
 def with_replaced_known(path: Path, rules: Sequence[Listed]) -> bytes:

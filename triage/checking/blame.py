@@ -15,8 +15,8 @@ from triage.rules.lives import lives_in
 from triage.rules.nesting import callers
 from triage.rules.objects import first_calls, object_of
 from triage.source.site import Site
-from triage.traces.log import NONE, Flag, Log
-from triage.verbs import FINAL, Role
+from triage.traces.log import NONE, VIA, Flag, Log
+from triage.verbs import FINAL, Role, role_of
 
 _OPENING = (Role.MAKES, Role.OPENS, Role.ENTERS)
 
@@ -25,10 +25,35 @@ class Blamed(NamedTuple):
     """The calls of one event that break one clause at one place."""
 
     clause: Clause
+    event: str
     site: Site
     origin: Site
     """Where the first of the calls was made, which for a leak may be a factory."""
     positions: Ints
+    """There are none where the violation was found without a run."""
+    remark: str = ""
+    """What goes wrong, where no excerpt of a trace can show it."""
+    way: tuple[Site, ...] = ()
+    """The helpers through which the site reaches the call, outermost first."""
+    method: str = ""
+    """What the site calls, if it makes the call to blame itself."""
+    callers: tuple[Site, ...] = ()
+    """The sites that led to that call's own, innermost first."""
+
+    @property
+    def innermost(self) -> Site:
+        """The place to blame if helpers are not seen through."""
+        return self.way[-1] if self.way else self.site
+
+    @property
+    def chain(self) -> tuple[Site, ...]:
+        """The call's place and those that led to it."""
+        return self.innermost, *self.callers
+
+    @property
+    def is_inner_call(self) -> bool:
+        """Whether the call was made by the object's own method, which the site called."""
+        return bool(self.method) and self.method != last(self.event) and role_of(self.event) != Role.MAKES
 
 
 def blame(found: Evaluation) -> list[Blamed]:
@@ -41,15 +66,22 @@ def _grouped(log: Log, judged: Judged, scope: Scope) -> Iterator[Blamed]:
     order, clause = np.argsort(judged.blamed), judged.clause
     calls = judged.blamed[order]
     shown = _to_blame(log, clause, calls, judged.cause[order], scope)
-    keys = [log.event[calls], *(column[shown] for column in (log.site, log.holder) if column is not None)]
+    keys = [
+        log.event[calls],
+        *(column[shown] for column in (log.site, log.holder, log.way) if column is not None),
+    ]
     keys += [] if log.site is None else [log.site[calls]]
     _, firsts, index = np.unique(np.column_stack(keys), axis=0, return_index=True, return_inverse=True)
     groups = np.split(calls[np.argsort(index.ravel(), kind="stable")], np.cumsum(np.bincount(index.ravel())))
     for call, at, group in zip(calls[firsts].tolist(), shown[firsts].tolist(), groups, strict=False):
         is_birth = at != call and log.role is not None and log.role[at] == Role.MAKES
-        site = Site.parse(log.holder_at(at) if clause.is_duty or is_birth else log.site_at(at))
-        origin = Site.parse(log.site_at(call))
-        yield Blamed(clause, site, origin if origin.path else site, group)
+        place = log.holder_at(at) if clause.is_duty or is_birth else log.site_at(at)
+        site, origin = Site.parse(place), Site.parse(log.site_at(call))
+        blamed = Blamed(clause, log.names[log.event[call]], site, origin if origin.path else site, group)
+        if place == log.site_at(at):
+            way = [] if log.way is None or log.way[at] == NONE else log.ways[log.way[at]].split(VIA)
+            blamed = blamed._replace(method=last(log.names[log.event[at]]), callers=(*map(Site.parse, way),))
+        yield blamed
 
 
 @per_log

@@ -5,10 +5,10 @@ import re
 import tokenize
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from io import StringIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from triage.record.recording import project_root
 from triage.record.suite_files import is_test
@@ -18,6 +18,8 @@ from triage.source.tree import SourceTree
 from triage.traces.log import Log
 
 _WAIVER = re.compile(r"#.*\btriage: ?ignore\b")
+_CALLED = re.compile(r"(?<!def )(?<!class )\b\w+(?=\()")
+Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Statement(NamedTuple):
@@ -29,6 +31,8 @@ class Statement(NamedTuple):
     """The last name of everything that it calls. No variable or argument, so that edits leave it alone."""
     names: tuple[str, ...]
     """Every variable and attribute that it mentions, from left to right."""
+    nodes: tuple[ast.Call, ...]
+    """Its calls themselves."""
 
 
 class Checkout(SourceTree):
@@ -55,7 +59,21 @@ class Checkout(SourceTree):
     def at(self, site: Site) -> list[Statement]:
         """Nothing if the source has changed so that the line is in another function."""
         around = (each for each in self.statements(site.path) if site.line in each.lines)
-        return [each for each in around if each.function == site.function.partition(".<")[0]]
+        return [each for each in around if each.function == site.scope]
+
+    def function(self, site: Site) -> Function | None:
+        """Return the definition of the function that has the site."""
+        found, line = None, site.line or 0
+        for node in ast.walk(self.parsed(site.path) or ast.Pass()) if self.at(site) else ():
+            if isinstance(node, FUNCTIONS) and node.lineno <= line <= (node.end_lineno or 0):
+                found = node if node.name == site.scope.rpartition(".")[2] else found
+        return found
+
+    @cached_property
+    def calls_anywhere(self) -> Counter[str]:
+        """How often the project's code, without its tests, calls each name."""
+        paths = (path for path in self.python_files() if not self.is_test(path.as_posix()))
+        return Counter(name for path in paths for name in _CALLED.findall(self.text(self.root / path)))
 
     def waives(self, site: Site) -> bool:
         return any(self._waived(site.path).intersection(each.lines) for each in self.at(site))
@@ -86,10 +104,11 @@ def _statements(node: ast.AST, function: str) -> Iterator[Statement]:
             end = max((part.end_lineno or 0 for part in parts), default=child.lineno)
             end = end if hasattr(child, "body") or hasattr(child, "cases") else child.end_lineno or end
             parts.sort(key=_source_order)
-            calls = (last_name(part.func) for part in parts if isinstance(part, ast.Call))
+            nodes = tuple(part for part in parts if isinstance(part, ast.Call))
+            calls = (last_name(call.func) for call in nodes)
             names = tuple(name for name in map(last_name, parts) if name not in ("", "self"))
             lines = range(child.lineno, end + 1)
-            yield Statement(function or "<module>", lines, tuple(filter(None, calls)), names)
+            yield Statement(function or "<module>", lines, tuple(filter(None, calls)), names, nodes)
         inner = f"{function}.{child.name}" if isinstance(child, (*FUNCTIONS, ast.ClassDef)) else function
         yield from _statements(child, inner.lstrip("."))
 

@@ -49,6 +49,14 @@ class Definitions:
         paths = (path for paths in self._files.values() for path in paths)
         return top == self.checkout.root.name or any(top in path.with_suffix("").parts for path in paths)
 
+    def is_imported(self, name: str) -> bool:
+        """Whether the project takes the name from a module that is not its own."""
+        imported, qualified = r"^\s*from (\w+)[\w.]* import (?:\([^)]*|.*)\b{0}\b", r"\b(\w+)[\w.]*\.{0}\("
+        statement = re.compile(f"{imported}|{qualified}".format(re.escape(name)), re.MULTILINE)
+        texts = (self.checkout.text(self.checkout.root / path) for path in self.checkout.python_files())
+        tops = {"".join(groups) for text in texts if name in text for groups in statement.findall(text)}
+        return any(not self.has_module(top) for top in tops)
+
     def named(self, name: str) -> list[Defined]:
         return [one for path in self._files.get(name, ()) for one in self._in_file(path) if one.name == name]
 

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from triage.rules.calls import Clause, Scope, Side
 from triage.rules.excerpts import Excerpt, excerpt
 from triage.rules.index import occurrences, trace_of, units
 from triage.rules.lineage import last
+from triage.rules.listed import Listed
 from triage.rules.matching import matching
 from triage.rules.rule import Rule
 from triage.source.site import Site
@@ -42,6 +43,12 @@ class Breach:
     """The rule in the names that the log has."""
     note: str = ""
     pack: str = ""
+    name: str = ""
+    """What files call the rule."""
+    way: Sequence[Site] = ()
+    """The helpers through which the site reaches the call, outermost first."""
+    remark: str = ""
+    """What goes wrong, where no excerpt of a trace can show it."""
 
     @property
     def english(self) -> str:
@@ -57,8 +64,15 @@ class Breach:
         """What is wrong, in one sentence."""
         return re.split(r"(?<=\.)\s", self.note)[0] if self.is_told_by_note else self.english
 
-    def through(self, origin: Site) -> str:
-        return f"{self.event} was called at {origin.place}{origin.function and f' (in {origin.function})'}"
+    @property
+    def steps(self) -> list[tuple[Site, str]]:
+        """The way from the site to the calls, each place with what is said of it."""
+
+        def place(site: Site) -> str:
+            return f"{site.place}{site.function and f' (in {site.function})'}"
+
+        helpers = [(site, f"through {place(site)}") for site in self.way if site not in self.origins]
+        return helpers + [(site, f"{self.event} was called at {place(site)}") for site in self.origins]
 
     @property
     def cause(self) -> tuple[str, Side, Scope]:
@@ -74,6 +88,8 @@ class Finding:
 
     log: Log
     breaches: Sequence[Breach]
+    is_anonymous: bool = False
+    """Whether a system's traces go by their numbers, since their ids may be tokens or addresses."""
 
     @property
     def main(self) -> Breach:
@@ -90,33 +106,52 @@ class Finding:
     @cached_property
     def tests(self) -> list[str]:
         """The names of the traces that have it."""
-        traces = np.unique(trace_of(self.log, self.calls)).tolist()
-        return [without_parameters(self.log.trace_names[trace]) for trace in traces]
+        return [*map(self._trace_name, np.unique(trace_of(self.log, self.calls)).tolist())]
 
     @cached_property
-    def excerpt(self) -> Excerpt:
-        return excerpt(self.log, self.main.meant, self.main.scope, int(self.main.positions[0]))
+    def excerpt(self) -> Excerpt | None:
+        """That of its first call, if it has any. Of a system's log, it has only what the rule names."""
+        main = self.main
+        if not len(main.positions):
+            return None
+        found = excerpt(self.log, main.meant, main.scope, int(main.positions[0]))
+        found = replace(found, trace=self._trace_name(int(trace_of(self.log, main.positions[:1])[0])))
+        return found if self._is_of_code else found.without_others(hide_focus=self.is_anonymous)
+
+    @property
+    def remark(self) -> str:
+        return ", ".join(filter(None, [self.excerpt.remark if self.excerpt else "", self.main.remark]))
+
+    @property
+    def _is_of_code(self) -> bool:
+        return self.log.site is not None
+
+    def _trace_name(self, trace: int) -> str:
+        if self.is_anonymous and not self._is_of_code:
+            return f"#{trace + 1}"
+        return without_parameters(self.log.trace_names[trace])
 
     def text(self, source: str = "", trace: str = "") -> str:
-        """The place, its line of source, the rule, the trace and the excerpt, safe to print.
+        """Return the place, its line of source, the rule, the trace and the excerpt, safe to print.
 
         Under a `trace` other than the excerpt's, there is no excerpt.
         """
-        main, site, trace = self.main, self.site, trace or self.excerpt.trace
-        others = [test for test in self.tests if test != trace]
+        main, site, shown = self.main, self.site, self.excerpt
+        trace = trace or (shown.trace if shown else "")
         told = main.is_told_by_note and site.function
         heading = f"in {site.function}" if told else main.english
-        remark = f"{self.excerpt.remark}{f' (in {site.function})' if site.function else ''}"
+        remark = main.remark if told else f"{self.remark}{site.function and f' (in {site.function})'}"
         lines = [
             f"{site.place}: {heading}" if site.path else heading,
             *[f">   {source.strip()}"] * bool(source),
             *(f"E   {line}" for line in textwrap.wrap(main.note, _NOTE_WIDTH)),
-            *[f"  {remark}"] * (not told),
-            f"  trace {trace}",
-            *(f"    {row}" for row in self.excerpt.text() if trace == self.excerpt.trace),
+            *[f"  {remark}"] * bool(remark),
+            *[f"  trace {trace}"] * bool(trace),
+            *(f"    {row}" for row in (shown.text() if shown and trace == shown.trace else ())),
+            *(f"  {said}" for _, said in main.steps[: 2 * _NAMED]),
         ]
-        lines += [f"  {self.main.through(origin)}" for origin in self.main.origins[:_NAMED]]
         if len(self.calls) > 1:
+            others = [test for test in self.tests if test != trace]
             also = f"; also {some(others, _NAMED)}" if others else ""
             lines.append(f"  {counted(len(self.calls), 'call')} in {counted(len(self.tests), 'trace')}{also}")
         for breach in self.breaches[1 : 1 + _NAMED]:
@@ -131,30 +166,29 @@ def some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def breaches_of(
-    log: Log, rule: Rule, meant: Rule, scope: Scope, violations: Iterable[Blamed]
-) -> list[Breach]:
+def breaches_of(log: Log, listed: Listed, meant: Rule, violations: Iterable[Blamed]) -> list[Breach]:
+    """Group one rule's violations. `meant` is the rule in the names that the log has."""
     groups: dict[tuple[Clause, Site, str], list[Blamed]] = defaultdict(list)
-    for one in sorted(violations, key=lambda one: one.positions[0]):
-        event = log.names[log.event[one.positions[0]]]
+    for one in sorted(violations, key=lambda one: one.positions.min(initial=len(log))):
         # One line may call the same method on objects of several classes.
-        groups[one.clause, one.site, event if log.lineage is None else last(event)].append(one)
+        groups[one.clause, one.site, one.event if log.lineage is None else last(one.event)].append(one)
     breaches = []
-    for (clause, site, _), group in groups.items():
-        event = log.names[log.event[group[0].positions[0]]]
-        positions = np.sort(np.concatenate([one.positions for one in group]))
-        origins = [*dict.fromkeys(one.origin for one in group if one.origin != site)]
-        breaches.append(Breach(rule, scope, clause, site, event, positions, origins, meant))
+    for (clause, site, _), (first, *others) in groups.items():
+        positions = np.sort(np.concatenate([one.positions for one in (first, *others)]))
+        origins = [*dict.fromkeys(one.origin for one in (first, *others) if one.origin != site)]
+        about = meant, listed.note, listed.pack, listed.name, first.way, first.remark
+        scope = listed.scope or "trace"
+        breaches.append(Breach(listed.rule, scope, clause, site, first.event, positions, origins, *about))
     return breaches
 
 
-def gather(log: Log, breaches: Iterable[Breach]) -> list[Finding]:
+def gather(log: Log, breaches: Sequence[Breach]) -> list[Finding]:
     """A breach joins an earlier finding that blames the same calls, or that the same repair would mend."""
     findings: list[list[Breach]] = []
     by_call = np.full(len(log), -1, np.int32)
     by_cause: dict[tuple[str, Side, Scope], dict[int, int]] = defaultdict(dict)
     spread = [(breach, np.unique(units(log, breach.positions, breach.scope))) for breach in breaches]
-    for breach, broken in sorted(spread, key=lambda pair: _rank(*pair)):
+    for breach, broken in sorted((pair for pair in spread if len(pair[1])), key=lambda pair: _rank(*pair)):
         blamed, caused = by_call[breach.positions], by_cause[breach.cause]
         number = int(blamed[0]) if (blamed == blamed[0]).all() else -1
         if number < 0:
@@ -166,6 +200,14 @@ def gather(log: Log, breaches: Iterable[Breach]) -> list[Finding]:
             by_call[breach.positions] = number
         findings[number].append(breach)
         caused.update(dict.fromkeys(broken.tolist(), number))
+    # What was found without a run joins what a test shows at one of its places.
+    by_place = {
+        (site, one.cause): found for found in findings for one in found for site in (one.site, *one.way)
+    }
+    for breach in (breach for breach in breaches if not len(breach.positions)):
+        if not (found := by_place.setdefault((breach.site, breach.cause), [])):
+            findings.append(found)
+        found += [] if any(one.rule == breach.rule for one in found) else [breach]
     ordered = sorted(findings, key=lambda one: (one[0].site.path, one[0].site.line or 0, one[0].rule))
     return [Finding(log, one) for one in ordered]
 

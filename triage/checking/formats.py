@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from xml.etree import ElementTree
 
-from triage.checking.check import Result, RuleResult
 from triage.checking.findings import Breach
+from triage.checking.result import Result, RuleResult
 from triage.checking.sarif import TOOL, sarif
 from triage.io.spreadsheet import as_json
 from triage.rules.calls import Scope
@@ -44,12 +44,13 @@ def json(result: Result) -> str:
                 "calls": len(finding.calls),
                 "traces": finding.tests,
                 "note": finding.main.note,
-                "remark": finding.excerpt.remark,
-                "excerpt": finding.excerpt.text(),
+                "remark": finding.remark,
+                "excerpt": finding.excerpt.text() if finding.excerpt else [],
+                "way": [_place_fields(site) for site in finding.main.way],
                 "origins": [_place_fields(origin) for origin in finding.main.origins],
                 "also": [_breach_fields(breach) for breach in finding.breaches[1:]],
             }
-            for finding in result.findings
+            for finding in result.for_files().findings
         ],
         "rules": [
             rule_fields(verdict.rule)
@@ -76,14 +77,14 @@ def _breach_fields(breach: Breach) -> dict[str, object]:
 def junit(result: Result) -> str:
     """One test case a rule. A bug fails its main rule in full, and points there from the others."""
     told: dict[tuple[Rule, Scope], list[str]] = defaultdict(list)
-    for finding in result.findings:
+    for finding in result.for_files().findings:
         told[finding.main.rule, finding.main.scope].append(finding.text())
         for breach in finding.breaches[1:]:
-            line = f"{breach.site.place or breach.event}: the same cause as: {finding.main.english}"
+            line = f"{breach.site.place}{breach.site.place and ': '}the same cause as: {finding.main.english}"
             told[breach.rule, breach.scope].append(printable(line))
     statuses = [verdict.status for verdict in result.verdicts]
     errors = {printable(fault): "the rules cannot be checked" for fault in result.faults}
-    errors |= {} if result.checked else {"Some rule is triggered": "nothing was checked"}
+    errors |= {"Some rule is triggered": "nothing was checked"} if result.why_nothing_was_checked else {}
     counts = {
         "tests": str(len(statuses) + len(errors) + len(result.left_out)),
         "failures": str(statuses.count("broken")),

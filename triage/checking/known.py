@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
+from triage.arrays import Bools
 from triage.checking.blame import Blamed
 from triage.checking.checkout import Checkout
 from triage.rules.index import trace_of
@@ -16,7 +18,7 @@ from triage.rules.listed import Known
 from triage.source.site import Site
 from triage.text import without_parameters
 from triage.traces.edit import unlabelled
-from triage.traces.log import Log
+from triage.traces.log import VIA, Log
 
 _REPEAT = re.compile(r"(?:(?<=\w)\[\d+])?(?: #\d+)?(?= > |$)")
 
@@ -30,69 +32,73 @@ class Spot(NamedTuple):
     blamed: list[Blamed]
 
 
+class Sorted(NamedTuple):
+    """A rule's violations, held against its known ones."""
+
+    new: list[Blamed]
+    old: list[Blamed]
+    used: set[Known]
+    """The entries that excuse the old ones."""
+
+
 class Locator:
     """What a log and, if it is at hand, the source say about the places of violations."""
 
     def __init__(self, log: Log, checkout: Checkout | None) -> None:
         self.log, self.checkout = log, checkout
 
-    def spots(self, violations: Iterable[Blamed]) -> list[Spot]:
+    def sort(self, violations: Iterable[Blamed], known: Collection[Known]) -> Sorted:
+        """Tell the new violations from those that an entry excuses."""
+        new, old, used = list[Blamed](), list[Blamed](), set[Known]()
+        for one in violations:
+            by_test = self._is_known_by_test(one, known)
+            old += [one._replace(positions=one.positions[by_test])] if by_test.any() else []
+            new += (
+                [one._replace(positions=one.positions[~by_test])]
+                if not by_test.all() or not len(by_test)
+                else []
+            )
+        exact, wide = (
+            [one for one in known if one.shape],
+            [one for one in known if one.times and not one.shape],
+        )
+        # An entry without a shape stands where the call is made, and covers all who call that function.
+        rounds: list[tuple[list[Known], Callable[[Blamed], Site]]] = [
+            (exact, lambda one: one.site),
+            (wide, lambda one: one.innermost),
+            (wide, lambda one: one.origin if one.is_inner_call else one.innermost),
+        ]
+        if self.checkout is None:
+            places = {(one.file, one.function) for one in exact}
+            rounds[0] = exact, lambda one: next((at for at in one.chain if at[::2] in places), one.site)
+        for entries, place in rounds:
+            if new and (entries := [one for one in entries if one not in used]):
+                spots = self.spots(new, place)
+                excused = self._excuse(spots, entries)
+                old += [one for at in excused for one in spots[at].blamed]
+                new = [one for at, spot in enumerate(spots) if at not in excused for one in spot.blamed]
+                used.update(excused.values())
+        return Sorted(new, old, used)
+
+    def spots(
+        self, violations: Iterable[Blamed], place: Callable[[Blamed], Site] | None = None
+    ) -> list[Spot]:
         found: dict[tuple[Known, int], list[Blamed]] = defaultdict(list)
         for one in violations:
-            if one.site.path:
-                found[self.key(one), one.site.line or 0].append(one)
+            if (site := place(one) if place else one.site).path:
+                found[self._key(one, site), site.line or 0].append(one)
                 continue
             for position, trace in zip(one.positions, trace_of(self.log, one.positions), strict=True):
-                key = Known(trace=self.trace_name(trace))
-                alone = one._replace(positions=np.array([position]))
-                found[key, int(position)].append(alone)
-        return [Spot(*place, blamed) for place, blamed in sorted(found.items())]
+                key = Known(trace=self._trace_name(trace))
+                found[key, int(position)].append(one._replace(positions=np.array([position])))
+        return [Spot(*where, blamed) for where, blamed in sorted(found.items(), key=lambda item: item[0])]
 
-    def trace_name(self, trace: int) -> str:
-        return without_parameters(unlabelled(self.log.trace_names[trace]))
-
-    def key(self, blamed: Blamed) -> Known:
-        site, event = blamed.site, self.log.names[self.log.event[blamed.positions[0]]]
-        here = self.checkout.at(site) if self.checkout else []
-        if not self.checkout or not (calls := [name for each in here for name in each.calls]):
-            return Known(file=site.path, function=site.function)
-        # The one that is to blame comes first: the method, the class or the factory.
-        meant = {*event.split("."), last(blamed.origin.function)}
-        calls.sort(key=lambda name: name not in meant)
-        # Where a function makes the same calls twice, the variable tells which statement is meant.
-        twins = (one for one in self.checkout.within(site.path, site.function) if one.calls == here[0].calls)
-        if len({one.names[:1] for one in twins}) > 1:
-            calls += [f"({name})" for name in here[0].names[:1]]
-        alike = self.checkout.alike(site.path)[calls[0]]
-        return Known(file=site.path, function=site.function, calls=" ".join(calls), alike=alike)
-
-    def excuse(self, spots: Sequence[Spot], known: Iterable[Known]) -> dict[int, Known]:
-        """By index, the spots that are known, and as which entry. None serves more than its count."""
-        left, excused = Counter({one: one.times for one in sorted(known) if one.times}), dict[int, Known]()
-        exact = defaultdict(list)
-        for one in left:
-            exact[_identity(one)].append(one)
-        searches: list[Callable[[Known], Iterable[Known]]] = [
-            lambda key: exact[_identity(key)],
-            lambda key: exact[_identity(key._replace(calls=" ".join(_calls(key))))],
-            lambda key: (one for one in left if left[one] and key.file and self._edited(one, key)),
-            lambda key: (one for one in left if left[one] and key.file and self._moved(one, key)),
-        ]
-        for search in searches:
-            for at in sorted(set(range(len(spots))) - excused.keys()):
-                if entry := next((one for one in search(spots[at].key) if left[one]), None):
-                    excused[at] = entry
-                    left[entry] -= 1
-        return excused
-
-    def by_test(self, blamed: Blamed, known: Iterable[Known]) -> Blamed:
-        """The violation, less the calls that a version 1 entry excuses by their test and their function."""
-        function = f"{blamed.origin.path} {blamed.origin.function}".strip()
-        bare = (lambda name: _REPEAT.sub("", name)) if blamed.origin.function else str
-        if not (tests := {bare(one.trace) for one in known if not one.times and one.function == function}):
-            return blamed
-        names = map(self.trace_name, trace_of(self.log, blamed.positions).tolist())
-        return blamed._replace(positions=blamed.positions[[bare(name) not in tests for name in names]])
+    def entry(self, key: Known) -> Known:
+        """Return a spot's key with what finds its statement again in another file."""
+        if not self.checkout or not key.calls:
+            return key
+        shape = _shape(self._calls_of(key.file, key.function))
+        return key._replace(shape=shape, anywhere=self.checkout.calls_anywhere[_calls(key)[0]])
 
     def is_unreached(self, known: Known, prune: bool) -> bool:
         """Whether this log cannot say that it was mended, since its code or its trace did not run.
@@ -105,13 +111,69 @@ class Locator:
         there = self._stands(known) if self.checkout and known.calls else there
         return there and (known.file, known.function) not in self._ran
 
+    def _trace_name(self, trace: int) -> str:
+        return without_parameters(unlabelled(self.log.trace_names[trace]))
+
+    def _key(self, blamed: Blamed, site: Site) -> Known:
+        here = self.checkout.at(site) if self.checkout else []
+        if not self.checkout or not (calls := [name for each in here for name in each.calls]):
+            return Known(file=site.path, function=site.function)
+        # The one that is to blame comes first: the method, the class, the factory or the helper.
+        meant = {*blamed.event.split("."), *(last(each.function) for each in (blamed.origin, *blamed.way))}
+        calls.sort(key=lambda name: name not in meant)
+        # Where a function makes the same calls twice, the variable tells which statement is meant.
+        twins = (one for one in self.checkout.within(site.path, site.function) if one.calls == here[0].calls)
+        variables = [*zip(*(one.names for one in twins), strict=False)]
+        telling = next((at for at, names in enumerate(variables) if len({*names}) > 1), None)
+        calls += [] if telling is None else [f"({here[0].names[telling]})"]
+        alike = self.checkout.alike(site.path)[calls[0]]
+        return Known(file=site.path, function=site.function, calls=" ".join(calls), alike=alike)
+
+    def _excuse(self, spots: Sequence[Spot], known: Iterable[Known]) -> dict[int, Known]:
+        """Return by index the spots that are known, and as which entry. None serves more than its count."""
+        left, excused = Counter({one: one.times for one in sorted(known)}), dict[int, Known]()
+        same = defaultdict(list)
+        for one in left:
+            same[_identity(one)].append(one)
+
+        def moved(spot: Spot) -> Iterable[Known]:
+            keys = [spot.key, *(self._key(one, site) for one in spot.blamed[:1] for site in one.way)]
+            return (one for one in left if left[one] and any(self._moved(one, key) for key in keys))
+
+        searches: list[Callable[[Spot], Iterable[Known]]] = [
+            lambda spot: same[_identity(spot.key)],
+            lambda spot: same[_identity(spot.key._replace(calls=" ".join(_calls(spot.key))))],
+            lambda spot: (one for one in left if left[one] and self._edited(one, spot.key)),
+            moved,
+        ]
+        for search in searches:
+            for at in sorted(set(range(len(spots))) - excused.keys()):
+                if entry := next((one for one in search(spots[at]) if left[one]), None):
+                    excused[at] = entry
+                    left[entry] -= 1
+        return excused
+
+    def _is_known_by_test(self, blamed: Blamed, known: Iterable[Known]) -> Bools:
+        """Return which of its calls an entry of version 1 excuses, by their test and their function."""
+        function = f"{blamed.origin.path} {blamed.origin.function}".strip()
+        bare = (lambda name: _REPEAT.sub("", name)) if blamed.origin.function else str
+        if not (tests := {bare(one.trace) for one in known if not one.times and one.function == function}):
+            return np.zeros(len(blamed.positions), bool)
+        names = map(self._trace_name, trace_of(self.log, blamed.positions).tolist())
+        return np.array([bare(name) in tests for name in names], bool)
+
     @cached_property
     def _traces(self) -> set[str]:
-        return {_REPEAT.sub("", self.trace_name(trace)) for trace in range(self.log.traces)}
+        return {_REPEAT.sub("", self._trace_name(trace)) for trace in range(self.log.traces)}
 
     @cached_property
     def _ran(self) -> set[tuple[str, str]]:
-        return {Site.parse(site)[::2] for site in (*self.log.sites, *self.log.holders)}
+        texts = (*self.log.sites, *self.log.holders, *self.log.ways)
+        return {Site.parse(site)[::2] for text in texts for site in text.split(VIA)}
+
+    def _calls_of(self, path: str, function: str) -> Counter[str]:
+        statements = self.checkout.within(path, function) if self.checkout else []
+        return Counter(name for each in statements for name in each.calls)
 
     def _stands(self, known: Known) -> bool:
         """Whether its statement is still in its function, as many times."""
@@ -122,31 +184,52 @@ class Locator:
         return bool(calls) and sum(not variable or variable in one.names for one in same) >= known.times
 
     def _edited(self, known: Known, now: Known) -> bool:
-        """The same function, in which the statement was changed, but not doubled."""
+        """Whether it is in the same function, where the statement was changed, but not doubled."""
         same = (known.file, known.function) == (now.file, now.function)
-        return same and not _doubled(known, now) and not self._stands(known)
+        return bool(now.file) and same and not _doubled(known, now) and not self._stands(known)
 
     def _moved(self, known: Known, now: Known) -> bool:
         """Whether the statement went to a helper, or its function or its file was renamed."""
         checkout = self.checkout
-        if not known.function or _doubled(known, now) or self._stands(known):
+        if not known.function or not now.file or _doubled(known, now) or self._stands(known):
             return False
         if checkout is None:
             return known.file == now.file and (known.file, known.function) not in self._ran
         before, after = _calls(known), _calls(now)
         if before[:1] != after[:1] and sorted(before) != sorted(after) if before else known.file != now.file:
             return False
-        alike = checkout.alike(now.file)[before[0]] if before else now.alike
-        # Had the statement been deleted, its file would make that call less often.
-        if known.file == now.file and alike < known.alike:
+        remains = bool(checkout.within(known.file, known.function))
+        if remains and last(now.function) not in self._callees(known, now.file):
             return False
-        if checkout.within(known.file, known.function):
-            return last(now.function) in self._callees(known, now.file)
-        renamed_file = not checkout.has(known.file) and alike == known.alike
-        return known.file == now.file or renamed_file or last(known.function) == last(now.function)
+        # Had the statement been deleted, its file and the project would make that call less often.
+        if known.file == now.file:
+            return not before or checkout.alike(now.file)[before[0]] >= known.alike
+        if checkout.calls_anywhere[before[0]] < known.anywhere:
+            return False
+        if not checkout.has(known.file) and known.function == now.function:
+            return known.shape != "" or checkout.alike(now.file)[before[0]] == known.alike
+        if not known.shape:
+            return not remains and last(known.function) == last(now.function)
+        return known.shape in map(_shape, self._inlined(known, now))
+
+    def _inlined(self, known: Known, now: Known) -> list[Counter[str]]:
+        """Return what the entry's function would call with its helpers of the other file written out.
+
+        That is tried for the one helper that has the statement, and for all that the function reaches.
+        """
+        assert self.checkout
+        own, reached = self._calls_of(known.file, known.function), self._callees(known, now.file)
+        helpers = {
+            each.function for each in self.checkout.statements(now.file) if last(each.function) in reached
+        }
+        return [
+            sum((self._calls_of(now.file, name) for name in some), own)
+            - Counter(map(last, some if own else ()))
+            for some in ({now.function}, helpers)
+        ]
 
     def _callees(self, known: Known, other: str) -> list[str]:
-        """The names that its function uses, directly or through others of its file or the `other` one."""
+        """Return the names that its function uses, directly or through others of its file or the `other`."""
         assert self.checkout
         reached = [last(known.function)]
         statements = [each for path in {known.file, other} for each in self.checkout.statements(path)]
@@ -156,13 +239,17 @@ class Locator:
         return reached
 
 
-def _identity(known: Known) -> Known:
-    """Its calls in any order: an export names a method after its base class, and may put another first."""
-    return known._replace(calls=" ".join(sorted(known.calls.split())), alike=0, times=0)
+def _identity(known: Known) -> tuple[object, ...]:
+    """Return what an entry shares with its unchanged statement, whose calls an export may order otherwise."""
+    return known.trace, known.file, known.function, *sorted(known.calls.split())
 
 
 def _calls(known: Known) -> list[str]:
     return known.calls.partition("(")[0].split()
+
+
+def _shape(calls: Counter[str]) -> str:
+    return f"{crc32(' '.join(sorted(calls.elements())).encode()):08x}"
 
 
 def _doubled(known: Known, now: Known) -> bool:
@@ -174,5 +261,5 @@ def _doubled(known: Known, now: Known) -> bool:
 
 
 def counted_known(keys: Iterable[Known]) -> frozenset[Known]:
-    """One entry for each key, with how often it was given."""
+    """Return one entry for each key, with how often it was given."""
     return frozenset(key._replace(times=times) for key, times in Counter(keys).items())

@@ -13,6 +13,7 @@ from triage.rules.matching import is_known
 from triage.rules.objects import same_class
 from triage.rules.rule import Rule
 from triage.rules.words import parse
+from triage.text import is_typo
 from triage.traces.log import Log
 
 
@@ -25,6 +26,13 @@ class Gone(NamedTuple):
     def text(self) -> str:
         hint = f"; its new name is probably {self.likely}" if self.likely else ""
         return f"{self.name} no longer exists, so the rules that name it guard nothing{hint}"
+
+
+class Misspelt(Gone):
+    """An event that rules name, and that a log has only in another spelling."""
+
+    def text(self) -> str:
+        return f"{self.name} is in no trace, but {self.likely} is; mend the rules that name it"
 
 
 def classes_meant(log: Log, rule: Rule) -> set[str]:
@@ -98,14 +106,32 @@ class Names:
         return (kept or [f"{able[0].module}.{owner}"]) if able and len(kept) < len(seen) else [owner]
 
     def gone(self, listed: Listed, rule: Rule) -> set[Gone]:
-        """The rule's names that the source no longer has. `rule` is the narrowed one."""
+        """Return the rule's names that the source no longer has, or that are misspelt.
+
+        `rule` is the narrowed one.
+        """
+        absent = [] if listed.pack else [name for name in rule.events if not is_known(self.log, name)]
+        misspelt: set[Gone] = {
+            Misspelt(name, near) for name in absent if (near := self._near_miss(name, rule))
+        }
         if self.source is None or listed.pack:
-            return set()
-        absent = [name for name in rule.events if "." in name and not is_known(self.log, name)]
-        found = {self._event_gone(name, listed, self.source) for name in absent if not is_standard(name)}
+            return misspelt
+        dotted = (name for name in absent if "." in name and not is_standard(name))
+        found = {self._event_gone(name, listed, self.source) for name in dotted}
+        # The source has the last word on the project's own classes and functions.
+        named = {one.name for one in found if one}
+        found |= {one for one in misspelt if one.name not in named and not self._is_defined(one.name)}
         if rule.of_class and not self._classes(rule.of_class):
             found.add(self._class_gone(rule.of_class, listed, self.source))
         return {one for one in found if one}
+
+    def _near_miss(self, name: str, rule: Rule) -> str:
+        """Return an event of the log that is one slip of the fingers away from the name, or ""."""
+        return next((seen for seen in self.log.names if seen not in rule.events and is_typo(name, seen)), "")
+
+    def _is_defined(self, name: str) -> bool:
+        owner = split(self.log, name)[0]
+        return bool(self._classes(owner) or (self.source and self.source.named(self._method(name))))
 
     def _event_gone(self, name: str, listed: Listed, source: Definitions) -> Gone | None:
         owner, method = split(self.log, name)[0], self._method(name)
@@ -134,6 +160,8 @@ class Names:
         spelled = [name for name in (owner, *listed.classes) if "." in name and last(name) == last(owner)]
         tops = {name.partition(".")[0] for name in spelled} or self.packages
         if self.log.lineage is None or last(owner).islower() or not all(map(source.has_module, tops)):
+            return None
+        if not spelled and (self.log.recording.partial or source.is_imported(owner)):
             return None
         wanted = {self._method(name) for name in self.events if split(self.log, name)[0] == owner}
         able = (one for one in source.every() if one.members and wanted <= source.members(one))
@@ -166,7 +194,7 @@ class Names:
         if method in self.source.members(one) or any(each.opaque for each in ancestry):
             return True
         bases = {name for each in ancestry for name in each.bases} - {each.name for each in ancestry}
-        if bases and not all(map(self.source.has_module, self.packages)):
-            return True  # It may come from a library that was recorded.
+        if bases and (self.log.recording.partial or not all(map(self.source.has_module, self.packages))):
+            return True  # It may come from a library.
         heirs = (each for each in self.source.every() if each.members and method in each.members)
         return any(one in self.source.ancestry(each) for each in heirs)

@@ -3,9 +3,10 @@
 Not sooner: until then, a later test or a wider fixture may still close what a test left open.
 """
 
+from __future__ import annotations
+
 import gc
 import os
-import re
 import runpy
 import sys
 from collections.abc import Generator, Iterator
@@ -18,6 +19,7 @@ import pytest
 
 from triage.checking import packs
 from triage.checking.settings import project_settings
+from triage.checking.wanted import tape_folder_for
 from triage.errors import TriageError
 from triage.record import recording
 from triage.text import printable
@@ -44,19 +46,17 @@ def start(config: pytest.Config) -> None:
             settings.update(package=[], include=[], exclude=[])
         settings["packs"] = options.triage
         settings["strict"] |= options.triage_strict
-        root = recording.project_root(Path.cwd())
         # An xdist worker, or a run under `triage record`, is being recorded already.
         if recording.VARIABLE not in os.environ:
-            named = rules and rules.is_file() and re.search(rb"(?m)^[^#\n]*packs", rules.read_bytes())
-            wanted = packs.to_record(strict=options.triage) if options.triage or named else {}
-            tapes = recording.tape_folder(root, settings["package"], wanted, calls=bool(rules))
-            folder = cleanup.enter_context(tapes)
+            folder = cleanup.enter_context(
+                tape_folder_for(rules, settings["package"], all_packs=options.triage)
+            )
             patch = cleanup.enter_context(pytest.MonkeyPatch.context())
             for name, value in recording.environment(folder).items():
                 patch.setenv(name, value)
     attach(config)
     cleanup.callback(_traces().watch_exit_handlers())
-    gate = Gate(rules, Path(os.environ[recording.VARIABLE]), root, settings)
+    gate = Gate(rules, Path(os.environ[recording.VARIABLE]), settings)
     config.pluginmanager.register(gate)
 
 
@@ -122,13 +122,15 @@ class Failure:
 
 
 class Gate:
-    def __init__(self, rules: Path | None, folder: Path, root: Path, settings: dict[str, Any]) -> None:
-        self.rules, self.folder, self.root, self.settings = rules, folder, root, settings
+    def __init__(self, rules: Path | None, folder: Path, settings: dict[str, Any]) -> None:
+        self.rules, self.folder, self.settings = rules, folder, settings
         self.reports: dict[str, pytest.TestReport] = {}
         """By the name of the test's trace."""
         self.failures: dict[int, pytest.TestReport] = {}
         """By the id of a report that the check overturned, the one that replaces it."""
         self.lines: list[str] = []
+        self.status = 0
+        """What pytest is to exit with if its tests pass."""
 
     def pytest_sessionstart(self) -> None:
         if self.rules and not self.rules.is_file():
@@ -139,22 +141,29 @@ class Gate:
         if report.when == "call" or test not in self.reports:
             self.reports[test] = report
 
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, None]:
         with self._holding_junit(session.config):
-            outcome = yield
-            if self.reports:
-                hooks = session.config.hook
-                last = (
-                    *hooks.pytest_sessionfinish.get_hookimpls(),
-                    *hooks.pytest_unconfigure.get_hookimpls(),
-                )
-                _traces().exit_handlers |= any(hook.plugin_name.endswith("conftest.py") for hook in last)
-                _traces().exit(early=True)
-            if self.reports and not hasattr(session.config, "workerinput"):
-                with _usage_errors(), _without_threads_or_collections():
-                    self._check(session)
-        return outcome
+            stop = (yield).excinfo
+            if not self.reports or (stop and issubclass(stop[0], KeyboardInterrupt)):
+                return
+            hooks = session.config.hook
+            last = (*hooks.pytest_sessionfinish.get_hookimpls(), *hooks.pytest_unconfigure.get_hookimpls())
+            _traces().exit_handlers |= any(hook.plugin_name.endswith("conftest.py") for hook in last)
+            if stop:
+                _traces().error_outside = True
+                _traces().recorder.tape.note("stopped")
+            _traces().exit(early=True)
+            if not hasattr(session.config, "workerinput"):
+                try:
+                    with _without_threads_or_collections():
+                        self._check(session.config)
+                except TriageError as error:
+                    self.lines, self.status = [printable(str(error))], pytest.ExitCode.USAGE_ERROR
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        session.exitstatus = session.exitstatus or self.status
 
     @contextmanager
     def _holding_junit(self, config: pytest.Config) -> Iterator[None]:
@@ -179,46 +188,41 @@ class Gate:
             terminalreporter.section("triage")
             terminalreporter.line("\n".join(self.lines))
 
-    def _check(self, session: pytest.Session) -> None:
+    def _check(self, config: pytest.Config) -> None:
         from triage.checking.check import check
         from triage.checking.rulebook import read_rulebook, with_packs
-        from triage.record.assemble import assemble, why_empty
+        from triage.record.assemble import Recorded
         from triage.rules.listed import RuleFile
-        from triage.traces.read import read_log
         from triage.traces.reading import Reading
 
-        settings = self.settings
+        settings, recorded = self.settings, Recorded(self.folder)
         rules = read_rulebook(self.rules) if self.rules else RuleFile([], [])
         rules = with_packs(rules, packs.installed() if settings["packs"] else ())
-        if empty := why_empty(self.folder, settings["package"]):
-            if not self.rules:
-                self.lines = ["The project's code made no resource that a pack has rules on."]
-                return
-            raise TriageError(f"no rule was checked: {empty}")
-        log = self.folder / f"{os.getpid()}.csv"
-        recorded = assemble(self.folder, log)
-        reading = Reading(include=settings["include"], exclude=settings["exclude"])
-        options = {"strict": settings["strict"], "exempt_tests": settings["exempt-tests"]}
-        result = check(rules, read_log([log], reading)[0], origin=str(self.rules or ""), **options)
+        log = recorded.log(Reading(include=settings["include"], exclude=settings["exclude"]))
+        origin = os.path.relpath(self.rules) if self.rules else ""
+        result = check(
+            rules, log, origin=origin, strict=settings["strict"], exempt_tests=settings["exempt-tests"]
+        )
         broken: dict[str, Failure] = {}
         for finding in result.findings:
-            firsts = {recorded.tests.get(trace, ""): trace for trace in reversed(finding.tests)}
-            site, shown = finding.site, ""
-            crash = Crash(printable(site.path), site.line or 0, printable(finding.main.headline))
-            for test, trace in reversed(firsts.items()):
-                # A test that has failed already keeps its own reason, and fails once.
-                fails = test in self.reports and not self.reports[test].failed
-                text = result.entry(finding, trace if fails else "")
-                if fails and shown:  # One line of a library can fail hundreds of tests.
-                    text = text.partition("\n")[0] + "\n" + printable(f"  trace {trace}, as in {shown}")
-                (broken.setdefault(test, Failure(crash)).entries if fails else self.lines).append(text)
-                shown = shown or trace
-        self.lines += map(printable, result.faults)
-        if self.lines or (self.rules and not result.checked):
-            session.testsfailed += 1
-        self.lines = [*dict.fromkeys(self.lines), *result.advice, result.summary()]
+            # One problem fails one test. A test that has failed already keeps its own reason.
+            tests = ((recorded.tests.get(trace, ""), trace) for trace in finding.tests)
+            passing = ((test, trace) for test, trace in tests if test in self.reports)
+            test, trace = next((each for each in passing if not self.reports[each[0]].failed), ("", ""))
+            crash = Crash(
+                printable(finding.site.path), finding.site.line or 0, printable(finding.main.headline)
+            )
+            entries = broken.setdefault(test, Failure(crash)).entries if test else self.lines
+            entries.append(result.entry(finding, trace))
+        # A project need not use anything that a pack is about.
+        unchecked = result.why_nothing_was_checked if not rules.is_only_packs else ""
+        self.lines += map(
+            printable, filter(None, [*result.faults, unchecked, unchecked and recorded.why_empty()])
+        )
+        self.status = pytest.ExitCode.TESTS_FAILED if self.lines or broken else 0
+        self.lines += [*result.advice, result.summary()]
         for test, reason in broken.items():
-            self._fail(session.config, self.reports[test], reason)
+            self._fail(config, self.reports[test], reason)
 
     def _fail(self, config: pytest.Config, report: pytest.TestReport, reason: Failure) -> None:
         terminal = config.pluginmanager.get_plugin("terminalreporter")

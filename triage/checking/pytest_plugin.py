@@ -1,5 +1,7 @@
 """`pytest --triage`. Every pytest run loads this file, so the work is imported only on demand."""
 
+from __future__ import annotations
+
 import os
 import sys
 

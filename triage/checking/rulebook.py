@@ -1,6 +1,7 @@
 """The rules that a check is given."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from triage.checking import packs
 from triage.errors import TriageError
 from triage.rules.calls import Scope
 from triage.rules.files import read_rule_file
-from triage.rules.listed import Listed, RuleFile
+from triage.rules.listed import Known, Listed, RuleFile, short_name
 from triage.rules.rule import Rule
 from triage.text import suggestion
 
@@ -71,5 +72,11 @@ def with_packs(book: RuleFile, names: Iterable[str], origin: object = "") -> Rul
             raise TriageError(
                 f"{origin}: the pack {name!r} is not installed; there are {', '.join(packs.installed())}"
             )
-        listed += [replace(one, known=book.known.get(one.rule.id, frozenset())) for one in pack.rules()]
+        known = defaultdict[str, frozenset[Known]](frozenset)
+        for written, entries in book.known.items():
+            # Files of version 2 spell out a pack's rule, which may have changed since.
+            rule = Rule.from_id(written)
+            is_own = any(rule == one.rule for one in book.listed if not one.pack)
+            known[short_name(rule, pack.library) if rule and not is_own else written] |= entries
+        listed += [replace(one, known=known[one.name] | known[one.rule.id]) for one in pack.rules()]
     return book._replace(listed=listed)

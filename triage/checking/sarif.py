@@ -9,22 +9,22 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
-from triage.checking.check import ADVICE, Result
 from triage.checking.findings import Finding
+from triage.checking.result import ADVICE, Result
 from triage.io.spreadsheet import as_json
 from triage.record.recording import project_root
 from triage.rules.calls import Scope
-from triage.rules.rule import Rule
 from triage.source.site import Site
 from triage.text import printable
 
 TOOL = "rule-triage"
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LONGEST_ID = 255
 _CHECKABLE = "rules-can-be-checked", "The rules name code that exists, and the recording is whole"
 
 
 def sarif(result: Result) -> str:
-    rules = {_rule_id(verdict.rule, verdict.scope): verdict for verdict in result.verdicts}
+    rules = {_rule_id(verdict.name, verdict.scope): verdict for verdict in result.verdicts}
     descriptors = [
         _descriptor(
             rule_id,
@@ -43,7 +43,7 @@ def sarif(result: Result) -> str:
         {"level": "warning", "message": _message(f"Left out: {one}")} for one in result.left_out
     ]
     writer = _Results(result)
-    results = [*map(writer.violation, result.findings), *map(writer.fault, result.faults)]
+    results = [*map(writer.violation, result.for_files().findings), *map(writer.fault, result.faults)]
     if result.faults:
         descriptors.append(
             _descriptor(*_CHECKABLE, _CHECKABLE[1], "Rename it in the rules, or record again.")
@@ -51,7 +51,10 @@ def sarif(result: Result) -> str:
     run = {
         "tool": {"driver": {"name": TOOL, "version": version(TOOL), "rules": descriptors}},
         "invocations": [
-            {"executionSuccessful": bool(result.checked), "toolExecutionNotifications": notifications}
+            {
+                "executionSuccessful": not result.why_nothing_was_checked,
+                "toolExecutionNotifications": notifications,
+            }
         ],
         "results": results,
         "properties": {"knownViolations": result.known},
@@ -59,8 +62,11 @@ def sarif(result: Result) -> str:
     return as_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, 2) + "\n"
 
 
-def _rule_id(rule: Rule, scope: Scope) -> str:
-    return f"{scope}|{rule.id}"
+def _rule_id(name: str, scope: Scope) -> str:
+    """Return the rule's id, shortened with a digest if GitHub would refuse its length."""
+    whole = f"{scope}|{name}"
+    digest = hashlib.sha256(whole.encode(errors="replace")).hexdigest()[:16]
+    return whole if len(whole) <= _LONGEST_ID else f"{whole[: _LONGEST_ID - 17]}|{digest}"
 
 
 def _descriptor(rule_id: str, short: str, full: str, advice: str) -> dict[str, Any]:
@@ -83,13 +89,12 @@ class _Results:
         self.rules = Site(result.origin and os.path.relpath(result.origin, self.root), 1, "")
 
     def violation(self, finding: Finding) -> dict[str, Any]:
-        main, trace = finding.main, finding.excerpt.trace
-        related = [(origin, main.through(origin)) for origin in main.origins]
-        related += [(breach.site, breach.english) for breach in finding.breaches[1:]]
+        main, trace = finding.main, finding.excerpt.trace if finding.excerpt else ""
+        related = main.steps + [(breach.site, breach.english) for breach in finding.breaches[1:]]
         text = finding.text().removeprefix(printable(f"{main.site.place}: "))
         identity = main.event, main.site.path, main.site.function
         result = self._result(
-            _rule_id(main.rule, main.scope), text, self._location(main.site, trace), identity
+            _rule_id(main.name, main.scope), text, self._location(main.site, trace), identity
         )
         result["relatedLocations"] = [
             {"id": number, "message": _message(message)} | self._location(site, trace)

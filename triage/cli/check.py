@@ -1,29 +1,25 @@
 """`triage check`: hold traces against accepted rules."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from triage.cli.options import FILE, PATH, TRACES
+from triage.cli.options import FILE, PATH
 from triage.cli.output import format_of, write
-from triage.cli.reading import reading_options
+from triage.cli.run import Run, TakesCommand, run_options
 from triage.cli.terminal import say, working
 from triage.errors import TriageError
-from triage.traces.reading import Reading
 
 if TYPE_CHECKING:
     from triage.rules.listed import RuleFile
-    from triage.traces.log import Log
 
 _SUFFIXES = {".json": "json", ".sarif": "sarif", ".xml": "junit"}
 EXEMPT_TESTS = click.option("--exempt-tests", is_flag=True, help="Waive violations in the tests' own code.")
 
 
-@click.command("check")
+@click.command("check", cls=TakesCommand)
 @click.argument("rules", type=PATH)
-@TRACES
 @click.option("--strict", is_flag=True, help="Fail on known violations too.")
 @EXEMPT_TESTS
 @click.option(
@@ -41,25 +37,26 @@ EXEMPT_TESTS = click.option("--exempt-tests", is_flag=True, help="Waive violatio
     metavar="FILE",
     help="Also write a .sarif, .xml (JUnit) or .json file; may be repeated.",
 )
-@reading_options
+@run_options
 def command(
     rules: Path,
-    traces: tuple[Path, ...],
     strict: bool,
     exempt_tests: bool,
     form: str | None,
     outputs: tuple[Path, ...],
-    reading: Reading,
+    run: Run,
 ) -> None:
-    """Check traces against accepted rules; exit 1 on a new violation.
+    """Check a test run or traces against rules; exit 1 on a new violation.
 
     RULES is a file of rules (toml, json, csv, decl or ltl), a session, or the name of a pack, such as stdlib.
-    The exit code is 2 if no rule was triggered, since then nothing was checked.
+    The exit code is 2 if no rule was triggered, since then nothing was checked. A command that fails
+    gives its own.
 
     \b
     Examples:
-        triage check rules.toml calls.csv.gz -o check.sarif
-        triage check stdlib calls.csv.gz
+        triage check stdlib -- pytest
+        triage check rules.toml -o check.sarif -- python -m unittest
+        triage check rules.toml app.log
     """
     forms = {output: form or format_of(output, _SUFFIXES) for output in outputs or [None]}
     from triage.checking.check import check
@@ -67,29 +64,20 @@ def command(
     from triage.export.saving import require_replaceable
 
     for output in outputs:
-        require_replaceable(output, [rules, *traces])
+        require_replaceable(output, [rules, *run.traces])
     with working():
         book = _rulebook(rules)
-        log = read_quietly(traces, reading.after(book.reading))
+    log, code = run.log(rules, book)
+    with working():
         result = check(book, log, strict=strict, origin=str(rules), exempt_tests=exempt_tests)
     filed = [write(output, WRITERS[chosen](result)) for output, chosen in forms.items()]
     if all(filed):
         write(None, WRITERS["text"](result))
-    if result.findings or result.faults:
-        raise SystemExit(1)
-    if not result.checked:
-        cause = "none of its rules was triggered in these traces" if result.verdicts else "it has no rules"
-        raise TriageError(f"{rules}: nothing was checked, as {cause}")
-
-
-def read_quietly(traces: tuple[Path, ...], reading: Reading) -> "Log":
-    """Notes and errors quote none of the log, since it may hold secrets and anybody may read a CI log."""
-    from triage.traces.read import read_log
-
-    log, summary = read_log(traces, replace(reading, quotes=False))
-    for note in summary.notes:
-        say(note)
-    return log
+    if code or result.findings or result.faults:
+        raise SystemExit(code or 1)
+    # A project need not use anything that a pack is about.
+    if result.why_nothing_was_checked and not (run.program and book.is_only_packs):
+        raise TriageError(result.why_nothing_was_checked)
 
 
 def _rulebook(path: Path) -> "RuleFile":

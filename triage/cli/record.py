@@ -4,6 +4,15 @@ from pathlib import Path
 
 import click
 
+EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
+PACKAGES = click.option(
+    "--package",
+    "packages",
+    metavar="NAME",
+    multiple=True,
+    help="Record this package or module in place of the project's own, such as sqlite3. Repeat it for more.",
+)
+
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("program", metavar="-- COMMAND...", nargs=-1, required=True)
@@ -15,14 +24,9 @@ import click
     show_default=True,
     help="The log to write: .csv or .csv.gz.",
 )
-@click.option(
-    "--package",
-    "packages",
-    metavar="NAME",
-    multiple=True,
-    help="Record this package or module in place of the project's own, such as sqlite3. Repeat it for more.",
-)
-def command(program: tuple[str, ...], output: Path, packages: tuple[str, ...]) -> None:
+@PACKAGES
+@click.option("--rules", type=EXISTING, metavar="FILE", help="Also record whatever these rules name.")
+def command(program: tuple[str, ...], output: Path, packages: tuple[str, ...], rules: Path | None) -> None:
     """Record the calls that a Python program or test suite makes.
 
     Each test becomes one trace. No argument or return value is written. The command's output and exit
@@ -33,24 +37,24 @@ def command(program: tuple[str, ...], output: Path, packages: tuple[str, ...]) -
       triage record -o calls.csv.gz -- pytest
       triage record --package sqlite3 -- python app.py
     """
-    from triage.checking import packs
+    from triage.checking.wanted import tape_folder_for
     from triage.cli.terminal import say, working
     from triage.record import recording
     from triage.text import counted
 
     recording.check_output(output)
-    root = recording.project_root(Path.cwd())
-    with recording.tape_folder(root, packages, packs.to_record()) as folder:
+    with tape_folder_for(rules, [*packages], everything=True) as folder:
         code = recording.run(program, folder)
-        from triage.record.assemble import assemble, reached_python, why_empty
+        from triage.record.assemble import Recorded
+        from triage.record.export import write_csv
 
-        empty = why_empty(folder, packages)
-        if empty and (code or not reached_python(folder)):
+        recorded = Recorded(folder)
+        if (empty := recorded.why_empty()) and (code or not recorded.started):
             failed = f"the command failed with exit code {code}, and " * bool(code)
             say(f"triage: {output} was not written: {failed}{empty}")
             raise SystemExit(code or 2)
         with working():
-            recorded = assemble(folder, output)
+            write_csv(recorded, output)
     cut = f" ({recorded.cut:,} cut short)" if recorded.cut else ""
     traces = counted(len(recorded.tests), "trace")
     say(f"Recorded {counted(recorded.calls, 'call')} in {traces}{cut} to {output}")

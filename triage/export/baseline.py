@@ -13,7 +13,7 @@ def baseline(outcome: Outcome, warn: Callable[[str], None]) -> list[Listed]:
     rules = [Listed(one.rule, one.scope) for one in outcome.rules]
     if outcome.reread:
         try:
-            return with_known(rules, outcome.reread())
+            return with_known(rules, outcome.reread(), warn)
         except TriageError as error:
             warn(f"{error}. Until then, a check takes violations outside the sample for new ones.")
-    return with_known(rules, [outcome.log] if outcome.log else [])
+    return with_known(rules, [outcome.log] if outcome.log else [], warn)

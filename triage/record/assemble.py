@@ -1,244 +1,221 @@
-"""Joins the tapes of all processes into one CSV log, a chunk at a time."""
+"""Turns the tapes of all processes into the columns of a log, a chunk at a time."""
 
-import gzip
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
-from zlib import crc32
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from triage import progress
-from triage.io.files import replacing
+from triage.arrays import Ints
 from triage.record import layout, tapes
 from triage.record.lives import Lives, Rows
-from triage.record.recording import COLUMNS
 from triage.text import counted
+from triage.traces import cuts
+from triage.traces.edit import CODED, COLUMNS
+from triage.traces.log import NONE, Flag, Log, Recording, Result
+from triage.traces.reading import Reading
+from triage.verbs import role_of
 
+Columns: TypeAlias = dict[str, Ints]
+"""Some calls in time order, under the names that `Log` has, with their `trace` and their `cut` bits."""
 OUTSIDE_TESTS = "(outside tests)"
-CUT_WORDS = ("trace-start", "trace-end", "object-start", "object-end")
-TRACE_START, TRACE_END, OBJECT_START, OBJECT_END = 1, 2, 4, 8
-_CUTS = {bits: " ".join(w for at, w in enumerate(CUT_WORDS) if bits >> at & 1) for bits in range(16)}
+_RESULTS = np.array([Result[name.upper() or "UNKNOWN"] for name in layout.RESULTS], np.int8)
+_MOST_NAMED = 3
 
 
-@dataclass
 class Recorded:
-    calls: int = 0
-    cut: int = 0
-    lost: list[str] = field(default_factory=list)
-    """Where calls are missing because the recorder was disturbed."""
-    tests: dict[str, str] = field(default_factory=dict)
-    """For each trace, the name of the test that made it, or ""."""
-    waived: set[str] = field(default_factory=set)
-    marks: list[str] = field(default_factory=list)
-    """Those that hold for the whole recording."""
-    taken: Counter[str] = field(default_factory=Counter)
+    """What the agents wrote into one folder. Read it once, by `log` or by `chunks`."""
+
+    def __init__(self, folder: Path) -> None:
+        project, processes = json.loads((folder / "project.json").read_text()), tapes.processes(folder)
+        self.root, self.started = Path(project["root"]), bool(processes)
+        self.waived = {test for process in processes for test in process.waived}
+        self.lost: list[str] = []
+        """Where calls are missing because the recorder was disturbed."""
+        for process in processes:
+            self.lost += sorted({*map(process.test_of, process.unheard)} - self.waived)
+        self.lost += [] if (folder / layout.WHOLE).exists() else ["the one that ran when the disk was full"]
+        suites = [process for process in processes if not process.started_in]
+        partial, stopped = any(one.partial for one in suites), any(one.stopped for one in suites)
+        self.recording = Recording(project["packages"], self.lost[:_MOST_NAMED], partial, stopped)
+        self.processes = [process for process in processes if process.calls.exists()]
+        self.calls = self.cut = 0
+        self.tests: dict[str, str] = {}
+        """For each trace, the name of the test that made it, or ""."""
+        self._taken = Counter[str]()
+        self._codes = defaultdict[str, dict[str, int]](lambda: defaultdict(count().__next__))
 
     @property
     def warning(self) -> str:
-        if not self.lost:
+        where = f"{counted(len(self.lost), 'trace')}, first {self.lost[0]}" if self.lost else ""
+        cause = "a profiler, the recursion limit or a full disk was in the way"
+        return where and f"calls are missing from {where}: {cause}"
+
+    def why_empty(self) -> str:
+        """Return why no call was recorded, or "" if one was."""
+        if self.processes:
             return ""
-        where = f"{counted(len(self.lost), 'trace')}, first {self.lost[0]}"
-        return (
-            f"calls are missing from {where}: a profiler, the recursion limit or a full disk was in the way"
-        )
+        if not self.started:
+            return "the command started no Python 3.11 or later that kept its PYTHONPATH (-I and -E drop it)"
+        if packages := self.recording.packages:
+            return (
+                f"nothing public in {' or '.join(packages)} was called; --package takes the name that is "
+                "imported, and leaves out the tests inside a package unless it names them"
+            )
+        return "nothing public in this project was called; run it in the project's folder, or give --package"
+
+    def code(self, column: str, text: str) -> int:
+        """Return a text's index among those of its column, or NONE for an empty one."""
+        return self._codes[column][text] if text else NONE
+
+    def texts(self, column: str) -> list[str]:
+        """Return the texts that the column's codes have stood for so far."""
+        return [*self._codes[column]]
 
     def new_trace(self, process: tapes.Process, trace: int) -> str:
         name = process.tests.get(trace) or (OUTSIDE_TESTS if process.tests else process.program)
         name = f"{process.started_in} > {name}" if process.started_in else name
-        self.taken[name] += 1
-        name = name if self.taken[name] == 1 else f"{name} #{self.taken[name]}"
+        self._taken[name] += 1
+        name = name if self._taken[name] == 1 else f"{name} #{self._taken[name]}"
         self.tests[name] = process.started_in or process.tests.get(trace, "")
         self.cut += trace not in process.whole
         return name
 
-
-def assemble(folder: Path, output: Path) -> Recorded:
-    processes = tapes.processes(folder)
-    recorded = Recorded(waived={test for process in processes for test in process.waived})
-    for process in processes:
-        lost = (process.started_in or process.tests.get(trace, process.program) for trace in process.unheard)
-        recorded.lost += sorted({*lost} - recorded.waived)
-    recorded.lost += [] if (folder / layout.WHOLE).exists() else ["the one that ran when the disk was full"]
-    recorded.marks = [
-        f"package={name}" for name in json.loads((folder / "project.json").read_text())["packages"]
-    ]
-    recorded.marks += [f"lost={quote(name)}" for name in recorded.lost[:3]]
-    processes = [process for process in processes if process.calls.exists()]
-    total = sum(process.calls.stat().st_size for process in processes) / tapes.ROW.itemsize
-    with (
-        replacing(output) as scratch,
-        scratch.open("wb") as file,
-        # Without a name or a time in its header, the same calls make the same file.
-        gzip.GzipFile("", "wb", 3, file, mtime=0) if output.suffix == ".gz" else file as log,
-    ):
-        log.write(COLUMNS + b",holder,marks,class,owner\n")
-        for number, process in enumerate(processes):
-            writer = _Writer(process, number, recorded)
+    def chunks(self) -> Iterator[Columns]:
+        lives = 0
+        for process in self.processes:
+            reader = _ProcessReader(process, self, lives)
+            lives += len(reader.lives.kind)
             for calls, _ in process.chunks():
-                progress.report("Writing the log", recorded.calls / total)
-                recorded.calls += len(calls)
-                log.write(writer.text(calls).encode(errors="backslashreplace") if len(calls) else b"")
-    return recorded
+                self.calls += len(calls)
+                yield from [reader.columns(calls)] if len(calls) else ()
 
-
-class _Writer:
-    """Spells the calls of one process."""
-
-    def __init__(self, process: tapes.Process, number: int, recorded: Recorded) -> None:
-        self.process, self.lives = process, Lives(process)
-        self.number = crc32(repr([number, *process.tests.values()]).encode())
-        """Tells its objects from those of other processes, in other recordings too."""
-        named = {trace: recorded.new_trace(process, trace) for trace in self.lives.traces}
-        self.traces, self.sites = _cells(named), _cells(process.sites)
-        self.lineages = _cells({number: " ".join(one.lineage) for number, one in process.classes.items()})
-        self.marks = {
-            trace: recorded.marks + ["waived"] * (recorded.tests[name] in recorded.waived)
-            for trace, name in named.items()
+    def log(self, reading: Reading) -> Log:
+        """Return all the calls that `reading` keeps."""
+        pieces = [*self.chunks()]
+        columns = {
+            name: np.concatenate([np.empty(0, np.int8), *(piece.pop(name) for piece in pieces)])
+            for name in ("trace", "cut", *COLUMNS.keys() - {"unseen", "role", "time"})
         }
-        self.stretches = np.full(1, -1)
-        """The trace of each run of calls. That outside the tests has many, between theirs."""
-        self.born = np.zeros(len(self.lives.kind), np.int64)
+        trace, events = columns.pop("trace"), self.texts("event")
+        columns["unseen"] = cuts.unseen_ends(columns.pop("cut"), trace, columns["object"])
+        names = sorted(filter(reading.keeps, events))
+        code = {name: number for number, name in enumerate(names)}
+        columns["event"] = np.array([code.get(name, NONE) for name in events], np.int32)[columns["event"]]
+        rows = np.argsort(trace, kind="stable")
+        rows = rows[columns["event"][rows] != NONE]
+        starts, traces = np.flatnonzero(np.diff(trace[rows], prepend=NONE)), self.texts("trace")
+        kept: dict[str, Any] = {name: columns.pop(name)[rows] for name in [*columns]}
+        kept["role"] = np.array([*map(role_of, names)], np.int8)[kept["event"]]
+        # As in a log that is read from a file, a column that says nothing is left out.
+        kept = {name: held for name, held in kept.items() if name == "event" or (held != NONE).any()}
+        kept |= {texts: self.texts(column) for column, texts in CODED.items()}
+        return Log(
+            names=names,
+            starts=np.append(starts, len(rows)),
+            trace_names=[traces[number] for number in trace[rows[starts]].tolist()],
+            language="python",
+            recording=self.recording,
+            **kept,
+        )
+
+
+class _ProcessReader:
+    """Gives the calls of one process their columns."""
+
+    def __init__(self, process: tapes.Process, recorded: Recorded, first_life: int) -> None:
+        self.process, self.recorded, self.first_life = process, recorded, first_life
+        self.lives = Lives(process)
+        self.traces = {trace: recorded.new_trace(process, trace) for trace in self.lives.traces}
+        self.waived = [
+            trace for trace, name in self.traces.items() if recorded.tests[name] in recorded.waived
+        ]
+        self.last_trace, self.stretch = NONE, 0
+        """A stretch is a run of calls in one trace. That outside the tests has many, between theirs."""
+        self.born = np.zeros(len(self.lives.kind), np.int32)
         """The stretch of each object's first call."""
 
-    def text(self, calls: Rows) -> str:
-        changes = np.diff(calls["trace"], prepend=self.stretches[-1]) != 0
-        stretch = len(self.stretches) - 1 + np.cumsum(changes)
-        self.stretches = np.concatenate([self.stretches, calls["trace"][changes]])
-        calls["trace"] = stretch
-        new = np.flatnonzero(self.born[calls["object"]] == 0)[::-1]
-        self.born[calls["object"][new]] = stretch[new]
-        # A long log is mostly loops, whose rows need spelling only once.
-        rows, index = _distinct(calls)
-        columns, marks = self._columns(rows), self._marks(rows)
-        lines = np.array([*map(",".join, zip(*columns, strict=True))], object)
-        written = (lines + "," + np.array(marks, object) + ",,\n")[index]
-        # What holds for an object is said once for each of its events, so that no filter loses it.
-        at = np.unique(index, return_index=True)[1]
-        order = np.argsort(at)
-        keys = np.column_stack([rows[name][order] for name in ("trace", "object", "event", "event")])
-        firsts = order[np.unique(_distinct(keys.view("i4,i4,i4,i4").ravel())[1], return_index=True)[1]]
-        objects, lives = rows["object"][firsts], self.lives
-        described = np.column_stack(
-            [self.stretches[rows["trace"][firsts]], lives.kind[objects], rows["event"][firsts], objects]
-        )
-        described[:, -1] *= np.isin(objects, [*lives.replaced])
-        told = zip(firsts.tolist(), described.tolist(), lives.owner[objects].tolist(), strict=True)
-        describe = cache(self._description)
-        written[at[firsts]] = [
-            f"{lines[row]},{describe(marks[row], *call)},{owner or ''}\n" for row, call, owner in told
-        ]
-        return "".join(written.tolist())
+    def columns(self, calls: Rows) -> Columns:
+        lives, process = self.lives, self.process
+        traces, objects, results, flags = (calls[name] for name in ("trace", "object", "result", "flags"))
+        stretch = self._stretches(traces, objects)
+        start, end = lives.unseen(calls, stretch != self.born[objects])
+        cut = cuts.OBJECT_START * start + cuts.OBJECT_END * end + cuts.TRACE_START * process.forked
+        cut += cuts.TRACE_END * ~np.isin(traces, [*process.whole])
+        is_receiver = (results > 0) & (lives.first["event"][results.clip(0)] != 0)
+        result = np.where(results > 0, Result.VALUE, _RESULTS[(-results).clip(0)])
+        first = lives.first[objects]
+        is_first = (objects > 0) & (calls["event"] == first["event"]) & (calls["site"] == first["site"])
+        holder = np.where(is_first, lives.holder[objects], flags >> layout.HOLDER_SHIFT)
+        said = Flag.SWALLOWED.value * (flags & layout.SWALLOWED > 0)
+        said += Flag.CLEANUP.value * ((flags & layout.IN_FIXTURE > 0) & lives.dropped[objects])
+        said += Flag.WAIVED.value * np.isin(traces, self.waived)
+        kind, followed = lives.kind[objects], lives.followed[objects]
+        named_as = np.where(flags & layout.BASE_CONSTRUCTS, 0, kind)
+        # An object that no test patched stands for its class, which is told by a number below 0.
+        patched = np.where(np.isin(objects, [*lives.replaced]), objects, -kind)
+        return {
+            "trace": self._coded("trace", self.traces.__getitem__, traces),
+            "event": self._coded("event", self._event, named_as, calls["event"]),
+            "object": np.where(objects > 0, objects, NONE),
+            "thread": calls["thread"].copy(),
+            "depth": calls["depth"].copy(),
+            "site": self._coded("site", lambda site: process.sites.get(site, ""), calls["site"]),
+            "way": self._coded("way", lambda site: process.ways.get(site, ""), calls["site"]),
+            "holder": self._coded("holder", lambda site: process.sites.get(site, ""), holder),
+            "result": np.where(is_receiver, Result.OBJECT, result).astype(np.int8),
+            "returned": np.where(is_receiver, results, NONE),
+            "cut": cut.astype(np.int8),
+            "flags": said.astype(np.int8),
+            "life": np.where(followed, objects + self.first_life, NONE),
+            "stretch": stretch * followed,
+            "lineage": self._coded("lineage", self._lineage, kind),
+            "owner": np.where(lives.owner[objects] > 0, lives.owner[objects], NONE),
+            "base": self._coded("base", self._base, kind, calls["event"]),
+            "double": self._coded("double", self._doubles, patched, traces),
+        }
 
-    def _description(self, marks: str, trace: int, kind: int, event: int, patched: int) -> str:
-        """The cells for the marks and the class. `patched` is the object, if a test has patched it."""
-        words = [marks, *self.marks[trace], self._base(kind, event)]
-        words += [f"replaced={name}" for name in self.lives.replaced_methods(kind, patched, trace)]
-        words += [f"replaced=.{quote(name)}" for name in sorted(self.lives.functions.get(trace, ()))]
-        return f"{' '.join(filter(None, words))},{self.lineages[kind]}"
+    def _stretches(self, traces: Ints, objects: Ints) -> Ints:
+        changes = np.diff(traces, prepend=self.last_trace) != 0
+        for trace in traces[changes].tolist():  # Traces are numbered in the order of their first calls.
+            self.recorded.code("trace", self.traces[trace])
+        stretch = self.stretch + np.cumsum(changes, dtype=np.int32)
+        self.last_trace, self.stretch = int(traces[-1]), int(stretch[-1])
+        new = np.flatnonzero(self.born[objects] == 0)[::-1]
+        self.born[objects[new]] = stretch[new]
+        return stretch
+
+    def _coded(self, column: str, spell: Callable[..., str], *numbers: Ints) -> Ints:
+        """Return the code of each row's text, which `spell` makes of the row's one or two numbers."""
+        keys = numbers[0].astype(np.int64) << 32 | numbers[1] if numbers[1:] else numbers[0]
+        distinct, index = np.unique(keys, return_inverse=True)
+        parts: Sequence[Ints] = np.divmod(distinct, 1 << 32) if numbers[1:] else [distinct]
+        texts = map(spell, *(part.tolist() for part in parts))
+        return np.array([self.recorded.code(column, text) for text in texts], np.int32)[index]
+
+    def _event(self, kind: int, event: int) -> str:
+        """Name a method after its object's class, which no new base class or mixin changes."""
+        module, owner, function = self.process.events[event]
+        described = self.process.classes.get(kind)
+        derived = owner and described and described.naming(f"{module}.{owner}")
+        return f"{derived or owner or module}.{function}"
+
+    def _lineage(self, kind: int) -> str:
+        return " ".join(self.process.classes[kind].lineage) if kind in self.process.classes else ""
 
     def _base(self, kind: int, event: int) -> str:
-        """The mark for a method that its class has from a base."""
+        """Return the base class from which the class has this method, or ""."""
         module, owner, function = self.process.events[event]
         if not owner or (described := self.process.classes.get(kind)) is None:
             return ""
         definer = f"{module}.{owner}"
         base = definer if function == "__init__" else described.declaring(function.partition(".")[0])
-        inherited = base and base.rpartition(".")[2] != described.naming(definer).rpartition(".")[2]
-        return f"base={quote(base)}" if inherited else ""
+        return base if base.rpartition(".")[2] != described.naming(definer).rpartition(".")[2] else ""
 
-    def _columns(self, rows: Rows) -> list[list[str]]:
-        lives, process = self.lives, self.process
-        objects, results, flags = rows["object"], rows["result"], rows["flags"]
-        traces = self.stretches[rows["trace"]]
-        start, end = lives.unseen(rows, rows["trace"] != self.born[objects])
-        cuts = OBJECT_START * start + OBJECT_END * end + TRACE_START * process.forked
-        cuts += TRACE_END * ~np.isin(traces, [*process.whole])
-        never_a_receiver = (results > 0) & (lives.first["event"][results.clip(0)] == 0)
-        kinds = np.where(flags & layout.BASE_CONSTRUCTS, 0, lives.kind[objects]).astype(np.int64)
-        first = (objects > 0) & np.all(
-            [rows[n] == lives.first[n][objects] for n in ("event", "site")], axis=0
-        )
-        return [
-            _spell(traces, self.traces.__getitem__),
-            _spell(kinds << 32 | rows["event"], lambda both: self._event(*divmod(both, 1 << 32))),
-            _spell(objects, lambda number: str(number or "")),
-            _spell(rows["thread"], str),
-            _spell(rows["depth"], str),
-            _spell(rows["site"], self.sites.__getitem__),
-            _spell(np.where(never_a_receiver, layout.VALUE, results), _result),
-            _spell(cuts, _CUTS.__getitem__),
-            _spell(
-                np.where(first, lives.holder[objects], flags >> layout.HOLDER_SHIFT), self.sites.__getitem__
-            ),
-        ]
-
-    def _event(self, kind: int, event: int) -> str:
-        """A method is named after its object's class, which no new base class or mixin changes."""
-        module, owner, function = self.process.events[event]
-        described = self.process.classes.get(kind)
-        derived = owner and described and described.naming(f"{module}.{owner}")
-        return _cell(f"{derived or owner or module}.{function}")
-
-    def _marks(self, rows: Rows) -> list[str]:
-        objects, flags = rows["object"], rows["flags"]
-        cleanup = (flags & layout.IN_FIXTURE > 0) & self.lives.dropped[objects]
-        words = ("", "swallowed", "cleanup", "swallowed cleanup")
-        marks = _spell((flags & layout.SWALLOWED > 0) + 2 * cleanup, words.__getitem__)
-        for row in np.flatnonzero(self.lives.followed[objects]).tolist():
-            marks[row] = f"life={self.number}.{objects[row]}.{rows['trace'][row]} {marks[row]}".strip()
-        return marks
-
-
-def _distinct(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """`np.unique(rows, return_inverse=True)` in some order, and many times faster."""
-    words = rows.view((np.int64, rows.itemsize // 8))
-    order = np.lexsort(words.T)
-    new = np.ones(len(rows), bool)
-    new[1:] = np.diff(words.T.take(order, axis=1)).any(axis=0)
-    index = np.empty_like(order)
-    index[order] = np.cumsum(new) - 1
-    return rows[order[new]], index
-
-
-def _result(code: int) -> str:
-    return f"@{code}" if code > 0 else layout.RESULTS[-code]
-
-
-def _spell(codes: NDArray[Any], spell: Callable[[int], str]) -> list[str]:
-    distinct, index = np.unique(codes, return_inverse=True)
-    spelled: list[str] = np.array([*map(spell, distinct.tolist())], object)[index].tolist()
-    return spelled
-
-
-def _cell(text: str) -> str:
-    return text if set(text).isdisjoint(',"\r\n') else '"' + text.replace('"', '""') + '"'
-
-
-def _cells(texts: Mapping[int, str]) -> dict[int, str]:
-    """By number, and empty for any other."""
-    return defaultdict(str, {number: _cell(text) for number, text in texts.items()})
-
-
-def reached_python(folder: Path) -> bool:
-    return any(folder.glob("*.notes"))
-
-
-def why_empty(folder: Path, packages: Sequence[str]) -> str:
-    """Why no call was recorded, or "" if one was."""
-    if any(folder.glob("*.calls")):
-        return ""
-    if not reached_python(folder):
-        return "the command started no Python 3.11 or later that kept its PYTHONPATH (-I and -E drop it)"
-    if packages:
-        return (
-            f"nothing public in {' or '.join(packages)} was called; --package takes the name that is "
-            "imported, and leaves out the tests inside a package unless it names them"
-        )
-    return "nothing public in this project was called; run it in the project's folder, or give --package"
+    def _doubles(self, patched: int, trace: int) -> str:
+        kind = int(self.lives.kind[patched]) if patched > 0 else -patched
+        functions = (f".{name}" for name in sorted(self.lives.functions.get(trace, ())))
+        return " ".join([*self.lives.replaced_methods(kind, max(patched, 0), trace), *functions])

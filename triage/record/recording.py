@@ -30,11 +30,16 @@ def project_root(start: Path) -> Path:
 
 @contextmanager
 def tape_folder(
-    root: Path, packages: Sequence[str], packs: Mapping[str, list[str]] | None = None, calls: bool = True
+    root: Path,
+    packages: Sequence[str],
+    packs: Mapping[str, list[str]] | None = None,
+    calls: bool = True,
+    named: Sequence[str] = (),
 ) -> Iterator[Path]:
     """A folder that tells the agents what to record, and takes their tapes.
 
     Resources are always recorded, and so are each library's names in `packs`. Without `calls`, no more is.
+    The events in `named` are recorded even if they are private, or a library's.
     """
     for package in packages:
         if not all(part.isidentifier() for part in package.split(".")):
@@ -49,6 +54,7 @@ def tape_folder(
     }
     with tempfile.TemporaryDirectory(prefix="triage-", ignore_cleanup_errors=True) as folder:
         project = {"root": str(root), "own": own, "packages": packages, "packs": packs or {}, "calls": calls}
+        project["named"] = named
         Path(folder, "project.json").write_text(json.dumps(project), encoding="utf-8")
         Path(folder, WHOLE).touch()
         yield Path(folder)

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage.record.layout import FIELDS, Class, Name
+from triage.traces.log import VIA
 
 ROW = np.dtype([(name, np.int32) for name in FIELDS])
-CHUNK_ROWS = 1 << 15
+CHUNK_ROWS = 1 << 16
 
 
 @dataclass
@@ -29,6 +30,8 @@ class Process:
     classes: dict[int, Class] = field(default_factory=dict)
     names: dict[int, str] = field(default_factory=dict)
     sites: dict[int, str] = field(default_factory=dict)
+    ways: dict[int, str] = field(default_factory=dict)
+    """By site, those of the project's functions that led to it."""
     test_sites: dict[int, list[str]] = field(default_factory=dict)
     """The sites in tests' code, each with the attributes that its function assigns to."""
     tests: dict[int, str] = field(default_factory=dict)
@@ -41,6 +44,12 @@ class Process:
     """The traces in which the agent lost its hook."""
     running: str = ""
     """The test that had not ended when the notes did."""
+    partial: bool = False
+    stopped: bool = False
+
+    def test_of(self, trace: int) -> str:
+        """Return the name of the test, or else of the program, that a trace belongs to."""
+        return self.started_in or self.tests.get(trace, self.program)
 
     def chunks(self) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
         """The calls, and the facts."""
@@ -71,7 +80,7 @@ def _read(notes: Path, size: int | None = None) -> Process:
                 process.started_in, process.program = started_in, program
             case ["fork", name, test]:
                 parent = _read(notes.with_stem(name))
-                for inherited in ("events", "classes", "names", "sites", "test_sites", "program"):
+                for inherited in ("events", "classes", "names", "sites", "ways", "test_sites", "program"):
                     setattr(process, inherited, getattr(parent, inherited))
                 process.started_in, process.forked = parent.tests.get(test, parent.started_in), True
             case ["during", name, written]:
@@ -82,14 +91,16 @@ def _read(notes: Path, size: int | None = None) -> Process:
                 process.classes[number] = Class(*description)
             case ["name", number, name]:
                 process.names[number] = name
-            case ["site", number, site, stored]:
-                process.sites[number] = site
+            case ["site", number, site, stored, *way]:
+                process.sites[number], process.ways[number] = site, VIA.join(way[0] if way else ())
                 if stored is not None:
                     process.test_sites[number] = stored
             case ["test", number, name, waived]:
                 process.tests[number] = process.running = name
                 if waived:
                     process.waived.add(name)
+            case ["partial" | "stopped" as fact]:
+                setattr(process, fact, True)
             case ["unjudged", *numbers]:
                 process.unjudged += numbers
             case ["end", number, whole, heard]:

@@ -24,6 +24,7 @@ from triage.text import counted, printable, without_parameters
 from triage.traces.log import NONE, Log, Result
 
 _ROLES: tuple[Role, ...] = ("", "first", "then", "until")
+_UNNAMED = "another event"
 _RETURNED: dict[int, str] = {
     Result.TRUE: "true",
     Result.FALSE: "false",
@@ -67,6 +68,18 @@ class Excerpt:
     """What the lines show, such as "no release follows"."""
     lines: tuple[Line, ...]
     gap_after: int
+
+    def without_others(self, hide_focus: bool) -> "Excerpt":
+        """Return it without the events that the rule does not name, whose words may be private."""
+        lines, gap, remark = [], 0, self.remark
+        for line in self.lines:
+            gap += line.gap
+            if line.focus and not line.mark and hide_focus:
+                line, remark = replace(line, name=_UNNAMED), remark.replace(line.name, _UNNAMED)
+            if line.mark or line.focus:
+                lines.append(replace(line, gap=gap))
+            gap = 0 if line.mark or line.focus else gap + 1
+        return replace(self, remark=remark, lines=tuple(lines), gap_after=gap + self.gap_after)
 
     def text(self) -> list[str]:
         """Plain, printable rows: `>` is the event in question, `*` any other of the rule's."""

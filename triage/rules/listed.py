@@ -36,6 +36,10 @@ class Known(NamedTuple):
     """How often the file calls that first name."""
     times: int = 0
     """The lines to blame or, without sites, the calls. Version 1 did not count, and has 0."""
+    shape: str = ""
+    """A digest of what its function calls. An entry without one covers all who call that function."""
+    anywhere: int = 0
+    """How often the whole project calls that first name."""
     share: float = 0
     """For a log without call sites, in place of all else: the share of its traces that broke the rule."""
 
@@ -44,7 +48,16 @@ class Known(NamedTuple):
             return {"share": self.share}
         if not self.times:
             return {"test": self.trace, "function": self.function}
-        values = (self.file, self.function, self.calls, self.alike, self.trace, self.times)
+        values = (
+            self.file,
+            self.function,
+            self.calls,
+            self.alike,
+            self.anywhere,
+            self.shape,
+            self.trace,
+            self.times,
+        )
         return {key: value for key, value in zip(KNOWN_KEYS, values, strict=True) if value}
 
     @classmethod
@@ -55,15 +68,15 @@ class Known(NamedTuple):
             if len(fields) > 1 or type(fields["share"]) not in (int, float) or not 0 < fields["share"] <= 1:
                 raise TriageError("a `share` is above 0 and up to 1, such as 0.02, and needs only its `rule`")
             return cls(share=fields["share"])
-        given = dict.fromkeys(KNOWN_KEYS, "") | {"alike": 0, "count": 1}
+        given = dict.fromkeys(KNOWN_KEYS, "") | {"alike": 0, "anywhere": 0, "count": 1}
         fits = isinstance(fields, dict) and all(type(fields[key]) is type(given.get(key)) for key in fields)
         if not fits or not fields.keys() & {"file", "trace"} or fields.get("count", 1) < 1:
             raise TriageError("a known violation has a `file` or a `trace`, and a `count` of 1 or more")
-        file, function, calls, alike, trace, count = (given | fields).values()
-        return cls(trace, function, file, calls, alike, count)
+        file, function, calls, alike, anywhere, shape, trace, count = (given | fields).values()
+        return cls(trace, function, file, calls, alike, count, shape, anywhere)
 
 
-KNOWN_KEYS = ("file", "function", "calls", "alike", "trace", "count")
+KNOWN_KEYS = ("file", "function", "calls", "alike", "anywhere", "shape", "trace", "count")
 
 
 @dataclass(frozen=True)
@@ -81,8 +94,19 @@ class Listed:
     classes: tuple[str, ...] = ()
     """The qualified classes that its names meant when it was exported, to tell them from namesakes."""
 
+    @property
+    def name(self) -> str:
+        """What a known violation calls it: its id or, in a pack, a name that outlasts changes."""
+        return short_name(self.rule, self.pack) if self.pack else self.rule.id
+
     def members(self) -> list["Listed"]:
         return [replace(self, rule=member) for member in self.rule.members()]
+
+
+def short_name(rule: Rule, pack: str) -> str:
+    """Name a pack's rule by its class, as in `stdlib:io.FileIO`, and by its kind unless it is a response."""
+    subject = (rule.of_class or min(rule.events, default="").rpartition(".")[0]) or rule.first
+    return f"{pack}:{subject}" if rule.kind == "response" else f"{pack}:{subject}:{rule.kind}"
 
 
 class RuleFile(NamedTuple):
@@ -94,7 +118,11 @@ class RuleFile(NamedTuple):
     packs: Sequence[str] = ()
     """The names of the packs that it asks to have checked too."""
     known: Mapping[str, frozenset[Known]] = MappingProxyType({})
-    """By a rule's id, for the rules of those packs."""
+    """By a rule's name, for the rules of those packs."""
+
+    @property
+    def is_only_packs(self) -> bool:
+        return bool(self.listed) and all(one.pack for one in self.listed)
 
     def spelled(self, log: Log) -> Log:
         """The log, with its events called what these rules call them."""

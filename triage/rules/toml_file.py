@@ -204,7 +204,7 @@ def rules_by_known(rules: Iterable[Listed]) -> dict[Known, set[str]]:
     broken = defaultdict[Known, set[str]](set)
     for one in rules:
         for known in one.known:
-            broken[known].add(one.rule.id)
+            broken[known].add(one.name)
     return broken
 
 

@@ -2,8 +2,12 @@
 
 import re
 from typing import NamedTuple
+from zlib import crc32
 
 _SITE = re.compile(r"(.*?):(\d+)(?: (.*))?", re.DOTALL)
+
+CHANGED = 0
+"""Stands for a line that has been edited since it was recorded."""
 
 
 class Site(NamedTuple):
@@ -19,4 +23,14 @@ class Site(NamedTuple):
 
     @property
     def place(self) -> str:
-        return self.path if self.line is None else f"{self.path}:{self.line}"
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+    @property
+    def scope(self) -> str:
+        """The function that it is written in, if its own is a lambda or a comprehension."""
+        return self.function.partition(".<")[0]
+
+
+def line_digest(line: str) -> str:
+    """Return enough to know a line of source again among those of its function, and too little to read it."""
+    return f"{crc32(line.strip().encode(errors='replace')) & 0xFFFF:04x}"

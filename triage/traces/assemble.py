@@ -11,14 +11,14 @@ from triage.io.delimited import TOTAL
 from triage.io.input_file import InputFile
 from triage.traces import names
 from triage.traces.coding import Coded
-from triage.traces.log import NONE, Log, Result, Unseen
+from triage.traces.cuts import CUTS, unseen_ends
+from triage.traces.log import NONE, Log, Result
 from triage.traces.marks import with_language, with_marks
 from triage.traces.ordering import in_order
 from triage.traces.reading import Reading
 from triage.traces.running import with_cut_traces
 
 _RESULTS = {result.name.lower(): result for result in Result if result is not Result.OBJECT}
-_CUTS = {"trace-start": 1, "trace-end": 2, "object-start": 4, "object-end": 8}
 _COUNT = re.compile(r"=.*|:?-+:?|(?:count\W*)?\d[\d., ]*(?:rows|events|records|items)?", re.IGNORECASE)
 _TOTAL = re.compile(rf"(?:.+ )?{TOTAL}|:-+:?|--+:?")
 _MANY_ROWS = 500_000
@@ -148,21 +148,13 @@ def _unseen(columns: dict[str, Coded], source: InputFile) -> Ints | None:
 
     def marks(text: str) -> int:
         words = set(text.lower().split())
-        if not words <= _CUTS.keys():
+        if not words <= CUTS.keys():
             raise source.error(
-                f"the cut column holds {source.quoted(text)}, and takes only {', '.join(_CUTS)}"
+                f"the cut column holds {source.quoted(text)}, and takes only {', '.join(CUTS)}"
             )
-        return sum(_CUTS[word] for word in words)
+        return sum(CUTS[word] for word in words)
 
     if "cut" not in columns or not columns["cut"].values:
         return None
-    marked = columns["cut"].mapped(marks, np.int8)
-    trace = columns["trace"].codes
-    unseen = np.zeros(len(trace), np.int8)
-    for end, word in ((Unseen.START, "start"), (Unseen.END, "end")):
-        cut = np.isin(trace, trace[marked & _CUTS[f"trace-{word}"] > 0])
-        if objects := columns.get("object"):
-            unit = trace.astype(np.int64) << 32 | objects.codes.astype(np.uint32)
-            cut |= np.isin(unit, unit[(marked & _CUTS[f"object-{word}"] > 0) & (objects.codes != NONE)])
-        unseen[cut] |= int(end)
-    return unseen
+    objects = columns["object"].codes if "object" in columns else None
+    return unseen_ends(columns["cut"].mapped(marks, np.int8), columns["trace"].codes, objects)

@@ -36,9 +36,9 @@ COLUMNS = {
     "time": NONE,
 }
 _IN_FILE = " (in file "
-_CODED = {name: f"{name}s" for name in ("site", "lineage", "holder", "way", "double", "base")}
+CODED = {name: f"{name}s" for name in ("site", "lineage", "holder", "way", "double", "base")}
 _SMALL = ("result", "unseen", "role", "flags")
-_TEXTS = ("names", "trace_names", *_CODED.values())
+_TEXTS = ("names", "trace_names", *CODED.values())
 
 
 def _columns(log: Log) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def join(logs: Sequence[Log]) -> Log:
     name_codes = numbering(names)
     pieces = [_columns(log) | {"event": _recoded(log.event, log.names, name_codes)} for log in logs]
     texts: dict[str, Any] = {}
-    for column, field in _CODED.items():
+    for column, field in CODED.items():
         texts[field] = list(dict.fromkeys(text for log in logs for text in getattr(log, field)))
         codes = numbering(texts[field])
         for log, piece in zip(logs, pieces, strict=True):

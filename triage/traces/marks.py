@@ -30,7 +30,7 @@ def with_marks(log: Log, codes: Ints, cells: Sequence[str]) -> Log:
     columns: dict[str, Any] = {"flags": np.array(flags, np.int8)[codes]}
     for column, mark in ("double", "replaced"), ("base", "base"):
         columns[column], columns[f"{column}s"] = _coded([" ".join(words[mark]) for words in said], codes)
-    # A life is spelled PROCESS.OBJECT.STRETCH.
+    # A life is spelled OBJECT.STRETCH.
     lives = ["".join(words["life"]).rpartition(".") for words in said]
     columns["life"], _ = _coded([name for name, _, _ in lives], codes)
     if columns["life"] is not None:

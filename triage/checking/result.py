@@ -1,0 +1,135 @@
+"""What a check found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from triage.checking.checkout import Checkout
+from triage.checking.findings import Finding, some
+from triage.checking.names import Gone
+from triage.rules.calls import Scope
+from triage.rules.rule import Rule
+from triage.text import counted
+from triage.traces.log import Recording
+
+ADVICE = "Mend the code, waive the line with `# triage: ignore`, or make it known with `triage baseline`."
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    """How one rule fared."""
+
+    rule: Rule
+    scope: Scope
+    triggers: int = 0
+    new: int = 0
+    known: int = 0
+    """Violations that were passed."""
+    waived: int = 0
+    absent: tuple[str, ...] = ()
+    """Its events that the log does not have."""
+    unchecked: str = ""
+    """Why it was not checked, or empty."""
+    pack: str = ""
+    note: str = ""
+    name: str = ""
+    """What files call it: its id or, in a pack, a short name."""
+
+    @property
+    def status(self) -> str:
+        return "unchecked" if self.unchecked else "broken" if self.new else "known" if self.known else "held"
+
+    @property
+    def caveat(self) -> str:
+        """What a reader should know even if nothing broke. No project uses all that a pack is about."""
+        return "" if self.pack else self.unchecked or absence(self.absent)
+
+
+@dataclass(frozen=True)
+class Result:
+    verdicts: Sequence[RuleResult]
+    findings: Sequence[Finding]
+    """The new violations."""
+    traces: int
+    events: int
+    left_out: Sequence[str]
+    origin: str
+    """The file of rules, where a violation is shown if its log has no call sites."""
+    gone: Sequence[Gone]
+    recording: Recording
+    checkout: Checkout | None
+    """The project's source, if it was at hand."""
+
+    def entry(self, finding: Finding, trace: str = "") -> str:
+        """Return a finding's text with its line of source, which may be secret, and goes into no file."""
+        site, checkout = finding.site, self.checkout
+        if checkout and site.line and checkout.at(site):
+            return finding.text(checkout.lines(checkout.root / site.path)[site.line - 1], trace)
+        return finding.text(trace=trace)
+
+    def for_files(self) -> "Result":
+        """Return the result with nothing in it that a system's log may hold as a value."""
+        return replace(self, findings=[replace(finding, is_anonymous=True) for finding in self.findings])
+
+    @property
+    def lost(self) -> Sequence[str]:
+        return self.recording.lost
+
+    @property
+    def faults(self) -> list[str]:
+        """What fails the check, though it is no violation."""
+        mend = "mark a test that hinders the recorder with @pytest.mark.triage_ignore"
+        lost = [f"The recording lacks calls, in {', '.join(self.lost)}; {mend}"] if self.lost else []
+        stopped = "The run stopped before its last test, so what was still open could not be judged"
+        return [*(one.text() for one in self.gone), *lost, *[stopped] * self.recording.stopped]
+
+    @property
+    def why_nothing_was_checked(self) -> str:
+        """It is empty if a rule was checked, or if only some tests ran, which need not trigger any."""
+        if self.checked or (self.verdicts and self.recording.partial):
+            return ""
+        cause = "none of its rules was triggered in these traces" if self.verdicts else "it has no rules"
+        return f"{self.origin}{self.origin and ': '}nothing was checked, as {cause}"
+
+    @property
+    def advice(self) -> list[str]:
+        return [ADVICE] if any(finding.site.path.endswith(".py") for finding in self.findings) else []
+
+    @property
+    def passed(self) -> bool:
+        return not (self.why_nothing_was_checked or self.findings or self.faults)
+
+    @property
+    def checked(self) -> int:
+        return sum(not verdict.unchecked for verdict in self.verdicts)
+
+    @property
+    def known(self) -> int:
+        return sum(verdict.known for verdict in self.verdicts)
+
+    @property
+    def violations(self) -> int:
+        """The calls to blame for new violations, each once for every rule that it breaks."""
+        return sum(verdict.new for verdict in self.verdicts)
+
+    def summary(self) -> str:
+        found = "no new violations" if self.known else "no violations"
+        if new := self.violations:
+            found = f"{counted(len(self.findings), 'problem')}, with {counted(new, 'violation')}"
+        elif not self.checked:
+            found = "these tests trigger none" if self.recording.partial else "none was triggered"
+        parts = [f"Checked {self.checked:,} of {counted(len(self.verdicts), 'rule')}: {found}."]
+        if self.known:
+            parts.append(f"Passed {counted(self.known, 'known violation')}.")
+        if waived := sum(verdict.waived for verdict in self.verdicts):
+            parts.append(f"Waived {counted(waived, 'violation')}.")
+        if self.gone:
+            parts.append(f"Failed on {counted(len(self.gone), 'name')} that cannot be found.")
+        if self.lost or self.recording.stopped:
+            parts.append("Failed, as the recording is not whole.")
+        if self.left_out:
+            parts.append(f"Left out, as no kind of rule here: {some(self.left_out, 5)}.")
+        return " ".join(parts)
+
+
+def absence(names: Sequence[str]) -> str:
+    return f"the traces have no {' and no '.join(names)}" if names else ""
