@@ -89,8 +89,8 @@ def record(tmp_path, write):
     """Record a command in the test's folder, and give the rows. `record.done` is the finished process."""
     from triage.record import assemble, export, recording
 
-    def record(*command, packages=(), code=0, resources=False):
-        with recording.tape_folder(tmp_path.resolve(), packages) as folder:
+    def record(*command, packages=(), code=0, resources=False, **options):
+        with recording.tape_folder(tmp_path.resolve(), packages, **options) as folder:
             environment = os.environ | recording.environment(folder)
             # pytest and its plugins are pure Python, so the other Python can borrow them.
             if (

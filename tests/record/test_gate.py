@@ -258,9 +258,9 @@ def test_swallowed():
     shop.edit(*app("", "def quietly(conn):\n    try: _ask(conn)\n    except ValueError: pass\n"))
     later = "def later(conn, to):\n    try: conn.query()\n    except ValueError as e: to.set_exception(e)\n"
     shop.edit(*app("", later))
-    assert blamed(shop.suite(suite)) == ["_ask", "test_other_method"]
+    assert blamed(shop.suite(suite)) == ["quietly", "test_other_method"]
     log = triage.read_log(["calls.csv.gz"])[0]
-    assert blamed(triage.check("rules.toml", log, exempt_tests=True)) == ["_ask"]
+    assert blamed(triage.check("rules.toml", log, exempt_tests=True)) == ["quietly"]
 
 
 @pytest.mark.parametrize("scope", ["function", "session"])

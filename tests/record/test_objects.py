@@ -193,3 +193,92 @@ def test_work_that_is_left_to_a_coroutine_counts_as_its_makers(script):
         asyncio.run(_main())
         """
     assert script(text, "event result marks") == ["Conn.__await__ throw swallowed"]
+
+
+def test_a_static_method_is_on_the_object_that_it_is_called_through(script):
+    text = """\
+        class Context:
+            def push(self): pass
+            @staticmethod
+            def pop(): pass
+            @classmethod
+            def reset(cls): pass
+            def __enter__(self): self.push()
+            def __exit__(self, *error): self.pop()
+        class _Holder: pass
+        def _main():
+            with Context(): pass
+            other, holder = Context(), _Holder()
+            holder.context = Context()
+            holder.context.push(), holder.context.pop(), other.reset(), Context.pop()
+        _main()
+        """
+    assert [row for row in script(text, "event object") if "__" not in row] == [
+        *["Context.push 1", "Context.pop 1", "Context.push 2", "Context.pop 2"],
+        *["Context.reset 3", "Context.pop -"],
+    ]
+
+
+def test_a_private_method_is_an_event_if_another_class_or_module_calls_it(script, write):
+    library = """\
+        class Library:
+            def _close(self): self._flush()
+            def _flush(self): pass
+            def _clone(self): pass
+            def _peek(self): pass
+            def end(self): Library()._clone(), self._close()
+        """
+    write("db/library.py", library)
+    write("db/never_run.py", "def main(library): library._close()")
+    write("db/test_it.py", "def test_it(library): library._peek()")
+    text = "from db.library import Library\nLibrary().end(), Library()._peek()"
+    assert script(text) == ["Library.end", "Library._close"]
+
+
+def test_helpers_for_tests_inside_a_package_are_no_events(script, write):
+    write("db/test/__init__.py", "")
+    write("db/test/helper.py", "import unittest\ndef setup(): pass")
+    write("db/test/_common.py", "class Item:\n    def make(self): pass")
+    write("db/testutils.py", "from unittest import mock\ndef fake(): pass")
+    write("db/testing.py", "def runner(): pass")
+    text = """\
+        import db.test.helper, db.test._common, db.testing, db.testutils
+        db.test.helper.setup(), db.test._common.Item().make(), db.testutils.fake(), db.testing.runner()
+        """
+    assert script(text) == ["db.testing.runner"]
+
+
+def test_an_exit_that_gains_a_public_helper_stays_an_event(script):
+    text = """\
+        class Transaction:
+            def __enter__(self): self.open = True
+            def __exit__(self, *error): self.release()
+            def release(self): self.open = False
+        with Transaction(): pass
+        """
+    assert script(text) == [f"Transaction.{name}" for name in ("__enter__", "__exit__", "release")]
+
+
+def test_a_generator_hands_over_and_a_cache_does_not(script):
+    text = """\
+        import db, functools
+        _BY_NAME, _ALL = {}, {}
+        def _many(): yield db.Connection()
+        @functools.cache
+        def _cached(): return db.Connection()
+        def _by_name(name):
+            if name not in _BY_NAME: _BY_NAME[name] = db.Connection()
+            return _BY_NAME[name]
+        class _Single:
+            @classmethod
+            def _get(cls):
+                cls.one = db.Connection()
+                return cls.one
+        def _registered():
+            _ALL[1] = made = db.Connection()
+            return made
+        def _uses(): [*_many()], _cached(), _by_name(""), _Single._get(), _registered()
+        _uses()
+        """
+    rows = [row for row in script(text, "event holder") if row.startswith("Connection")]
+    assert [row.split()[-1] for row in rows] == ["_uses", "-", "-", "-", "_uses"]

@@ -18,7 +18,7 @@ def is_test(parts: list[str], filename: str) -> bool:
         named = name in TEST_FILES or name == "test" or _names_tests(name)
         if named and (not identity_of(real.join(holder, "__init__.py")) or _holds_tests(filename)):
             return True
-        if _SOUNDS_OF_TESTS.search(name) and "site-packages" not in filename and _defines_tests(filename):
+        if _SOUNDS_OF_TESTS.search(name) and "site-packages" not in filename and _serves_tests(filename):
             return True
         filename = holder
     return False
@@ -38,19 +38,22 @@ def _holds_tests(path: str) -> bool:
         return True
 
 
-def _defines_tests(path: str) -> bool:
-    """For a looser name, such as `shoptest/` or `testing/`, which a library's helpers may have too."""
+def _serves_tests(path: str) -> bool:
+    """Whether a file or folder with a looser name, such as `testing`, has tests or helpers for tests.
+
+    A helper imports a test runner. A library's own `testing` module for its users seldom does.
+    """
     try:
         if not path.endswith(".py"):
-            names = (name for name in real.listdir(path) if "test" in name and name.endswith(".py"))
-            return any(_defines_tests(real.join(path, name)) for name in names)
+            return any(
+                _serves_tests(real.join(path, name)) for name in real.listdir(path) if name.endswith(".py")
+            )
         with real.FileIO(path) as file:
             text = file.readall()
-        return bool(
-            re.search(rb"def test[_A-Z]", text) and re.search(rb"(?m)^\s*(assert |self\.assert)", text)
-        )
     except OSError:
         return False
+    has_tests = re.search(rb"def test[_A-Z]", text) and re.search(rb"(?m)^\s*(assert |self\.assert)", text)
+    return bool(has_tests or re.search(rb"(?m)^(import|from) (unittest|pytest|mock)\b", text))
 
 
 def identity_of(path: str) -> tuple[int, int] | None:

@@ -70,12 +70,23 @@ class Body:
     def own_attributes(self) -> set[str]:
         """Each `x` of `self.x`."""
         return {
-            each.argval
-            for before, each in pairwise(self.instructions)
-            if each.opname in ("LOAD_ATTR", "LOAD_METHOD")
-            and ("LOAD_FAST" in before.opname or before.opname == "LOAD_DEREF")
-            and _names(before)[-1:] == self.code.co_varnames[:1]
+            name
+            for _, name, before in self.attribute_loads
+            if before and (*before,) == self.code.co_varnames[:1]
         }
+
+    @cached_property
+    def attribute_loads(self) -> list[tuple[int, str, list[str]]]:
+        """For each `a.b.c` that starts at a local variable: the offset, `c`, and the names before it."""
+        found, names = [], list[str]()
+        for each in self.instructions:
+            if each.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+                found.append((each.offset, each.argval, names))
+                names = names and [*names, each.argval]
+            elif each.opname != "EXTENDED_ARG":
+                local = "LOAD_FAST" in each.opname or each.opname == "LOAD_DEREF"
+                names = [str(_names(each)[-1])] if local else []
+        return found
 
     def stored_attributes(self, sought: set[str]) -> list[str]:
         """Those that it assigns to, and those of `sought` that it may give to `setattr`."""

@@ -1,12 +1,13 @@
 """What is worked out once about a recorded function."""
 
 import sys
+from collections.abc import Callable
 from types import FrameType
 
 from ...verbs import ENTERS, OPENING
 from .. import layout
 from ..layout import Name
-from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body
+from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body, argument
 from .classes import ENDS
 from .doubles import PATCHERS
 from .naming import First
@@ -34,5 +35,10 @@ class Function:
         self.none = layout.VALUE if generator else layout.VOID if body.is_void() else layout.NULL
         self.awaits = bool(code.co_flags & (COROUTINE | ASYNC_GENERATOR)) or code.co_name == "__await__"
         self.snapshot_lingers = sys.version_info < (3, 13) and body.drops_argument()
+        self.wanted: Callable[[FrameType, Function], bool] | None = None
+        """Says whether to record a call, if not all are."""
         self.block_end: Function | None = None
         """The end of a `with` block, if this generator is under `@contextmanager`."""
+
+    def receiver_in(self, frame: FrameType) -> object:
+        return argument(frame, self.receiver) if self.snapshot_lingers else frame.f_locals.get(self.receiver)

@@ -7,18 +7,30 @@ ends of watched frames are heard of, at little cost to all the others.
 import sys
 import threading
 from collections.abc import Callable
-from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FrameType,
+    FunctionType,
+    MethodDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 from ..layout import THROW, UNKNOWN
 from .bytecode import RETURN, YIELD, is_pause
+from .classes import ENDS
 from .following import RAISED, RETURNED, YIELDED
 from .functions import Function
-from .project import AGENT_FILES, is_generated
-from .recorder import HEARD_ANYWHERE, Recorder
+from .project import AGENT_FILES
+from .recorder import Recorder
 
 TOOL_IDS = (4, 3, 5, 2, 0, 1)
 """In the order in which they are tried. No debugger, coverage tool or profiler has a claim on 3 and 4."""
+NAMED_CALLABLES = (FunctionType, MethodType, BuiltinFunctionType, MethodDescriptorType)
+PLAIN_TYPES = (type(None), ModuleType, type, str, bytes, int, tuple, list, dict, set, frozenset)
+"""Unless `--package` names them, their C methods are no events."""
 
 
 class Monitoring:
@@ -35,8 +47,7 @@ class Monitoring:
 
     def hear_calls(self) -> None:
         events = self.monitoring.events
-        c_calls = events.CALL if self.recorder.project.packages else 0
-        self._hear(events.PY_START | events.PY_THROW | events.PY_UNWIND | c_calls)
+        self._hear(events.PY_START | events.PY_THROW | events.PY_UNWIND | events.CALL)
 
     def heard_all(self) -> bool:
         """Whether nothing was missed since the last time that this was asked."""
@@ -53,19 +64,20 @@ class Monitoring:
             self.events = self.monitoring.get_events(self.tool)
 
     def _listen(self, code: CodeType) -> bool:
-        monitoring = self.monitoring
-        if not monitoring.get_local_events(self.tool, code):
-            monitoring.set_local_events(
-                self.tool, code, monitoring.events.PY_RETURN | monitoring.events.PY_YIELD
+        events = self.monitoring.events
+        if not self.monitoring.get_local_events(self.tool, code):
+            self.monitoring.set_local_events(
+                self.tool, code, events.PY_RETURN | events.PY_YIELD | events.PY_RESUME
             )
             if not self.events:
-                self._hear(monitoring.events.PY_UNWIND)
+                self._hear(events.PY_UNWIND)
         return True
 
     def _callbacks(self) -> dict[int, Callable[..., object]]:
-        recorder, monitoring, tool = self.recorder, self.monitoring, self.tool
+        recorder, monitoring = self.recorder, self.monitoring
         events, functions, running = monitoring.events, recorder.functions, sys._getframe
         start, finish = recorder.start, recorder.finish
+        every_call = bool(recorder.project.packages)
         watched, ended = recorder.watches.frames, recorder.watches.ended
 
         def started(code: CodeType, offset: int) -> object:
@@ -73,16 +85,16 @@ class Monitoring:
             if function is None:
                 if id(code) in functions or (function := recorder.learn(running(1))) is None:
                     return monitoring.DISABLE
-                monitoring.set_local_events(tool, code, events.PY_RETURN | events.PY_YIELD | events.PY_RESUME)
+                self._listen(code)
             start(running(1), function)
             return None
 
         def returned(code: CodeType, offset: int, value: object) -> None:
             frame = running(1)
-            if function := functions.get(id(code)):
-                finish(frame, function, value)
             if id(frame) in watched:
                 ended(frame, RETURNED, value)
+            if function := functions.get(id(code)):
+                finish(frame, function, value)
 
         def yielded(code: CodeType, offset: int, value: object) -> None:
             frame = running(1)
@@ -102,13 +114,17 @@ class Monitoring:
                 ended(running(1), RAISED, None)
 
         def called(code: CodeType, offset: int, function: Any, first: object) -> object:
-            if code.co_filename in AGENT_FILES:
-                return monitoring.DISABLE
-            if type(function) is BuiltinFunctionType:
-                recorder.start_c(running(1), function, function.__self__)
-            elif type(function) is MethodDescriptorType:
-                recorder.start_c(running(1), function, first)
-            return None
+            if type(function) is BuiltinFunctionType or type(function) is MethodDescriptorType:
+                thing = function.__self__ if type(function) is BuiltinFunctionType else first
+                if code.co_filename not in AGENT_FILES and recorder.start_c(running(1), function, thing):
+                    return None
+            # The same instruction may call another object's method next time, and no closing may be missed.
+            name = function.__name__ if type(function) in NAMED_CALLABLES else ""
+            return (
+                None
+                if (every_call or name in ENDS) and code.co_filename not in AGENT_FILES
+                else monitoring.DISABLE
+            )
 
         return {
             events.PY_START: started,
@@ -184,23 +200,15 @@ class Profiling:
 
     def _hook_for_calls(self) -> Callable[[FrameType, str, Any], None]:
         recorder, watched, setprofile = self.recorder, self.watches.frames, sys.setprofile
-        functions, c_calls = recorder.functions, bool(recorder.project.packages)
-        foreign = set(AGENT_FILES)
+        functions: dict[int, Any] = recorder.functions
+        plain = set() if recorder.project.packages else {*map(id, PLAIN_TYPES)}
         thrown: dict[int, int] = {}
         """The generators that were resumed with an error, each with the instruction at which it stood."""
 
-        def entered(frame: FrameType) -> None:
-            code = frame.f_code
-            function = functions[id(code)] if id(code) in functions else recorder.learn(frame)
-            if function is None:
-                if id(code) not in functions and not is_generated(code.co_filename):
-                    foreign.add(code.co_filename)
-            elif frame.f_lasti <= function.start:
-                recorder.start(frame, function)
-            else:
-                recorder.resume(frame, function)
-                if code.co_code[frame.f_lasti] == YIELD:
-                    thrown[id(frame)] = frame.f_lasti
+        def resumed(frame: FrameType, function: Function) -> None:
+            recorder.resume(frame, function)
+            if frame.f_code.co_code[frame.f_lasti] == YIELD:
+                thrown[id(frame)] = frame.f_lasti
 
         def left(frame: FrameType, function: Function, value: object) -> None:
             instruction = frame.f_code.co_code[frame.f_lasti]
@@ -215,22 +223,20 @@ class Profiling:
         # Every call of the whole program comes through here.
         def profile(frame: FrameType, event: str, value: Any) -> None:
             if event == "call":
-                code = frame.f_code
-                if code.co_filename not in foreign or code.co_name in HEARD_ANYWHERE:
-                    function = functions.get(id(code))
-                    if function and frame.f_lasti <= function.start:
-                        recorder.start(frame, function)
-                    elif function or id(code) not in functions:
-                        entered(frame)
+                function = functions.get(id(frame.f_code), False)
+                if function is False:
+                    function = recorder.learn(frame)
+                if function:
+                    (recorder.start if frame.f_lasti <= function.start else resumed)(frame, function)
             elif event == "return":
-                if function := functions.get(id(frame.f_code)):
-                    left(frame, function, value)
                 if watched and id(frame) in watched:
                     self._left(frame, value)
+                if function := functions.get(id(frame.f_code)):
+                    left(frame, function, value)
             elif value is setprofile:
                 # The program may put ours back before the test ends.
                 self.missed |= frame.f_globals is not globals()
-            elif c_calls:
+            elif id(type(value.__self__)) not in plain:
                 if event == "c_call":
                     recorder.start_c(frame, value, value.__self__)
                 else:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ..suite_files import TEST_FOLDERS, identity_of, is_test
 from ..unmocked import real
+from .named import Named
 
 RUNNERS = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "unittest", "coverage", "_triage_agent"}
 PASSING = "<triage: importlib._bootstrap>"
@@ -23,6 +24,8 @@ class Source(NamedTuple):
     """The project's own code, or anyone's tests."""
     runner: bool
     test: bool = False
+    library: bool = False
+    """Whether it is an installed library's, of which only the calls that the project makes can be events."""
     only: frozenset[str] | None = None
     """If it is recorded only for a pack, the names that the pack has rules on."""
 
@@ -53,7 +56,11 @@ class Project:
         self.packs = packs
         """For each library with a pack, the names of its classes and functions that the pack has rules on."""
         self.calls = calls
-        """False where only packs are to be checked."""
+        """Whether all the project's calls are recorded, and not only what the rules and the packs name."""
+        self.named = Named(named)
+        self.sparse = not calls and bool(named)
+        self.libraries = calls and not packages
+        """Whether the project's calls on libraries' objects are recorded, though no rule names them."""
         self.sources: dict[str, Source] = {}
 
     def names(self, module: object) -> bool:
@@ -88,10 +95,13 @@ class Project:
             # A test double is recorded for a name that lies within the tests, and not for one above them.
             named = (each.split(".") for each in self.packages if f"{module}.".startswith(f"{each}."))
             recorded = any(TEST_FOLDERS & {*each} or each == module.split(".") for each in named)
-        recorded &= self.calls
+        recorded &= self.calls or self.sparse
         only = frozenset(self.packs[top]) if top in self.packs and not (recorded or local or test) else None
         runner = top in RUNNERS and not local
-        return Source(module, "/".join(parts), recorded or bool(only), local or test, runner, test, only)
+        recorded, local = recorded or bool(only), local or test
+        foreign = not (recorded or local or runner or is_standard(module) or top.startswith("pytest_"))
+        library = foreign and (self.libraries or bool(self.named.events))
+        return Source(module, "/".join(parts), recorded, local, runner, test, library, only)
 
     def _inside(self, filename: str) -> list[str] | None:
         """The path from the project's root, unless an environment lies on the way."""

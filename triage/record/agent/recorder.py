@@ -12,17 +12,19 @@ from weakref import WeakKeyDictionary
 
 from ...verbs import EXITS
 from .. import layout
-from ..layout import OBJECT, RESULT, ROW, Name
+from ..layout import OBJECT, RESULT, ROW
 from . import naming
 from .bytecode import argument
 from .classes import Classes
-from .doubles import PATCHERS, Doubles
+from .doubles import Doubles
 from .finalizers import is_finalizing
-from .following import Watches
+from .following import Watches, module_of
 from .functions import Function
 from .handovers import Handovers
+from .libraries import Libraries
 from .objects import Objects
-from .project import AGENT_FILES, Project, is_generated
+from .project import AGENT_FILES, Project
+from .selection import Selection
 from .sites import Sites
 from .tape import Row, Tape
 from .threads import Greenlets, Thread
@@ -32,7 +34,6 @@ Call: TypeAlias = tuple[int, int, object, int, memoryview | None, int]
 NO_CALL: Call = (0, 0, 0, 0, None, 0)
 MUTED = -1
 """The depth within a call under which nothing is recorded."""
-HEARD_ANYWHERE = {"__del__", "__enter__", "setattr"}
 pack = ROW.pack_into
 
 
@@ -46,6 +47,10 @@ class Recorder:
         self.watches = Watches()
         self.handovers = Handovers(tape, self.sites, self.objects, self.watches)
         self.doubles = Doubles(tape, self.objects)
+        self.libraries = Libraries(
+            self.sites, self.objects, self.classes, self.watches, self._made_by_library
+        )
+        self.selection = Selection(self.sites, self.classes, self.libraries)
         self.threads = count()
         self.thread: Any = Thread(self.threads)
         self.running_loop: Callable[[], object] = type(None)
@@ -53,7 +58,9 @@ class Recorder:
         """Those of asyncio, once the program has loaded it."""
         self.tasks: WeakKeyDictionary[object, int] = WeakKeyDictionary()
         self.functions: dict[int, Function | None] = {}
-        self.c_events: dict[tuple[object, ...], int] = {}
+        """By the address of its code, each function that has run; None for one that is not heard of."""
+        self.c_events: dict[tuple[str, object], tuple[int, bool]] = {}
+        """Each with whether `--package` names it, so that every call of it counts."""
         self.receiver_modules: dict[str, bool] = {"builtins": False}
         self.awaiting: dict[int, Call] = {}
 
@@ -67,7 +74,7 @@ class Recorder:
         self.watches.frames.clear()
         for watch in [*self.objects.watches.values()]:
             if (thing := watch()) is not None:
-                self.tape.fact(layout.MET, self.objects.find(thing), self.classes.of(type(thing))[0])
+                self.tape.fact(layout.MET, self.objects.find(thing), self.classes.of(type(thing)).number)
 
     def set_in_fixture(self, in_fixture: bool) -> None:
         """Say whether this thread now sets a test up or tears it down. Other threads are no fixture."""
@@ -86,40 +93,35 @@ class Recorder:
     def meet(self, thing: object, owner: int = 0) -> int:
         """Number an object, and note its class and its owner."""
         number = self.objects.add(thing, owner)
-        self.tape.fact(layout.MET, number, self.classes.of(type(thing))[0], owner)
+        self.tape.fact(layout.MET, number, self.classes.of(type(thing)).number, owner)
         if self.doubles.patches:
             self.doubles.met(thing, number)
         return number
 
     def learn(self, frame: FrameType) -> Function | None:
         """Look at a function that starts for the first time."""
-        code, function = frame.f_code, None
-        if code.co_filename in AGENT_FILES:
-            return None
-        source = self.sites.source(frame)
-        generated = code.co_name == "__init__" and is_generated(code.co_filename)
-        if not source.recorded and not generated and code.co_name not in HEARD_ANYWHERE:
-            return None
-        if type(self.thread) is Thread and hasattr(sys.modules.get("greenlet"), "getcurrent"):
+        code = frame.f_code
+        function = None if code.co_filename in AGENT_FILES else self.selection.function(frame)
+        if function and type(self.thread) is Thread and hasattr(sys.modules.get("greenlet"), "getcurrent"):
             self.thread = Greenlets(self.thread, self.threads, sys.modules["greenlet"].getcurrent)
-        if code.co_name == "__del__" or (code.co_qualname in PATCHERS and not source.recorded):
-            # A finalizer runs when the collector likes, and what it closes was leaked all the same.
-            function = Function(frame, 0, Name(source.module, "", code.co_name), "")
-        elif (source.recorded or generated) and naming.may_be_event(frame, source.test):
-            first = argument(frame, code.co_varnames[0]) if code.co_argcount else None
-            if found := (naming.of_generated if generated else naming.of_python)(frame, first, self.project):
-                function = Function(frame, self.tape.number("event", *found[0]), *found)
         self.sites.codes[id(code)] = code
         self.functions[id(code)] = function
         return function
 
-    def start(self, frame: FrameType, function: Function) -> None:
+    def start(self, frame: FrameType, function: Function, is_caller: bool = False) -> None:
+        """Write the row for a call that starts, or that `is_caller` of one that does."""
         # With `finish` and `_write`, this is the cost of a recorded call: each step in them counts.
+        if function.wanted and not is_caller and not function.wanted(frame, function):
+            return
         calls = self.thread.calls
+        if self.project.sparse and not is_caller and function.event:
+            self._write_callers(frame.f_back, calls)
         _, depth, outer_method, outer_receiver, _, _ = calls[-1] if calls else NO_CALL
         thing, receiver, event, flags = None, 0, function.event, function.flags
         if name := function.receiver:
             thing = argument(frame, name) if function.snapshot_lingers else frame.f_locals.get(name)
+            receiver = self.objects.find(thing)
+        elif function.name.owner and (thing := self._called_through(frame, function)) is not None:
             receiver = self.objects.find(thing)
         elif function.of_class:
             event = self._class_event(function, argument(frame, function.of_class))
@@ -144,6 +146,41 @@ class Recorder:
         if new or (function.opens and receiver):
             self._follow(calls[-1], thing, back, new, function.constructs)
 
+    def _write_callers(self, frame: FrameType | None, calls: list[Call]) -> None:
+        """Where only named events are recorded, so are the calls around them, for blame and for owners."""
+        top, missing, sources = abs(calls[-1][0]) if calls else 0, [], self.project.sources
+        while frame is not None and id(frame) != top:
+            code = frame.f_code
+            if id(code) in self.selection.unnamed:
+                self.functions[id(code)] = self.selection.as_caller(frame)
+                self.watches.listen(code)
+            if function := self.functions.get(id(code)):
+                if function.wanted and function.wanted != self.libraries.wants:
+                    missing.append((frame, function))
+            elif (source := sources.get(code.co_filename)) and source.runner:
+                break
+            frame = frame.f_back
+        for frame, function in reversed(missing):
+            self.start(frame, self._block_end(function) if _ends_block(frame) else function, True)
+
+    def _called_through(self, frame: FrameType, function: Function) -> object:
+        """The object on which a static or class method was called, as in `context.pop()`, or None."""
+        thing = self.sites.object_before(frame.f_back, function.name.function)
+        bases = type(thing).__mro__
+        return thing if any(naming.short(base) == function.name.owner for base in bases) else None
+
+    def _made_by_library(self, frame: FrameType, constructor: Function, thing: object) -> None:
+        """Write the constructor's row for an object that this frame is returning to the project."""
+        calls = self.thread.calls
+        if calls and calls[-1][1] == MUTED:
+            return
+        if self.project.sparse:
+            self._write_callers(frame, calls)
+        depth, receiver = calls[-1][1] if calls else 0, self.meet(thing, self.maker())
+        self._write(calls, 0, depth, constructor.event, 0, receiver, frame.f_back, layout.CONSTRUCTS)
+        Row(*calls[-1][4:]).set(RESULT, layout.VOID)
+        self._follow(calls.pop(), thing, frame.f_back, True, True)
+
     def _past_constructors(self, frame: FrameType | None, thing: object) -> FrameType | None:
         """One that is not recorded, such as that of a test's subclass, did not make the object either."""
         while frame and id(frame.f_code) + frame.f_lasti not in self.sites.known and frame.f_code.co_argcount:
@@ -154,7 +191,7 @@ class Recorder:
 
     def _class_event(self, function: Function, kind: object) -> int:
         module, owner, name = function.name
-        derived = isinstance(kind, type) and self.classes.of(kind)[1].naming(f"{module}.{owner}")
+        derived = isinstance(kind, type) and self.classes.of(kind).described.naming(f"{module}.{owner}")
         return self.tape.number("event", module, derived or owner, name)
 
     def maker(self) -> int:
@@ -165,22 +202,26 @@ class Recorder:
 
     def _follow(self, call: Any, thing: object, back: FrameType | None, new: bool, constructs: bool) -> None:
         if caller := self.sites.caller(back, constructs):
-            closable = new and self.classes.of(type(thing))[1].closable
+            closable = new and self.classes.of(type(thing)).described.closable
             self.handovers.follow(Row(*call[4:]), id(thing), call[3], closable, caller)
 
     def resume(self, frame: FrameType, function: Function) -> None:
-        calls, back = self.thread.calls, frame.f_back
+        calls = self.thread.calls
         depth = calls[-1][1] if calls else 0
         if id(frame) not in self.awaiting:
             if function.standard and not depth and self.sites.serves_runner(frame):
                 return
-            if back and back.f_code.co_name in EXITS and back.f_globals.get("__name__") == "contextlib":
-                self.start(frame, function.block_end or self._block_end(function))
+            if _ends_block(frame):
+                self.start(frame, self._block_end(function))
+                return
+            if function.wanted:
                 return
         call = self.awaiting.pop(id(frame), None) or (id(frame), 0, 0, 0, None, 0)
         calls.append((call[0], depth if depth == MUTED else depth + 1, *call[2:]))
 
     def _block_end(self, function: Function) -> Function:
+        if function.block_end:
+            return function.block_end
         end = function.block_end = copy(function)
         end.name = function.name._replace(function=f"{function.name.function}.__exit__")
         end.event, end.method, end.opens = self.tape.number("event", *end.name), end.name.function, False
@@ -197,7 +238,12 @@ class Recorder:
 
     def finish(self, frame: FrameType, function: Function, value: object) -> None:
         calls = self.thread.calls
-        call = calls.pop() if calls and calls[-1][0] == id(frame) else self._pop(id(frame))
+        if calls and calls[-1][0] == id(frame):
+            call = calls.pop()
+        elif function.wanted:
+            return
+        else:
+            call = self._pop(id(frame))
         if call and call[4] is not None:
             if function.block_end and call[2] == function.block_end.method:
                 call[4][call[5] + RESULT] = layout.VOID
@@ -226,16 +272,24 @@ class Recorder:
             self._returned(value, module, receiver) if type(module) is str else layout.VALUE
         )
 
-    def start_c(self, frame: FrameType, function: Any, thing: object) -> None:
-        """`frame` is the caller's, since a C function has none."""
+    def start_c(self, frame: FrameType, function: Any, thing: object) -> bool:
+        """Write the row for a C function that `frame` calls. False if no call of it is an event."""
         plain = thing is None or type(thing) is ModuleType
         key = (function.__name__, function.__module__ if plain else id(type(thing)))
-        if (event := self.c_events.get(key)) is None:
+        if key not in self.c_events:
             name = naming.of_c(function, thing, self.project)
-            event = self.c_events[key] = self.tape.number("event", *name) if name else 0
-        if not event:
-            return
-        calls = self.thread.calls
+            is_named = bool(name and self.project.names(name.module))
+            wanted = name and (is_named or self.classes.of(type(thing)).is_followed)
+            self.c_events[key] = self.tape.number("event", *name) if name and wanted else 0, is_named
+        event, is_named = self.c_events[key]
+        if event and (is_named or self.libraries.counts(self.libraries.caller(frame), key[0], thing)):
+            self._start_c(frame, event, function.__name__, None if plain else thing)
+        return bool(event)
+
+    def _start_c(self, frame: FrameType, event: int, method: str, thing: object) -> None:
+        calls, plain = self.thread.calls, thing is None
+        if self.project.sparse:
+            self._write_callers(frame, calls)
         depth = calls[-1][1] if calls else 0
         receiver = 0 if plain else self.objects.find(thing)
         repeats = calls and calls[-1][2:4] == (event, receiver)
@@ -246,12 +300,14 @@ class Recorder:
             self.thread.young = self.objects.young()
         else:
             receiver = receiver or self.meet(thing)
-            if function.__name__ == "close":
+            if method in ("close", "finalize"):
                 self.objects.closed.add(id(thing))
-            elif function.__name__ != "__exit__" and hasattr(type(thing), "__exit__"):
-                flags = layout.IN_WITH if self.sites.in_with(frame) else 0
+            elif method != "__exit__":
+                flags = (
+                    layout.IN_WITH if hasattr(type(thing), "__exit__") and self.sites.in_with(frame) else 0
+                )
                 if id(thing) in self.objects.closed:
-                    self.thread.closed = id(thing), self.classes.of(type(thing))[0]
+                    self.thread.closed = id(thing), self.classes.of(type(thing)).number
         self._write(calls, -id(frame), depth, event, event, receiver, frame, flags)
         if new:
             self._follow(calls[-1], thing, frame, new, False)
@@ -283,9 +339,10 @@ class Recorder:
         caller: Any,
         flags: int,
     ) -> None:
-        site = (caller and self.sites.known.get(id(caller.f_code) + caller.f_lasti)) or self.sites.of(
-            caller, flags == layout.CONSTRUCTS
-        )
+        if caller and id(caller.f_code) + caller.f_lasti in self.sites.known:
+            site = self.sites.at(caller)
+        else:
+            site = self.sites.of(caller, flags == layout.CONSTRUCTS)
         stack = self.thread
         thread = stack.number if self.running_loop() is None else self._task()
         page, offset, start = next(self.tape.free, None) or self.tape.grow()
@@ -312,6 +369,12 @@ class Recorder:
         if not self.receiver_modules[module]:
             return layout.VALUE
         return self.meet(value, receiver or self.maker())
+
+
+def _ends_block(frame: FrameType) -> bool:
+    """Whether the frame is a `@contextmanager` function that runs for the end of its block."""
+    back = frame.f_back
+    return back is not None and back.f_code.co_name in EXITS and module_of(back) == "contextlib"
 
 
 def _ends_on_error(frame: FrameType) -> bool:

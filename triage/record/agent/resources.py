@@ -147,7 +147,7 @@ class Resources:
         standard = type(thing)
         while not is_standard(str(standard.__module__)):
             standard = standard.__base__ or object
-        described = 0 if resource.value else recorder.classes.of(standard)[0]
+        described = 0 if resource.value else recorder.classes.of(standard).number
         recorder.tape.fact(layout.MET, number, described, owner.number if owner else recorder.maker())
         self.owe(resource, kind.made, self.site(frame))
         return resource

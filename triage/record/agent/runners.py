@@ -45,7 +45,7 @@ class Traces:
         when("asyncio.tasks", self._follow_tasks)
         for library in recorder.project.packs:
             when(library, lambda _: self.hook.hear_calls())
-        if recorder.project.calls:
+        if recorder.project.calls or recorder.project.sparse:
             self.hook.hear_calls()
 
     def begin(self, name: str, waived: bool = False) -> bool:

@@ -1,10 +1,11 @@
 """Where in the user's code a call came from."""
 
 from collections.abc import Callable
+from itertools import takewhile
 from types import CodeType, FrameType
 
 from ...verbs import ENTERS, EXITS
-from .bytecode import VARARGS, Body
+from .bytecode import VARARGS, Body, argument
 from .classes import ENDS
 from .project import PASSING, Project, Source
 
@@ -13,13 +14,15 @@ class Sites:
     def __init__(self, project: Project, number: Callable[..., int]) -> None:
         self.project = project
         self.number = number
-        self.known: dict[int, int] = {}
-        """By an instruction's address: a code object holds its instructions, so the sum is theirs alone."""
-        self.lines: dict[int, int] = {}
-        """The same for any line of the project's, even one that `caller` passes over."""
+        self.known: set[int] = set()
+        """The instructions that are sites, by address: a code object's, plus the offset in it."""
+        self.numbers: dict[object, int] = {}
+        """By the address of a test's instruction, or those of the project's instruction and its callers."""
         self.codes: dict[int, CodeType] = {}
         """Held so that their addresses stay theirs."""
         self.blocks: dict[int, list[range]] = {}
+        self.bodies: dict[int, Body] = {}
+        self.called_through: dict[tuple[int, str], list[str]] = {}
         self.stored: dict[int, tuple[str, ...]] = {}
         """The attributes that a test's code assigns to, which is one way to replace a method."""
 
@@ -34,32 +37,68 @@ class Sites:
                 return None  # Only the test runner's own frames lie beyond.
             # A fixture may wrap a constructor or a factory, to close all that it makes.
             wraps = source.recorded or (source.test and constructs)
-            if not _passes_on(frame.f_code, constructs) if wraps else source.local:
+            if not passes_on(frame.f_code, constructs) if wraps else source.local:
                 break
             frame = frame.f_back
         return frame
 
     def of(self, frame: FrameType | None, constructs: bool = False) -> int:
+        """The site of a call that this frame makes, or 0 if none of the user's code is behind it."""
         if (frame := self.caller(frame, constructs)) is None:
             return 0
-        code = frame.f_code
-        key = id(code) + frame.f_lasti
-        if key not in self.known:
-            self.known[key] = self.at(frame)
-        return self.known[key]
+        self.known.add(id(frame.f_code) + frame.f_lasti)
+        return self.at(frame)
 
     def at(self, frame: FrameType) -> int:
-        """This very frame's line."""
-        code = frame.f_code
-        if site := self.lines.get(key := id(code) + frame.f_lasti):
+        """The site for this very frame's line. One of the project's has a number for each way to it."""
+        here = id(frame.f_code) + frame.f_lasti
+        if site := self.numbers.get(here):
             return site
-        source = self.source(frame)
-        self.codes[id(code)] = code
-        if source.test and id(code) not in self.stored:
-            self.stored[id(code)] = (*sorted({*Body(code).stored_attributes(ENDS)}),)
-        function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
-        place = f"{source.path}:{frame.f_lineno} {function}"
-        return self.lines.setdefault(key, self.number("site", place, self.stored.get(id(code))))
+        first = frame.f_back
+        second = first and first.f_back
+        third = second and second.f_back
+        key = (
+            here,
+            first and id(first.f_code) + first.f_lasti,
+            second and id(second.f_code) + second.f_lasti,
+            third and id(third.f_code) + third.f_lasti,
+        )
+        return self.numbers.get(key) or self._add(frame, key, [*filter(None, (first, second, third))])
+
+    def _add(self, frame: FrameType, key: tuple[int | None, ...], callers: list[FrameType]) -> int:
+        code = frame.f_code
+        self.codes.update({id(each.f_code): each.f_code for each in (frame, *callers)})
+        if self.source(frame).test:
+            if id(code) not in self.stored:
+                self.stored[id(code)] = (*sorted({*Body(code).stored_attributes(ENDS)}),)
+            return self.numbers.setdefault(
+                key[0], self.number("site", self._place(frame), self.stored[id(code)])
+            )
+        own = takewhile(lambda each: self.source(each).local and not self.source(each).test, callers)
+        way = (self._place(each) for each in own if not passes_on(each.f_code, True))
+        return self.numbers.setdefault(key, self.number("site", self._place(frame), None, (*way,)))
+
+    def _place(self, frame: FrameType) -> str:
+        function = frame.f_code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
+        return f"{self.source(frame).path}:{frame.f_lineno} {function}"
+
+    def object_before(self, frame: FrameType | None, method: str) -> object:
+        """The `x` of the `x.method()` or `x.a.b.method()` that the frame is running, or None."""
+        if frame is None or method not in (code := frame.f_code).co_names:
+            return None
+        if (key := (id(code) + frame.f_lasti, method)) not in self.called_through:
+            loads = self.bodies.setdefault(id(code), Body(code)).attribute_loads
+            earlier = [names for offset, name, names in loads if name == method and offset < frame.f_lasti]
+            self.called_through[key] = earlier[-1] if earlier else []
+        if not (names := self.called_through[key]):
+            return None
+        thing = argument(frame, names[0])
+        for name in names[1:]:
+            try:
+                thing = object.__getattribute__(thing, "__dict__")[name]
+            except (AttributeError, KeyError):
+                return None
+        return thing
 
     def serves_runner(self, frame: FrameType | None) -> bool:
         """Whether pytest, coverage or an import made this call for its own ends."""
@@ -80,6 +119,6 @@ class Sites:
         return any(frame.f_lasti in block for block in self.blocks[id(code)])
 
 
-def _passes_on(code: CodeType, constructs: bool) -> bool:
+def passes_on(code: CodeType, constructs: bool) -> bool:
     wrapper = code.co_qualname.endswith(f"<locals>.{code.co_name}") and code.co_flags & VARARGS
     return bool(wrapper) or (not constructs and (code.co_name in ENTERS or code.co_name in EXITS))
