@@ -7,7 +7,6 @@ from pathlib import Path
 
 from benchmarks.harness import SHARED, Row
 from triage.io.input_file import InputFile
-from triage.traces.messages import message
 from triage.traces.read import read_log, settled
 from triage.traces.reading import Reading
 
@@ -32,21 +31,13 @@ def names(path: Path, reading: Reading) -> list[str]:
     return [log.names[code] for code in log.event]
 
 
-def drain_alone(lines: Sequence[str]) -> list[int]:
-    from drain3.drain import Drain
-
-    drain = Drain()
-    return [drain.add_log_message(message(line)[0])[0].cluster_id for line in lines]
-
-
 def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     for name, (log, labels, column) in SAMPLES.items() if LOGHUB.is_dir() else ():
         with (LOGHUB / labels).open(encoding="utf-8") as file:
             true = [row[column] for row in csv.DictReader(file)]
         lines = list(InputFile(LOGHUB / log).lines())
-        peer = accuracy(drain_alone(lines), true)
         ours = accuracy(names(LOGHUB / log, LINE_BY_LINE), true)
-        yield Row(f"{name}: lines in their true group", ours, "", peer, "Drain3 alone, on the same messages")
+        yield Row(f"{name}: lines in their true group", ours, "")
         (scratch / "half.log").write_text("\n".join(lines[: len(lines) // 2]), encoding="utf-8")
         later = names(LOGHUB / log, settled(scratch / "half.log", LINE_BY_LINE))
         yield Row(f"{name}: the same, by the templates of the first half", accuracy(later, true), "")

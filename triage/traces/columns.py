@@ -1,7 +1,7 @@
 """Which column of a table, or field of a record, plays which part."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import pyarrow as pa
 
@@ -51,16 +51,6 @@ _WRITTEN_AT = re.compile(
 )
 
 
-def is_loggers(keys: Collection[str]) -> bool:
-    """Whether these are a logging library's fields, where `name` is the logger's and none is an event."""
-    level, message = {"level", "levelname", "severity"}, {"message", "msg"}
-    return (
-        not level.isdisjoint(keys)
-        and not message.isdisjoint(keys)
-        and {*USUAL["event"]} & {*keys} <= {"name"}
-    )
-
-
 def named(reading: Reading) -> dict[str, str]:
     """The columns that the user chose, without those that are groups of a pattern."""
     chosen = {
@@ -99,7 +89,9 @@ def choose(names: Sequence[str], source: InputFile, reading: Reading) -> dict[st
     ours = {"trace", "event"} <= {*keys}
     skipped |= {"end"} if "time" in chosen else set()
     skipped |= set() if ours else {*_OURS_ALONE}
-    skipped |= {"event"} if is_loggers(keys) else set()
+    is_logged = {"level", "levelname", "severity"} & {*keys} and {"message", "msg"} & {*keys}
+    # In a logging library's fields, `name` is the logger's.
+    skipped |= {"event"} if is_logged and {*USUAL["event"]} & {*keys} <= {"name"} else set()
     for part, usual in USUAL.items():
         usual = [part] if ours and part == "event" else usual
         if part == "time":

@@ -1,7 +1,10 @@
 """A line of an application's log as its message: without the header, and with `<*>` for each value."""
 
+import json
 import re
+from contextlib import suppress
 
+from triage.traces import json_logs
 from triage.traces.templates import WILD
 
 MAX_WORDS = 40
@@ -18,11 +21,24 @@ STAMP = (
     r"|\d{4}-\d\d-\d\d[ T]\d\d:\d\d|\d{6} \d{6}\b|\d{10}(?:\d{3}|\.\d+)?\b"
 )
 
-_GRAVE = "ERROR|ERR|SEVERE|FATAL|CRITICAL|CRIT|PANIC"
+_GRAVE = "ERROR|ERRO?|EROR|SEVERE|FATAL?|FTL|CRITICAL|CRIT|D?PANIC|EMERG(?:ENCY)?"
+_GRAVE_WORD = re.compile(f"{_GRAVE}|ALERT|fail|[EF]", re.IGNORECASE)
+# An error's number on the scale that goes with its key: syslog's, Python's, OpenTelemetry's, or else that of
+# Nextcloud, pino and Bunyan, or Monolog.
+_GRAVE_NUMBERS = {
+    "priority|severity$": "[0-3]",
+    "no$": r"[45]\d",
+    "number$": r"1[7-9]|2\d",
+    "": "[34]|[56]0|[456].0",
+}
+_GRAVE_LETTER = re.compile(r"[\[<(]?[EF](?:\d{4} |[/,]|$)")
+LEVEL_IN_DIGITS = r'(?i:level|lvl|priority|severity)\w*"? ?[:=] ?"?\d+|^<\d+>|\b[IWEF]\d{4} \d'
+"""The only numbers that a message depends on."""
 _LEVELS = f"TRACE|DEBUG|DBG|VERBOSE|FINE(?:R|ST)?|INFO(?:RMATION)?|INF|NOTICE|WARN(?:ING)?|WRN|{_GRAVE}"
 _LEVEL = rf"(?:{_LEVELS})(?![\w.])|\[ *(?:\w+:)?(?i:{_LEVELS}) *\]|(?i:{_LEVELS})(?=[:\t|])|info |debug "
 _LEVEL += "|^(?:trce|dbug|fail)(?=: )"
 _BRACKETS = r"\[(?:[^][]++|\[[^][]*+\])*+\]"
+_SENTENCE = r"[,;:][A-Z][a-z]++(?![^\W_]*\d)|[,;][a-z]+\ "
 # The first alternative that fits a field of the header names its kind.
 _FIELD = re.compile(
     rf"""[\s|:,;\]-]*+(?:
@@ -32,7 +48,7 @@ _FIELD = re.compile(
     |(?P<program>[\w./()-]+?)\ *[\[(]\ *\d+[\])]:
     |(?P<thread>\[\ *(?i:main)\ *\]|Main(?:Thread|Process)\b)
     |(?P<tag>\[[A-Za-z]+\])
-    |(?P<value>{_BRACKETS}|[^\s|\d=]*+\d(?:(?![,;:][A-Z][a-z]|[,;][a-z]+\ )[^\s|\[=])*+(?!=|\s*$))
+    |(?P<value>{_BRACKETS}|[^\s|\d=]*+\d(?:(?!{_SENTENCE})[^\s|\[=])*+(?!=|\s*$))
     |(?P<logger>[\w$]+(?:(?:\.|::)[\w$]+)+:?(?=[\s\]])|[\w.]+(?=[\s|:-]++(?:(?-x:{_LEVEL}|\[?(?:{STAMP})))))
     )""",
     re.VERBOSE,
@@ -44,9 +60,12 @@ _SYSLOG_HOST = re.compile(
 # Logs of key=value pairs have no header, but these keys.
 _KEYED_HEADER = re.compile(r'(?<!\S)(?:ts?|time|timestamp|level|lvl|severity|caller)=(?:"[^"]*"|\S*)')
 _KEYED_MESSAGE = re.compile(r'(?<!\S)(?:msg|message)="([^"]*)"')
-# Logs in JSON have them too. A message counts up to its first line end.
-JSON_MESSAGE = re.compile(r'\{(?:(?!\[ ?\{).)*?"(?i:msg|message)": ?"((?:[^"\\]++|\\[^n])*+)')
-_JSON_GRAVE = re.compile(rf'"(?:level(?:name)?|severity)": ?"(?:{_GRAVE})"', re.IGNORECASE)
+_KEYED_LEVEL = re.compile(r'(?<!\S)(level|lvl|severity)="?(\w+)')
+_FRAME = re.compile(
+    r"(?:\s|#011)*(?:at (?:\S+ ?\(.*\)|\S+:\d+$|.* \(\S+:\d+\))"
+    r"|File \".*\", line \d|\.\.\. \d+ (?:more|common)"
+    r"|Traceback \(most recent|Caused by: \S+(?:Exception|Error)|goroutine \d+ \[)"
+)
 _REQUEST = re.compile(
     r'"?\b((?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) +)(?:HTTP/\S+ |")?'
     r'(/[^\s?"]*)\S*(?: HTTP/[\d.]+".*)?'
@@ -58,26 +77,75 @@ _VALUES = re.compile(r"<\*>(?:[ ,:]+<\*>| (?:[kKMGT]i?B|B|bytes?|[mnµu]?s|secs?
 
 
 def message(line: str) -> tuple[str, bool]:
-    """The message, and whether a header with a time or a level stood before it."""
-    indented = line[:1].isspace()
-    if said := JSON_MESSAGE.match(line):
-        text = "ERROR " * bool(_JSON_GRAVE.search(line)) + said[1][:2000].replace('\\"', '"')
-        return " ".join(_masked(text).split()[:MAX_WORDS]), True
-    line, keyed = _KEYED_HEADER.subn("", line[:2000]) if re.match(r"\w+=", line) else (line[:2000], 0)
-    line = _SYSLOG_HOST.sub(r"\1\2", _KEYED_MESSAGE.sub(r"\1", line))
+    """Return the message, and whether it is an event: a header with a time or a level stood before it."""
+    text, headed = _unmasked(line)
+    return " ".join(_masked(text[:2000]).split()[:MAX_WORDS]), headed
+
+
+def _unmasked(line: str, depth: int = 0) -> tuple[str, bool]:
+    if line.startswith("{") and (said := _in_json(line, depth)):
+        return said
+    indented, rest, grave, keyed = line[:1].isspace(), line[:2000], False, 0
+    if re.match(r"\w+=", rest):
+        level = _KEYED_LEVEL.search(_KEYED_MESSAGE.sub("", rest))
+        grave = bool(level and _is_grave(level[1], level[2]))
+        rest, keyed = _KEYED_HEADER.subn("", rest)
+    elif priority := re.match(r"<(\d{1,3})>", rest):
+        grave = int(priority[1]) % 8 <= 3
+    rest = _SYSLOG_HOST.sub(r"\1\2", _KEYED_MESSAGE.sub(r"\1", rest))
     at, kept, headed = 0, list[str](), bool(keyed)
-    while found := _FIELD.match(line, at):
+    while found := _FIELD.match(rest, at):
         kind, at = str(found.lastgroup), found.end()
         if kind == "time" and not headed:
             kept.clear()  # Before the time stand a host or a user.
         headed |= kind in ("time", "level")
         # A failure often has the words of the success, at another level.
-        if kind in ("program", "tag", "logger") or (
-            kind == "level" and re.search(f"{_GRAVE}|fail", found[kind], re.I)
-        ):
+        if kind in ("program", "tag", "logger") or (kind == "level" and _says_grave(found[kind])):
             kept.append(found[kind])
-    text = " ".join([*kept, line[at:].lstrip(" \t|:,;]-")]) if headed else line
-    return " ".join(_masked(text).split()[:MAX_WORDS]), headed and not indented
+        elif kind in ("time", "level"):
+            grave |= bool(_GRAVE_LETTER.match(found[kind]))
+        # Syslog puts its header before each line of a stack trace, and before JSON.
+        indented |= kind == "program" and rest.startswith(("   ", " \t"), at)
+    if not headed:
+        return rest, False
+    text = rest[at:].lstrip(" \t|:,;]-")
+    if text.startswith("{") and (said := _in_json(line[line.index("{") :], depth)):
+        text = said[0]
+    error = ["ERROR"] * (grave and not any(map(_says_grave, [*kept, text[:6]])))
+    return " ".join([*error, *kept, text]), not indented and not _FRAME.match(text)
+
+
+def _in_json(line: str, depth: int) -> tuple[str, bool] | None:
+    """Return a record's message, up to its first line end."""
+    with suppress(ValueError, RecursionError):
+        fields = json_logs.flat(json.loads(line, strict=False))
+        if (text := json_logs.message(fields)) is None:
+            return None
+        name, level = json_logs.level(fields)
+        error = "ERROR " * _is_grave(name, level)
+        # A journal or a log shipper holds another log's line, with that log's header.
+        if name in ("", "priority") and depth < 2 and re.match(rf'\{{"|\w+=|\W?(?:{STAMP}|{_LEVEL})', text):
+            inner, headed = _unmasked(text.partition("\n")[0], depth + 1)
+            if headed:
+                return inner, True
+        is_event = not _FRAME.match(text) and not (name in ("", "priority") and text.startswith(("  ", "\t")))
+        if "\\" in line:
+            # Other escapes stay as they are written, since templates have them so.
+            written = re.sub(
+                r'\\([^"n])|\\.', lambda at: at[0].replace("\\", "\\\\") if at[1] else at[0], line
+            )
+            text = json_logs.message(json_logs.flat(json.loads(written, strict=False))) or text
+        return error + text.partition("\n")[0], is_event
+    return None
+
+
+def _says_grave(text: str) -> bool:
+    return bool(re.search(rf"\b(?:{_GRAVE}|fail)\b", text, re.IGNORECASE))
+
+
+def _is_grave(key: str, level: str) -> bool:
+    numbers = next(numbers for keys, numbers in _GRAVE_NUMBERS.items() if re.search(keys, key))
+    return bool(_GRAVE_WORD.fullmatch(level) or re.fullmatch(numbers, level))
 
 
 def _masked(text: str) -> str:
@@ -91,5 +159,5 @@ def _without_value(run: re.Match[str]) -> str:
     word = run[0].rstrip(".:!?")
     if not _VALUE.search(word):
         return run[0]
-    key = re.match(r"[A-Za-z_]*:(?=\d|/\w)", word)
+    key = re.match(r"[A-Za-z_]*:(?=[^\W_]*\d|/\w)", word)
     return f"{key[0] if key else ''}{WILD}{run[0][len(word) :]}"

@@ -70,6 +70,12 @@ def _all(reading: Reading) -> list[_Pattern]:
     return [_compiled(text, reading) for text in reading.patterns]
 
 
+def regexes(reading: Reading) -> list[re.Pattern[str]]:
+    """Return every regex that lines are to be searched with."""
+    saved = [regex(reading.trace_field, "the saved trace-field")] if reading.trace_field else []
+    return [*(pattern.regex for pattern in _all(reading)), *saved]
+
+
 def group_names(reading: Reading) -> set[str]:
     return {name for pattern in _all(reading) for name in pattern.regex.groupindex}
 

@@ -12,7 +12,7 @@ from triage.errors import TriageError
 from triage.io import bibliography, xml_stream
 from triage.io.files import is_source_code
 from triage.io.input_file import InputFile
-from triage.traces import edit, formats, patterns, span_tree
+from triage.traces import edit, formats, patterns, span_tree, wrappers
 from triage.traces.assemble import assemble
 from triage.traces.batches import Batches
 from triage.traces.inputs import Paths, files
@@ -29,7 +29,8 @@ UNIQUE_SHARE = 0.9
 
 
 def opened(path: Path, reading: Reading) -> InputFile:
-    return InputFile(path, reading.encoding, reading.sheet, reading.quotes)
+    source = InputFile(path, reading.encoding, reading.sheet, reading.quotes)
+    return source if formats.table.has_table_suffix(path) else wrappers.unwrapped(source, reading)
 
 
 def raw_logs(paths: Paths, reading: Reading) -> list[InputFile]:

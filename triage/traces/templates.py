@@ -1,7 +1,7 @@
 """Message templates, such as `user <*> logged in`: mining them, and naming a message by them."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import TypeAlias
@@ -13,47 +13,60 @@ MANY = 8
 """So many different words in one place are values, whatever stands before them."""
 _MAX_MESSAGES = 20_000
 _MAX_ALIKE = 300
-_NAMING = re.compile(
-    r"(?i)\W*(?:\w*(?:user|name|host|id)|session|req|request|trace|account|customer|client|file|table|queue|topic|key|by|from)[=:]?"
-)
+_NAMES = r"\w*(?:user|name|host|id)|account|customer|client|by|from"
+_NAMING = re.compile(rf"(?i)\W*(?:{_NAMES}|session|req|request|trace|file|table|queue|topic|key)[=:]?")
+_BEFORE_A_NOUN = re.compile(rf"(?i)\W*(?:{_NAMES}|for|to|in|at|of|with):?|\S+=")
 _TELLING_KEY = re.compile(
     r"(?i)\W*(?:event|action|op|operation|method|state|status|step|phase|result|msg)[=:]"
 )
-# Drain alone takes "opened" and "closed" for two values, and so hides what rules are about.
+# "opened" and "closed" must never pass for two values, since they are what rules are about.
 _ACTIONS = """open close start stop begin end finish done commit rollback abort cancel lock unlock acquire
 release connect disconnect login logout logon logoff in out on off up down read write sent send receive get
 put set add remove create delete insert update select save load unload push pop enter exit leave left init
 shutdown pause resume retry timeout success successful failure fail error ok true false not no yes found lost
 reset complete ready busy idle valid invalid active inactive accept reject allow deny grant paid built run"""
-_TELLING = re.compile(
-    rf"\W*(?:(?i:(?:{'|'.join(_ACTIONS.split())})s?|[a-z]{{3,}}(?:ed|ing))|[A-Z_]{{2,}})\W*|\S+=|/\S*|\W+"
-)
+_MORE_STEMS = """refuse decline expire throttle kill skip drop block crash miss time revoke terminate
+interrupt exceed succeed unauthoriz ignore suspend deni retri pend refund"""
+_ACTION = re.compile(rf"\W*(?i:(?:{'|'.join(_ACTIONS.split())})s?)\W*|\S+=|/\S*|\W+")
+_STEMS = "|".join(verb.removesuffix("e") for verb in f"{_ACTIONS} {_MORE_STEMS}".split())
+_KNOWN_VERB = re.compile(rf"(?i)\W*(?:{_STEMS}).?(?:ed|ing)\W*")
+_LIKE_A_VERB = re.compile(r"\W*(?:(?i:[a-z]{3,}(?:ed|ing))|[A-Z_]{2,})\W*")
 
 
 def _words(text: str) -> Words:
     return tuple(re.findall(r"[^\s=]*=|[^\s=]+", text))
 
 
+def _tells(word: str) -> bool:
+    return bool(_ACTION.fullmatch(word) or _LIKE_A_VERB.fullmatch(word))
+
+
 def _can_vary(words: Words, place: int) -> bool:
-    if words[place] == WILD:
+    """Whether nothing suggests that this word tells what happened."""
+    word = words[place]
+    return word == WILD or bool(place and not _tells(word) and not _TELLING_KEY.fullmatch(words[place - 1]))
+
+
+def _fits_a_value(words: Words, place: int) -> bool:
+    """Whether the word may stand where values are known to be, even if it is `jared` or `JP`."""
+    word = words[place]
+    if _can_vary(words, place) or (WILD in word and not place):
         return True
-    return bool(
-        place and not _TELLING.fullmatch(words[place]) and not _TELLING_KEY.fullmatch(words[place - 1])
-    )
+    is_code = re.fullmatch(r"\W*[A-Z]{2}\W*", word) and "OK" not in word
+    if not place or _TELLING_KEY.fullmatch(words[place - 1]) or _KNOWN_VERB.fullmatch(word):
+        return False
+    if _ACTION.fullmatch(word) and not (is_code and _BEFORE_A_NOUN.fullmatch(words[place - 1])):
+        return False
+    others = words[:place] + words[place + 1 :]
+    return bool(_BEFORE_A_NOUN.fullmatch(words[place - 1]) or any(map(_KNOWN_VERB.fullmatch, others)))
 
 
 def mined(messages: Iterable[str]) -> list[str]:
-    """Drain groups the messages that look alike. A group is split again where words tell what happened."""
-    from drain3.drain import Drain
-
-    drain = Drain(sim_th=0.5, param_str="\0", parametrize_numeric_tokens=False, max_children=_MAX_MESSAGES)
-    groups: dict[int, list[Words]] = defaultdict(list)
-    alike: Counter[tuple[int, str]] = Counter()
+    """Return templates: messages of one length and first word are split until they differ only in values."""
+    groups: dict[tuple[int, str], list[Words]] = defaultdict(list)
     for words in islice(filter(None, map(_words, dict.fromkeys(messages))), _MAX_MESSAGES):
-        alike[len(words), words[0]] += 1
-        if alike[len(words), words[0]] <= _MAX_ALIKE:
-            groups[drain.add_log_message(" ".join(words))[0].cluster_id].append(words)
-    parts = [part for group in groups.values() for part in _split(group)]
+        groups[len(words), words[0]].append(words)
+    parts = [part for group in groups.values() for part in _split(group[:_MAX_ALIKE])]
     # A name that is a value in one template is one in the others too.
     values = {
         pair
@@ -80,10 +93,10 @@ def _split(group: list[Words]) -> Iterator[list[Words]]:
     for place in _varying(group):
         free = {words[place] for words in group if _can_vary(words, place)}
         named = _NAMING.fullmatch(group[0][place - 1]) or all(word[0] in "'\"<" for word in free)
-        values = free if len(free) >= (2 if named else MANY) else set()
+        varies = len(free) >= (2 if named else MANY)
         parts = defaultdict(list)
         for words in group:
-            parts[WILD if words[place] in values else words[place]].append(words)
+            parts[WILD if varies and _fits_a_value(words, place) else words[place]].append(words)
         if len(parts) > 1:
             yield from (each for part in parts.values() for each in _split(part))
             return
@@ -103,8 +116,9 @@ class Templates:
         words = _words(message)
         if words in self.exact:
             return self.exact[words]
-        for template in self.open.get((len(words), words[:1]), ()):
+        starts = [words[:1], (WILD,)] if WILD in "".join(words[:1]) else [words[:1]]
+        for template in (one for start in starts for one in self.open.get((len(words), start), ())):
             pairs = enumerate(zip(template, words, strict=True))
-            if all(own == word or (own == WILD and _can_vary(words, place)) for place, (own, word) in pairs):
+            if all(own == word or (own == WILD and _fits_a_value(words, at)) for at, (own, word) in pairs):
                 return self.exact[template]
         return None

@@ -2,35 +2,47 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from triage.traces.messages import STAMP
+from triage.traces.shapes import extracted
 
 _HEX = "[0-9a-fA-F]"
-_ID = r"[\w-]*\d[\w-]*"
-_WORK = "req|trace|sess|corr|txn?|trans|job|ord|task|conn|run|case|ticket|blk|block|batch|(?:uu|r|c|s|x)?id$"
+_MORE = r"(?:[:/=+][\w.@:/=+-]*[\w=]|=+)?"
+"""The rest of an id such as 0HN4:0001, host/a-1 or Root=1-5f."""
+_REQUEST = "req|trace|corr|tr$"
+_WORK = "sess|txn?|trans|job|ord|task|conn|run|case|ticket|blk|block|batch|(?:uu|r|c|s|x)?id$"
 _ACTOR = "user|client|customer|account|pid"
-_MACHINE = "thread|worker|pool|exec|node|host|server|port|span|parent|event|ssh|http|v$"
+_MACHINE = (
+    "thread|worker|pool|exec|node|host|server|port|span|parent|event|ssh|http|v$|boot|machine|container"
+)
+_SURE = 0.95
 # How likely a field of that name is to follow one piece of work.
 _WEIGHTS = {
-    f"(?i)(?:{_MACHINE})": 0.3,
+    rf"(?i)(?:.*\.)?(?:{_MACHINE}|systemd|[ug]id$)(?!.*(?:req|trace))": 0.3,
     f"(?i)(?:{_ACTOR})": 0.6,
-    f"(?i)(?:.*[_.-])?(?:{_WORK})": 1.0,
+    f"(?i)(?:.*[_.-])?(?:{_REQUEST})": 1.0,
+    f"(?i)(?:.*[_.-])?(?:{_WORK})": _SURE,
     "(?i).*id$": 0.8,
 }
-_KEY = re.compile(
-    r"""\b([A-Za-z][\w.-]{0,30})["']?(?:=|: ?| #?)["']?[\w-]{0,40}\d|\b([A-Za-z][\w.-]{0,30})="""
-)
+_KEY = re.compile(r"""\b(_*[A-Za-z][\w.-]{0,30})\\?["']?(?:(?:=|: ?| #?)\\?["']?[\w./:+-]{0,60}\d|=)""")
+_NESTED_KEY = re.compile(r'"(\w{1,30})": ?\{[^{}]*?"id":')
 _PREFIX = re.compile(rf"\b([A-Za-z]{{1,12}}[-_#]+)(?={_HEX}*\d)|\b([A-Za-z]{{1,12}})\d+\b")
 _SHAPES = {
     "uuid": (rf"\b(?P<trace>{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}})\b", 0.9),
+    "connection": (r"\d#\d+: \*(?P<trace>\d+) ", 0.9),
     "hex": (rf"\b(?P<trace>(?:0x)?{_HEX}{{8,}})\b", 0.7),
+    "path": (r"\s\[(?P<trace>[\w.-]*[A-Za-z][\w.-]*(?:/[\w+/-]+-|:)\w{6,})\]", 0.8),
     "brackets": (r"\s\[(?P<trace>[\w-]*(?:\d|[a-f]{6})[\w-]*)\]", 0.5),
     "pid": (r"\w[\[(] *(?P<trace>\d+)[\])]:", 0.6),
     "ip": (r"\b(?P<trace>\d{1,3}(?:\.\d{1,3}){3})\b", 0.25),
 }
-_TRIED = 30
+_TRIED = 40
+_SEARCHED = 100_000
+"""Characters in which the names of fields are looked for."""
 
 
 @dataclass(frozen=True)
@@ -46,49 +58,66 @@ class Field:
     """Whether it may be used without the user naming it."""
 
 
-def keyed(name: str) -> str:
-    """The regex for the value after a key, as in `name=x`, `name: 7` or `name 7`."""
-    return rf"""(?i)\b{re.escape(name)}["']?(?:=["']?|(?:: ?| #?)["']?)(?P<trace>[\w.@-]*\w)"""
-
-
-def _numbered(name: str) -> str:
-    return keyed(name).replace(r"[\w.@-]*\w", r"[\w.-]*\d[\w-]*")
+def keyed(name: str, value: str = rf"[\w.@+-]*\w{_MORE}") -> str:
+    """Return the regex for the value after a key, as in `name=x`, `name: 7`, `name 7` or JSON's `a.name`."""
+    outer, _, inner = map(re.escape, name.rpartition("."))
+    key = rf"""{outer}(?:\.|": ?\{{[^{{}}]*?"){inner}""" if outer else inner
+    return rf"""(?i)\b{key}\\?["']?(?:=|: ?| #?)\\?["']?(?P<trace>{value})"""
 
 
 def _weight(name: str) -> float:
-    return next((weight for names, weight in _WEIGHTS.items() if re.match(names, name)), 0)
+    return next((weight for names, weight in _WEIGHTS.items() if re.match(names, name.lstrip("_"))), 0)
+
+
+def _tried(text: str) -> Iterator[tuple[str, str, float]]:
+    """Yield the names, regexes and weights of the fields that a log's text seems to have."""
+    yield from ((name, regex, weight) for name, (regex, weight) in _SHAPES.items())
+    nested = [f"{name}.id" for name in _NESTED_KEY.findall(text)]
+    for name, _ in Counter(nested + _KEY.findall(text)).most_common(_TRIED):
+        weight = _weight(name) * (0.9 if nested and name == "id" else 1)
+        if f"{name}=" in text:
+            yield name, keyed(name), weight
+            yield name, keyed(name, r"[\w.@-]*\w"), 0.8 * weight
+        else:
+            yield name, keyed(name, rf"[\w./:+-]*\d[\w-]*{_MORE}"), weight
+            yield name, keyed(name, r"[\w.-]*\d[\w-]*"), 0.8 * weight
+    for (marked, bare), _ in Counter(_PREFIX.findall(text)).most_common(_TRIED):
+        name = (marked or bare).rstrip("-_#")
+        prefix, weight = marked.rstrip("-") if "_" in marked else marked, _weight(name) or 0.5
+        if marked:
+            yield name, rf"\b(?P<trace>{prefix}[\w-]*\d[\w-]*{_MORE})", weight
+        yield (
+            name,
+            rf"\b(?P<trace>{prefix}[\w-]*\d[\w-]*)" if marked else rf"\b(?P<trace>{bare}\d+)\b",
+            weight * (0.8 if marked else 1),
+        )
 
 
 def fields(lines: Sequence[str], events: Sequence[str]) -> list[Field]:
-    """The likeliest first. A trace id is on most lines, and different events share each of its values."""
-    text = "\n".join(line[:500] for line in lines)
-    keys, prefixes = (Counter(regex.findall(text)).most_common(_TRIED) for regex in (_KEY, _PREFIX))
-    tried = [(name, regex, weight) for name, (regex, weight) in _SHAPES.items()]
-    for (numbered, assigned), _ in keys:
-        name = numbered or assigned
-        tried.append((name, keyed(name) if f"{name}=" in text else _numbered(name), _weight(name)))
-    for (marked, bare), _ in prefixes:
-        name = (marked or bare).rstrip("-_#")
-        prefix = marked.rstrip("-") if "_" in marked else marked
-        regex = rf"\b(?P<trace>{prefix}{_ID})" if marked else rf"\b(?P<trace>{bare}\d+)\b"
-        tried.append((name, regex, _weight(name) or 0.5))
-    stamps = " ".join(re.findall(STAMP, text[:20_000]))
-    found = (_judged(*each, lines, events, stamps) for each in dict.fromkeys(tried) if each[2])
-    return sorted(filter(None, found), key=lambda field: -field.score)
+    """Return the likeliest first. A trace id is on most lines, and different events share each value."""
+    starts = [line[:2000] for line in lines]
+    text = "\n".join(starts[:: sum(map(len, starts)) // _SEARCHED | 1])
+    stamps, column = " ".join(re.findall(STAMP, "\n".join(starts)[:20_000])), pa.array(starts, pa.string())
+    found = (_judged(*each, column, events, stamps) for each in dict.fromkeys(_tried(text)) if each[2])
+    best: dict[str, Field] = {}
+    for field in sorted(filter(None, found), key=lambda field: -field.score):
+        best.setdefault(field.name, field)
+    return [*best.values()]
 
 
 def _judged(
-    name: str, regex: str, weight: float, lines: Sequence[str], events: Sequence[str], stamps: str
+    name: str, regex: str, weight: float, lines: pa.Array, events: Sequence[str], stamps: str
 ) -> Field | None:
     groups: dict[str, list[str]] = defaultdict(list)
-    search = re.compile(regex).search
-    for line, event in zip(lines, events, strict=True):
-        if found := search(line[:500]):
-            groups[found["trace"]].append(event)
-    having = sum(map(len, groups.values()))
-    if len(groups) < (1 if weight == 1 else 2) or (name == "hex" and next(iter(groups)) in stamps):
+    for value, event in zip(extracted(lines, re.compile(regex)).to_pylist(), events, strict=True):
+        if value:
+            groups[value].append(event)
+    having, is_work = sum(map(len, groups.values())), _weight(name) >= _SURE
+    if len(groups) < (1 if is_work else 2) or (name == "hex" and next(iter(groups)) in stamps):
         return None
     varied = sum(len(group) for group in groups.values() if len({*group}) > 1) / having
     share = having / len(lines)
-    sure = share >= 0.5 and (varied >= 0.5 or (weight == 1 and having > len(groups)))
-    return Field(name, regex, next(iter(groups)), share, share * (0.5 + varied) * weight, sure)
+    sure = share >= 0.5 and (varied >= 0.5 or (is_work and having > len(groups)))
+    # One value for the whole log is more likely that of a process than of a piece of work.
+    score = share * (0.5 + varied) * weight * (0.7 if len(groups) == 1 else 1)
+    return Field(name, regex, next(iter(groups)), share, score, sure)

@@ -8,12 +8,10 @@ import pyarrow as pa
 from msgspec import Raw
 
 from triage.io import json_values
-from triage.io.delimited import key
 from triage.io.input_file import InputFile
-from triage.traces import columns
+from triage.traces import columns, json_logs
 from triage.traces.batches import Batches, typed
 from triage.traces.formats.table import completed
-from triage.traces.messages import JSON_MESSAGE
 from triage.traces.reading import Reading
 
 _SAMPLE = 10_000
@@ -24,9 +22,7 @@ def recognises(source: InputFile, reading: Reading) -> bool:
     """A logging library's lines are a raw log, unless the user names their event."""
     if not json_values.starts(source.head):
         return False
-    if reading.event_column or reading.patterns or not JSON_MESSAGE.match(source.head):
-        return True
-    return not columns.is_loggers({*map(key, json_values.keys(source.head))})
+    return bool(reading.event_column or reading.patterns) or not json_logs.is_log(source.head)
 
 
 def read(source: InputFile, reading: Reading) -> Batches:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 
 import numpy as np
@@ -13,18 +13,18 @@ import pyarrow as pa
 from triage.errors import TriageError
 from triage.io.delimited import find_header, key
 from triage.io.input_file import InputFile, as_shown
-from triage.traces import columns, patterns, templates, trace_ids
+from triage.traces import columns, patterns, shapes, templates, trace_ids
 from triage.traces.batches import Batches, coded, typed
 from triage.traces.coding import Coded
 from triage.traces.formats import table
-from triage.traces.messages import STAMP, message
+from triage.traces.messages import LEVEL_IN_DIGITS, STAMP, message
 from triage.traces.reading import NO_COLUMN, Reading
 
+_BLOCK = 1 << 20
 # How much of the files templates are mined from, and how much a trace id is looked for in.
-_BLOCKS = 4
+_BLOCKS = 16
 _LINES = 3000
-_ZEROS = bytes.maketrans(b"123456789", b"000000000")
-_HEXADECIMAL = r"\b[0a-f]*(?:0[a-f]|[a-f]0)[0a-f]*\b"
+_TIMED = 1000
 # .NET's console logger puts each message on the line below its header.
 _FOLDED = re.compile(rb"\b((?:trce|dbug|info|warn|fail|crit): \S+\[\d+\])\n {6}")
 _ESCAPED = re.compile(r"(?i)\\u(?!00[0-7]|d[89a-f])([0-9a-f]{4})")
@@ -81,22 +81,17 @@ def _name(line: str, time_format: str | None, headers: bool) -> str:
     return text if headed or not headers else ""
 
 
-def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[pa.Array, Coded]]:
-    """Lines and their messages. Lines that differ only in their digits are looked at once."""
-    import pyarrow.compute as pc
-
+def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[pa.Array, Coded, Coded]]:
+    """Yield blocks of lines, each with the examples of their shapes and with their messages."""
     headers = _has_headers(_headed(source, reading))
-    blocks = source.blocks()
+    known = shapes.Shapes(LEVEL_IN_DIGITS if re.search(LEVEL_IN_DIGITS, source.head[:20_000]) else "")
+    blocks = source.blocks(_BLOCK)
     for block in _unfolded(blocks) if _FOLDED.search(source.head[:5000].encode()) else blocks:
         shown = as_shown(block.decode())
         if shown.startswith("{"):  # JSON escapes other alphabets with digits, which would pass for values.
             shown = _ESCAPED.sub(lambda found: chr(int(found[1], 16)), shown)
-        text = shown.encode().removesuffix(b"\n")
-        lines, zeroed = pc.split_pattern(pa.array([text, text.translate(_ZEROS)], pa.string()), "\n")
-        zeroed = zeroed.values.dictionary_encode()
-        shapes = pc.replace_substring_regex(zeroed.dictionary, _HEXADECIMAL, "0a").dictionary_encode()
-        found = Coded(shapes.indices.to_numpy()[zeroed.indices.to_numpy()], shapes.dictionary.to_pylist())
-        yield lines.values, found.renamed(lambda shape: _name(shape, reading.time_format, headers))
+        lines, examples = known.of(shown.encode())
+        yield lines, examples, examples.renamed(lambda line: _name(line, reading.time_format, headers))
 
 
 def _unfolded(blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -112,7 +107,7 @@ def settled(sources: Sequence[InputFile], reading: Reading) -> Reading:
     """With the templates and the trace id that the start of these files shows, where it has none yet."""
     if not reading.templates:
         blocks = (islice(_blocks(source, reading), math.ceil(_BLOCKS / len(sources))) for source in sources)
-        messages = (text for _, found in chain.from_iterable(blocks) for text in found.values)
+        messages = (text for *_, found in chain.from_iterable(blocks) for text in found.values)
         reading = replace(reading, templates=templates.mined(messages))
     if reading.trace_field is not None:
         return reading
@@ -129,10 +124,11 @@ def fields(sources: Sequence[InputFile], reading: Reading) -> list[trace_ids.Fie
     """The fields of the lines that could be the trace id, the likeliest first."""
     known, lines, events = templates.Templates(reading.templates), list[str](), list[str]()
     for source in sources:
-        for block, found in islice(_blocks(source, reading), 1):
+        for block, _, found in islice(_blocks(source, reading), 1):
             rows = np.flatnonzero(found.codes >= 0)[: _LINES // len(sources)]
+            named = found.renamed(lambda text: known.of(text) or text)
             lines += block.take(rows).to_pylist()
-            events += [known.of(found.values[code]) or found.values[code] for code in found.codes[rows]]
+            events += [named.values[code] for code in named.codes[rows].tolist()]
     return trace_ids.fields(lines, events)
 
 
@@ -142,30 +138,31 @@ def read(source: InputFile, reading: Reading) -> Batches:
 
 def _batches(source: InputFile, reading: Reading) -> Batches:
     known, separates = templates.Templates(reading.templates), patterns.separator(reading, "--")
-    template = lru_cache(1 << 16)(known.of)
-    regexes = {"trace": reading.trace_field, "time": _time_regex(source, reading)}
+    template, time_regex = lru_cache(1 << 16)(known.of), _time_regex(source, reading)
+    regexes = {"trace": reading.trace_field} if reading.trace_field else {}
     if reading.object_column and "object" not in patterns.parts(reading):
         regexes["object"] = trace_ids.keyed(reading.object_column)
-    ended = continued = 0
-    unfound = {part for part in ("trace", "object") if regexes.get(part)}
-    for lines, found in _blocks(source, reading):
-        rows, ends = found.codes >= 0, np.zeros(len(lines), bool)
-        # A separator of the user's can be a line like any other, such as that of a restart.
-        tried = ~rows | bool(reading.separator)
-        texts = [line.strip() for line in lines.filter(tried).to_pylist()]
-        ends[tried] = [bool(separates(text)) for text in texts]
-        continued += int((~rows & ~ends).sum()) - texts.count("")
+    compiled = {part: patterns.regex(regex, "the saved trace-field") for part, regex in regexes.items()}
+    ended, continued, unfound = 0, 0, {*regexes}
+    for lines, examples, found in _blocks(source, reading):
+        rows = found.codes >= 0
+        if reading.separator:  # It can be a line like any other, such as that of a restart.
+            ends = np.array([bool(separates(line.strip())) for line in lines.to_pylist()])
+        else:
+            ends = ~rows & (examples.mapped(lambda line: line.strip() == "--", np.int8) > 0)
+        continued += int((~rows & ~ends & (examples.mapped(lambda line: len(line.strip())) > 0)).sum())
         rows &= ~ends
-        event = found.take(np.flatnonzero(rows)).renamed(lambda text: template(text) or text)
-        kept = lines.filter(rows)
-        texts = kept.to_pylist() if any(regexes.values()) else []
-        cells = {part: _extracted(texts, regex) for part, regex in regexes.items() if regex}
+        cells = {part: shapes.extracted(lines, regex) for part, regex in compiled.items()}
         unfound -= {part for part, column in cells.items() if column.null_count < len(column)}
-        batch = typed(pa.table(cells | {"message": kept}))
-        batch = batch.append_column("event", coded(event.codes, event.values))
+        if time_regex:
+            cells["time"] = shapes.sliced(lines, examples, partial(_span, time_regex))
         number = ended + ends.cumsum(dtype=np.int32)
         ended = int(number[-1])
-        yield batch if "trace" in cells else batch.append_column("number", pa.array(number[rows]))
+        event = found.renamed(lambda text: template(text) or text)
+        cells |= {"message": lines} if reading.patterns else {}
+        cells |= {} if "trace" in cells else {"number": pa.array(number)}
+        batch = typed(pa.table(cells)).append_column("event", coded(event.codes, event.values))
+        yield batch if rows.all() else batch.filter(pa.array(rows))
     for part in unfound:
         raise source.error(f"no line has the {part} id {regexes[part]}; name its key with --{part}-column")
     source.left_out(continued, "line", "without a time or a level, as in a stack trace")
@@ -176,10 +173,11 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
     source.notes.append(note)
 
 
-def _extracted(lines: list[str], regex: str) -> pa.Array:
-    compiled = patterns.regex(regex, "the saved trace-field")
-    group = min(compiled.groups, 1)
-    return pa.array([found and found[group] for found in map(compiled.search, lines)], pa.string())
+@lru_cache(1 << 16)
+def _span(regex: str, line: str) -> tuple[int, int]:
+    """Return where the regex finds its group in a line, counted in bytes."""
+    start, end = found.span(1) if (found := re.search(regex, line)) else (0, 0)
+    return len(line[:start].encode()), len(line[:end].encode())
 
 
 def _time_regex(source: InputFile, reading: Reading) -> str | None:
@@ -191,12 +189,14 @@ def _time_regex(source: InputFile, reading: Reading) -> str | None:
 
     if reading.time_column == NO_COLUMN or "time" in patterns.parts(reading):
         return None
-    before = r'"@?(?:ts|time|timestamp|asctime)": ?"?' if source.head.startswith("{") else r"^.{0,100}?\b"
+    before = (
+        r'"(?i:@?(?:ts?|time|timestamp|asctime))": ?"?' if source.head.startswith("{") else r"^.{0,100}?\b"
+    )
     regex = f"{before}(?P<time>{_stamp(reading)})"
     if reading.time_format:
         return regex
-    lines = [line for line in map(as_shown, source.first_lines(1000)) if _name(line, None, True)]
-    stamps = _extracted(lines, regex)
+    lines = [line for line in map(as_shown, source.first_lines(_TIMED)) if _name(line, None, True)]
+    stamps = pa.array([found and found[1] for found in map(re.compile(regex).search, lines)], pa.string())
     if stamps.null_count >= len(stamps) / 10:
         return None
     try:

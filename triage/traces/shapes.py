@@ -1,0 +1,82 @@
+"""Many lines of a log at once. Lines that differ only in their numbers and ids have one shape.
+
+Python then looks at one line of each shape, and everything else is done on whole arrays.
+"""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from triage.arrays import Ints
+from triage.traces.coding import Coded
+
+_MAX_SHAPES = 1 << 16
+
+
+def _strings(text: object, offsets: Ints) -> pa.Array:
+    buffers = pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(text)
+    return pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
+
+
+class Shapes:
+    """Remembers the first line of each shape, so that every block is described by the same examples."""
+
+    def __init__(self, telling: str = "") -> None:
+        """Lines also differ in shape where the first match of the regex `telling` does."""
+        self._telling = telling
+        self._examples: dict[str, str] = {}
+
+    def of(self, text: bytes) -> tuple[pa.Array, Coded]:
+        """Return the lines of a block of UTF-8, and each line as the example of its shape."""
+        text = text if text.endswith(b"\n") else text + b"\n"
+        starts = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)
+        lines = _strings(text.replace(b"\n", b""), starts - np.arange(len(starts)))
+        shapes = _strings(_blanked(text), starts)
+        if self._telling:
+            told = pc.extract_regex(lines, f"(?P<all>{self._telling})").field(0)
+            shapes = pc.binary_join_element_wise(shapes, told, "")
+        shapes = shapes.dictionary_encode()
+        codes = shapes.indices.to_numpy()
+        # Codes are given in order of appearance, so the running maximum rises at each first use.
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+        if len(self._examples) > _MAX_SHAPES:
+            self._examples.clear()
+        keys = shapes.dictionary.to_pylist()
+        return lines, Coded(codes, [*map(self._examples.setdefault, keys, lines.take(firsts).to_pylist())])
+
+
+def _blanked(text: bytes) -> Ints:
+    """Return the text with a zero for each character of a word that holds a digit."""
+    characters = np.frombuffer(text, np.uint8)
+    digits = characters - np.uint8(ord("0")) < 10
+    words = ((characters | 32) - np.uint8(ord("a")) < 26) | digits
+    blank = np.zeros(len(text), np.uint8)
+    for order in ("little", "big"):
+        # Added as long numbers with a bit for each character, a digit's carry runs to the end of its word.
+        packed = [np.packbits(marks, bitorder=order).tobytes() for marks in (digits, words)]
+        digit, word = (int.from_bytes(bits, order) for bits in packed)
+        reached = (((word + digit) ^ word) & word | digit).to_bytes(len(packed[0]), order)
+        blank |= np.unpackbits(np.frombuffer(reached, np.uint8), count=len(text), bitorder=order)
+    return characters * ~blank.view(bool)
+
+
+def sliced(lines: pa.Array, examples: Coded, span: Callable[[str], tuple[int, int]]) -> pa.Array:
+    """Return from each line the bytes that `span` finds in its example, or null where it finds none."""
+    spans = np.array([*map(span, examples.values)], np.int32)[examples.codes]
+    _, starts, text = lines.buffers()
+    pieces = _strings(text, (spans + np.frombuffer(starts, np.int32, len(lines))[:, None]).ravel())
+    return pieces.take(pa.array(np.arange(0, 2 * len(lines), 2), mask=spans[:, 0] == spans[:, 1]))
+
+
+def extracted(lines: pa.Array, regex: re.Pattern[str]) -> pa.Array:
+    """Return the first group of the regex in each line, or null."""
+    # Arrow's engine is several times faster, but its classes such as \w hold only ASCII.
+    if regex.groups and pc.all(pc.string_is_ascii(lines)).as_py():
+        with suppress(pa.ArrowInvalid):
+            return pc.extract_regex(lines, regex.pattern).flatten()[0]
+    group = min(regex.groups, 1)
+    return pa.array([found and found[group] for found in map(regex.search, lines.to_pylist())], pa.string())
