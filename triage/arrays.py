@@ -13,6 +13,8 @@ Bools: TypeAlias = NDArray[np.bool_]
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 Evidence: TypeAlias = Mapping[str, Floats]
 """One column a measure and one row a candidate; NaN where the log cannot tell."""
+_IN_BYTE = np.array([byte.bit_count() for byte in range(256)], np.uint8)
+_BIT_COUNTS = np.add.outer(_IN_BYTE, _IN_BYTE).ravel()
 
 
 class Reason(NamedTuple):
@@ -34,7 +36,7 @@ def column(evidence: Evidence, name: str) -> Floats:
 
 def pack(arrays: Arrays) -> bytes:
     buffer = io.BytesIO()
-    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    np.savez_compressed(buffer, **arrays)  # type: ignore[arg-type]
     return buffer.getvalue()
 
 
@@ -55,6 +57,12 @@ def distinct(values: Ints) -> Ints:
     values = np.sort(values)
     kept: Ints = values[np.append(True, values[1:] != values[:-1])[: len(values)]]
     return kept
+
+
+def bit_counts(words: Ints) -> Ints:
+    """Return how many bits are set in each word of 8 or 16 bits."""
+    counts: Ints = _BIT_COUNTS.take(words)
+    return counts
 
 
 def numbering(names: Iterable[str]) -> dict[str, int]:

@@ -54,7 +54,12 @@ def _load(name: str) -> click.Command:
     return command
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    invoke_without_command=True,
+    subcommand_metavar="COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="rule-triage")
 @click.pass_context
 def triage(context: click.Context) -> None:
@@ -64,8 +69,11 @@ def triage(context: click.Context) -> None:
     """
     from triage.cli.project import defaults
 
-    if name := context.invoked_subcommand:
-        context.default_map = {name: defaults(_load(name))}
+    if not (name := context.invoked_subcommand):
+        with while_read(sys.stderr):
+            click.echo(context.get_help(), err=True)
+        context.exit(2)
+    context.default_map = {name: defaults(_load(name))}
 
 
 def main() -> None:
@@ -77,10 +85,6 @@ def main() -> None:
         finally:
             with while_read(sys.stdout):
                 sys.stdout.flush()
-    except click.exceptions.NoArgsIsHelpError as error:
-        with while_read(sys.stderr):
-            error.show()
-        sys.exit(2)
     except click.UsageError as error:
         where = error.ctx.command_path if error.ctx else "triage"
         cause = " ".join(error.format_message().split()).rstrip(".")

@@ -5,7 +5,7 @@ from zlib import crc32
 
 import numpy as np
 
-from triage.arrays import Bools, Evidence, Floats, Ints, Reason, share
+from triage.arrays import Bools, Evidence, Floats, Ints, Reason, bit_counts, share
 from triage.evidence.subject import Subject, for_both_roles
 from triage.rules.words import parse, undoes
 from triage.verbs import FAMILIES, OPPOSITES, ROLE_OF, VERBS
@@ -85,9 +85,9 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
     verb = np.array([_VERBS.get(name.verb, 0) for name in parsed], int)
     roles = np.array([name.role for name in parsed], str)
     role = {one: roles == one for one in ROLE_OF.values()}
-    nouns = np.packbits(_bags([name.nouns for name in parsed]), axis=1).view(np.uint64)
-    size = np.bitwise_count(nouns).sum(axis=1)
-    both = np.bitwise_count(nouns[first] & nouns[then]).sum(axis=1)
+    nouns = np.packbits(_bags([name.nouns for name in parsed]), axis=1)
+    size = bit_counts(nouns).sum(axis=1)
+    both = bit_counts(nouns[first] & nouns[then]).sum(axis=1)
     shared_words = share(both, np.minimum(size[first], size[then]))
     names, rows = subject.tally.names, subject.on_objects
     undone = np.zeros(len(first), bool)

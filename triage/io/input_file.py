@@ -156,10 +156,10 @@ class InputFile:
             "--encoding cp1252 for Western Windows"
         )
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, size: int = CHUNK) -> Iterator[bytes]:
         """Whole lines, many at a time, with Unix line ends. Only the file's last line can lack one."""
         rest = b""
-        for chunk in self.chunks():
+        for chunk in self.chunks(size):
             # A carriage return at the very end may be half of a line end.
             end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
             if end:

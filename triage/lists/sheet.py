@@ -74,7 +74,9 @@ def read_sheet(source: InputFile, options: Options, decisions: Sequence[str]) ->
             source.note(f"left out the last row, {source.quoted(' '.join(row.split()))}, as one of totals.")
             sheet = sheet[:-1]
     if {"PT", "TI", "id"} <= {*sheet.column_names}:  # Web of Science's ID holds keywords.
-        sheet = sheet.rename_columns({"id": "Keywords Plus"})
+        sheet = sheet.rename_columns(
+            ["Keywords Plus" if name == "id" else name for name in sheet.column_names]
+        )
     for name in present(sheet, [*decisions, *_PERHAPS_DECISIONS]):
         written = cells(sheet, [name])
         labels = [_VERDICTS.get(cell.lower()) for cell in written]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from triage.arrays import Bools, Ints
+from triage.arrays import Bools, Ints, bit_counts
 from triage.mining.units import Units, runs
 from triage.traces.log import Unseen
 
@@ -74,7 +74,7 @@ class Cells:
         if not len(name):
             return name
         low, high = self.of_name[name[0]], self.of_name[name[-1] + 1]
-        keys = (self.name[low:high] - name[0]) * len(self.units) + self.unit[low:high]
+        keys = (self.name[low:high].astype(np.int64) - name[0]) * len(self.units) + self.unit[low:high]
         wanted = (name - name[0]) * len(self.units) + unit
         if (span := (name[-1] + 1 - name[0]) * len(self.units)) <= TABLE * len(name):
             table = np.full(span, -1, np.int32)
@@ -142,12 +142,12 @@ def _at_most(keys: Ints, wanted: Ints, limit: int) -> Ints:
     """How many of the sorted keys are at most each wanted value. All are below `limit`."""
     if limit > BITS * len(wanted):
         return np.searchsorted(keys, wanted, "right").astype(np.int32)
-    # With a bit for each key and a count before each word of 64, no branch is mispredicted.
-    marks = np.zeros((limit + 63) // 64 * 64, bool)
+    # With a bit for each key and a count before each word of 16, no branch is mispredicted.
+    marks = np.zeros((limit + 15) // 16 * 16, bool)
     marks[keys] = True
-    words = np.packbits(marks, bitorder="little").view("<u8")
-    through = np.bitwise_count(words).cumsum(dtype=np.int32)
-    word = (wanted >> 6).astype(np.intp, copy=False)
-    above = words.take(word) >> (wanted.astype(np.uint8) & 63) >> 1
-    found: Ints = through.take(word) - np.bitwise_count(above)
+    words = np.packbits(marks, bitorder="little").view("<u2")
+    through = bit_counts(words).cumsum(dtype=np.int32)
+    word = (wanted >> 4).astype(np.intp, copy=False)
+    above = words.take(word) >> (wanted.astype(np.uint8) & 15) >> 1
+    found: Ints = through.take(word) - bit_counts(above)
     return found

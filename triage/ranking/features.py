@@ -43,12 +43,12 @@ def words(documents: Sequence[str]) -> Sparse:
         rows = parts[number] = part[:, shared]
         rows.data = (1 + np.log(rows.data)) * rarity[rows.indices]
         rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1)), np.diff(rows.indptr))
-    return sparse.vstack(parts, format="csr")
+    return sparse.csr_array(sparse.vstack(parts, format="csr"))
 
 
 def term_counts(documents: Sequence[str]) -> Sparse:
     """How often each stem, and each pair of neighbouring stems, is in each document. Columns are hashes."""
-    return sparse.vstack(_counted(documents), format="csr")
+    return sparse.csr_array(sparse.vstack(_counted(documents), format="csr"))
 
 
 def _counted(documents: Sequence[str]) -> list[Sparse]:

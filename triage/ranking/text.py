@@ -45,7 +45,7 @@ class _View:
         """Hold the epoch's rows from `kept` on, and return the kernel between all its rows and those."""
         new = self.rows[epoch[kept:]].astype(float)
         if sparse.issparse(new):
-            self._held = sparse.vstack([self._first(kept), new], format="csr")
+            self._held = sparse.csr_array(sparse.vstack([self._first(kept), new], format="csr"))
             product = self._held @ new.toarray().T if new.shape[0] == 1 else (self._held @ new.T).toarray()
         else:
             self._held[kept : len(epoch)] = new

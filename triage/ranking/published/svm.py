@@ -33,7 +33,9 @@ class LinearSVM:
         ranks /= np.linalg.norm(ranks) / len(ranks) ** 0.5 if ranks.size else 1
         # The intercept is a column, which leaves something to fit where no two rows share a word.
         constant = np.ones((len(documents), 1))
-        self.features = sparse.hstack([features.words(documents), ranks, constant], format="csr")
+        self.features = sparse.csr_array(
+            sparse.hstack([features.words(documents), ranks, constant], format="csr")
+        )
         self.seed = seed
         self.undersample = undersample
         noise = np.random.default_rng(seed).random(len(documents))
@@ -68,7 +70,12 @@ class LinearSVM:
     def _margins(self, rows: Ints, accepted: Bools) -> Floats:
         weights = None if self.undersample else "balanced"
         machine = LinearSVC(
-            loss="hinge", class_weight=weights, fit_intercept=False, tol=0.1, random_state=self.seed
+            dual="auto",
+            loss="hinge",
+            class_weight=weights,
+            fit_intercept=False,
+            tol=0.1,
+            random_state=self.seed,
         )
         # A fit that has nearly converged ranks as well, and a warning would garble the screen.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
