@@ -94,3 +94,12 @@ def test_what_ovid_writes_after_a_record_belongs_to_it(saved):
 def test_only_ris_is_written_as_ris(saved):
     with pytest.raises(TriageError, match="read from RIS"):
         render(read_candidates(saved("a.csv", "title\nA\n")), {}, "ris")
+
+
+@pytest.mark.parametrize("before", ["DB  - X\nTI  - {}\nTY  - JOUR", "DB  - {}\nTY  - JOUR\nTI  - {}"])
+def test_the_type_need_not_be_a_records_first_tag(saved, before):
+    text = "".join(before.replace("{}", title) + "\nER  - \n" for title in "AB")
+    written = render(read_candidates(saved("a.ris", text)), {}, "ris").split("ER  - \n\n")
+    assert [sorted(one.splitlines()[1:3]) for one in written] == [
+        [f"DB  - {'X' if 'X' in before else title}", f"TI  - {title}"] for title in "AB"
+    ]

@@ -12,6 +12,7 @@ import pyarrow.parquet
 import pytest
 from click.testing import CliRunner
 
+from tests.traces.conftest import Read
 from triage.cli.next import command as ask
 from triage.errors import TriageError
 
@@ -39,6 +40,43 @@ def test_parquet_with_typed_and_nested_columns(read):
     found = read(parquet(case=[{"id": 7.0}] * 3, activity=activity, timestamp=times, blob=[b"\xff"] * 3))
     assert (found.traces, found.log.trace_names, found.summary.formats) == ([["a", "b"]], ["7"], ["parquet"])
     assert read(parquet(trace=[[1, 2], [2]], event=["a", "b"])).traces == [["a"], ["a", "b"]]
+
+
+def test_parquets_bytes_and_far_dates(read):
+    data = io.BytesIO()
+    times = [datetime(year, 12, 31) for year in (9999, 2024, 1)]
+    table = pa.table({"case": [b"\0\x01"] * 3, "activity": [b"c", "é".encode(), b"a"], "timestamp": times})
+    pa.parquet.write_table(table, data, use_deprecated_int96_timestamps=True)
+    assert (read(data.getvalue()).events, read(data.getvalue()).log.trace_names) == (
+        ["a", "é", "c"],
+        ["0001"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "traces"),
+    [
+        ("part-00000-c0.snappy.parquet part-00001-c0.snappy.parquet", 1),
+        ("data_0.parquet data_1.parquet", 1),
+        ("day=1/x.parquet day=2/x.parquet", 1),
+        ("run1.parquet run2.parquet", 2),
+    ],
+)
+def test_the_parts_of_a_table_are_one_table(tmp_path, names, traces):
+    for name, event in zip(names.split(), ["open", "close"], strict=True):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(parquet(trace=["t"], event=[event]))
+    if traces == 1:
+        (tmp_path / "part-00002.parquet").write_bytes(parquet(trace=[], event=[]))
+        (tmp_path / "_metadata").write_text("x")
+    assert (Read(tmp_path).events, len(Read(tmp_path).traces)) == (["open", "close"], traces)
+
+
+def test_a_folders_name_is_a_column(tmp_path):
+    for case in "a%2Fb", "c":
+        (folder := tmp_path / f"case_id={case}" / "day=1").mkdir(parents=True)
+        (folder / "x.parquet").write_bytes(parquet(activity=["open", "close"]))
+    assert Read(tmp_path).log.trace_names == ["a/b", "c"]
 
 
 def test_parquet_that_is_gzipped(read):
@@ -110,6 +148,20 @@ def test_ocels_objects_are_ours(read, form, tmp_path):
     assert read(data, trace_column="order").traces == [["place order", "pay"]] * 2 + [["place order"]]
     with pytest.raises(TriageError, match="type 'box', only line item, order"):
         read(data, trace_column="box")
+
+
+@pytest.mark.parametrize("form", [as_json, as_xml, as_sqlite])
+def test_ocel_is_known_however_far_in_its_signs_are(read, form, tmp_path):
+    filler = "x" * 300_000
+    if form is as_sqlite:
+        with closing(sqlite3.connect(tmp_path / "made")) as database, database:
+            database.execute(f"CREATE TABLE first (text DEFAULT '{filler}')")
+    data = form(tmp_path / "made")
+    if form is as_json:
+        data = json.dumps({"about": {"note": filler}} | json.loads(data)).encode()
+    elif form is as_xml:
+        data = data.replace("ours", f"a > b {filler[:20_000]}").encode()
+    assert len(read(data).events) == len(read(gzip.compress(data)).events) == 6
 
 
 def test_ocels_sqlite_is_not_taken_for_a_session(tmp_path):

@@ -418,3 +418,8 @@ def test_a_json_field_can_change_its_type(read):
         {"trace": 1.0, "event": "b", "ts": 1.5},
     ]
     assert read(json.dumps(records)).traces == [["a", "b", "7"]]
+
+
+def test_strace_with_an_equals_sign_in_a_path(read):
+    lines = ['openat(AT_FDCWD</>, "a) = 5", O_RDONLY) = 3</a) = 5>', "close(3</a) = 5>) = 0"]
+    assert read("\n".join(lines)).column("object") == [0, 0]

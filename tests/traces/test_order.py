@@ -187,3 +187,18 @@ def test_durations_in_nanoseconds(read):
 )
 def test_dashes_and_repeated_headers_are_no_events(read, text):
     assert read(text).traces == [["a", "b"]]
+
+
+@pytest.mark.parametrize(
+    ("header", "later", "earlier"),
+    [
+        ("Month,Date,Time", "Jul,1,02:04:59", "Jun,30,15:16:01"),
+        ("Date,Day,Time", "Jul,1,02:04:59", "Jun,30,15:16:01"),
+        ("Year,Month,Day,Time", "2024,2,1,02:04", "2024,1,2,15:16"),
+        ("Month,Date,Time", "February,2024-02-01,02:04", "January,2024-01-02,15:16"),
+        ("Timestamp", "100:00:00", "23:00:00.5"),
+        ("Timestamp", "1 days 01:00:00", "0 days 23:00:00"),
+    ],
+)
+def test_a_time_in_several_columns_or_since_a_start(read, header, later, earlier):
+    assert read(f"case,activity,{header}\n1,b,{later}\n1,a,{earlier}\n").events == ["a", "b"]

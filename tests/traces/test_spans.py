@@ -144,3 +144,64 @@ def test_spans_as_go_prints_them_and_as_zipkin_lists_them(read):
 def test_spans_that_stand_alone_in_any_layout(read, span, array):
     spans = [span("2", "1") | {"name": "child"}, span("1", None) | {"name": "root"}]
     assert read(json.dumps(spans) if array else "\n".join(map(json.dumps, spans))).events == ["root", "child"]
+
+
+def zipkin(id, parent, name, start, length, service="web", **more):
+    times = {"timestamp": start and 10**15 + start, "duration": length}
+    fields = {"id": id, "parentId": parent, "name": name, "localEndpoint": {"serviceName": service}}
+    return {"traceId": "t"} | {key: value for key, value in (fields | times | more).items() if value}
+
+
+def in_any_order(read, spans):
+    found = [read(json.dumps(random.Random(seed).sample(spans, len(spans)))) for seed in range(6)]
+    assert all(each.events == found[0].events for each in found)
+    return found[0]
+
+
+@pytest.mark.parametrize("skew", [-50_000, 0, 50_000])
+def test_a_server_that_shares_its_clients_id_goes_below_it(read, skew):
+    spans = [
+        zipkin("1", None, "checkout", 1, 9000, kind="SERVER"),
+        zipkin("2", "1", "call", 1100, 3000, kind="CLIENT"),
+        zipkin("2", "1", "serve", 1200 + skew, 2000, "db", kind="SERVER", shared=True),
+        zipkin("2", None, None, None, None, "db", shared=True, tags={"late": "1"}),
+        zipkin("4", "2", "query", 1300 + skew, 1000, "db"),
+        zipkin("3", "1", "done", 5100, 1000),
+    ]
+    found = in_any_order(read, spans)
+    assert found.events == ["checkout", "call", "serve", "query", "done"]
+    assert (found.column("depth"), "moved 2" in found.notes) == ([0, 1, 2, 3, 1], bool(skew))
+
+
+def test_fragments_are_one_span(read):
+    spans = [zipkin("1", None, "job", 1, 900), zipkin("2", "1", "lock", 100, 5)]
+    spans += [zipkin("3", None, None, 500, None), zipkin("3", "1", "unlock", None, 7)]
+    found = in_any_order(read, [*spans, zipkin("4", "3", "flush", 501, 1)])
+    assert (found.events, found.column("depth")) == (["job", "lock", "unlock", "flush"], [0, 1, 1, 2])
+
+
+def test_a_span_without_a_start_keeps_its_place(read):
+    spans = [zipkin("1", None, "job", None, None), zipkin("2", "1", "lock", 100, 5)]
+    spans += [zipkin("3", "1", "note", None, None), zipkin("4", "1", "write", None, None)]
+    spans += [zipkin("5", "1", "unlock", 500, 5), zipkin("6", "4", "sync", 300, 5)]
+    found = read(json.dumps(spans))
+    assert (found.events, "skew" in found.notes) == (
+        ["job", "lock", "note", "write", "sync", "unlock"],
+        False,
+    )
+
+
+@pytest.mark.parametrize(("kind", "length"), [("SERVER", 50), ("PRODUCER", 50), (None, 50), ("CLIENT", 500)])
+def test_only_a_client_that_waited_shows_a_skew(read, kind, length):
+    spans = [zipkin("1", None, "form", 1, 100, kind=kind), zipkin("2", None, "token", 200, 5)]
+    found = read(json.dumps([*spans, zipkin("3", "1", "submit", 9000, length, "auth", kind="SERVER")]))
+    assert (found.events, "skew" in found.notes) == (["form", "token", "submit"], False)
+
+
+def test_a_consumer_that_polled_early_does_not_move_its_work(read):
+    spans = [zipkin("1", None, "send", 5000, 9, kind="PRODUCER"), zipkin("2", None, "reply", 6000, 9)]
+    spans += [
+        zipkin("3", "1", "poll", 1, 5500, "mail", kind="CONSUMER"),
+        zipkin("4", "3", "mail", 5200, 9, "mail"),
+    ]
+    assert read(json.dumps(spans)).events == ["send", "poll", "mail", "reply"]

@@ -84,3 +84,23 @@ def test_an_opendocument_sheet(read):
         book.writestr("META-INF/manifest.xml", "<manifest/>")
         book.writestr("content.xml", f'<table:table table:name="Log">{"".join(map(row, LOG))}</table:table>')
     assert read(data.getvalue()).events == ["open", "close"]
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"), [("00000", "00427"), ('"INV-"0000', "INV-0427"), ("00-00", "04-27"), ("00", "427")]
+)
+def test_a_number_that_shows_as_an_id(read, code, shown):
+    def write(book):
+        book.worksheets()[1].write(2, 1, 427, book.add_format({"num_format": code}))
+
+    found = read(workbook(write, About=[["x"]], Log=[LOG[0], [None, "open"], [shown, "close"]]))
+    assert (found.log.trace_names, found.traces) == ([shown], [["open", "close"]])
+
+
+def test_cells_keep_what_they_show(read):
+    def write(book):
+        elapsed = book.add_format({"num_format": "[h]:mm:ss"})
+        book.worksheets()[0].write_column(2, 3, [25 / 24, 23 / 24, 100.5 / 24], elapsed)
+
+    rows = [[*LOG[0], "Timestamp"], [1, "a\rb"], [1, 0.1 + 0.2], [1, True]]
+    assert read(workbook(write, Log=rows)).traces == [["0.3", "a\nb", "TRUE"]]

@@ -102,7 +102,7 @@ RECORDS = {
     '"span":{"id":"$S"},"trace":{"id":"$ID"},"event":{"action":"log"}}|info|error',
     "journald": '{"_BOOT_ID":"ab12","PRIORITY":"$L","_UID":"0","MESSAGE":"$TEXT","REQUEST_ID":"$ID"}|6|3',
     "pino": '{"level":$L,"err":{"message":"x"},"req":{"method":"GET","id":$N},"msg":"$TEXT"}|40|50',
-    "Serilog": '{"@t":"$T","@mt":"$TEXT","@l":"$L","ConnectionId":"0HN1","RequestId":"0HN1:0$N"}|Warning|Fatal',
+    "Serilog": '{"@mt":"$TEXT","@l":"$L","ConnectionId":"0HN1","RequestId":"0HN1:0$N"}|Warning|Fatal',
     "Serilog, rendered": '{"@t":"$T","@m":"$TEXT","@l":"$L","@tr":"$ID"}|Debug|Error',
     "Python": '{"levelno":$L,"name":"shop","taskName":null,"message":"$TEXT","job_id":"j$N"}|30|40',
     "Nextcloud": '{"reqId":"$ID","level":$L,"method":"PUT","message":"$TEXT"}|2|3',

@@ -83,6 +83,11 @@ class InputFile:
         return next((kind for magic, kind in _CONTAINERS.items() if self.start.startswith(magic)), None)
 
     @property
+    def is_gzipped(self) -> bool:
+        with self.path.open("rb") as stored:
+            return stored.read(2) == b"\x1f\x8b"
+
+    @property
     def is_workbook(self) -> bool:
         return self.container == "workbook"
 

@@ -1,9 +1,7 @@
 """What literature databases and reference managers export, as RIS records with every field."""
 
-import logging
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -53,10 +51,6 @@ _TYPES = {
     "RPRT": "(tech)?report",
 }
 _ONE_VALUE_A_LINE = {"Web of Science": ("AU", "AF", "C1", "CR"), "EndNote": ("A", "K", "U")}
-# An accent with its letter, any other command, or a brace.
-_LATEX = re.compile(
-    r"""\\(?:[`'^"~=.]|[cdHkruv]\b) ?(?:\{\\?\w\}|\\?\w)|\\[A-Za-z]+(?:\{\})?(\{)?|\\.|[{}]"""
-)
 
 
 def read(source: InputFile, form: str) -> list[Record]:
@@ -69,13 +63,7 @@ def read(source: InputFile, form: str) -> list[Record]:
                 "this record has no closing 'ER  - '; the file may be cut off", *error.args
             ) from None
     else:
-        own = (
-            _bibtex(source)
-            if form == "BibTeX"
-            else _xml(source)
-            if form == "EndNote XML"
-            else _tagged(source, form)
-        )
+        own = _own_records(source, form)
         tags = dict(pair.split("=") for pair in _TAGS[form].split())
         found = [_translated(record, form, tags) for record in own]
     if not found:
@@ -83,6 +71,15 @@ def read(source: InputFile, form: str) -> list[Record]:
     if len({tag for record in found for tag, _ in record}) > MAX_FIELDS:
         raise source.error(f"has over {MAX_FIELDS} different fields, and each would be a column")
     return found
+
+
+def _own_records(source: InputFile, form: str) -> Iterator[Record]:
+    """Return the records under the format's own names for their fields."""
+    if form == "BibTeX":
+        from triage.lists import bibtex
+
+        return bibtex.records(source)
+    return _xml(source) if form == "EndNote XML" else _tagged(source, form)
 
 
 def _translated(own: Record, form: str, tags: dict[str, str]) -> Record:
@@ -148,45 +145,3 @@ def _leaf(parent: ElementTree.Element, element: ElementTree.Element) -> tuple[st
     """Authors and editors differ only in the element around them. A type's text is a number."""
     text = element.get("name", "") if element.tag == "ref-type" else ""
     return parent.tag if element.tag == "author" else element.tag, text or "".join(element.itertext())
-
-
-def _bibtex(source: InputFile) -> Iterator[Record]:
-    from bibtexparser import entrypoint, library, middlewares, model
-
-    logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)
-    for block in entrypoint.parse_string("\n".join(map(as_shown, source.lines()))).blocks:
-        if isinstance(block, model.ParsingFailedBlock):
-            if block.ignore_error_block is None:
-                cause = "this entry is not valid BibTeX; a brace may be open, or the file cut off"
-                raise source.error(cause, (block.start_line or 0) + 1)
-            # A repeated key or field is no reason to lose a paper.
-            alone = library.Library([block.ignore_error_block])
-            block = middlewares.RemoveEnclosingMiddleware().transform(alone).blocks[0]
-        if isinstance(block, model.Entry):
-            record = [("@key", block.key), ("@type", block.entry_type)]
-            for field in block.fields:
-                name, value = field.key.lower(), str(field.value)
-                values = (
-                    middlewares.names.split_multiple_persons_names(value) if name == "author" else [value]
-                )
-                record += [
-                    (name, one if name in ("url", "file") else _LATEX.sub(_plain, one)) for one in values
-                ]
-            yield record
-
-
-def _plain(command: re.Match[str]) -> str:
-    """Command by command, since databases write % and & bare, which LaTeX would take for markup."""
-    if command[1] or command[0] in ("{", "}"):
-        return ""
-    return _spelled(command[0]) or command[0]
-
-
-@cache
-def _spelled(command: str) -> str:
-    from pylatexenc.latex2text import LatexNodes2Text
-
-    try:
-        return str(LatexNodes2Text().latex_to_text(command + "{}{}"))
-    except (AttributeError, LookupError, TypeError, ValueError):  # It wanted other arguments.
-        return ""

@@ -36,29 +36,36 @@ class Unclosed(Exception):
 
 
 def records(lines: Iterable[str]) -> list[Record]:
-    """A record runs from TY to ER, and a line without a tag continues the one above."""
+    """Return the records. One ends at ER, and a line without a tag continues the one above."""
     found: list[Record] = []
-    for start, fields, closed in _stretches(lines):
+    before_type: Record = []
+    type_is_first = True
+    for start, fields, end in _stretches(lines):
         record = [(tag, "\n".join(value)) for tag, value in fields]
-        if closed:
-            found.append(record)
-        elif not found or {"TY", "TI", "T1"} & {tag for tag, _ in record}:
+        tags = {tag for tag, _ in record}
+        is_own = not found or not type_is_first or bool({"TI", "T1", "AB"} & tags)
+        if end == "ER":
+            found.append(record[:1] + before_type + record[1:])
+            before_type = []
+        elif "TY" in tags or (is_own and not end):
             raise Unclosed(start)
+        elif is_own:
+            before_type, type_is_first = record, type_is_first and bool(found)
         else:
             # Ovid writes some fields after the end, and then the next record's number.
             found[-1] += [(tag, re.sub(r"\n\d+\.$", "", value).strip()) for tag, value in record]
     return found
 
 
-def _stretches(lines: Iterable[str]) -> Iterator[tuple[int, list[tuple[str, list[str]]], bool]]:
-    """Fields up to an ER or a TY, with their first line's number, and whether an ER ended them."""
+def _stretches(lines: Iterable[str]) -> Iterator[tuple[int, list[tuple[str, list[str]]], str]]:
+    """Yield the fields up to an ER or a TY, with their first line's number and the tag that ended them."""
     start = 0
     fields: list[tuple[str, list[str]]] = []
     for number, line in enumerate(lines, 1):
         # Files that were joined have a byte-order mark at each seam.
         tagged = _TAGGED.match(line.lstrip("\ufeff").replace(_OVID_LINK, "L2  -"))
         if tagged and tagged[1] in ("TY", "ER") and fields:
-            yield start, fields, tagged[1] == "ER"
+            yield start, fields, tagged[1]
             fields = []
         if tagged and tagged[1] != "ER":
             start = start if fields else number
@@ -66,7 +73,7 @@ def _stretches(lines: Iterable[str]) -> Iterator[tuple[int, list[tuple[str, list
         elif fields and line.strip():
             fields[-1][1].append(line.rstrip())
     if fields:
-        yield start, fields, False
+        yield start, fields, ""
 
 
 def as_row(record: Record) -> dict[str, str]:

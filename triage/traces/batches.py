@@ -23,7 +23,9 @@ Batches: TypeAlias = Iterator[pa.Table]
 CODED = pa.dictionary(pa.int32(), pa.string())
 MAYBE_DURATION = b"maybe duration"
 """A key in a table's metadata: the name of its time column could also be that of a duration."""
-_UNCODED = {"number": pa.int32(), **dict.fromkeys(["time", "end", "date", "rank", "message"], pa.string())}
+CALENDAR = ("year", "month", "date", "day")
+"""The columns that can hold the date of a row's time."""
+_UNCODED = {"number": pa.int32(), **dict.fromkeys(["time", "end", "rank", "message", *CALENDAR], pa.string())}
 _ROWS = 1 << 16
 
 

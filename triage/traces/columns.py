@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from triage.io.delimited import key, listed, position
+from triage.io.delimited import MAX_COLUMNS, key, listed, position
 from triage.io.input_file import InputFile
 from triage.traces import patterns
 from triage.traces.batches import MAYBE_DURATION
@@ -26,6 +26,9 @@ _USUAL = {
     "createdat zeitstempel zeit date datum",
     "end": _ENDS,
     "date": "date eventdate activitydate startdate datum",
+    "year": "year",
+    "month": "month",
+    "day": "day",
     "rank": "sorting",
     "lifecycle": "lifecycletransition lifecycle",
     "message": "message content msg text log line",
@@ -73,6 +76,8 @@ def with_time_doubt(table: pa.Table, time_name: str | None) -> pa.Table:
 
 def choose(names: Sequence[str], source: InputFile, reading: Reading) -> dict[str, int]:
     """Each part's position in `names`."""
+    if len(names) > MAX_COLUMNS:
+        raise source.error(f"has over {MAX_COLUMNS:,} columns")
     keys = [key(name) for name in names]
     chosen, from_pattern = named(reading), patterns.parts(reading)
     if "event" in from_pattern and "event" in chosen and "message" not in chosen:
@@ -99,8 +104,10 @@ def choose(names: Sequence[str], source: InputFile, reading: Reading) -> dict[st
         free = (name for name in usual if name in keys and keys.index(name) not in columns.values())
         if part not in skipped and (found := next(free, None)):
             columns[part] = position(source, keys, found) if part in ("trace", "event") else keys.index(found)
-    if "time" not in columns:
-        columns = {part: place for part, place in columns.items() if part not in ("end", "date", "rank")}
+    needless = {"end", "date", "rank"} if "time" not in columns else set()
+    if needless or len(columns.keys() & {"month", "date", "day"}) < 2:
+        needless |= {"year", "month", "day"}
+    columns = {part: place for part, place in columns.items() if part not in needless}
     for part in ["trace", "event", *(["message"] if reading.patterns else [])]:
         if part not in {*columns, *chosen, *from_pattern}:
             other = "read text with --pattern or --input-format plain"

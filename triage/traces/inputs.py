@@ -11,6 +11,7 @@ from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from typing import TypeAlias
+from urllib.parse import unquote
 
 from triage import progress
 from triage.errors import TriageError
@@ -19,8 +20,15 @@ from triage.io.input_file import CHUNK, MAX_BYTES, MAX_LINE, STANDARD_INPUT
 Paths: TypeAlias = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
 
 _NOT_TRACES = re.compile(
-    r"^(?:readme|licen[cs]e)\b|^~\$|^_SUCCESS$|^labels\.csv$|\.(?:md|decls|triage|triage-journal)$",
+    r"^(?:readme|licen[cs]e)\b|^~\$|^_(?:SUCCESS$|(?:common_)?metadata$|committed_|started_)"
+    r"|^labels\.csv$|\.(?:md|decls|triage|triage-journal)$",
     re.IGNORECASE,
+)
+# As Spark, Hadoop, Dask, Arrow, DuckDB and Hugging Face name the parts of one table.
+_PART = re.compile(
+    r"part-(?:[mr]-)?\d{5}|(?:(?:.*[._-])?(?:part|chunk|shard|batch|data)[._-]?\d.*"
+    r"|.*\d-of-\d.*|[\da-f_-]+(?:\..*)?)"
+    r"\.(?:parquet|parq|pq)$"
 )
 
 
@@ -34,6 +42,26 @@ def files(paths: Paths) -> list[Path]:
         for file in _expanded(path):
             found.setdefault(file.resolve(), file)
     return list(found.values())
+
+
+def partition(path: Path) -> tuple[Path, dict[str, str]]:
+    """Return the folder of a file's table, and the columns that folders such as `day=3` give the file."""
+    folder, cells = path.absolute().parent, {}
+    while found := re.fullmatch(r"([^=]+)=(.*)", folder.name):
+        cells[unquote(found[1])] = unquote(found[2]).replace("__HIVE_DEFAULT_PARTITION__", "")
+        folder = folder.parent
+    return folder, cells
+
+
+def table_of(path: Path) -> Path:
+    """Return the folder of the table that this file is a part of, or else the file."""
+    folder, cells = partition(path)
+    is_parquet = path.suffix.lower() == ".parquet"
+    return (
+        folder
+        if _PART.match(path.name) or (is_parquet and (cells or (folder / "_SUCCESS").exists()))
+        else path
+    )
 
 
 def _expanded(path: Path) -> list[Path]:

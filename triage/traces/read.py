@@ -1,6 +1,7 @@
 """Files in, one log out."""
 
 import gc
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,11 +12,11 @@ import pyarrow as pa
 from triage.errors import TriageError
 from triage.io import bibliography, xml_stream
 from triage.io.files import is_source_code
-from triage.io.input_file import InputFile
+from triage.io.input_file import MAX_LINE, InputFile
 from triage.traces import edit, formats, patterns, span_tree, wrappers
 from triage.traces.assemble import assemble
 from triage.traces.batches import Batches
-from triage.traces.inputs import Paths, files
+from triage.traces.inputs import Paths, files, table_of
 from triage.traces.log import Log
 from triage.traces.reading import Reading
 from triage.traces.summary import REPEATED_IDS, Summary, first_and_last
@@ -52,9 +53,13 @@ def parts(paths: Paths, reading: Reading = DEFAULTS) -> list[list[Path]]:
     found = files(paths)
     if reading.join or len(found) == 1:
         return [found]
-    spans = [path for path in found if formats.has_global_ids(opened(path, reading), reading)]
-    together = set(spans)
-    return [[path] for path in found if path not in together] + ([spans] if spans else [])
+    groups: dict[Path | None, list[Path]] = defaultdict(list)
+    for path in found:
+        groups[None if formats.has_global_ids(opened(path, reading), reading) else table_of(path)].append(
+            path
+        )
+    spans = groups.pop(None, None)
+    return [*groups.values(), *([spans] if spans else [])]
 
 
 def read_log(paths: Paths, reading: Reading = DEFAULTS) -> tuple[Log, Summary]:
@@ -115,8 +120,8 @@ def _joined(sources: list[InputFile], kinds: list[str], reading: Reading) -> pa.
     if len({*kinds}) > 1:
         raise TriageError(f"--join needs files of one format, and these are {' and '.join(sorted({*kinds}))}")
     # Files without ids or separators continue one trace, as rotated logs do.
-    tables = [_numbered(_rows(source, kinds[0], reading), source, sources[0]) for source in sources]
-    table = pa.concat_tables(tables, promote_options="default")
+    tables = (_numbered(_rows(source, kinds[0], reading), source, sources[0]) for source in sources)
+    table = _whole(tables, sources[0])
     table = span_tree.nested(table, sources[0]) if kinds[0] == "spans" else table
     if reading.patterns and kinds[0] not in formats.WITH_MESSAGES:
         # Where there are neither free lines nor a message column, patterns search the event names.
@@ -129,7 +134,8 @@ def _rows(source: InputFile, kind: str, reading: Reading) -> pa.Table:
     filtered_later = (
         reading.include or reading.exclude or (reading.patterns and kind not in formats.WITH_MESSAGES)
     )
-    return _whole(batches if filtered_later else _few_names(batches, source), source)
+    filled = [*filter(len, batches if filtered_later else _few_names(batches, source))]
+    return pa.concat_tables(filled, promote_options="default") if filled else pa.table({})
 
 
 def _few_names(batches: Batches, source: InputFile) -> Batches:
@@ -137,10 +143,23 @@ def _few_names(batches: Batches, source: InputFile) -> Batches:
     names, events = set[str](), 0
     for batch in batches:
         events += len(batch)
+        _require_short_cells(batch, source)
         names.update(*(chunk.dictionary.to_pylist() for chunk in batch["event"].chunks))
         if len(names) > MAX_NAMES:
             raise _ids_in_names(source, sorted(names), events)
         yield batch
+
+
+def _require_short_cells(batch: pa.Table, source: InputFile) -> None:
+    """Refuse a cell over the limit, in the formats that have no lines to measure."""
+    for chunk in (chunk for column in batch.columns for chunk in column.chunks):
+        cells = getattr(chunk, "dictionary", chunk)
+        if (
+            cells.type == pa.string()
+            and cells.nbytes > MAX_LINE
+            and any(len(cell or "") > MAX_LINE for cell in cells.to_pylist())
+        ):
+            raise source.error(f"a cell is over {MAX_LINE >> 20} MB long")
 
 
 def _whole(batches: Batches, source: InputFile) -> pa.Table:

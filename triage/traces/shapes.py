@@ -61,7 +61,8 @@ def _blanked(text: bytes) -> Ints:
         digit, word = (int.from_bytes(bits, order) for bits in packed)
         reached = (((word + digit) ^ word) & word | digit).to_bytes(len(packed[0]), order)
         blank |= np.unpackbits(np.frombuffer(reached, np.uint8), count=len(text), bitorder=order)
-    return characters * ~blank.view(bool)
+    blanked: Ints = characters * ~blank.view(bool)
+    return blanked
 
 
 def sliced(lines: pa.Array, examples: Coded, span: Callable[[str], tuple[int, int]]) -> pa.Array:

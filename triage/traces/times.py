@@ -34,6 +34,7 @@ _AROUND_CLOCK = (
 _YEAR_LAST = r"^([0-3]\d)([0-3]\d)((?:19|20)\d\d)\b"
 _DOTTED_CLOCK = r"^(\d+[-./]\w+[-./]\d+)(?:[ :-]+(\d\d?)[.h](\d\d)|:(\d\d):(\d\d))"
 _DASHED_CLOCK = r"^(\d{4}-\d\d-\d\d)[ T_-](\d\d)[_-](\d\d)[_-]"
+_ELAPSED = r"^(?:(?P<d>\d+) days?,? )?(?P<h>\d+):(?P<m>\d\d)(?::(?P<s>\d\d(?:\.\d+)?))?$"
 _HALF = re.compile(r"\b([ap])\.? ?m\b\.?", re.IGNORECASE)
 # dateutil would read GMT+2 as POSIX does, to the west, and knows few zones by name.
 _OFFSET = re.compile(r"\W*?(?:utc|gmt|z)?\s*([+-])(\d\d?):?(\d\d)?(?:\s*[(\[].*| [a-z]+\b)?", re.IGNORECASE)
@@ -75,7 +76,7 @@ def parse(column: pa.ChunkedArray, source: InputFile, reading: Reading) -> Times
     else:
         if all(pc.all(pc.match_substring_regex(part, _YEAR_LAST)).as_py() for part in (text[:50], text)):
             text = pc.replace_substring_regex(text, _YEAR_LAST, r"\1/\2/\3")
-        plain = _numbers(text) or _iso(pc.replace_substring(text, ",", "."))
+        plain = _numbers(text) or _elapsed(text) or _iso(pc.replace_substring(text, ",", "."))
         readings, kind = ({"": plain[0]}, plain[1]) if plain else _spelled(text, source, reading.dates)
     for order, values in readings.items():
         readings[order] = np.zeros(len(present), values.dtype)
@@ -110,6 +111,20 @@ def _numbers(text: pa.ChunkedArray) -> tuple[NDArray[Any], str] | None:
             if (found := _cast(_in_digits(text) if respell else text, kind)) is not None:
                 return _in_one_unit(found), "number"
     return None
+
+
+def _elapsed(text: pa.ChunkedArray) -> tuple[NDArray[Any], str] | None:
+    """Return the seconds of times such as 25:00:00 or `1 day, 1:00:00`, if any of them is no clock."""
+    if not len(text) or not re.match(_ELAPSED, text[0].as_py()):
+        return None
+    found = pc.extract_regex(text, _ELAPSED).combine_chunks()
+    if found.null_count:
+        return None
+    days, hours, minutes, seconds = (
+        pc.utf8_lpad(part, 1, "0").cast(pa.float64()).to_numpy() for part in found.flatten()
+    )
+    total = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    return (total, "number") if total.max() > 86_400 or days.any() or "day" in text[0].as_py() else None
 
 
 def _in_one_unit(numbers: NDArray[Any]) -> NDArray[Any]:

@@ -1,24 +1,22 @@
 """OCEL 2 as JSON, XML or SQLite: an event counts for each of its objects, and linked objects are a trace."""
 
+import json
 import re
 import sqlite3
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Raw, Struct
 
+from triage.errors import TriageError
 from triage.io import json_values, xml_stream
 from triage.io.delimited import listed
-from triage.io.input_file import InputFile
+from triage.io.input_file import HEAD, InputFile
 from triage.traces.batches import Batches, batched, schema
 from triage.traces.reading import NO_COLUMN, Reading
 
-_JSON = re.compile(
-    r'\s*\{(?:\s*"[^"]*"\s*:\s*"[^"]*",)*\s*"(?:objectTypes|eventTypes|ocel:(?:global|events|objects))'
-    r'|\s*\{\s*"(?:events|objects)"\s*:\s*\[.*?"(?:relationships|objectTypes)"',
-    re.DOTALL,
-)
+_FIRST_ELEMENT = re.compile(r"<log\b[^>]*>\s*+(?:<!--.*?-->\s*+)*+<([\w-]+)", re.DOTALL)
 
 
 class _Relationship(Struct, gc=False):
@@ -41,15 +39,27 @@ class _Log(Struct):
 
 def recognises(source: InputFile, reading: Reading) -> bool:
     if source.container == "sqlite":
-        return b"event_map_type" in source.start
+        with suppress(sqlite3.Error), closing(_opened(source)) as database:
+            return "event_object" in _tables(database)
+        return False
     if xml_stream.starts(source):
-        return bool(
-            re.search(
-                r"<log\b[^>]*>\s*(?:<!--[^>]*>\s*)*<(?:object-types|event-types|objects)\b",
-                xml_stream.opening(source),
-            )
-        )
-    return bool(_JSON.match(source.head))
+        first = _FIRST_ELEMENT.search(source.start.decode(source.codec, "replace"))
+        return bool(first and first[1] in ("object-types", "event-types", "objects", "events"))
+    keys = _top_keys(source)
+    return keys >= {"events", "objects"} or not keys.isdisjoint({"objectTypes", "ocel:events"})
+
+
+def _top_keys(source: InputFile) -> set[str]:
+    """Return the keys of the first JSON object, however far apart they are."""
+    # The large documents of other formats need not be parsed twice.
+    if not re.match(r'\s*\{\s*"', source.head) or re.search('[Ss]pans"|"traceEvents"', source.head[:2000]):
+        return set()
+    with suppress(ValueError, RecursionError):
+        return {*json.JSONDecoder().raw_decode(source.head.lstrip())[0]}
+    with suppress(TriageError):
+        if len(source.start) >= HEAD:
+            return {*json_values.decoded(next(json_values.values(source))[:1], dict[str, Raw], source)[0]}
+    return set()
 
 
 def read(source: InputFile, reading: Reading) -> Batches:
@@ -90,7 +100,7 @@ def _connected(linked: list[dict[str, None]]) -> dict[str, str]:
 
 
 def _json(source: InputFile) -> _Log:
-    if '"ocel:' in source.head[:100]:
+    if re.search('"ocel:(?:events|objects|global)', source.head):
         raise source.error("is in the layout of OCEL 1; save it as OCEL 2, as pm4py's write_ocel2 does")
     logs = [log for raws in json_values.values(source) for log in json_values.decoded(raws, _Log, source)]
     return _Log([each for log in logs for each in log.events], [each for log in logs for each in log.objects])
@@ -120,15 +130,26 @@ def _xml(source: InputFile) -> _Log:
     return document.log
 
 
+def _opened(source: InputFile) -> sqlite3.Connection:
+    if not source.is_gzipped:
+        return sqlite3.connect(f"{source.path.resolve().as_uri()}?mode=ro", uri=True)
+    database = sqlite3.connect(":memory:")
+    database.deserialize(b"".join(source.raw()))
+    return database
+
+
+def _tables(database: sqlite3.Connection) -> set[str]:
+    """Return the names of the tables alone, since a view is a program, and could run for ever."""
+    return {
+        name.lower() for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+    }
+
+
 def _sqlite(source: InputFile) -> _Log:
     """Each type of event has a table of its own, which holds its times."""
     try:
-        with closing(sqlite3.connect(f"{source.path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            # A view is a program, and could run for ever.
-            tables = {
-                name.lower()
-                for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-            }
+        with closing(_opened(source)) as database:
+            tables = _tables(database)
 
             def rows(table: str, *names: str) -> sqlite3.Cursor:
                 if table.lower() not in tables:

@@ -21,7 +21,7 @@ from triage.traces.coding import Coded
 from triage.traces.log import NONE
 from triage.traces.names import BARE_REQUEST, served
 from triage.traces.reading import Reading
-from triage.traces.span_tree import CONSUMER, INNER, SERVER, UNKNOWN
+from triage.traces.span_tree import CLIENT, CONSUMER, INNER, SERVER, UNKNOWN
 
 BY_SERVICE = "service"
 _EXPORT = re.compile(r'"resource_?(?:spans|logs|metrics)"\s*:\s*\[', re.IGNORECASE)
@@ -37,8 +37,11 @@ _ALONE = (
     {"traceID", "operationName", "startTime"},
 )
 _KINDS = {"": UNKNOWN, "0": UNKNOWN, "UNSPECIFIED": UNKNOWN, "2": SERVER, "SERVER": SERVER}
-_KINDS |= {"5": CONSUMER, "CONSUMER": CONSUMER}
-_TAGGED_KIND = re.compile(rb'span\.kind",\s*+(?:"type":\s*+"string",\s*+)?"value":\s*+"(server|consumer)')
+_KINDS |= {"3": CLIENT, "CLIENT": CLIENT, "5": CONSUMER, "CONSUMER": CONSUMER}
+_TAGGED = ["server", "consumer", "client"]
+_TAGGED_KIND = re.compile(
+    rb'span\.kind",\s*+(?:"type":\s*+"string",\s*+)?"value":\s*+"(server|consumer|client)'
+)
 
 
 # Where each writer puts a span's trace, id, parent, name, start, end, kind and service.
@@ -148,13 +151,18 @@ def _columns(raws: list[Raw], services: Iterator[_Services], source: InputFile, 
         paths = {
             part: [key.replace("ID", "Id") if "traceId" in keys else key] for part, (key,) in paths.items()
         }
+    zipkin = paths["span"] == ["id"]
+    paths |= {"shared": ["shared"]} if zipkin else {}
     found = json_values.fields(raws, paths, source, references=list[_Reference] | None, tags=Raw)
+    if zipkin:  # A server's half of a span is marked as shared, even in a fragment that has no kind.
+        pairs = zip(found["kind"], found["shared"], strict=True)
+        found["kind"] = [kind or ("SERVER" if shared else None) for kind, shared in pairs]
     if jaeger:
         found["parent"] = list(map(_referred, found["parent"], found["trace"], found["parent id"]))
         found["service"] = [own or key for own, key in zip(found["process"], found["service"], strict=True)]
-    pairs = zip(found["service"], services, strict=False)
+    owners = zip(found["service"], services, strict=False)
     service = _coded(
-        [known.get(own) if own is None or type(own) is str else _service(own) for own, known in pairs]
+        [known.get(own) if own is None or type(own) is str else _service(own) for own, known in owners]
     )
     event = _coded(found["name"]).paired(
         service, served if reading.event_column == BY_SERVICE else _served_if_bare
@@ -167,7 +175,7 @@ def _columns(raws: list[Raw], services: Iterator[_Services], source: InputFile, 
             "event": coded(event.codes, event.values),
             "service": coded(service.codes, service.values),
             "time": start,
-            "end": start + end if counted else end,
+            "end": np.where(start > 0, start + end, 0) if counted else end,
             "kind": (_tagged_kinds if jaeger else _coded)(found["kind"]).mapped(_kind, np.int8),
             "span": _ids(found["span"]),
             "parent": _ids(found["parent"], zero_is_none=True),
@@ -217,8 +225,8 @@ def _tagged_kinds(tags: list[Raw | None]) -> Coded:
     written = [each or b"" for each in tags]
     codes, ends = np.full(len(tags), NONE), np.cumsum([*map(len, written)])
     for found in _TAGGED_KIND.finditer(b"".join(written)):
-        codes[ends.searchsorted(found.start(), "right")] = found[1] == b"consumer"
-    return Coded(codes, ["server", "consumer"])
+        codes[ends.searchsorted(found.start(), "right")] = _TAGGED.index(found[1].decode())
+    return Coded(codes, _TAGGED)
 
 
 def _referred(references: list[_Reference] | None, trace: object, otherwise: object) -> object:

@@ -21,6 +21,8 @@ _LINE = re.compile(
     r"(?P<rest>.*)"
 )
 _RETURN = re.compile(r"\) += (?:-?\d|\?)|<unfinished \.\.\.>")
+_CALL = re.compile(r'((?>"(?:[^"\\]|\\.)*+"|(?<=\w)<[^>]*+>|[^"])*?\)) += ((?:-?\d|\?).*)')
+"""The arguments and the result, even where -y shows a path that holds an equals sign."""
 _ATTACHED = re.compile(r"strace: Process (\d+) attached")
 _DETAIL = (" >", " |")  # the stack frames of -k, and dumps of data
 _FORKS = ("clone", "clone3", "fork", "vfork")
@@ -104,6 +106,8 @@ class _Tracer:
         name, start = process.pending
         process.pending = None
         arguments, equals, returned = (start + rest).rpartition(" = ")
+        if " = " in arguments and (call := _CALL.fullmatch(start + rest)):
+            arguments, returned = call.groups()
         if not equals:
             arguments, returned = returned, "?"
         if name in _FORKS:

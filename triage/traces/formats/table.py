@@ -9,7 +9,7 @@ import pyarrow as pa
 from triage.io import delimited
 from triage.io.input_file import InputFile
 from triage.traces import columns, patterns
-from triage.traces.batches import Batches, schema
+from triage.traces.batches import CALENDAR, Batches, schema
 from triage.traces.coding import Coded
 from triage.traces.reading import Reading
 
@@ -61,7 +61,7 @@ def read(source: InputFile, reading: Reading) -> Batches:
 def completed(batches: Batches, source: InputFile, reading: Reading) -> Batches:
     """With what the patterns find in the message, one column of times, and a trace for every row."""
     for batch in patterns.search_column(batches, "message", source, reading) if reading.patterns else batches:
-        if {"end", "date"} & {*batch.column_names}:
+        if {"end", *CALENDAR} & {*batch.column_names}:
             batch = _one_time(batch, guessed=not reading.time_column)
         if "message" in batch.column_names:
             batch = batch.drop_columns("message")
@@ -99,12 +99,17 @@ def _one_time(batch: pa.Table, guessed: bool) -> pa.Table:
     time = batch["time"]
     if "end" in batch.column_names:
         time = pc.if_else(pc.equal(time, ""), batch["end"], time)
-    if "date" in batch.column_names:
+    if pieces := [batch[name] for name in CALENDAR if name in batch.column_names]:
+        date = pc.binary_join_element_wise(*pieces, " ") if pieces[1:] else pieces[0]
+        if pieces[1:] and "date" in batch.column_names:  # Beside a whole date, a month only repeats it.
+            date = pc.if_else(
+                pc.match_substring_regex(batch["date"], r"^\s*(\d\d?|\pL+)\s*$"), date, batch["date"]
+            )
         if any(re.match(_NO_DAY, cell or "") for cell in time[:50].to_pylist()):
             time = pc.replace_substring_regex(time, _NO_DAY, "")
         # A small number beside a date may be a clock or a duration; sorting by it alone would be a guess.
         small = r"|\d{1,4}([.,]\d+)?$" if guessed else ""
         clock_alone = pc.match_substring_regex(time, rf"^\s*(\d\d?:\d|\d{{6}}${small})")
-        time = pc.if_else(clock_alone, pc.binary_join_element_wise(batch["date"], time, " "), time)
-    others = [name for name in batch.column_names if name not in ("time", "end", "date")]
+        time = pc.if_else(clock_alone, pc.binary_join_element_wise(date, time, " "), time)
+    others = [name for name in batch.column_names if name not in ("time", "end", *CALENDAR)]
     return batch.select(others).append_column("time", time)
