@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ def check(
         verdict, broken = checker.verdict(one)
         verdicts.append(verdict)
         breaches += broken
-        gone |= checker.names.gone(one, checker.names.narrowed(one)) if path or book is rules else set()
+        gone |= checker.names.gone(one, checker.narrowed(one)) if path or book is rules else set()
     about = log.traces, len(log), book.left_out, origin
     return Result(verdicts, gather(log, breaches), *about, sorted(gone), log.recording, checkout)
 
@@ -72,20 +73,19 @@ class Checker:
         self.log = at_todays_lines(log, checkout) if checkout else log
         self.checkout, self.exempt_tests = checkout, exempt_tests
         self.names, self.locator = Names(self.log, checkout, rules), Locator(self.log, checkout)
+        self.narrowed = cache(self.names.narrowed)
         self._waived_traces = trace_of(self.log, np.flatnonzero(self.log.flagged(Flag.WAIVED)))
 
     def violations(self, listed: Listed) -> Violations:
         """Return all that breaks the rule and is not waived, whether it is known or new."""
-        judged = evaluate(
-            self.log, self.names.narrowed(listed), listed.scope or scope_of(self.log, listed.rule)
-        )
+        judged = evaluate(self.log, self.narrowed(listed), listed.scope or scope_of(self.log, listed.rule))
         found = [owed_by_caller(one, self.checkout) if self.checkout else one for one in blame(judged)]
         found = [one for one in found if not self._is_foreign(one.site.path, listed.pack)]
         kept = list(self._unwaived(found))
         return Violations(len(judged.triggers), kept, _calls(found) - _calls(kept))
 
     def verdict(self, listed: Listed) -> tuple[RuleResult, list[Breach]]:
-        log, scope, meant = self.log, listed.scope or "trace", self.names.narrowed(listed)
+        log, scope, meant = self.log, listed.scope or "trace", self.narrowed(listed)
         absent = tuple(name for name in meant.events if not is_known(log, name))
         result = RuleResult(
             listed.rule, scope, absent=absent, pack=listed.pack, note=listed.note, name=listed.name

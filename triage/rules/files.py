@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from triage.errors import TriageError
-from triage.io.delimited import find_header, read_table
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import unguard
 from triage.rules import ltl, notations, toml_file
@@ -46,6 +45,8 @@ def read_rule_file(path: Path, encoding: str | None = None, sheet: str | None = 
             return read(source.text(), str(path))
     if suffix == ".json" or "".join(source.head[:200].split()).startswith(("{", "[{")):
         return _json(parse_json(source.text(), str(path)), path)
+    from triage.io.delimited import find_header  # which loads pyarrow, as the pytest plugin need not
+
     header = find_header(source, COLUMNS)
     return _csv(source) if header and header.known == len(COLUMNS) else None
 
@@ -54,6 +55,8 @@ def table_rows(
     source: InputFile, optional: Collection[str], required: Collection[str]
 ) -> Iterator[tuple[dict[str, str], str]]:
     """Each row of a table of rules, with its place for a message."""
+    from triage.io.delimited import read_table
+
     table = read_table(source.path, optional, required, source.encoding, source.sheet)
     for number, row in enumerate(table.to_pylist(), 1):
         yield {column: unguard(cell) for column, cell in row.items()}, f"{source.path}, rule {number}"

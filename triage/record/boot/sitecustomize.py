@@ -23,13 +23,21 @@ class Unmeasured(machinery.SourceFileLoader):
         try:
             code: CodeType = marshal.loads(self.get_data(kept))
         except (OSError, EOFError, ValueError):
-            code = compile(self.get_data(self.path), "<triage>", "exec")
+            code = _unnamed(super().get_code(self.name))  # type: ignore[arg-type]
             if os.path.exists(os.path.join(folder, "project.json")):
                 self.set_data(kept, marshal.dumps(code))
         return code
 
     # It runs again when pytest loads its hooks, by which time coverage may be measuring.
     get_code.__code__ = get_code.__code__.replace(co_filename="<triage>")
+
+
+def _unnamed(code: CodeType) -> CodeType:
+    constants = (_unnamed(each) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_filename="<triage>", co_consts=tuple(constants))
+
+
+_unnamed.__code__ = _unnamed(_unnamed.__code__)
 
 
 def refuse(python: str) -> None:
