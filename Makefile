@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint scores
+.PHONY: demo quick test lint scores
 
 demo: .venv/installed
 	$(BIN)/triage demo
+
+quick: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/python -m pytest -q -x -n auto -p tests.quick
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto

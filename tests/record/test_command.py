@@ -176,3 +176,55 @@ def test_subtests_and_reruns(gate, write, tmp_path):
     assert done.returncode == 1 and "FAILED test_db.py::test_again" in done.stdout, done.stdout + done.stderr
     assert "1 failed, 1 passed" in done.stdout
     assert ElementTree.parse(tmp_path / "out.xml").find("testsuite").get("failures") == "1"
+
+
+LEAKS = "import db\ndef run():\n    db.connect()\n"
+UNITTEST = """\
+import app, unittest
+class Case(unittest.TestCase):
+    def test_one(self): app.run()
+    def test_two(self): app.run()
+"""
+
+
+def test_check_records_a_command_whose_python_has_nothing_installed(run, write, python):
+    write("rules.csv", RULES)
+    write("app.py", LEAKS)
+    write("test_app.py", UNITTEST)
+    command = "--", python, "-m", "unittest"
+    done = run("check", "rules.csv", *command)
+    assert (done.returncode, done.stdout.count("app.py:3: Every Connection.open")) == (1, 1)
+    write("app.py", LEAKS.replace("connect()", "connect().close()"))
+    assert run("check", "rules.csv", *command).returncode == 0
+
+
+def test_check_exits_with_the_code_of_a_command_that_failed(run, write, tmp_path):
+    write("rules.toml", '[[rule]]\nevery = "Connection.open"\nfollowed-by = "Connection.close"\n')
+    write("main.py", "import db, sys\ndb.connect()\nsys.exit(int(sys.argv[1]))")
+    program, rules = ("--", sys.executable, "main.py"), (tmp_path / "rules.toml").read_text()
+    assert run("check", "rules.toml", *program, 7).returncode == 7
+    assert run("baseline", "rules.toml", *program, 7).returncode == 2
+    assert (tmp_path / "rules.toml").read_text() == rules
+    assert run("baseline", "rules.toml", *program, 0).returncode == 0
+    assert run("check", "rules.toml", *program, 0).returncode == 0
+    done = run("check", "rules.toml", "--", "true")
+    assert done.returncode == 2 and "started no Python" in done.stderr
+
+
+def test_a_run_that_checks_nothing_fails_unless_it_is_a_part_of_the_suite(gate, write):
+    write("rules.csv", RULES)
+    write("test_db.py", "import db\ndef test_sum(): pass\ndef test_makes(): db.Connection()\n")
+    whole = gate("--triage-rules", "rules.csv")
+    assert whole.returncode == 1 and "nothing was checked, as none of its rules was triggered" in whole.stdout
+    part = gate("--triage-rules", "rules.csv", "-k", "sum")
+    assert part.returncode == 0 and "these tests trigger none" in part.stdout
+
+
+def test_a_run_that_exits_early_does_not_pass(gate, write):
+    write("rules.csv", RULES)
+    suite = (
+        "import db, pytest\ndef test_fine(): db.connect().close()\ndef test_leaves(): pytest.exit('bye', 0)\n"
+    )
+    write("test_db.py", suite)
+    done = gate("--triage-rules", "rules.csv")
+    assert done.returncode == 1 and "stopped before its last test" in done.stdout
