@@ -20,11 +20,12 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 scores: .venv/installed-dev
-	$(BIN)/python benchmarks/scorers/gate.py --set-aside
+	$(BIN)/python benchmarks/scorers/apps.py
+	$(BIN)/python benchmarks/scorers/history.py --bugs benchmarks/tasks/faults/sampled.toml
 	$(BIN)/python benchmarks/scorers/history.py
 	$(BIN)/python benchmarks/scorers/history.py --bugs benchmarks/tasks/faults/more-bugs.toml
-	$(BIN)/python benchmarks/scorers/changes.py
-	$(BIN)/python benchmarks/scorers/changes.py benchmarks/tasks/faults/more-changes.toml
+	$(BIN)/python benchmarks/scorers/gate.py --set-aside
+	for file in benchmarks/tasks/faults/*changes.toml; do $(BIN)/python benchmarks/scorers/changes.py $$file; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
