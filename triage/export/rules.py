@@ -180,7 +180,7 @@ def render(outcome: Outcome, form: str) -> tuple[str, list[str]]:
     warnings: list[str] = []
     rules = _exported(outcome, warnings.append)
     reading, packs_line = _reading(outcome, rules), ""
-    if form == "toml" and outcome.log and any(".py:" in site for site in outcome.log.sites):
+    if form == "toml" and outcome.log and outcome.log.language == "python":
         packs_line = OFFER
         warnings.append("To check the standard library's resources too, remove the # before `packs`.")
     elif reading and form in ("csv", "ltl", "decl"):
