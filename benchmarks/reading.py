@@ -1,7 +1,6 @@
 """Reading each format, and logs of extreme shapes.
 
-RELEASE_CHECKOUT names a checkout of release 1.0, and RUSTXES_PYTHON a Python that has rustxes, to measure
-those in the same run.
+RUSTXES_PYTHON names a Python that has rustxes, to measure that in the same run.
 """
 
 import json
@@ -62,6 +61,11 @@ def _log_line(n: int) -> str:
     )
 
 
+def _json_line(n: int) -> str:
+    id, text = _log_line(n).partition("[")[2].split("] ")
+    return json.dumps({"level": 30, "time": 1706659200000 + n, "request_id": id, "msg": text})
+
+
 def _slice(n: int) -> str:
     return json.dumps({"ph": "X", "pid": 1, "tid": n % 8, "ts": n, "dur": n % 30, "name": _name(n)}) + ","
 
@@ -98,9 +102,10 @@ FORMATS: dict[str, tuple[str, Callable[[int], str], str]] = {
     "Jaeger": ('{"data":[', _jaeger, "]}"),
     "Chrome": ("[", _slice, ""),
     "raw log": ("", _log_line, ""),
+    "raw log in JSON": ("", _json_line, ""),
+    "raw log in CRI": ("", lambda n: f"2024-01-31T{_clock(n)}.000000001Z stdout F {_log_line(n)}", ""),
     "text by pattern": ("", lambda n: f"{_clock(n)} INFO req={n // TRACE} {_name(n)} took {n} ms", ""),
 }
-TWICE_AS_FAST = ("JSON Lines", "OTLP", "Jaeger", "Chrome")
 SHAPES: dict[str, Callable[[int], str]] = {
     "one trace": lambda n: f"t,{_name(n)}",
     "traces of five": lambda n: f"t{n // 5},{_name(n)}",
@@ -108,7 +113,7 @@ SHAPES: dict[str, Callable[[int], str]] = {
 }
 
 
-def _written(path: Path, events: int, before: str, line: Callable[[int], str], after: str) -> Path:
+def written(path: Path, events: int, before: str, line: Callable[[int], str], after: str) -> Path:
     with path.open("w", encoding="utf-8") as file:
         file.write(before)
         file.writelines(f"{line(n)}\n" for n in range(events))
@@ -123,10 +128,6 @@ def _inspected(name: str, path: Path, events: int) -> Iterator[Row]:
         peer = process([python, "-c", "import rustxes, sys; rustxes.import_xes(sys.argv[1])", path])
         yield Row(what, cost.cpu, "CPU s", peer.cpu, "rustxes", 1)
         yield Row(what, cost.megabytes, "MB", peer.megabytes, "rustxes", 0.5)
-    elif name in TWICE_AS_FAST and (release := os.environ.get("RELEASE_CHECKOUT")):
-        peer = triage("inspect", path, cwd=Path(release))
-        yield Row(what, cost.cpu, "CPU s", peer.cpu, "release 1.0", 0.5)
-        yield Row(what, cost.megabytes, "MB", peer.megabytes, "release 1.0")
     else:
         yield Row(what, cost.cpu, "CPU s")
         yield Row(what, cost.megabytes, "MB")
@@ -137,7 +138,7 @@ def _containers(path: Path, events: int) -> Iterator[Row]:
     import pyarrow.parquet
     import xlsxwriter
 
-    table = pyarrow.csv.read_csv(_written(path, events, *FORMATS["table with ISO times"]))
+    table = pyarrow.csv.read_csv(written(path, events, *FORMATS["table with ISO times"]))
     pyarrow.parquet.write_table(table, path)
     yield from _inspected("Parquet", path, events)
     with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd", "remove_timezone": True}) as book:
@@ -151,7 +152,7 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     events = 20_000 if quick else 1_000_000
     path = scratch / "events.xes"  # rustxes goes by the name.
     for name, text in FORMATS.items():
-        yield from _inspected(name, _written(path, events, *text), events)
+        yield from _inspected(name, written(path, events, *text), events)
     yield from _containers(path, events)
     usual = made_log(scratch, 100_000, 100, 2000) if quick else made_log(scratch, 10_000_000, 500, 100_000)
     cost = triage("inspect", usual)
@@ -166,7 +167,7 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     yield Row("inspect the generated CSV log", cost.megabytes, "MB", 500, "budget", 1)
     for name, line in SHAPES.items():
         size = events * (5 if "five" in name else 10)
-        cost = triage("inspect", _written(path, size, "trace,event\n", line, ""))
+        cost = triage("inspect", written(path, size, "trace,event\n", line, ""))
         yield Row(f"inspect CSV, {name}, {size:,} events", cost.cpu, "CPU s")
         yield Row(f"inspect CSV, {name}, {size:,} events", cost.megabytes, "MB")
     path.unlink()

@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import Cost, Row, made_log, process, seconds, triage, yardstick
+from benchmarks.reading import FORMATS, written
 from benchmarks.terminal import Terminal
 from triage.mining.tally import tally
 from triage.traces.reading import Reading
@@ -66,9 +67,12 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     # Taking turns lets a machine's changing pace slow all three alike.
     rounds = [(yardstick(large), mine(medium), mine(large)) for _ in range(5)]
     unit = median(unit for unit, _, _ in rounds)
-    yield Row("mine 1m events, CPU", median(cost.cpu for _, cost, _ in rounds), "s", unit, "yardstick", 0.35)
+    yield Row("mine 1m events, CPU", median(cost.cpu for _, cost, _ in rounds), "s", unit, "yardstick", 0.2)
     cost = sorted((cost for _, _, cost in rounds), key=attrgetter("cpu"))[len(rounds) // 2]
-    yield Row("mine 10m events, CPU", cost.cpu, "s", unit, "yardstick", 1.4)
+    yield Row("mine 10m events, CPU", cost.cpu, "s", unit, "yardstick", 0.9)
+    raw = written(scratch / "raw.log", 1_000_000, *FORMATS["raw log"])
+    reading = median(triage("inspect", raw).cpu for _ in range(5))
+    yield Row("read 1m lines of a raw log, CPU", reading, "s", unit, "yardstick", 0.5)
     yield Row("mine 10m events, wall", cost.wall, "s", cost.cpu, "CPU")
     yield Row("mine 10m events, memory", cost.megabytes, "MB", 1000, "budget", 1)
     yield Row(

@@ -13,6 +13,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 Evidence: TypeAlias = Mapping[str, Floats]
 """One column a measure and one row a candidate; NaN where the log cannot tell."""
+_PIECE = 1 << 18
 _IN_BYTE = np.array([byte.bit_count() for byte in range(256)], np.uint8)
 _BIT_COUNTS = np.add.outer(_IN_BYTE, _IN_BYTE).ravel()
 
@@ -57,6 +58,16 @@ def distinct(values: Ints) -> Ints:
     values = np.sort(values)
     kept: Ints = values[np.append(True, values[1:] != values[:-1])[: len(values)]]
     return kept
+
+
+def pieces(values: Ints) -> list[Ints]:
+    """Split an array of indexes, since numpy copies all that it is given to 64 bits before it uses any."""
+    return np.array_split(values, len(values) // _PIECE + 1)
+
+
+def looked_up(table: NDArray[Any], codes: Ints) -> NDArray[Any]:
+    """Return `table[codes]`, several times faster for millions of codes."""
+    return np.concatenate([table.take(piece) for piece in pieces(codes)])
 
 
 def bit_counts(words: Ints) -> Ints:

@@ -166,3 +166,15 @@ def test_past_the_budget_a_class_keeps_its_pairs_and_so_do_strangers_that_go_tog
     assert found.left_out and len(found.first) < 4000
     kept = {(names[first], names[then]) for first, then in pairs_of(found)}
     assert {("A.ask", "B.reply"), *map(tuple, uses)} <= kept
+
+
+def test_a_sample_of_a_large_log_misses_no_rare_pair(monkeypatch):
+    log = protocols(400, traces=4000, uses=5)
+    names = [*log.names, "rare", "rare end"]
+    log.event[log.starts[1234] : log.starts[1234] + 2] = [400, 401]
+    log = Log(names, log.event, log.starts, log.trace_names)
+    for name, value in {"PROBED_EVENTS": 8000, "FEW_TRACES": 4, "WORK": 100_000}.items():
+        monkeypatch.setattr(propose, name, value)
+    assert len(propose._enough_to_probe(log, 100_000)) < len(log) / 3
+    found = tally_log(log)
+    assert planted(log) <= pairs_of(found) and found.left_out

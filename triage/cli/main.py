@@ -1,5 +1,7 @@
 """The `triage` command: finds the subcommand, and turns errors into one line."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -79,6 +81,11 @@ def triage(context: click.Context) -> None:
 def main() -> None:
     # OpenBLAS's idle threads would otherwise spin for a tenth of a second in every command.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Once it has freed a block of this size, glibc reuses smaller ones instead of mapping each afresh.
+    bytes(31 << 20)
+    # Collecting cycles would take a tenth of a short command, and most of its exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         try:
             sys.exit(triage(prog_name="triage", standalone_mode=False))

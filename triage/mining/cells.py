@@ -10,7 +10,7 @@ from triage.arrays import Bools, Ints, bit_counts
 from triage.mining.units import Units, runs
 from triage.traces.log import Unseen
 
-TABLE, BITS = 16, 128
+TABLE, BITS = 16, 256
 """Filling this many entries of a table, or of a bit set, costs about as much as one binary search."""
 
 
@@ -33,13 +33,13 @@ class Cells:
     def of(cls, units: Units) -> "Cells":
         # On 16 bits or fewer numpy's stable sort is a radix sort.
         event = units.event.astype(np.min_scalar_type(units.names))
-        place = np.argsort(event, kind="stable").astype(np.int32)
-        name = event[place]
-        unit = np.repeat(np.arange(len(units), dtype=np.int32), np.diff(units.starts))[place]
-        edges = runs(name, unit).astype(np.int32)
-        start = edges[:-1]
-        of_name = np.searchsorted(name[start], np.arange(units.names + 1, dtype=name.dtype))
-        return cls(units, place, start, np.diff(edges), unit[start], name[start], of_name)
+        place = np.argsort(event, kind="stable")
+        name = event.take(place)
+        unit = np.repeat(np.arange(len(units), dtype=np.int32), np.diff(units.starts)).take(place)
+        edges = runs(name, unit)
+        unit, name, edges = unit.take(edges[:-1]), name.take(edges[:-1]), edges.astype(np.int32)
+        of_name = np.searchsorted(name, np.arange(units.names + 1, dtype=name.dtype))
+        return cls(units, place.astype(np.int32), edges[:-1], np.diff(edges), unit, name, of_name)
 
     @cached_property
     def present(self) -> Ints:

@@ -72,9 +72,11 @@ def _shared_units(cells: Cells, rare: Ints, common: Ints) -> tuple[Ints, Side, S
     other_start, other_size = cells.start.take(partner), cells.size.take(partner)
 
     # From here on there is a row for each event of the rarer name, from `head` to `last` in each shared unit.
-    shared = np.repeat(np.arange(len(met)), size)
     last = np.cumsum(size) - 1
     head = last + 1 - size
+    shared = np.zeros(size.sum(), np.intp)
+    shared[head[1:]] = 1
+    shared.cumsum(out=shared)  # For such short runs this is faster than np.repeat.
     place = cells.place.take((start - head).take(shared) + np.arange(len(shared)))
     rank = cells.rank(common.take(pair).take(shared), place) - other_start.take(shared)
 
@@ -113,7 +115,7 @@ def _judge(cells: Cells, first: Side, then: Side) -> Arrays:
         "equal": first.size == then.size,
         "turns": first.turns,
         "followed": first.followed,
-        "distance": (np.log2(np.maximum(gap * ordered, 1)) * GRAIN).astype(np.int64),
+        "distance": (np.log2(np.maximum(gap * ordered, 1), dtype=np.float32) * GRAIN).astype(np.int32),
         "response satisfied": answered,
         "response held": (answered == due) & (due > 0),
         "precedence satisfied": preceded,

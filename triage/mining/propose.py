@@ -10,14 +10,16 @@ from itertools import chain
 
 import numpy as np
 
-from triage.arrays import Floats, Ints, distinct, numbering
+from triage.arrays import Floats, Ints, distinct, looked_up, numbering, pieces
 from triage.errors import TriageError
 from triage.mining.cells import Cells
 from triage.mining.probes import Probes
 from triage.mining.pruning import Found, affordable_quota, promising, reaching
+from triage.mining.sample import evenly_spread
 from triage.mining.shortlist import Shortlist
 from triage.mining.units import Units, scopes, units
 from triage.rules.words import parse
+from triage.traces import edit
 from triage.traces.log import Log
 
 PAIRS = 25_000
@@ -30,6 +32,8 @@ MOST_PAIRS = 1_000_000
 """With a minimum confidence nothing is left out, so more pairs than this are refused."""
 CHEAP = 8_000_000
 """Up to this many steps of probing, a minimum confidence saves nothing worth having."""
+PROBED_EVENTS, FEW_TRACES = 1_000_000, 32
+"""A large log's pairs are looked for in so many events, which have each name in so many traces, or in all."""
 WINDOW = 64
 OWN_CLASS = 0.75
 """The least promise of two calls of one class. Others have more only if they nearly always go together."""
@@ -49,12 +53,14 @@ class Proposal:
 def propose(log: Log, min_confidence: float | None) -> Proposal:
     if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise TriageError(f"the minimum confidence must be from 0 to 1, not {min_confidence}")
-    names, occurrences = log.names, np.bincount(log.event, minlength=len(log.names))
+    names = log.names
+    occurrences = np.sum([np.bincount(piece, minlength=len(names)) for piece in pieces(log.event)], axis=0)
+    log = _enough_to_probe(log, _budget(occurrences)) if min_confidence is None else log
     probes = _probes(traces := units(log, "trace"))
     objects = [units(log, "object")] if "object" in scopes(log) else []
     if min_confidence is None:
         budget = _budget(occurrences)
-        whole = probes.full_cost <= budget
+        whole = len(log) == occurrences.sum() and probes.full_cost <= budget
         found = [promising(probes, probes.cells.present if whole else affordable_quota(probes, budget))]
         del probes
         more = (
@@ -103,6 +109,23 @@ def codes(some: Iterable[str], names: Sequence[str]) -> Ints:
 def _budget(occurrences: Ints) -> int:
     steps = max(WORK, WORK_PER_EVENT * int(occurrences.sum()))
     return steps * (THOROUGH if len(occurrences) <= FEW_NAMES else 1)
+
+
+def _enough_to_probe(log: Log, budget: int) -> Log:
+    """Return a sample of a large log's traces, with every trace of the names that the sample has seldom.
+
+    If all of the log's pairs might be affordable, return the log.
+    """
+    if len(log) <= 2 * PROBED_EVENTS or log.traces * PROBED_EVENTS < 10 * FEW_TRACES * len(log):
+        return log
+    chosen = evenly_spread(log.traces) < PROBED_EVENTS / len(log)
+    some = edit.select(log, np.flatnonzero(chosen))
+    cells = Cells.of(units(some, "trace"))
+    if (np.bincount(cells.unit) ** 2).sum() / chosen.mean() <= 2 * budget:
+        return log
+    if (scarce := cells.present < FEW_TRACES).any():
+        chosen |= np.logical_or.reduceat(looked_up(scarce, log.event), log.starts[:-1])
+    return edit.select(log, np.flatnonzero(chosen)) if scarce.any() else some
 
 
 def _favouring_classes(names: Sequence[str], search: Iterable[Found]) -> Iterator[Found]:

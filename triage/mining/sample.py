@@ -4,9 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from triage.arrays import ranges
+from triage.arrays import Floats, ranges
 from triage.traces import edit
 from triage.traces.log import Log, Unseen
+
+
+def evenly_spread(count: int) -> Floats:
+    """Return numbers from 0 to 1 that are in step with no period: multiples of the golden ratio."""
+    return np.arange(count) * 0.6180339887498949 % 1
 
 
 def sample(log: Log, size: int) -> Log:
@@ -20,8 +25,7 @@ def sample(log: Log, size: int) -> Log:
     kept = np.minimum(lengths, max(size // 4, 1))
     somewhere = np.zeros(len(log.names), np.int32)
     somewhere[log.event] = np.repeat(np.arange(log.traces, dtype=np.int32), lengths)
-    # Multiples of the golden ratio are evenly spread, and in step with no period that a log may have.
-    turn = np.arange(log.traces) * 0.6180339887498949 % 1
+    turn = evenly_spread(log.traces)
     turn[somewhere] -= 1
     order = np.argsort(turn)
     chosen = np.sort(order[kept[order].cumsum() <= size])

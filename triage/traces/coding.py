@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from triage.arrays import Ints, numbering
+from triage.arrays import Ints, looked_up, numbering, pieces
 from triage.traces.log import NONE
 
 
@@ -34,7 +34,7 @@ class Coded:
         """Coded by other values, where this column's own are called `names`."""
         place = numbering(values)
         table = np.array([*(place.get(name, NONE) for name in names or self.values), NONE], np.int32)
-        return Coded(table[self.codes], values)
+        return Coded(looked_up(table, self.codes), values)
 
     def paired(self, other: "Coded", name: Callable[[str, str], str]) -> "Coded":
         """Each value named together with the other column's in its row, which may be empty."""
@@ -49,12 +49,13 @@ class Coded:
 
     def mapped(self, number: Callable[[str], int], dtype: type[np.integer] = np.int32) -> Ints:
         """A number for each row, from its text."""
-        return np.array([*map(number, self.values), number("")], dtype)[self.codes]
+        return looked_up(np.array([*map(number, self.values), number("")], dtype), self.codes)
 
     def take(self, rows: Ints | None) -> "Coded":
         return self if rows is None else Coded(self.codes[rows], self.values)
 
     def used(self) -> list[str]:
         present = np.zeros(len(self.values) + 1, bool)
-        present[self.codes] = True
+        for piece in pieces(self.codes):
+            present[piece.astype(np.intp)] = True
         return [self.values[code] for code in np.flatnonzero(present[:-1]).tolist()]

@@ -98,13 +98,16 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
             raise source.error(f"is a list of papers ({kind}), not traces; review it with --candidates")
     kinds = [formats.detect(source, reading) for source in sources]
     # Readers make millions of small objects and no cycles, so collecting would only cost time.
-    collecting = gc.isenabled()
+    # Arrow's own allocator would keep what it frees from numpy.
+    collecting, pool = gc.isenabled(), pa.default_memory_pool()
     gc.disable()
+    pa.set_memory_pool(pa.system_memory_pool())
     try:
         log = assemble(_joined(sources, kinds, reading), sources[0], reading)
     except MemoryError:
         raise sources[0].error("does not fit in memory; split it into several files") from None
     finally:
+        pa.set_memory_pool(pool)
         if collecting:
             gc.enable()
     if len(log.names) > MAX_NAMES or len(log.names) > max(FEW_NAMES, UNIQUE_SHARE * len(log)):
