@@ -40,8 +40,9 @@ def test_an_entry_is_read_whole(tmp_path, entry, title):
     [
         ("@misc{a,\n doi = {1}\n abstract = {Lost}}", "line 3: a field of this entry has no comma"),
         ("@misc{a,\n year = 2019\n title = {Lost}}", "line 3: a field of this entry has no comma"),
-        ("@misc{a,\n title = {Moss}},\n abstract = {Lost}\n}", "line 4: this is outside any entry"),
+        ("@misc{a,\n title = {Moss}},\n abstract = {Lost}\n}", "line 5: this is outside any entry"),
         ("@misc\n{a,\n title = {Lost}}", "line 3: this is outside any entry"),
+        ("@string{a = {xx}}" + "@string{a = a # a}" * 40, "line 3: a field is over 16 MB"),
         ("@misc{a,\n title = {Moss", "line 3: this entry is not valid"),
     ],
 )

@@ -177,3 +177,9 @@ def test_several_reports_are_reviewed_and_written_as_one(saved):
     runs = json.loads(render(table, {1: Decision(False)}, "sarif"))["runs"]
     assert table.ids == ["R1@a.py:1", "R1@a.py:1#2"]
     assert [len(run["results"][0]["suppressions"]) for run in runs] == [0, 1]
+
+
+def test_a_report_on_one_line_has_no_limit_of_a_line(saved, monkeypatch):
+    monkeypatch.setattr("triage.io.input_file.MAX_LINE", 100)
+    report = {"version": "2.1.0", "runs": [{"results": [{"message": {"text": "x" * 200}}]}]}
+    assert len(read_candidates(saved("a.sarif", json.dumps(report)))) == 1

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from triage.errors import TriageError
 from triage.traces.messages import message
 from triage.traces.read import settled
 from triage.traces.shapes import Shapes
@@ -51,6 +52,7 @@ WRAPPERS = {
     "CRI, in parts": lambda text: f"{cri(text[:9], 'P')}\n{cri('', stream='stderr')}\n{cri(text[9:])}",
     "Compose": lambda text: f"\x1b[36m{'web-1 ' if 'card' in text else 'cart-1'}  |\x1b[0m {text}",
     "Compose with times": lambda text: f"orders  | {TIME.format(s=0)} {text}",
+    "Compose, one service": lambda text: f"web_1  | {text}",
     "kubectl": lambda text: f"[pod/web-7d9f/app] {TIME.format(s=0)} {text}",
     "docker logs -t": lambda text: f"{TIME.format(s=0)} {text}",
     "journald": lambda text: json.dumps({"_BOOT_ID": "ab12", "PRIORITY": "6", "_PID": "7", "MESSAGE": text}),
@@ -70,7 +72,7 @@ def test_a_wrapper_changes_nothing(read, wrapper, inside):
     )
 
 
-@pytest.mark.parametrize("wrap", [cri, docker])
+@pytest.mark.parametrize("wrap", [cri, docker, WRAPPERS["Compose, one service"]])
 def test_lines_without_a_header_take_the_wrappers_time(read, wrap):
     found = read("\n".join(map(wrap, lines("$TEXT req=$N", STACK))))
     assert found.traces == [[f"{step} req=<*>" for step in STEPS]] * 4
@@ -86,6 +88,25 @@ def test_options_about_the_wrapper_still_find_it(read):
     assert read(text, patterns=[r"^\d+-\d+-\d+ .*(?P<trace>req-\d)] (?P<event>.*)"]).traces == WHOLE
     assert read(text, templates=["stdout F <*> INFO [<*>] basket opened"]).events[0].startswith("stdout F")
     assert read(docker("up"), trace_column="stream", event_column="log").events == ["up"]
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("Mar  4 10:00:00 box shop[12]: $JSON", "shop paid"),
+        ("web-7d9f app $JSON", "paid"),
+        ("$JSON,", "paid"),
+        ("10:00:00 INFO got $JSON", 'got {"level":<*>,"msg":"paid"}'),
+    ],
+)
+def test_a_record_among_other_text(read, line, name):
+    assert read(line.replace("$JSON", '{"level":30,"msg":"paid"}') + "\n").events == [name]
+
+
+def test_a_long_line_inside_a_wrapper_is_refused(read, monkeypatch):
+    monkeypatch.setattr("triage.traces.wrappers.MAX_LINE", 100)
+    with pytest.raises(TriageError, match="a line is over"):
+        read(f"{cri('x' * 60, 'P')}\n{cri('x' * 60)}\n")
 
 
 def test_an_id_before_a_bar_is_no_service(read):
@@ -146,6 +167,8 @@ def test_an_array_of_records_newest_first(read, indent):
         ("[box.example/Ab3x-00000$N]", "box.example/Ab3x-000001"),
         ('trace_id="Root=1-5759e988-bd86$N"', "Root=1-5759e988-bd861"),
         ("session=q+Z/x$N==", "q+Z/x1=="),
+        ("(0HN4A:0000000$N)", "0HN4A:00000001"),
+        ("[q+Z/xAbCdEf$N==]", "q+Z/xAbCdEf1=="),
         ("req=$N:", "1"),
         ("req=$N:$S", "1"),
         ("user=józef$N", "józef1"),

@@ -9,14 +9,15 @@ from itertools import pairwise
 from bibtexparser import entrypoint, middlewares, model
 from pylatexenc.latex2text import LatexNodes2Text
 
-from triage.io.input_file import InputFile, as_shown
+from triage.io.input_file import MAX_LINE, InputFile, as_shown
 from triage.lists.ris import Record
 
 _COMMENT = re.compile(r'(?:^|(?<=[,{}"]))[ \t]*%.*', re.MULTILINE)
 _HEADER = re.compile(
-    r"(?im)^[ \t]*@(?!(?:comment|string|preamble)\b)(\w[\w -]*?)[ \t]*([{(])([^=\n{}]*,)?(?=\s*[\w:-]+\s*=)"
+    r"(?im)^[ \t]*@(?!(?:comment|string|preamble)\b)(\w[\w -]{0,40}?)[ \t]*([{(])"
+    r"([^=\n{}]*,)?(?=\s*[\w:-]+\s*=)"
 )
-_STRAY = re.compile(r'^[ \t]*(?:@\w.*[{(]|@\w+\s*[{(]|,?\s*[\w-]+\s*=\s*[{"])', re.MULTILINE)
+_STRAY = re.compile(r'^[ \t,]*+(?:@\w.*[{(]|@\w+\s*[{(]|[\w-]+\s*=\s*[{"])', re.MULTILINE)
 _COMMA = "\ue000"
 """Stands for a comma in a key, which Scopus writes and the parser does not take."""
 # An accent with its letter, any other command, a brace or a tie.
@@ -47,8 +48,8 @@ def records(source: InputFile) -> Iterator[Record]:
                 strings[block.key.lower()] = _value(block.value, strings)
             elif isinstance(block, model.Entry):
                 yield _record(block, strings)
-        except ValueError:
-            raise source.error("a field of this entry has no comma after it", line) from None
+        except ValueError as cause:
+            raise source.error(str(cause), line) from None
         if isinstance(block, model.ImplicitComment) and (stray := _STRAY.search(block.comment)):
             line += block.comment.count("\n", 0, stray.start())
             raise source.error("this is outside any entry; check the braces above it", line)
@@ -87,20 +88,22 @@ def _record(entry: model.Entry, strings: Mapping[str, str]) -> Record:
 
 
 def _value(written: str, strings: Mapping[str, str]) -> str:
-    """Join the pieces between # signs, which the library leaves. Raise ValueError at a second field."""
+    """Join the pieces between # signs, which the library leaves."""
     cuts, depth, quoted = [-1], 0, False
     for mark in re.finditer(r'\\.|[{}"#=]', written):
         depth += (mark[0] == "{") - (mark[0] == "}")
         quoted ^= mark[0] == '"' and not depth
         if mark[0] == "=" and not depth and not quoted:
-            raise ValueError(written)
+            raise ValueError("a field of this entry has no comma after it")
         if mark[0] == "#" and not depth and not quoted:
             cuts.append(mark.start())
     pieces = (written[start + 1 : end].strip() for start, end in pairwise([*cuts, len(written)]))
-    return "".join(
-        piece[1:-1] if piece[:1] + piece[-1:] in ("{}", '""') else strings.get(piece.lower(), piece)
-        for piece in pieces
-    )
+    texts = [
+        one[1:-1] if one[:1] + one[-1:] in ("{}", '""') else strings.get(one.lower(), one) for one in pieces
+    ]
+    if sum(map(len, texts)) > MAX_LINE:
+        raise ValueError(f"a field is over {MAX_LINE >> 20} MB long")
+    return "".join(texts)
 
 
 def _plain(command: re.Match[str]) -> str:

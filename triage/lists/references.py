@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from triage import progress
-from triage.io.input_file import InputFile, as_shown
+from triage.io.input_file import MAX_LINE, InputFile, as_shown
 from triage.lists import ris
 from triage.lists.ris import Record
 
@@ -68,6 +68,8 @@ def read(source: InputFile, form: str) -> list[Record]:
         found = [_translated(record, form, tags) for record in own]
     if not found:
         raise source.error(f"has no {form} record")
+    if any(len(value) > MAX_LINE for record in found for _, value in record):
+        raise source.error(f"a field is over {MAX_LINE >> 20} MB long")
     if len({tag for record in found for tag, _ in record}) > MAX_FIELDS:
         raise source.error(f"has over {MAX_FIELDS} different fields, and each would be a column")
     return found

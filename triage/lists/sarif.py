@@ -66,7 +66,7 @@ def read_sarif(sources: Sequence[InputFile]) -> Table:
 
 
 def _document(source: InputFile) -> Json:
-    document = parse_json(b"".join(source.blocks()).decode(), source.name)
+    document = parse_json(b"".join(source.chunks()).decode(), source.name)
     if not isinstance(document, dict) or not str(document.get("version")).startswith("2.1"):
         raise source.error('is not SARIF 2.1.0, which has "version": "2.1.0" and a list of "runs"')
     return document

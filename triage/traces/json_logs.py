@@ -20,6 +20,7 @@ _NAMES_CODE = {"method", "function", "name", "taskname", "activityid"}
 _BESIDE_A_LEVEL = {"action", "operation", "operationname", "task", "step"}
 _BETWEEN_RECORDS = re.compile(r"[\s,\[]*")
 _SAMPLE = 50
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def flat(record: dict[str, Any], depth: int = 3) -> dict[str, Any]:
@@ -29,6 +30,11 @@ def flat(record: dict[str, Any], depth: int = 3) -> dict[str, Any]:
         if isinstance(value, dict) and depth > 1:
             fields |= {f"{name.lower()}.{path}": inner for path, inner in flat(value, depth - 1).items()}
     return fields
+
+
+def fields_of(line: str) -> dict[str, Any]:
+    """Return the fields of the record that starts a line, which may have a comma too many."""
+    return flat(_DECODER.raw_decode(line[:-2] + "}" if line.endswith(",}") else line)[0])
 
 
 def message(fields: dict[str, Any]) -> str | None:
@@ -48,7 +54,7 @@ def level(fields: dict[str, Any]) -> tuple[str, str]:
 
 
 def _event_keys(fields: dict[str, Any]) -> set[str]:
-    return {*map(key, fields)} & {*USUAL["event"]}
+    return {key(name) for name, value in fields.items() if value not in (None, "")} & {*USUAL["event"]}
 
 
 def is_log(head: str) -> bool:
@@ -63,9 +69,9 @@ def is_log(head: str) -> bool:
 
 
 def _first_records(head: str) -> Iterator[dict[str, Any]]:
-    decoder, at = json.JSONDecoder(strict=False), 0
+    at = 0
     with suppress(ValueError, RecursionError):
         for _ in range(_SAMPLE):
-            record, at = decoder.raw_decode(head, _BETWEEN_RECORDS.match(head, at).end())  # type: ignore[union-attr]
+            record, at = _DECODER.raw_decode(head, _BETWEEN_RECORDS.match(head, at).end())  # type: ignore[union-attr]
             if isinstance(record, dict):
                 yield record

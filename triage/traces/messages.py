@@ -1,6 +1,5 @@
 """A line of an application's log as its message: without the header, and with `<*>` for each value."""
 
-import json
 import re
 from contextlib import suppress
 
@@ -83,8 +82,17 @@ def message(line: str) -> tuple[str, bool]:
 
 
 def _unmasked(line: str, depth: int = 0) -> tuple[str, bool]:
-    if line.startswith("{") and (said := _in_json(line, depth)):
-        return said
+    brace = line.find('{"', 0, 300) if line[:1] != "{" else 0
+    if brace < 0 or not (said := _in_json(line[brace:], depth)):
+        return _in_text(line)
+    header, headed = _in_text(f"{line[:brace]}.") if brace else ("", False)
+    # Before a record may stand a program's name. After more words, it is a detail of their message.
+    if brace and not (line[:brace].endswith("]: ") or header == "." or (not headed and "level" in line)):
+        return _in_text(line)
+    return header[:-1] * headed + said[0], said[1]
+
+
+def _in_text(line: str) -> tuple[str, bool]:
     indented, rest, grave, keyed = line[:1].isspace(), line[:2000], False, 0
     if re.match(r"\w+=", rest):
         level = _KEYED_LEVEL.search(_KEYED_MESSAGE.sub("", rest))
@@ -104,21 +112,19 @@ def _unmasked(line: str, depth: int = 0) -> tuple[str, bool]:
             kept.append(found[kind])
         elif kind in ("time", "level"):
             grave |= bool(_GRAVE_LETTER.match(found[kind]))
-        # Syslog puts its header before each line of a stack trace, and before JSON.
+        # Syslog puts its header before each line of a stack trace.
         indented |= kind == "program" and rest.startswith(("   ", " \t"), at)
     if not headed:
         return rest, False
     text = rest[at:].lstrip(" \t|:,;]-")
-    if text.startswith("{") and (said := _in_json(line[line.index("{") :], depth)):
-        text = said[0]
-    error = ["ERROR"] * (grave and not any(map(_says_grave, [*kept, text[:6]])))
+    error = ["ERROR"] * (grave and not any(map(_says_grave, kept)))
     return " ".join([*error, *kept, text]), not indented and not _FRAME.match(text)
 
 
 def _in_json(line: str, depth: int) -> tuple[str, bool] | None:
     """Return a record's message, up to its first line end."""
     with suppress(ValueError, RecursionError):
-        fields = json_logs.flat(json.loads(line, strict=False))
+        fields = json_logs.fields_of(line)
         if (text := json_logs.message(fields)) is None:
             return None
         name, level = json_logs.level(fields)
@@ -134,7 +140,7 @@ def _in_json(line: str, depth: int) -> tuple[str, bool] | None:
             written = re.sub(
                 r'\\([^"n])|\\.', lambda at: at[0].replace("\\", "\\\\") if at[1] else at[0], line
             )
-            text = json_logs.message(json_logs.flat(json.loads(written, strict=False))) or text
+            text = json_logs.message(json_logs.fields_of(written)) or text
         return error + text.partition("\n")[0], is_event
     return None
 

@@ -45,13 +45,13 @@ class Unwrapped(InputFile):
         lines, length, begun = list[str](), 0, dict[str, str]()
         for time, stream, part, text in self._entries():
             text = begun.pop(stream, "") + text if begun else text
+            if len(text) > MAX_LINE:
+                raise self.error(f"a line is over {MAX_LINE >> 20} MB long")
             if part == "P":
-                if len(text) > MAX_LINE:
-                    raise self.error(f"a line is over {MAX_LINE >> 20} MB long")
                 begun[stream] = text
                 continue
-            # Where the lines have no header of their own, the wrapper's time is one.
-            lines.append(f"{time} {text}" if time and not self.has_headers and text[:1].strip() else text)
+            # Where the lines have no header of their own, the wrapper's time or else a level is one.
+            lines.append(text if self.has_headers or not text[:1].strip() else f"{time or 'INFO'} {text}")
             if (length := length + len(text) + 1) >= size:
                 yield "\n".join([*lines, ""]).encode()
                 lines, length = [], 0
@@ -100,8 +100,13 @@ def _is_wrapper(prefix: re.Pattern[str], inner: Unwrapped, lines: list[str]) -> 
         dated = re.compile(rf'\{{"|(?:\w+="?|\W|[IWEF]\d{{4}} )?(?=.{{0,25}}\d:\d\d)(?:{STAMP})')
         return 3 * sum(bool(dated.match(text)) for text in inner.sample) > len(inner.sample)
     if prefix is _COMPOSE:
-        is_level = re.match("trace |debug |info |warn|error ", lines[0])
-        return inner.has_headers and not is_level and not _ONE_SERVICE.fullmatch("\n".join([*lines[:-1], ""]))
+        if re.match("trace |debug |info |warn|error ", lines[0]) or _ONE_SERVICE.fullmatch(
+            "\n".join([*lines[:-1], ""])
+        ):
+            return False
+        return inner.has_headers or all(
+            re.match(r"\S+[-_]\d+  +\|", line) for line in lines[:-1][:3] or lines
+        )
     return True
 
 
@@ -118,7 +123,7 @@ def _in_json(source: InputFile, reading: Reading) -> Entries | None:
         return None
     if re.match(r'\{(?=.*"log": ?")(?=.*"stream": ?"std(?:out|err)")', source.head):
         return _docker
-    one_a_line = re.match(r"\s*\{.*}[ \t]*(?:\n|$)", source.head)
+    one_a_line = re.match(r"\s*\{.*}[ \t,]*(?:\n|$)", source.head)
     return None if one_a_line or reading.event_column or not json_logs.is_log(source.head) else _records
 
 

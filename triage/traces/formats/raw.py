@@ -13,7 +13,7 @@ import pyarrow as pa
 from triage.errors import TriageError
 from triage.io.delimited import find_header, key
 from triage.io.input_file import InputFile, as_shown
-from triage.traces import columns, patterns, shapes, templates, trace_ids
+from triage.traces import columns, json_logs, patterns, shapes, templates, trace_ids
 from triage.traces.batches import Batches, coded, typed
 from triage.traces.coding import Coded
 from triage.traces.formats import table
@@ -36,6 +36,8 @@ def recognises(source: InputFile, reading: Reading) -> bool:
         return False
     if not re.search(r"[ \t:|]", source.head):
         return False
+    if source.head.startswith("{") and json_logs.is_log(source.head):
+        return True
     headed = _headed(source, reading)
     if re.search(_stamp(reading), source.head[:5000]):
         return _has_headers(headed) and not _is_table(source, reading)
