@@ -192,7 +192,8 @@ def test_work_that_is_left_to_a_coroutine_counts_as_its_makers(script):
             await asyncio.sleep(0)
         asyncio.run(_main())
         """
-    assert script(text, "event result marks") == ["Conn.__await__ throw swallowed"]
+    rows = script(text, "event result marks")
+    assert [row.partition(" line=")[0] for row in rows] == ["Conn.__await__ throw swallowed"]
 
 
 def test_a_static_method_is_on_the_object_that_it_is_called_through(script):

@@ -111,9 +111,9 @@ def test_a_packs_rules_are_not_asked_and_a_held_resource_counts(tmp_path):
     def review_of(holds):
         calls = [("Job.__init__", 1, 0, ""), *[("io.FileIO.<init>", 2, 1, 1)] * holds, ("Job.run", 1, 0, "")]
         calls += [("Job.wrap_up", 1, 0, ""), *[("io.FileIO.close", 2, 1, 1)] * holds]
-        rows = [(trace, *call) for trace in range(8) for call in calls]
+        rows = [(trace, *call, "job.py:1 main") for trace in range(8) for call in calls]
         return triage.create(
-            None, traces=[write_csv(tmp_path / f"{holds}.csv", "trace,event,object,depth,owner", rows)]
+            None, traces=[write_csv(tmp_path / f"{holds}.csv", "trace,event,object,depth,owner,site", rows)]
         )
 
     with review_of(False) as plain, review_of(True) as holding:
