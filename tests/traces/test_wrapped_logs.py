@@ -216,7 +216,7 @@ def test_lines_of_one_shape_have_one_message():
         return "".join(chance.choices("aB7é0_:/ =.", k=chance.randrange(1, 5)))
 
     written = [f"10:00:00 INFO go {word()}{word()}" for _ in range(3000)] + ["", "end"]
-    found, examples = Shapes().of("\n".join(written).encode())
+    found, examples, alike = Shapes().of("\n".join(written).encode())
     blanked = [re.sub(r"[A-Za-z]*\d[A-Za-z\d]*", lambda run: "\0" * len(run[0]), line) for line in written]
     assert found.to_pylist() == written and len(examples.values) == len({*blanked})
-    assert [message(examples.values[code]) for code in examples.codes] == [*map(message, written)]
+    assert [message(alike.values[code]) for code in alike.codes] == [*map(message, written)]

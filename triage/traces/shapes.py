@@ -6,6 +6,7 @@ Python then looks at one line of each shape, and everything else is done on whol
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,16 @@ import pyarrow.compute as pc
 from triage.arrays import Ints
 from triage.traces.coding import Coded
 
-_MAX_SHAPES = 1 << 16
+_MAX_SHAPES = 1 << 17
+_BLANKS = re.compile("\0+")
+
+
+class Lines(NamedTuple):
+    text: pa.Array
+    examples: Coded
+    """For each line, the first of its shape, which has every word in the same place."""
+    alike: Coded
+    """The first that has its shape but for the lengths of its numbers and ids."""
 
 
 def _strings(text: object, offsets: Ints) -> pa.Array:
@@ -28,10 +38,11 @@ class Shapes:
     def __init__(self, telling: str = "") -> None:
         """Lines also differ in shape where the first match of the regex `telling` does."""
         self._telling = telling
-        self._examples: dict[str, str] = {}
+        self._examples: dict[str, tuple[str, str]] = {}
+        self._alike: dict[str, str] = {}
 
-    def of(self, text: bytes) -> tuple[pa.Array, Coded]:
-        """Return the lines of a block of UTF-8, and each line as the example of its shape."""
+    def of(self, text: bytes) -> Lines:
+        """Return the lines of a block of UTF-8."""
         text = text if text.endswith(b"\n") else text + b"\n"
         starts = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)
         lines = _strings(text.replace(b"\n", b""), starts - np.arange(len(starts)))
@@ -44,9 +55,15 @@ class Shapes:
         # Codes are given in order of appearance, so the running maximum rises at each first use.
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
         if len(self._examples) > _MAX_SHAPES:
-            self._examples.clear()
-        keys = shapes.dictionary.to_pylist()
-        return lines, Coded(codes, [*map(self._examples.setdefault, keys, lines.take(firsts).to_pylist())])
+            self._examples, self._alike = {}, {}
+        found = map(self._example, shapes.dictionary.to_pylist(), lines.take(firsts).to_pylist())
+        exact, alike = map(list, zip(*found, strict=True))
+        return Lines(lines, Coded(codes, exact), Coded(codes, alike))
+
+    def _example(self, shape: str, line: str) -> tuple[str, str]:
+        if shape not in self._examples:
+            self._examples[shape] = line, self._alike.setdefault(_BLANKS.sub("\0", shape), line)
+        return self._examples[shape]
 
 
 def _blanked(text: bytes) -> Ints:
@@ -65,12 +82,12 @@ def _blanked(text: bytes) -> Ints:
     return blanked
 
 
-def sliced(lines: pa.Array, examples: Coded, span: Callable[[str], tuple[int, int]]) -> pa.Array:
+def sliced(lines: Lines, span: Callable[[str], tuple[int, int]]) -> pa.Array:
     """Return from each line the bytes that `span` finds in its example, or null where it finds none."""
-    spans = np.array([*map(span, examples.values)], np.int32)[examples.codes]
-    _, starts, text = lines.buffers()
-    pieces = _strings(text, (spans + np.frombuffer(starts, np.int32, len(lines))[:, None]).ravel())
-    return pieces.take(pa.array(np.arange(0, 2 * len(lines), 2), mask=spans[:, 0] == spans[:, 1]))
+    spans = np.array([*map(span, lines.examples.values)], np.int32)[lines.examples.codes]
+    _, starts, text = lines.text.buffers()
+    pieces = _strings(text, (spans + np.frombuffer(starts, np.int32, len(spans))[:, None]).ravel())
+    return pieces.take(pa.array(np.arange(0, 2 * len(spans), 2), mask=spans[:, 0] == spans[:, 1]))
 
 
 def extracted(lines: pa.Array, regex: re.Pattern[str]) -> pa.Array:

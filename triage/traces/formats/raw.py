@@ -83,8 +83,8 @@ def _name(line: str, time_format: str | None, headers: bool) -> str:
     return text if headed or not headers else ""
 
 
-def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[pa.Array, Coded, Coded]]:
-    """Yield blocks of lines, each with the examples of their shapes and with their messages."""
+def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[shapes.Lines, Coded]]:
+    """Yield blocks of lines, each with their messages."""
     headers = _has_headers(_headed(source, reading))
     known = shapes.Shapes(LEVEL_IN_DIGITS if re.search(LEVEL_IN_DIGITS, source.head[:20_000]) else "")
     blocks = source.blocks(_BLOCK)
@@ -92,8 +92,8 @@ def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[pa.Array, Cod
         shown = as_shown(block.decode())
         if shown.startswith("{"):  # JSON escapes other alphabets with digits, which would pass for values.
             shown = _ESCAPED.sub(lambda found: chr(int(found[1], 16)), shown)
-        lines, examples = known.of(shown.encode())
-        yield lines, examples, examples.renamed(lambda line: _name(line, reading.time_format, headers))
+        lines = known.of(shown.encode())
+        yield lines, lines.alike.renamed(lambda line: _name(line, reading.time_format, headers))
 
 
 def _unfolded(blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -109,7 +109,7 @@ def settled(sources: Sequence[InputFile], reading: Reading) -> Reading:
     """With the templates and the trace id that the start of these files shows, where it has none yet."""
     if not reading.templates:
         blocks = (islice(_blocks(source, reading), math.ceil(_BLOCKS / len(sources))) for source in sources)
-        messages = (text for *_, found in chain.from_iterable(blocks) for text in found.values)
+        messages = (text for _, found in chain.from_iterable(blocks) for text in found.values)
         reading = replace(reading, templates=templates.mined(messages))
     if reading.trace_field is not None:
         return reading
@@ -126,10 +126,10 @@ def fields(sources: Sequence[InputFile], reading: Reading) -> list[trace_ids.Fie
     """The fields of the lines that could be the trace id, the likeliest first."""
     known, lines, events = templates.Templates(reading.templates), list[str](), list[str]()
     for source in sources:
-        for block, _, found in islice(_blocks(source, reading), 1):
+        for block, found in islice(_blocks(source, reading), 1):
             rows = np.flatnonzero(found.codes >= 0)[: _LINES // len(sources)]
             named = found.renamed(lambda text: known.of(text) or text)
-            lines += block.take(rows).to_pylist()
+            lines += block.text.take(rows).to_pylist()
             events += [named.values[code] for code in named.codes[rows].tolist()]
     return trace_ids.fields(lines, events)
 
@@ -145,9 +145,10 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
     if reading.object_column and "object" not in patterns.parts(reading):
         regexes["object"] = trace_ids.keyed(reading.object_column)
     compiled = {part: patterns.regex(regex, "the saved trace-field") for part, regex in regexes.items()}
+    span = lru_cache(1 << 17)(partial(_span, re.compile(time_regex or "")))
     ended, continued, unfound = 0, 0, {*regexes}
-    for lines, examples, found in _blocks(source, reading):
-        rows = found.codes >= 0
+    for block, found in _blocks(source, reading):
+        lines, examples, rows = block.text, block.alike, found.codes >= 0
         if reading.separator:  # It can be a line like any other, such as that of a restart.
             ends = np.array([bool(separates(line.strip())) for line in lines.to_pylist()])
         else:
@@ -157,7 +158,7 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
         cells = {part: shapes.extracted(lines, regex) for part, regex in compiled.items()}
         unfound -= {part for part, column in cells.items() if column.null_count < len(column)}
         if time_regex:
-            cells["time"] = shapes.sliced(lines, examples, partial(_span, time_regex))
+            cells["time"] = shapes.sliced(block, span)
         number = ended + ends.cumsum(dtype=np.int32)
         ended = int(number[-1])
         event = found.renamed(lambda text: template(text) or text)
@@ -175,10 +176,9 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
     source.notes.append(note)
 
 
-@lru_cache(1 << 16)
-def _span(regex: str, line: str) -> tuple[int, int]:
+def _span(regex: re.Pattern[str], line: str) -> tuple[int, int]:
     """Return where the regex finds its group in a line, counted in bytes."""
-    start, end = found.span(1) if (found := re.search(regex, line)) else (0, 0)
+    start, end = found.span(1) if (found := regex.search(line)) else (0, 0)
     return len(line[:start].encode()), len(line[:end].encode())
 
 
