@@ -1,5 +1,7 @@
 """Random logs and rules, and each kind's meaning as docs/rules.md words it, one call at a time."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from triage.rules.calls import Call
@@ -9,6 +11,7 @@ from triage.traces.log import NONE, Log, Result, Unseen
 
 NAMES = ["A.a", "A.b", "B.c", "d"]
 CLASSES = ["lib.Base", "lib.Sub lib.Base", "other.Sub"]
+CONDITION = 'mode="w"'
 RESULTS = {
     "": {Result.VOID, Result.TRUE, Result.FALSE, Result.VALUE},
     "true": {Result.TRUE},
@@ -48,6 +51,26 @@ def random_log(random, *, cut=True, nested=True, longest=10, raises=True):
     )
 
 
+def with_arguments(random, log, *, threads):
+    """Give most calls one of their object's two arguments, and say whether they met CONDITION."""
+    size = len(log)
+    argument = np.where(random.random(size) < 0.8, 2 * (log.object + 1) + (random.random(size) < 0.3), NONE)
+    return replace(
+        log,
+        thread=random.choice([0, 0, 1], size) if threads else None,
+        argument=argument,
+        condition=random.choice([0, 0, 1], size),
+        conditions=[CONDITION, f"!{CONDITION}"],
+    )
+
+
+def with_conditions(random, rule):
+    first, then, until = (
+        [call._replace(given=CONDITION * (random.random() < 0.2)) for call in side] for side in rule.sides
+    )
+    return rule.changed(first=first, then=then, until=until)
+
+
 def random_rule(random, kind, *, plain=False):
     """No event is on two sides."""
     names = [NAMES[at] for at in random.permutation(len(NAMES))]
@@ -76,13 +99,19 @@ class Definition:
 
     def matches(self, at, side):
         name, result = self.log.names[self.log.event[at]], self.log.result[at]
-        return any(name == call.name and result in RESULTS[call.result] for call in side)
+        calls = (call for call in side if not call.given or self.log.condition[at] == 0)
+        return any(name == call.name and result in RESULTS[call.result] for call in calls)
 
     def sees(self, at, other, *, owner=True):
         """Whether a call's scope holds another call."""
         own, theirs = self.log.object[at], self.log.object[other]
         if self.trace[at] != self.trace[other] or self.scope == "trace":
             return self.trace[at] == self.trace[other]
+        if self.scope == "thread":
+            return self.log.thread[at] == self.log.thread[other]
+        if self.scope == "argument":
+            given, others = self.log.argument[at], self.log.argument[other]
+            return given != NONE and (given == others or (owner and others == NONE and own == theirs))
         above = self.log.owner[at] if self.scope == "owner" and owner else NONE
         return own != NONE != theirs and theirs in (own, above)
 
@@ -107,7 +136,9 @@ class Definition:
         owners = [other for other in beside if log.object[other] == log.owner[at]]
         if self.scope == "owner" and log.owner[at] != NONE and all(flags[owners] & end):
             return True
-        classes = tuple(call.name[:2] for call in wanted if "." in call.name and self.scope == "trace")
+        classes = tuple(
+            call.name[:2] for call in wanted if "." in call.name and self.scope in ("trace", "thread")
+        )
         kin = [
             other
             for other in beside
@@ -117,14 +148,14 @@ class Definition:
 
     def tried(self, owed):
         """A call that is owed counts as made even if it raised."""
-        return tuple(Call(name, result or "any") for name, result in owed)
+        return tuple(call._replace(result=call.result or "any") for call in owed)
 
     def is_inside_attempt(self, at, wanted):
         """Whether the call's own caller is a wanted call on the same object that raised."""
         log = self.log
-        outer = [one for one in self.beyond(at, False) if self.trace[one] == self.trace[at]]
+        outer = [one for one in self.beyond(at, False) if self.is_on_its_stack(one, at)]
         outer = [one for one in outer if log.depth is not None and log.depth[one] < log.depth[at]][:1]
-        failed = [Call(name, "raised") for name, result in wanted if not result]
+        failed = [call._replace(result="raised") for call in wanted if not call.result]
         return any(self.matches(one, failed) and log.object[one] == log.object[at] for one in outer)
 
     def judged(self, found, wanted, later):
@@ -154,12 +185,41 @@ class Definition:
                         found[at] |= owed == 0
         return self.judged(found, wanted, later)
 
+    def held(self, side, openings, closings):
+        """Each trigger, and whether one of the openings is on the stack of those that are not yet closed."""
+        found, nesting = {}, [Call(call.name, call.result) for call in openings]
+        for at in self.triggers(side):
+            stack, closing = [], []
+            for one in (one for one in range(at) if self.sees(at, one, owner=False)):
+                if self.matches(one, nesting):
+                    stack.append(one)
+                elif stack and self.matches(one, self.tried(closings)):
+                    closing.append((stack.pop(), one))
+            stack += [opening for opening, one in closing if at <= self.last_inside(one)]
+            is_held = any(self.matches(one, openings) for one in stack)
+            if is_held or not self.is_cut(at, False, openings):
+                found[at] = is_held
+        return self.judged(found, openings, False)
+
+    def is_on_its_stack(self, at, other):
+        thread = self.log.thread
+        return self.trace[at] == self.trace[other] and (thread is None or thread[at] == thread[other])
+
+    def last_inside(self, outer):
+        own = (at for at in self.beyond(outer, True) if self.is_on_its_stack(at, outer))
+        return max((at for at in own if self.is_inside(at, outer)), default=outer)
+
     def is_inside(self, at, outer):
-        depth = self.log.depth
-        return depth is not None and all(depth[one] > depth[outer] for one in range(outer + 1, at + 1))
+        depth, own = (
+            self.log.depth,
+            [one for one in range(outer + 1, at + 1) if self.is_on_its_stack(one, at)],
+        )
+        return depth is not None and all(depth[one] > depth[outer] for one in own)
 
     def forbids(self, is_forbidden, stop, *, inner=True):
         def breaks(at, other):
+            if self.scope == "argument" and self.log.argument[other] == NONE:
+                return False
             seen = [one for one in range(at + 1, other) if self.sees(at, one) or self.sees(other, one)]
             if self.sees(at, other):
                 seen = [one for one in seen if self.sees(at, one)]
@@ -194,6 +254,7 @@ class Definition:
             "never": lambda: [self.forbids(lambda at: self.matches(at, then), until)],
             "once": lambda: [self.forbids(lambda at: self.matches(at, first), then, inner=False)],
             "only": lambda: [self.forbids(is_other, until, inner=False)],
+            "inside": lambda: [self.held(then, first, until)],
             "matched": lambda: [self.brackets(then, first, later=False)],
             "balance": lambda: [
                 self.brackets(first, then, later=True),

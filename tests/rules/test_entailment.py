@@ -25,6 +25,7 @@ def forms():
         yield from (Rule(kind, first, Call(then, "true")), Rule(kind, first, then, of_class="Base"))
         yield from [Rule(kind, first)] if KIND[kind].english_alone else []
         yield from [Rule(kind, first, then, other)] if KIND[kind].english_until else []
+        yield Rule("inside", first, then, other)
 
 
 RULES = [(rule, scope) for rule in dict.fromkeys([*PAIRS, *forms()]) for scope in ("trace", "object")]

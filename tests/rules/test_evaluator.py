@@ -9,7 +9,14 @@ import numpy as np
 import pytest
 
 from tests.checking.logs import lettered
-from tests.rules.definitions import NAMES, Definition, random_log, random_rule
+from tests.rules.definitions import (
+    NAMES,
+    Definition,
+    random_log,
+    random_rule,
+    with_arguments,
+    with_conditions,
+)
 from triage.mining.counts import PAIR_KINDS, count
 from triage.rules.calls import SCOPES
 from triage.rules.evaluator import evaluate, is_plain
@@ -18,11 +25,13 @@ from triage.rules.rule import Rule
 from triage.traces.log import Result
 
 
-@pytest.mark.parametrize(("kind", "scope"), list(product(ORDER_KINDS, SCOPES)))
+@pytest.mark.parametrize(("kind", "scope"), list(product((*ORDER_KINDS, "inside"), SCOPES)))
 def test_every_form_means_what_its_definition_says(kind, scope):
     random, seen = np.random.default_rng(1), set()
-    for _ in range(150):
+    for _ in range(100):
         log, rule = random_log(random, nested=scope != "owner"), random_rule(random, kind)
+        log = with_arguments(random, log, threads=scope == "thread" or kind == "inside")
+        rule = with_conditions(random, rule)
         found = evaluate(log, rule, scope)
         satisfied = dict(zip(found.triggers.tolist(), found.satisfied.tolist(), strict=True))
         assert (satisfied, found.blamed.tolist()) == Definition(log, rule, scope).verdicts(), rule.id

@@ -16,6 +16,7 @@ from triage.rules import toml_file
 from triage.rules.files import read_rule_file
 from triage.rules.kinds import KINDS
 from triage.rules.listed import Known, Listed
+from triage.rules.values import condition_of
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
@@ -33,10 +34,9 @@ EXAMPLES = re.findall(r"```toml\n(.*?)```", MANUAL, re.S) + [
 def test_each_example_of_the_manual_is_kept_and_broken_as_it_says(example, tmp_path):
     (tmp_path / "rules.toml").write_text(example)
     for verb, trace in re.findall(r"# (keeps|breaks): +(.*)", example):
-        calls = re.findall(r"([\w.]+)=?(\w*)@?(\d*)<?(\d*)", trace)
-        path = write_csv(
-            tmp_path / "calls.csv", "trace,event,result,object,owner", [("t", *one) for one in calls]
-        )
+        calls = re.findall(r"([\w.]+)(?:\((\w*)\)|\((.*?)\))?=?(\w*)@?(\d*)<?(\d*)~?(\d*)", trace)
+        header = "trace,event,argument,with,result,object,owner,thread"
+        path = write_csv(tmp_path / "calls.csv", header, [("t", *one) for one in calls])
         assert bool(triage.check(tmp_path / "rules.toml", triage.read_log([path])[0]).violations) == (
             verb == "breaks"
         )
@@ -57,6 +57,13 @@ def rich_rules():
         ]
         rules += [Rule("once", first), Rule("response", first, then), Rule("balance", first, then)]
         rules += [Rule("at-least", first, times=3), Rule("response", first, then, first, within="90s")]
+        given = condition_of({"mode": first})
+        rules += [
+            Rule("inside", Call(first, "true", given), then),
+            Rule("response", Call(first, "", given), then),
+        ]
+    conditions = ({"result": "true"}, {"event": "x"}, {"größe": -1}, {"store": False}, {"flag": 0})
+    rules += [Rule("once", Call("a", "", condition_of(table))) for table in conditions]
     rules += [
         Rule("known-errors", ()),
         Rule("response", "a", "b", within="1.5s"),
@@ -127,7 +134,7 @@ GOOD = '[[rule]]\nevery = "a"\nfollowed-by = "b"\n\n'
         ('[[rule]]\nevery = "a"\nfollowed-by = []', "line 5: a response rule needs the names of two events"),
         ('[[rule]]\nevery = "a"\nfollowed-by = "b"\nnever = "c"', "line 8: `never` means nothing here"),
         ('[[rule]]\nevery = "a"\nbalanced-by = "b"\nuntil = "c"', "line 8: `until` means nothing here"),
-        ('[[rule]]\nonce = "a"\nscope = "thread"', "line 7: the scope is 'thread'"),
+        ('[[rule]]\nonce = "a"\nscope = "process"', "line 7: the scope is 'process'"),
         ('[[rule]]\nevent = "a"\nat-most = 0', "line 5: `at-most` needs a whole number"),
         ('[[rule]]\nevent = "a"\nexactly = "2"', "line 5: `exactly` needs a whole number"),
         ('[[rule]]\nonce = "a"\nwithin = "1h"', "line 7: `within` means nothing here"),

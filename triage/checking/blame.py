@@ -117,7 +117,7 @@ def _to_blame(log: Log, clause: Clause, calls: Ints, cause: Ints, scope: Scope) 
     birth = (_births(log, scope) if clause.want else first_calls(log))[at]
     # A call that a runner or a task made has no site, and belongs to whoever made the object.
     moves = log.site[at] == NONE
-    if leak and SCOPE[scope].by_object:
+    if leak and SCOPE[scope].by_object and not SCOPE[scope].by_argument:
         final = all(last(call.name) in FINAL for call in clause.find)
         only_used = (log.role[birth] == Role.MAKES) & ~np.isin(log.role[calls], _OPENING)
         handed = log.holder is not None and (log.holder[birth] != NONE) & (log.holder[at] == NONE)

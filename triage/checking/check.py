@@ -25,7 +25,7 @@ from triage.rules.keys import SCOPE, Scope
 from triage.rules.listed import Listed, RuleFile
 from triage.rules.matching import is_known, matching
 from triage.rules.rule import Rule
-from triage.rules.scope import one_owns_the_other, scope_of, share_an_object
+from triage.rules.scope import one_owns_the_other, scope_of, share_an_object, unrecorded
 from triage.traces.log import Flag, Log
 
 
@@ -94,8 +94,7 @@ class Checker:
             return replace(result, unchecked="it has conditions on data"), []
         triggers, found, waived = self.violations(listed)
         if not triggers and not found:
-            no_objects = "the traces name no objects" if SCOPE[scope].by_object and log.object is None else ""
-            cause = absence(absent) or no_objects
+            cause = absence(absent) or unrecorded(log, meant, scope)
             return replace(result, unchecked="never triggered" + (cause and f": {cause}")), []
         if not found and not waived and _are_strangers(log, meant, scope):
             return replace(result, unchecked="its events are never on the same object"), []

@@ -54,7 +54,7 @@ class Names:
             for call in side:
                 owner, method = split(self.log, call.name if listed.pack else self._today(call.name))
                 for meant in self._means(listed, owner):
-                    yield Call(f"{meant}.{method}" if owner else call.name, call.result)
+                    yield call._replace(name=f"{meant}.{method}" if owner else call.name)
 
         firsts, thens, untils = map(narrow, listed.rule.sides)
         of_class = listed.rule.of_class

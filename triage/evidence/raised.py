@@ -7,7 +7,7 @@ import numpy as np
 
 from triage.arrays import Evidence, Floats, Ints, Reason
 from triage.evidence.subject import Subject
-from triage.rules.calls import SCOPES, Call, Scope
+from triage.rules.calls import SCOPES, Scope
 from triage.rules.evaluator import judge
 from triage.rules.index import trace_of
 from triage.rules.matching import matching
@@ -49,7 +49,7 @@ def refusals(log: Log, rule: Rule, scope: Scope) -> Ints:
     clause = rule.clauses[-1]
     if (clause.want and clause.later) or clause.others:
         return np.empty(0, np.int64)
-    tried = tuple(Call(call.name, "raised") for call in (clause.at if clause.want else clause.find))
+    tried = tuple(call._replace(result="raised") for call in (clause.at if clause.want else clause.find))
     if not len(matching(log, tried)):
         return np.empty(0, np.int64)
     if clause.paired:

@@ -127,8 +127,8 @@ def _markdown(rules: Sequence[Exported]) -> str:
 
 
 def _statements(one: AcceptedRule, notation: str) -> list[str]:
-    """Nothing if the notation cannot say it. No tool that reads one can follow an object to its owner."""
-    return [] if one.scope and SCOPE[one.scope].reaches_owner else _NOTATIONS[notation][1](one.rule)
+    """Nothing if the notation cannot say it, or cannot say its scope."""
+    return [] if one.scope and not SCOPE[one.scope].is_portable else _NOTATIONS[notation][1](one.rule)
 
 
 def _in_notation(rules: Sequence[Exported], notation: str, declarations: Sequence[str] = ()) -> str:

@@ -175,6 +175,10 @@ class _ProcessReader:
             "lineage": self._coded("lineage", self._lineage, kind),
             "owner": np.where(lives.owner[objects] > 0, lives.owner[objects], NONE),
             "base": self._coded("base", self._base, kind, calls["event"]),
+            "argument": np.where(calls["argument"] > 0, calls["argument"], NONE),
+            "condition": self._coded(
+                "condition", lambda n: process.conditions.get(n, ""), calls["condition"]
+            ),
             "double": self._coded("double", self._doubles, patched, traces),
         }
 

@@ -31,7 +31,7 @@ def write_csv(recorded: Recorded, output: Path) -> None:
         # Without a name or a time in its header, the same calls make the same file.
         gzip.GzipFile("", "wb", 3, file, mtime=0) if output.suffix == ".gz" else file as log,
     ):
-        log.write(COLUMNS + b",holder,marks,class,owner,way\n")
+        log.write(COLUMNS + b",holder,marks,class,owner,way,argument,with\n")
         for chunk in recorded.chunks():
             progress.report("Writing the log", recorded.calls / total)
             log.write(speller.text(chunk).encode(errors="backslashreplace"))
@@ -63,11 +63,12 @@ class _Speller:
             _spelled(rows["cut"], lambda bits: " ".join(word for word, bit in CUTS.items() if bits & bit)),
             self._texts(rows, "holder"),
         ]
-        starts, ways = [*map(",".join, zip(*columns, strict=True))], self._texts(rows, "way")
+        later = self._texts(rows, "way"), _spelled(rows["argument"], _number), self._texts(rows, "condition")
+        starts, ends = ([*map(",".join, zip(*cells, strict=True))] for cells in (columns, later))
         marks = _spelled(rows["flags"], lambda bits: " ".join(str(flag.name).lower() for flag in Flag(bits)))
         for row in np.flatnonzero(rows["life"] != NONE).tolist():
             marks[row] = f"life={rows['life'][row]}.{rows['stretch'][row]} {marks[row]}".strip()
-        lines = np.array([*map("{},{},,,{}\n".format, starts, marks, ways)], object)[index]
+        lines = np.array([*map("{},{},,,{}\n".format, starts, marks, ends)], object)[index]
         # What holds for an object is said once for each of its events, so that no filter loses it.
         digests = dict(self._digests(rows))
         told = np.union1d(_distinct(rows["trace"], rows["object"], rows["event"])[0], [*digests]).astype(int)
@@ -79,7 +80,7 @@ class _Speller:
         )
         lines[at[told]] = [
             f"{starts[row]},{(f'{marks[row]} {words}'.strip() + digests.get(row, '')).lstrip()},"
-            f"{lineage},{_number(owner)},{ways[row]}\n"
+            f"{lineage},{_number(owner)},{ends[row]}\n"
             for row, words, lineage, owner in cells
         ]
         return "".join(lines.tolist())

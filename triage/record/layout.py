@@ -7,9 +7,10 @@ stand for. The agent imports this module, so it may use only the standard librar
 import struct
 from typing import NamedTuple
 
-FIELDS = ("event", "trace", "object", "thread", "depth", "site", "result", "flags")
-ROW = struct.Struct(f"{len(FIELDS)}i")
-OBJECT, RESULT, FLAGS = map(FIELDS.index, ("object", "result", "flags"))
+FIELDS = ("event", "trace", "object", "thread", "depth", "site", "result", "flags", "argument", "condition")
+OBJECT, RESULT, FLAGS, ARGUMENT, CONDITION = map(FIELDS.index, ("object", *FIELDS[-4:]))
+ROW = struct.Struct(f"{ARGUMENT}i8x")
+"""The last two fields start as 0, since few calls have anything to say of their arguments."""
 
 # A result is a returned object's number, or minus an index in this list.
 RESULTS = ("", "void", "value", "null", "true", "false", "throw")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,8 @@ class Process:
     sites: dict[int, str] = field(default_factory=dict)
     ways: dict[int, str] = field(default_factory=dict)
     """By site, those of the project's functions that led to it."""
+    conditions: dict[int, str] = field(default_factory=dict)
+    """What calls' arguments met and missed, as `Log.conditions` spells it."""
     test_sites: dict[int, list[str]] = field(default_factory=dict)
     """The sites in tests' code, each with the attributes that its function assigns to."""
     tests: dict[int, str] = field(default_factory=dict)
@@ -82,6 +85,7 @@ def _read(notes: Path, size: int | None = None) -> Process:
                 parent = _read(notes.with_stem(name))
                 for inherited in ("events", "classes", "names", "sites", "ways", "test_sites", "program"):
                     setattr(process, inherited, getattr(parent, inherited))
+                process.conditions = parent.conditions
                 process.started_in, process.forked = parent.tests.get(test, parent.started_in), True
             case ["during", name, written]:
                 process.started_in = _read(notes.with_name(name), written).running
@@ -89,6 +93,8 @@ def _read(notes: Path, size: int | None = None) -> Process:
                 process.events[number] = Name(*name)
             case ["class", number, *description]:
                 process.classes[number] = Class(*description)
+            case ["conditions", number, *words]:
+                process.conditions[number] = " ".join(quote(word, '!="') for word in words)
             case ["name", number, name]:
                 process.names[number] = name
             case ["site", number, site, stored, *way]:

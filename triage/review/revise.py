@@ -11,11 +11,11 @@ from triage.mining.tally import tally_log
 from triage.review.prepare import prior_probability, slips_of
 from triage.rules import objects
 from triage.rules.calls import SCOPES, Scope
-from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND
 from triage.rules.listed import Listed
 from triage.rules.matching import is_known
 from triage.rules.rule import Rule
+from triage.rules.scope import unrecorded
 from triage.session.contents import Contents
 from triage.session.file import SessionFile
 from triage.session.ranked import Ranked
@@ -27,8 +27,8 @@ def require_sensible(contents: Contents, rule: Rule, scope: Scope | None) -> Non
         raise TriageError("this review is of a list, and has no traces to hold a rule against")
     if scope not in (None, *SCOPES):
         raise TriageError(f"a rule's scope is one of {', '.join(SCOPES)}")
-    if scope and SCOPE[scope].by_object and log.object is None:
-        raise TriageError("these traces name no objects, so a rule can only hold per trace")
+    if cause := unrecorded(log, rule, scope or "trace"):
+        raise TriageError(f"the rule cannot be judged, as {cause}")
     if contents.candidates.find(rule.id) is not None:
         return
     # A misspelt rule is never triggered, and would keep the gate green for ever.

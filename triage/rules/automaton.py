@@ -48,7 +48,9 @@ def _machine(title: str, facts: tuple[Rule, ...]) -> Machine:
         if 0 < len(tried := _states(title, [*drawn, fact])) <= MOST_STATES:
             drawn, states = [*drawn, fact], tried
     # One flag cannot count how deeply calls nest.
-    left_out = [fact for fact in facts if fact not in drawn or any(clause.paired for clause in fact.clauses)]
+    left_out = [
+        fact for fact in facts if fact not in drawn or any(one.paired or one.held for one in fact.clauses)
+    ]
     return Machine(title, states, left_out)
 
 

@@ -29,14 +29,21 @@ RESULTS = {
 class Call(NamedTuple):
     name: str
     result: str = ""
+    given: str = ""
+    """A condition on one of its arguments, as `values.py` spells it."""
 
     def __str__(self) -> str:
-        return self.name + RESULTS[self.result]
+        return self.name + self.detail
+
+    @property
+    def detail(self) -> str:
+        """What follows its name in a sentence."""
+        return (self.given and f"({self.given})") + RESULTS[self.result]
 
     def covers(self, other: "Call") -> bool:
         """Whether every call that matches the other matches this one."""
         wider = self.result in (other.result, "any") or (not self.result and other.result not in _RAISING)
-        return self.name == other.name and wider
+        return self.name == other.name and wider and self.given in ("", other.given)
 
 
 _RAISING = ("raised", "any")
@@ -88,6 +95,8 @@ class Clause(NamedTuple):
     """Of the `others`, look only for those whose names speak of a failure."""
     within: int = 0
     """If not 0, a wanted call counts only within so many milliseconds."""
+    held: bool = False
+    """Finds and stops pair up as brackets do, and the trigger has to lie inside such a pair."""
 
     @property
     def has_step(self) -> bool:
@@ -107,5 +116,19 @@ class Clause(NamedTuple):
         """
         closes = all(role_of(call.name) in (Role.ENDS, Role.EXITS) for call in self.at)
         if self.is_duty or (self.want and closes and not self.paired and not self.stop):
-            return tuple(Call(name, result or "any") for name, result in self.find)
+            return _raising_or_not(self.find)
         return self.find
+
+    @property
+    def nesting(self) -> Side:
+        """The openings that pair with a stop: `lock("r")` does, even where only `lock("w")` is wanted."""
+        return side(call._replace(given="") for call in self.find)
+
+    @property
+    def closings(self) -> Side:
+        """The stops of a hold, which is over even if they raised."""
+        return _raising_or_not(self.stop)
+
+
+def _raising_or_not(calls: Side) -> Side:
+    return tuple(call._replace(result=call.result or "any") for call in calls)

@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from triage.arrays import Bools, Ints, distinct
-from triage.rules import objects, search, whole
+from triage.rules import holds, objects, search, whole
 from triage.rules.calls import Clause, Scope, Side
 from triage.rules.excuses import excused
 from triage.rules.index import per_log, trace_of, units
 from triage.rules.keys import SCOPE
 from triage.rules.lineage import calls_of
 from triage.rules.lives import lives_in
-from triage.rules.matching import all_but, raised
+from triage.rules.matching import all_but, matching, raised, untested
 from triage.rules.nesting import last_inner
 from triage.rules.rule import Rule
 from triage.rules.unseen import unseen
@@ -99,6 +99,8 @@ def judge(log: Log, clause: Clause, scope: Scope, of_class: str, attempts: bool 
     """Judge one clause. With `attempts`, a call that raised is blamed too, if the project's code went on."""
     if clause.reach != "onward":
         return Judged(clause, *whole.judge(log, clause, scope, of_class))
+    if untested(log, clause.find + clause.stop):
+        clause = clause._replace(at=())
     at = search.calls(log, clause.at, scope)
     tried = _swallowed(log, clause.at if clause.want else clause.find, scope)
     tried = tried if attempts and not clause.is_duty and not clause.others else tried[:0]
@@ -108,11 +110,12 @@ def judge(log: Log, clause: Clause, scope: Scope, of_class: str, attempts: bool 
         at = at[objects.is_instance(log, search.positions(at), of_class)]
     if not clause.want:
         return _forbidden(log, clause, scope, at, tried)
-    if not (lives := lives_in(log, scope)) or not (shared := np.isin(search.positions(at), lives.rows)).any():
+    lives = lives_in(log, scope)
+    if not lives or not (shared := np.isin(search.positions(at), lives.rows) & ~np.isin(at, tried)).any():
         return _wanted(log, clause, scope, at, search.positions(tried))
     # What an object owes in one trace it may pay in another, so those that are shared are judged whole.
     alone = _wanted(log, clause, scope, at[~shared], search.positions(tried))
-    lived, rows = judge(lives.log, clause, scope, of_class, attempts), np.append(lives.rows, NONE)
+    lived, rows = judge(lives.log, clause, scope, of_class), np.append(lives.rows, NONE)
     moved = rows[lived.triggers], lived.satisfied, rows[lived.witness], rows[lived.blamed], rows[lived.cause]
     return Judged(clause, *(np.append(own, more) for own, more in zip(alone[1:], moved, strict=True)))
 
@@ -127,27 +130,43 @@ def _swallowed(log: Log, side: Side, scope: Scope) -> Ints:
 
 
 def nearest(log: Log, at: Ints, side: Side, scope: Scope, later: bool) -> Ints:
-    """For each call, the nearest of the side on its own object or, in that scope, on its owner."""
+    """For each call, the nearest of the side with its own key, or with a wider one that its scope reaches."""
     among = search.calls(log, side, scope)
     found = search.nearest(log, at, among, later)
     if SCOPE[scope].reaches_owner:
         above = search.nearest(log, search.on_owner(log, at), among, later)
-        return np.where(search.is_nearer(found, above, later), found, above)
-    return found
+    elif SCOPE[scope].by_argument:
+        on_object = search.unsorted_keys(log, search.positions(at), "object")
+        above = search.nearest(log, on_object, _for_any_argument(log, side, scope), later)
+    else:
+        return found
+    return np.where(search.is_nearer(found, above, later), found, above)
+
+
+@per_log
+def _for_any_argument(log: Log, side: Side, scope: Scope) -> Ints:
+    """Return, keyed by object, the calls without an argument, such as a `clear` that undoes every `add`."""
+    calls = matching(log, side)
+    # A module's functions count as the calls of one object.
+    return np.sort(search.unsorted_keys(log, calls[SCOPE[scope].keys(log, calls) == NONE], "object"))
 
 
 def _wanted(log: Log, clause: Clause, scope: Scope, at: Ints, tried: Ints) -> Judged:
     """Judge a clause that wants a call. The triggers in `tried` raised, and count only if they break it."""
     calls, later = search.positions(at), clause.later
-    if clause.paired:
+    stop = np.full(len(at), NONE)
+    if clause.held:
+        witness = holds.holders(log, clause, scope, at)
+    elif clause.paired:
         witness = search.partners(log, at, search.calls(log, clause.accepted, scope), later)
-        stop = np.full(len(at), NONE)
     else:
         found, stop = (nearest(log, at, side, scope, later) for side in (clause.accepted, clause.stop))
         witness = np.where(search.is_nearer(found, stop, later), found, NONE)
     satisfied = witness != NONE
     # A call is no trigger if its search could run past what the log shows.
     counts = (stop != NONE) | ~unseen(log, calls, scope, Unseen.END if later else Unseen.START, clause.find)
+    if clause.held:
+        counts = satisfied | ~holds.may_be_held(log, clause, scope, calls)
     if clause.within:
         is_late, is_timed = _lateness(log, calls, witness, clause.within)
         counts, satisfied = (counts | is_late) & is_timed, satisfied & ~is_late

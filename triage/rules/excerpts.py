@@ -182,15 +182,17 @@ class TraceView:
 
     @cached_property
     def unit_rows(self) -> Ints:
-        """The rows in the rule's scope: all, or those of the event's object, its owner and what it owns."""
-        log, own = self._log, _code(self._log.object, self._position)
-        if not SCOPE[self._scope].by_object or own is None or log.object is None:
+        """The rows that have the event's key, or that its scope reaches beyond that."""
+        log, scope, calls = self._log, SCOPE[self._scope], np.arange(self.start, self.stop)
+        keys, objects = scope.keys(log, calls), SCOPE["object"].keys(log, calls)
+        if (own := keys[self.focus]) == NONE:
             return np.arange(len(self))
-        objects = log.object[self.start : self.stop]
-        inside = objects == own
-        if SCOPE[self._scope].reaches_owner:
-            owners = owner_of(log, np.arange(self.start, self.stop))
+        inside = keys == own
+        if scope.reaches_owner:
+            owners = owner_of(log, calls)
             inside |= (owners == own) | ((objects == owners[self.focus]) & (objects != NONE))
+        if scope.by_argument:
+            inside |= (keys == NONE) & (objects == objects[self.focus])
         return np.flatnonzero(inside)
 
 
@@ -240,8 +242,11 @@ def _explained(found: Evaluation, position: int) -> tuple[int, str]:
         ending = f" before {spelled(clause.stop)}" if clause.stop else ""
         partner = NONE if clause.others else neighbour(log, found.scope, position, clause.find, later=False)
         return partner, f"no {'other call' if clause.others else wanted} follows{ending}"
+    if clause.held and blamed:
+        ended = neighbour(log, found.scope, position, clause.closings, later=False)
+        return ended, f"no {wanted} is held"
     if not blamed:
-        return partner, f"{other} {relation}"
+        return partner, f"{other} {'is held' if clause.held else relation}"
     if clause.within and partner != NONE and partner in matching(log, clause.accepted):
         return partner, f"{other} comes later than {durations.spelled(clause.within)}"
     if partner == NONE:

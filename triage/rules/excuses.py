@@ -23,8 +23,8 @@ def excused(log: Log, clause: Clause, scope: Scope, blamed: Ints, cause: Ints) -
 def _is_doubled(log: Log, clause: Clause, scope: Scope, blamed: Ints) -> Bools:
     """Whether a test has replaced a method that would have kept the rule."""
     found = np.zeros(len(blamed), bool)
-    reach: Scope = scope if SCOPE[scope].is_one_object else "trace"
-    for name, _ in (*clause.stop, *(clause.find if clause.want else ())) if log.doubles else ():
+    reach: Scope = "object" if SCOPE[scope].is_one_object else "trace"
+    for name, *_ in (*clause.stop, *(clause.find if clause.want else ())) if log.doubles else ():
         # A module's function is spelled with a dot in front.
         for spelling in (last(name), f".{last(name)}") if name.islower() else (last(name),):
             if len(doubled := _doubled_units(log, spelling, reach)):

@@ -15,7 +15,8 @@ _RELEASED_KINDS = ("response", "precedence", "alternation", "never")
 def is_pair(sides: Sides, of_class: str) -> bool:
     """Whether each side is one plain event, with no `until` and no class."""
     firsts, thens, untils = sides
-    return len(firsts) == len(thens) == 1 and not (untils or of_class or firsts[0].result or thens[0].result)
+    is_plain = not any(call.result or call.given for call in firsts + thens)
+    return len(firsts) == len(thens) == 1 and is_plain and not (untils or of_class)
 
 
 def spell(kind: str, sides: Sides, of_class: str, times: int = 0, within: str = "") -> str:
@@ -28,8 +29,11 @@ def spell(kind: str, sides: Sides, of_class: str, times: int = 0, within: str = 
 
 def _side(calls: Side) -> str:
     return "||".join(
-        "\\" * name.startswith(_KEYWORDS) + _escaped(name) + (result and f"|{_RESULT}{result}")
-        for name, result in calls
+        "\\" * name.startswith(_KEYWORDS)
+        + _escaped(name)
+        + (given and f"|{_RESULT}{_escaped(given)}")
+        + (result and f"|{_RESULT}{result}")
+        for name, result, given in calls
     )
 
 
@@ -58,7 +62,8 @@ def parse(id: str) -> tuple[str, Sides, str, int, str]:
     unused, current, of_class, joined = [thens], firsts, "", True
     for field in fields:
         if field.startswith(_RESULT) and current:
-            current[-1] = Call(current[-1].name, field.removeprefix(_RESULT))
+            detail = _plain(field.removeprefix(_RESULT))
+            current[-1] = current[-1]._replace(**{"given" if "=" in detail else "result": detail})
         elif field.startswith(_CLASS):
             of_class = _plain(field.removeprefix(_CLASS))
         elif field.startswith(_UNTIL):

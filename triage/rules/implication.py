@@ -35,6 +35,7 @@ def _says(strong: Clause, weak: Clause) -> bool:
             and (not weak.within or 0 < strong.within <= weak.within)
             and _covers(strong.stop, weak.stop)
             and strong.paired >= weak.paired
+            and (strong.held == weak.held or (strong.held and not weak.stop))
         )
     finds = _covers(weak.find, strong.find) if strong.others else _covers(strong.find, weak.find)
     return (

@@ -1,13 +1,14 @@
 """Scopes. Each gives every call a key, and a rule relates only calls of one trace that have the same key."""
 
-from typing import ClassVar, Literal, TypeAlias, get_args
+from __future__ import annotations
 
-import numpy as np
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias, get_args
 
-from triage.arrays import Ints
-from triage.traces.log import NONE, Log
+if TYPE_CHECKING:  # `triage --help` names the scopes, and must not wait for numpy.
+    from triage.arrays import Ints
+    from triage.traces.log import Log
 
-Scope: TypeAlias = Literal["trace", "object", "owner"]
+Scope: TypeAlias = Literal["trace", "object", "owner", "thread", "argument"]
 """A scope's name, as files and the API spell it."""
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 
@@ -18,10 +19,16 @@ class ByTrace:
     unit: ClassVar[str] = "trace"
     """What a rule's triggers are counted by."""
     preposition: ClassVar[str] = "in"
+    column: ClassVar[str] = ""
+    """The column of the log that holds the keys."""
     by_object: ClassVar[bool] = False
     """Whether a key stands for one object, so that its class and its whole life can be asked for."""
     reaches_owner: ClassVar[bool] = False
     """Whether a call is also related to those whose key is its object's owner."""
+    by_argument: ClassVar[bool] = False
+    """Whether a key stands for one argument of an object's calls. A call without one stands for all."""
+    is_portable: ClassVar[bool] = True
+    """Whether a tool that reads Declare or LTL could tell the calls apart like this."""
 
     @property
     def is_one_object(self) -> bool:
@@ -29,7 +36,13 @@ class ByTrace:
 
     def keys(self, log: Log, positions: Ints) -> Ints:
         """Return each call's key, or NONE for a call that takes no part."""
-        return np.zeros(len(positions), np.int64)
+        import numpy as np
+
+        from triage.traces.log import NONE
+
+        if self.column and (keys := getattr(log, self.column)) is not None:
+            return np.asarray(keys[positions], np.int64)
+        return np.full(len(positions), NONE if self.by_object else 0, np.int64)
 
     def ending(self, of_class: str) -> str:
         """Return the end of a rule's sentence."""
@@ -37,22 +50,34 @@ class ByTrace:
 
 
 class ByObject(ByTrace):
-    unit, preposition, by_object = "object", "on", True
-
-    def keys(self, log: Log, positions: Ints) -> Ints:
-        if log.object is None:
-            return np.full(len(positions), NONE, np.int64)
-        return log.object[positions].astype(np.int64)
+    unit, preposition, column, by_object = "object", "on", "object", True
 
     def ending(self, of_class: str) -> str:
         return f", on the same {of_class or self.unit}"
 
 
 class ByOwner(ByObject):
-    reaches_owner = True
+    reaches_owner, is_portable = True, False
 
     def ending(self, of_class: str) -> str:
         return f"{super().ending(of_class)} or its owner"
 
 
-SCOPE: dict[Scope, ByTrace] = {"trace": ByTrace(), "object": ByObject(), "owner": ByOwner()}
+class ByThread(ByTrace):
+    """A task or a greenlet counts as a thread."""
+
+    unit, column, is_portable = "thread", "thread", False
+
+
+class ByArgument(ByObject):
+    """The recorder gives one argument another number on each object, so no key spans two objects."""
+
+    unit, preposition, column, by_argument, is_portable = "argument", "for", "argument", True, False
+
+    def ending(self, of_class: str) -> str:
+        return ", with the same argument" + (of_class and f", for calls on a {of_class}")
+
+
+SCOPE: dict[Scope, ByTrace] = dict(
+    zip(SCOPES, (ByTrace(), ByObject(), ByOwner(), ByThread(), ByArgument()), strict=True)
+)

@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, cast
 
 from triage.errors import TriageError
+from triage.rules import values
 from triage.rules.calls import SCOPES, Call, Scope, Side
 from triage.rules.kinds import KIND
 from triage.rules.rule import Rule
@@ -170,9 +171,14 @@ def rule_fields(rule: Rule) -> dict[str, Any]:
 
 
 def side_data(side: Side) -> Any:
-    """A name, an event with its result, or a list of those."""
-    calls = [{"event": call.name, "result": call.result} if call.result else call.name for call in side]
+    """A name, an event with its argument or its result, or a list of those."""
+    calls = [*map(_call_data, side)]
     return calls if calls[1:] else calls[0] if calls else ""
+
+
+def _call_data(call: Call) -> Any:
+    data = {"event": call.name, "with": call.given and values.table_of(call.given), "result": call.result}
+    return {key: value for key, value in data.items() if value} if call.detail else call.name
 
 
 def side_from(data: Any, prefix: str = "") -> list[Call]:
@@ -180,10 +186,11 @@ def side_from(data: Any, prefix: str = "") -> list[Call]:
     calls = []
     for one in data if isinstance(data, list) else [data] if data not in ("", None) else []:
         name, result = (one.get("event"), one.get("result", "")) if isinstance(one, dict) else (one, "")
-        other_keys = isinstance(one, dict) and one.keys() - {"event", "result"}
+        other_keys = isinstance(one, dict) and one.keys() - {"event", "result", "with"}
         if other_keys or not (isinstance(name, str) and name.strip()):
             raise TriageError('an event is a name, or has a result as in { event = "lock", result = true }')
-        calls.append(Call(prefix + name, "null" if result is None else str(result).strip().lower()))
+        given = values.condition_of(one["with"]) if isinstance(one, dict) and "with" in one else ""
+        calls.append(Call(prefix + name, "null" if result is None else str(result).strip().lower(), given))
     return calls
 
 

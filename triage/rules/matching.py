@@ -7,6 +7,7 @@ from triage.rules.calls import Call, Side
 from triage.rules.cleanup import swept_up
 from triage.rules.index import per_log
 from triage.rules.lineage import calls_of
+from triage.rules.values import meets, tested
 from triage.traces.log import Log, Result
 
 _RESULTS = {
@@ -32,6 +33,8 @@ def _matching(log: Log, call: Call) -> Ints:
     positions, matches = calls_of(log, call.name), _MATCHES[call.result]
     if (swept := swept_up(log)) is not None:
         positions = positions[~swept[positions]]
+    if call.given:
+        positions = positions[meets(log, positions, call.given)]
     if log.result is None:
         return positions if matches[Result.UNKNOWN] else positions[:0]
     found: Ints = positions[matches[log.result[positions]]]
@@ -49,7 +52,13 @@ def all_but(log: Log, calls: Side) -> Ints:
 
 def raised(log: Log, calls: Side) -> Ints:
     """Return the positions of the calls that would match, had they not raised."""
-    return matching(log, tuple(Call(call.name, "raised") for call in calls if not call.result))
+    return matching(log, tuple(call._replace(result="raised") for call in calls if not call.result))
+
+
+def untested(log: Log, calls: Side) -> Side:
+    """Return the calls that occur in the log, and whose condition on an argument was not recorded."""
+    given = (call for call in calls if call.given and is_known(log, call.name))
+    return tuple(call for call in given if call.given not in tested(log, calls_of(log, call.name)))
 
 
 def is_known(log: Log, name: str) -> bool:

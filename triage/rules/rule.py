@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from triage.errors import TriageError
 from triage.io.spreadsheet import as_json
-from triage.rules import durations, ids
+from triage.rules import durations, ids, values
 from triage.rules.calls import RESULTS, Calls, Clause, Scope, Side, Sides, side, spelled, unit
 from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND, KINDS
@@ -45,6 +45,8 @@ class Rule:
         within: str = "",
     ) -> None:
         sides = {"firsts": side(first), "thens": side(then), "untils": side(until)}
+        if kind in KIND and not sides["untils"]:
+            sides["untils"] = KIND[kind].usual_until(sides["firsts"])
         within = within and durations.spelled(durations.milliseconds(within))
         vars(self).update(kind=kind, **sides, of_class=of_class, times=times, within=within)
         if fault := self._fault():
@@ -72,6 +74,8 @@ class Rule:
         for call in calls:
             if call.result not in RESULTS:
                 return f"the result is {call.result!r}; use one of {', '.join(filter(None, RESULTS))}"
+            if call.given and not values.is_condition(call.given):
+                return values.ADVICE
         return ""
 
     @classmethod
@@ -141,7 +145,7 @@ class Rule:
         used = (
             len(self.firsts) > 1 or len(self.thens) > 1,
             bool(self.untils),
-            any(call.result for calls in self.sides for call in calls),
+            any(call.result or call.given for calls in self.sides for call in calls),
             bool(self.of_class),
             bool(self.within),
         )
@@ -179,7 +183,7 @@ class Rule:
             words.append((text + plain.get(field or "", ""), ""))
             role, calls = sides.get(field or "", ("", ()))
             for number, call in enumerate(calls):
-                words += [(" or " * bool(number), ""), (name(call.name), role), (RESULTS[call.result], "")]
+                words += [(" or " * bool(number), ""), (name(call.name), role), (call.detail, "")]
         words.append(("" if kind.is_of_every_trace else where(scope, self.of_class), ""))
         return [piece for piece in words if piece[0]]
 

@@ -8,8 +8,9 @@ from triage.arrays import Bools, Ints, distinct
 from triage.rules import objects
 from triage.rules.calls import SCOPES, Call, Scope, Side
 from triage.rules.index import per_log, units
+from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND
-from triage.rules.matching import matching
+from triage.rules.matching import matching, untested
 from triage.rules.rule import Rule
 from triage.traces.log import NONE, Log
 
@@ -29,6 +30,8 @@ def choose(
 
 
 def scope_of(log: Log, rule: Rule, allowed: Collection[Scope] = SCOPES) -> Scope:
+    if (usual := KIND[rule.kind].usual_scope) and usual in allowed:
+        return usual
     if log.object is None or KIND[rule.kind].is_of_every_trace:
         return "trace"
     clause = rule.clauses[0]
@@ -44,6 +47,22 @@ def scope_of(log: Log, rule: Rule, allowed: Collection[Scope] = SCOPES) -> Scope
     )
     on, together, linked, forbids = np.array([[on_objects], [shared], [owned], [not clause.want]])
     return SCOPES[int(choose(on, together, linked, forbids, allowed)[0])]
+
+
+def unrecorded(log: Log, rule: Rule, scope: Scope) -> str:
+    """Return what the log would have to say of its calls for the rule to be judged, or ""."""
+    advice = "; a recording with --rules does" if log.language == "python" else ""
+    for call in untested(log, (*rule.firsts, *rule.thens, *rule.untils)):
+        return f"the traces do not say whether {call.name} had {call.given}{advice}"
+    if not SCOPE[scope].by_argument:
+        return "the traces name no objects" if SCOPE[scope].by_object and log.object is None else ""
+    triggers = matching(log, rule.clauses[0].at)
+    is_untold = len(triggers) and (SCOPE[scope].keys(log, triggers) == NONE).all()
+    return (
+        f"the traces do not tell the arguments of {rule.clauses[0].at[0].name} apart{advice}"
+        if is_untold
+        else ""
+    )
 
 
 def _as_seen(log: Log, side: Side) -> Side:

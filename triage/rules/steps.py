@@ -1,7 +1,7 @@
 """A clause as a state machine, for whoever follows one object a call at a time.
 
 The evaluator judges a whole log at once, and tests hold the two against each other. A state is a number,
-and starts at 0. It counts what is owed or prepared, or is 1 while a clause forbids.
+and starts at 0. It counts what is owed, prepared or held, or is 1 while a clause forbids.
 """
 
 from typing import NamedTuple
@@ -23,6 +23,9 @@ def step(clause: Clause, state: int, call: Call) -> Step:
         forbidden = not found and call.result != "raised" if clause.others else found
         active = bool(state) and not stops
         return Step(int(triggers or active), active and forbidden)
+    if clause.held:
+        opens = _is_among(call, clause.nesting) if state else found
+        return Step(max(state - _is_among(call, clause.closings), 0) + opens, triggers and not state)
     if clause.paired and clause.later:
         return Step(max(state - found, 0) + triggers, False)
     if clause.paired:

@@ -224,7 +224,7 @@ def rule_entry(fact: Listed) -> str:
     prefix = owner and f"{owner}."
 
     def data(side: Side) -> Any:
-        return side_data(tuple(Call(name.removeprefix(prefix), result) for name, result in side))
+        return side_data(tuple(call._replace(name=call.name.removeprefix(prefix)) for call in side))
 
     sides = dict(zip(KIND[rule.kind].keys, (data(rule.firsts), rule.times or data(rule.thens)), strict=True))
     lines = ["[[rule]]", _line("of", owner)] if owner else ["[[rule]]"]
@@ -248,11 +248,14 @@ def _line(key: str, value: Any) -> str:
 
 def _value(value: Any) -> str:
     if isinstance(value, int | float):
-        return str(value)
+        return str(value).lower()
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, dict):
-        result = value["result"] if value["result"] in ("true", "false") else _value(value["result"])
-        return f"{{ event = {_value(value['event'])}, result = {result} }}"
+        # A call's `result` is spelled as a truth value, and an argument that is called so stays a text.
+        bare = ("result",) if "event" in value and value.get("result") in ("true", "false") else ()
+        keys = (key if key.isascii() else _value(key) for key in value)
+        items = (item if key in bare else _value(item) for key, item in value.items())
+        return f"{{ {', '.join(map('{} = {}'.format, keys, items))} }}"
     # JSON's strings are TOML's, but for halves of a character, which TOML cannot spell.
     return as_json(value.encode(errors="replace").decode())

@@ -34,6 +34,8 @@ class Settings:
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
         if {*self.kinds} == _EVERYTHING_IN_FORMAT_2:
             object.__setattr__(self, "kinds", EVERYTHING)
+        if {*self.scopes} == {"trace", "object", "owner"}:
+            object.__setattr__(self, "scopes", SCOPES)
         for name, known in (("kinds", EVERYTHING), ("scopes", SCOPES)):
             for unknown in {*(getattr(self, name) or [""])} - {*known}:
                 raise TriageError(f"the {name} are {', '.join(known)}, not {unknown!r}")

@@ -114,11 +114,15 @@ def _details(columns: dict[str, Coded], source: InputFile) -> dict[str, Any]:
     details: dict[str, Any] = {}
     if objects := columns.get("object"):
         details["object"] = objects.codes
+    if arguments := columns.get("argument"):
+        given, own = arguments.codes.astype(np.int64), objects.codes + 1 if objects else 0
+        on_object = np.unique(given << 32 | own, return_inverse=True)[1].astype(np.int32)
+        details["argument"] = np.where(given == NONE, NONE, on_object)
     if threads := columns.get("thread"):
         details["thread"] = np.where(threads.codes == NONE, len(threads.values), threads.codes)
     if depths := columns.get("depth"):
         details["depth"] = depths.mapped(depth)
-    for name in ("site", "holder", "way"):
+    for name in ("site", "holder", "way", "condition"):
         if texts := columns.get(name):
             details |= {name: texts.codes, f"{name}s": texts.values}
     if objects and (classes := columns.get("class")):

@@ -1,7 +1,7 @@
 """The one interface of the readers: each yields Arrow tables with a row an event.
 
 The columns are those of a CSV log (`trace`, `event`, and any of `object`, `thread`, `depth`, `site`,
-`result`, `cut`, `class`, `owner`, `holder`, `marks`, `way`),
+`result`, `cut`, `class`, `owner`, `holder`, `marks`, `way`, `argument`, `condition`),
 and `time` where the rows need sorting: numbers, or text for `times` to parse.
 `rank` breaks ties in time, and `lifecycle` is the stage of the activity in `event`.
 A format without trace ids gives `number`, the trace's place in the file, in place of `trace`.

@@ -42,10 +42,12 @@ _USUAL = {
     "holder": "holder",
     "marks": "marks",
     "way": "way",
+    "argument": "argument",
+    "condition": "with",
 }
 USUAL = {part: names.split() for part, names in _USUAL.items()}
-# In another tool's table these words mean something else: a factory's site, a diamond's cut.
-_OURS_ALONE = ("depth", "site", "result", "cut", "class", "owner", "holder", "marks", "way")
+# In another tool's table the words from `depth` on mean something else: a factory's site, a diamond's cut.
+_OURS_ALONE = [*_USUAL][[*_USUAL].index("depth") :]
 # Failing a usual name: an event's moment by any name, or a column named after its date format.
 _ANY_TIME = re.compile(r"(?!case).*(?:timestamp|datestamp|datetime|yyyy)|(?:event)?time(?:utc|gmt)$")
 _WRITTEN_AT = re.compile(

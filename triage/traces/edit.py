@@ -34,9 +34,11 @@ COLUMNS = {
     "double": NONE,
     "base": NONE,
     "time": NONE,
+    "argument": NONE,
+    "condition": NONE,
 }
 _IN_FILE = " (in file "
-CODED = {name: f"{name}s" for name in ("site", "lineage", "holder", "way", "double", "base")}
+CODED = {name: f"{name}s" for name in ("site", "lineage", "holder", "way", "double", "base", "condition")}
 _SMALL = ("result", "unseen", "role", "flags")
 _TEXTS = ("names", "trace_names", *CODED.values())
 

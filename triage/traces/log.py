@@ -127,6 +127,12 @@ class Log:
     """Each the qualified base class from which a call's method is inherited."""
     time: Ints | None = None
     """Microseconds since the year 1 or, without a date, since midnight; or NONE."""
+    argument: Ints | None = None
+    """A number that only the calls with the same argument on the same object share, or NONE."""
+    condition: Ints | None = None
+    """An index in `conditions`, or NONE."""
+    conditions: Sequence[str] = field(default_factory=list)
+    """Each the conditions that a call's arguments were held against, as quoted words; `!` marks a miss."""
     language: str = ""
     """It is "python" for the calls of a Python program, and otherwise empty."""
     recording: Recording = Recording()

@@ -3,6 +3,7 @@
 from triage.rules.kinds.alternation import Alternation
 from triage.rules.kinds.balance import Balance
 from triage.rules.kinds.company import Apart, Together, With
+from triage.rules.kinds.inside import Inside
 from triage.rules.kinds.kind import Kind
 from triage.rules.kinds.matched import Matched
 from triage.rules.kinds.neighbours import Ends, Next, NotNext, Previous, Starts
@@ -19,7 +20,7 @@ _OF_TRACES = (
     *(Starts, Ends, Next, Previous, NotNext, With, Together, Apart),
 )
 
-KIND: dict[str, Kind] = {kind.name: kind() for kind in (*_OF_ORDER, *_OF_TRACES)}
+KIND: dict[str, Kind] = {kind.name: kind() for kind in (*_OF_ORDER, Inside, *_OF_TRACES)}
 KINDS = tuple(KIND)
 ORDER_KINDS = KINDS[: len(_OF_ORDER)]
 """Those that only say which calls come after which, as an API's rules do."""

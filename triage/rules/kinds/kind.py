@@ -75,6 +75,8 @@ class Kind(ABC):
     needs_event: ClassVar[bool] = True
     timed: ClassVar[bool] = False
     """Whether it can have a time bound."""
+    usual_scope: ClassVar[Scope | None] = None
+    """That of a rule which names none, if it does not depend on the log."""
 
     @abstractmethod
     def clauses(self, sides: Sides) -> Sequence[Clause]:
@@ -97,6 +99,10 @@ class Kind(ABC):
     def is_of_every_trace(self) -> bool:
         """Whether every trace triggers it, whatever events the trace has."""
         return self.shape[0].at == EDGE
+
+    def usual_until(self, firsts: Side) -> Side:
+        """Return the `until` of a rule that gives none."""
+        return ()
 
     def consequences(self, sides: Sides) -> Sequence[Clause]:
         """What holds with it, besides its own clauses and weaker forms of them."""
