@@ -1,13 +1,14 @@
 """Which calls of a log a rule's events stand for."""
 
+from urllib.parse import unquote
+
 import numpy as np
 
-from triage.arrays import Ints
+from triage.arrays import Bools, Ints
 from triage.rules.calls import Call, Side
 from triage.rules.cleanup import swept_up
 from triage.rules.index import per_log
 from triage.rules.lineage import calls_of
-from triage.rules.values import meets, tested
 from triage.traces.log import Log, Result
 
 _RESULTS = {
@@ -34,7 +35,7 @@ def _matching(log: Log, call: Call) -> Ints:
     if (swept := swept_up(log)) is not None:
         positions = positions[~swept[positions]]
     if call.given:
-        positions = positions[meets(log, positions, call.given)]
+        positions = positions[_meets(log, positions, call.given)]
     if log.result is None:
         return positions if matches[Result.UNKNOWN] else positions[:0]
     found: Ints = positions[matches[log.result[positions]]]
@@ -64,3 +65,25 @@ def untested(log: Log, calls: Side) -> Side:
 def is_known(log: Log, name: str) -> bool:
     """Whether the name stands for any call of the log."""
     return bool(len(calls_of(log, name)))
+
+
+@per_log
+def _outcomes(log: Log) -> list[dict[str, bool]]:
+    """Return what each of `log.conditions` says, and then nothing, for NONE."""
+    return [
+        {unquote(word.removeprefix("!")): not word.startswith("!") for word in text.split()}
+        for text in (*log.conditions, "")
+    ]
+
+
+def _meets(log: Log, calls: Ints, condition: str) -> Bools:
+    """Return for each call whether it is known to have met the condition."""
+    if log.condition is None:
+        return np.zeros(len(calls), bool)
+    return np.array([said.get(condition, False) for said in _outcomes(log)])[log.condition[calls]]
+
+
+def tested(log: Log, calls: Ints) -> list[str]:
+    """Return the conditions that the recorder tested at any of these calls."""
+    codes = () if log.condition is None else np.unique(log.condition[calls]).tolist()
+    return sorted({condition for code in codes for condition in _outcomes(log)[code]})
