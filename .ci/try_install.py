@@ -74,6 +74,11 @@ def use() -> None:
     run("triage", "answer", "sessions/calls.triage", "accept", "response|Door.open|Door.close")
     assert json.loads(run("triage", "status", "sessions/calls.triage", "--json"))["accepted"] >= 2
     run("triage", "export", "sessions/calls.triage", "-o", "rules.json")
+    Path("rules.toml").write_text('classes = ["house.Key"]  # mine\n')
+    run("triage", "export", "sessions/calls.triage", "-o", "rules.toml")
+    assert '"house.Door"]  # mine' in Path("rules.toml").read_text()
+    Path("app.log").write_text("10:00:00 INFO [req-1] opened\n10:00:01 INFO [req-1] closed\n")
+    assert "Trace req-1 (2 events)" in run("triage", "inspect", "app.log")
     run("triage", "report", "sessions/calls.triage", "-o", "report.html")
     run("triage", "check", "rules.json", "calls.csv.gz")
     Path("client.py").write_text(CLIENT + "Door().open()\n")
