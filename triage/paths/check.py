@@ -1,0 +1,96 @@
+"""Holding the project's source against rules."""
+
+import gc
+import os
+import tokenize
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from triage.paths.calls import Calls
+from triage.paths.duties import WAYS, unmet
+from triage.paths.misuses import misused, unprepared
+from triage.paths.owners import of_owners
+from triage.paths.project import Project
+from triage.paths.raising import Raising
+from triage.paths.recorded import Recorded
+from triage.paths.report import Report
+from triage.paths.values import Values
+from triage.paths.watch import Watch
+from triage.record.suite_files import is_test
+from triage.rules.listed import Listed
+from triage.source.tree import MAX_BYTES
+from triage.traces.log import Log
+
+_NOT_ITS_OWN = {"build", "dist", "node_modules", "site-packages", "__pycache__", "vendor", "_vendor", "vendored"}
+
+
+class Checked(NamedTuple):
+    reports: list[Report]
+    """At most one for each rule and line, in the order of the files and lines."""
+    triggered: list[Listed]
+    """The rules that some line triggers."""
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The collector would scan every syntax tree again and again, and find nothing to free."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
+def check_paths(root: Path, rules: Sequence[Listed], log: Log | None = None) -> Checked:
+    """Hold every path of the Python code under `root`, but for its tests, against the rules.
+
+    A recording of that code only adds what class an object has.
+    """
+    packages: dict[str, str] = {}
+    values, recorded = Values(Project(_sources(root, packages), packages)), Recorded(log)
+    raising, reports, triggered = Raising(values), [], []
+    for listed in rules:
+        clauses = [one for one in listed.rule.clauses if getattr(one, "has_step", True) and one.at and not listed.conditional]
+        followed = [Calls(watch, raising) for one in clauses if (watch := Watch(listed, one, values, recorded)).can_be_followed]
+        found = sorted((one for calls in followed for one in _reports(calls)), key=_gravity, reverse=True)
+        reports += {one.site: one for one in found}.values()
+        triggered += [listed] * (bool(found) or any(calls.walks for calls in followed))
+    return Checked(sorted(reports, key=lambda one: one.site), triggered)
+
+
+def _reports(calls: Calls) -> Iterator[Report]:
+    calls.walk_all()
+    for walk in calls.walks.values():
+        yield from misused(calls, walk)
+        if calls.watch.is_duty:
+            yield from unmet(calls, walk)
+    if calls.watch.is_duty and calls.watch.on_objects:
+        yield from of_owners(calls)
+    if calls.watch.is_need:
+        yield from unprepared(calls)
+
+
+def _gravity(report: Report) -> tuple[bool, int, int, str]:
+    """Sorts first the report that is to stand for its line."""
+    return not report.is_sure, ("calls", *WAYS).index(report.way), len(report.words), report.words
+
+
+def _sources(root: Path, packages: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """Each file's path and text. `packages` gets each folder's dotted name before its files come."""
+    for folder, folders, files in os.walk(root):
+        here = Path(folder).relative_to(root)
+        if "__init__.py" in files:
+            packages[here.as_posix()] = f"{packages.get(here.parent.as_posix(), '')}.{Path(folder).name}".lstrip(".")
+        is_environment = here.parts and ("pyvenv.cfg" in files or "conda-meta" in folders)
+        folders[:] = [] if is_environment else sorted(name for name in folders if name[0] != "." and (name not in _NOT_ITS_OWN or (name in ("build", "dist") and Path(folder, name, "__init__.py").exists())))
+        for path in (Path(folder, name) for name in sorted(files) if name.endswith(".py") and not is_environment):
+            with suppress(OSError, SyntaxError, ValueError):
+                is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_BYTES
+                if is_plain and not is_test([*here.parts, path.name], str(path)):
+                    with tokenize.open(path) as file:
+                        yield (here / path.name).as_posix(), file.read()

@@ -1,0 +1,199 @@
+"""One clause of a rule, as the calls in the source that start it, end it and break it.
+
+A clause is *alert* while something is owed, forbidden or not yet prepared. Which calls make it so, and which
+calm it again, is read from its step function.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import cache
+
+from triage.paths.flow import RESULT, Invoke, root
+from triage.paths.project import Class, Code, Function
+from triage.paths.recorded import CONSTRUCTORS, Recorded
+from triage.paths.standard import REENTRANT, RESOURCES, Resource
+from triage.paths.values import Kind, Values
+from triage.rules.calls import Call, Clause
+from triage.rules.keys import SCOPE
+from triage.rules.listed import Listed
+from triage.rules.steps import step
+from triage.rules.words import parse
+from triage.verbs import EXITS
+
+_TRUTH = {"true": True, "value": True, "false": False, "null": False}
+
+
+class Match(IntEnum):
+    NO = 0
+    GUESS = 1
+    YES = 2
+
+
+def split(event: str) -> tuple[str, str]:
+    """An event's class or module, and its method. The end of a `with` block, `atomic.__exit__`, is one method."""
+    owner, _, method = event.rpartition(".")
+    outer, _, block = owner.rpartition(".")
+    if method in EXITS and outer and block.islower() and owner not in RESOURCES:
+        return outer, f"{block}.{method}"
+    return owner, method
+
+
+class Watch:
+    def __init__(self, listed: Listed, clause: Clause, values: Values, recorded: Recorded) -> None:
+        self.listed, self.clause, self.values, self.recorded = listed, clause, values, recorded
+        self.is_duty, self.is_need = clause.is_duty, not clause.later
+        self.owners: dict[str, str] = {}
+        """The class or module of each method that the clause names."""
+        self.starts: dict[str, bool | None] = {}
+        """The methods that make it alert, each with the truth of the result that does so."""
+        self.ends, self.breaks = set[str](), set[str]()
+        for call in (*clause.at, *clause.find, *clause.stop):
+            self._add(call)
+        self.owner = listed.rule.of_class or split(clause.at[0].name)[0]
+        self.resource = RESOURCES.get(self.owner, Resource(""))
+        self.methods, self.functions = (
+            dict(pair.split(":") for pair in pairs.split()) for pairs in (self.resource.methods, self.resource.functions)
+        )
+        self.nests = self.is_duty and (clause.paired or self.owner in REENTRANT)
+        """Whether each start needs an end of its own."""
+        self.is_a = cache(self._is_a)
+        self.is_related = all(self._are_related(self.owner, other) for other in self.owners.values())
+        self.on_objects = SCOPE[listed.scope].by_object if listed.scope else self.is_related
+        self.starts_new = self.resource.made in self.starts or any(map(self.starts.__contains__, CONSTRUCTORS))
+        self.starts_new |= self.is_need and self.on_objects and self.ends.isdisjoint(CONSTRUCTORS)
+
+    @property
+    def can_be_followed(self) -> bool:
+        """Whether its events stand in the source, and on one object or on none."""
+        is_spelled = self.listed.pack != "stdlib" or self.owner in RESOURCES
+        return is_spelled and (self.is_related or not self.on_objects)
+
+    def _add(self, call: Call) -> None:
+        owner, method = split(call.name)
+        self.owners[method] = owner
+        if call.result == "raised":
+            return
+        alert, made = int(not self.is_need), call._replace(result=call.result.replace("any", ""))
+        # Calls that nest are not counted, so one end says nothing about what is still prepared.
+        if bool(step(self.clause, 1 - alert, made).state) == alert and not (self.is_need and self.clause.paired):
+            self.starts[method] = _TRUTH.get(call.result)
+        after = step(self.clause, alert, made)
+        if after.broken and not made.result:
+            self.breaks.add(method)
+        elif bool(after.state) != alert:
+            self.ends.add(method)
+
+    def events(self, call: Invoke) -> list[str]:
+        """The methods of a rule that the call stands for, if it is on an object of the rule's class."""
+        name = call.name.replace("__aenter", "__enter").replace("__aexit", "__exit")
+        found = [call.name, name, self.methods.get(call.name, name)]
+        if call.manager and call.name in EXITS:
+            found.append(f"{call.manager.name}.__exit__")
+        return [*dict.fromkeys(found)]
+
+    def is_broken_by(self, method: str) -> bool:
+        is_other = self.clause.others and method not in self.owners and not method.startswith("_")
+        return method in self.breaks or (is_other and step(self.clause, 1, Call(method)).broken)
+
+    def spellings(self, methods: Iterator[str] | set[str] | dict[str, bool | None]) -> set[str]:
+        """The words that stand in the text of any code that calls one of these methods."""
+        found = {method.partition(".")[0] for method in methods}
+        found |= {name for name, event in self.methods.items() if event in found}
+        found |= {name.rpartition(".")[2] for name, event in self.functions.items() if event in found}
+        if not self.is_duty and any(name.endswith(("enter__", "exit__")) for name in found):
+            found.add("with")
+        for method in found.intersection(CONSTRUCTORS):
+            found |= self.makers(self.owners[method])
+        return found - {*CONSTRUCTORS}
+
+    def makers(self, owner: str) -> set[str]:
+        """The names of the classes and functions that make an object of this class."""
+        outside = RESOURCES[owner].makers.split() if owner in RESOURCES else [owner]
+        bases: list[Kind] = [owner, *self.classes(owner)]
+        inside = [one for base in bases for one in (base, *self.values.subclasses(base)) if isinstance(one, Class)]
+        return {*(name.partition(":")[0].rpartition(".")[2] for name in outside), *(one.name for one in inside)}
+
+    def classes(self, owner: str) -> list[Class]:
+        """The project's classes that a rule's spelling stands for."""
+        namesakes = [] if owner in RESOURCES else self.values.project.classes.get(owner.rpartition(".")[2], [])
+        meant = [one for one in namesakes if _is_spelled(one.qualified, owner)]
+        return [one for one in meant if one.qualified in self.listed.classes] or meant
+
+    def is_of(self, kind: Kind, owner: str) -> bool:
+        """Whether objects of this kind are of the class that a rule spells so."""
+        lineage = self.values.lineage(kind)
+        if meant := self.classes(owner):
+            return any(one in lineage for one in meant)
+        outside = [name for name in lineage if isinstance(name, str)]
+        if owner in RESOURCES:
+            return owner in outside or (self.is_duty and not self.breaks and REENTRANT.get(owner) in outside)
+        return any(_is_spelled(name, owner) for name in outside if name not in RESOURCES)
+
+    def was_seen(self, classes: set[str] | None, owner: str) -> bool:
+        """Whether the class is among these that a recording names."""
+        return any(name == owner or (owner not in RESOURCES and _is_spelled(name, owner)) for name in classes or ())
+
+    def is_event(self, code: Code, call: Invoke, method: str) -> Match:
+        """Whether the call, which has the name of a method of the clause, is on that method's class."""
+        owner = self.owner if self.on_objects else self.owners[method]
+        callees = self.values.callees(code, call)
+        if method in CONSTRUCTORS:
+            return Match.YES if any(self.is_of(kind, owner) for kind in self.values.kinds(code, call.result)) else Match.NO
+        names = (one.qualified if isinstance(one, Code) else one for one in callees)
+        if not self.on_objects and any(isinstance(name, str) and _is_spelled(name, f"{owner}.{method}") for name in names):
+            return Match.YES
+        subject = call.manager if call.manager and "." in method else call
+        return self.is_a(code, subject.receiver, owner) if subject.receiver else Match.NO
+
+    def _is_a(self, code: Code, place: str, owner: str) -> Match:
+        """Whether the place holds an object of the class: by the source, by the recording, or by its looks."""
+        kinds = self.values.kinds(code, place)
+        if any(self.is_of(kind, owner) for kind in kinds):
+            return Match.YES
+        calls = [*self._calls_on(code, place)]
+        if any(self.was_seen(self.recorded.receivers.get((path, one.line, one.name)), owner) for path, one in calls):
+            return Match.YES
+        meant = self.classes(owner)
+        if kinds or any(not isinstance(one, str) or "." in one for one in self.values.of(code, place)):
+            is_base = any(kind in self.values.lineage(one) for one in meant for kind in kinds if isinstance(kind, Class))
+            return Match.GUESS if is_base and root(place) != place else Match.NO
+        makers = [one for name in code.flow.same(place) for one in code.flow.sources.get(name, ()) if isinstance(one, Invoke)]
+        made = (kind for call in makers for one in self.values.targets(code, call) for kind in self.values.kinds(one, RESULT))
+        if any(self.is_of(kind, owner) for kind in made):
+            return Match.GUESS
+        return Match.GUESS if self._looks_like({one.name for _, one in calls if not one.is_implicit}, meant) else Match.NO
+
+    def _calls_on(self, code: Code, place: str) -> Iterator[tuple[str, Invoke]]:
+        """The calls on the place, each with its file. Those on an attribute of `self` are in any method."""
+        for name in code.flow.same(place):
+            users = [code]
+            if isinstance(code, Function) and code.owner and name.startswith(f"{code.receiver}."):
+                word = name.rpartition(".")[2]
+                classes = (one for one in self.values.lineage(code.owner) if isinstance(one, Class))
+                users += [user for one in classes for user in self.values.project.mentioning_in(one, word)]
+            yield from ((user.path, call) for user in users for call in user.flow.calls if call.receiver == name)
+
+    def _looks_like(self, called: set[str], meant: list[Class]) -> bool:
+        """Whether these methods are called on an object of one of the classes, and hardly on any other."""
+        if not meant:
+            return self.owner == "threading.Lock" and {"acquire", "release"} <= called
+        if not all(any(self.values.methods(kind, name) for kind in meant) for name in called):
+            return False
+        bases = [one for kind in meant for one in self.values.lineage(kind) if isinstance(one, Class)]
+        relatives = {one for base in bases for one in (base, *self.values.subclasses(base))}
+        telling = [name for name in called if parse(name).words[1:] or len(called) > 1]
+        namesakes = (self.values.project.functions.get(name, ()) for name in telling)
+        return any(all(not one.owner or one.owner in relatives for one in each) for each in namesakes)
+
+    def _are_related(self, one: str, other: str) -> bool:
+        """Whether an object can be of both classes."""
+        if one == other:
+            return one in RESOURCES or bool(self.classes(one)) or one.rpartition(".")[2].lstrip("_")[:1].isupper()
+        kinds = [kind for each in self.classes(one) for kind in (each, *self.values.subclasses(each))]
+        return any(self.is_of(kind, other) for kind in kinds)
+
+
+def _is_spelled(qualified: str, spelling: str) -> bool:
+    """Whether a rule may spell the name so: without its packages, or as a package exports it."""
+    mine, theirs = qualified.split("."), spelling.split(".")
+    return mine[-len(theirs) :] == theirs or (len(mine) > 1 and (mine[0], mine[-1]) == (theirs[0], theirs[-1]))
