@@ -62,11 +62,13 @@ class Calls:
         self._openings = cache(lambda code, call: [*openings(watch, code, call)])
 
     def walk_all(self) -> None:
-        """Walk each function that can make the clause alert, and then the callers of those that leave it so."""
+        """Walk each function that can make the clause alert, and the callers of those that leave it so."""
         pending = deque((code, 0) for code in openers(self.watch))
         while pending:
             code, height = pending.popleft()
-            if not any(self._openings(code, call) or any(self._left_by(code, call)) for call in code.flow.calls):
+            if not any(
+                self._openings(code, call) or any(self._left_by(code, call)) for call in code.flow.calls
+            ):
                 continue
             walk = self.walks[code] = Walk(code, self.watch, self.raising, self._after, State())
             if isinstance(code, Function) and (left := self._left(walk, code)) != self.left.get(code, []):
@@ -82,7 +84,9 @@ class Calls:
             return {"super", *(one.name for one in (function.owner, *self.values.subclasses(function.owner)))}
         return {function.name}
 
-    def summary(self, code: Code, names: Iterable[str], facts: Iterable[tuple[str, bool]] = (), is_new: bool = False) -> Walk | None:
+    def summary(
+        self, code: Code, names: Iterable[str], facts: Iterable[tuple[str, bool]] = (), is_new: bool = False
+    ) -> Walk | None:
         """The walk that starts with an alert object in these places. None within a cycle, or too deep."""
         start = State(Origin(code.span.start, is_new=is_new), frozenset(names), True, facts=frozenset(facts))
         if (code, start) not in self._summaries and self._depth < _MOST_DEPTH:
@@ -102,7 +106,7 @@ class Calls:
 
     @cached_property
     def involved(self) -> dict[Code, None]:
-        """For a clause without an object: the code that calls one of its events, directly or through others."""
+        """The code that calls an event of a clause without an object, directly or through others."""
         watch, project = self.watch, self.values.project
         level = [
             code
@@ -116,13 +120,20 @@ class Calls:
                 code
                 for code in project.mentioning(names)
                 if code not in found
-                and any(one in found for call in code.flow.calls if call.name in names for one in self.values.targets(code, call))
+                and any(
+                    one in found
+                    for call in code.flow.calls
+                    if call.name in names
+                    for one in self.values.targets(code, call)
+                )
             ]
             found |= dict.fromkeys(level)
         return found
 
     def _after(self, walk: Walk, call: Invoke, state: State) -> Iterator[State]:
-        if call.name.lstrip("_").startswith(("ex", "quit", "abort", "fork")) and ENDS_PROCESS.intersection(self.values.outside(walk.code, call)):
+        if call.name.lstrip("_").startswith(("ex", "quit", "abort", "fork")) and ENDS_PROCESS.intersection(
+            self.values.outside(walk.code, call)
+        ):
             return
         if not state.origin:
             yield state
@@ -132,7 +143,9 @@ class Calls:
         else:
             # In a loop, the call's last result is still in its place.
             stale = {name for name in state.names if is_within(name, call.result)}
-            yield from self._followed(walk, call, state._replace(names=state.names - stale) if stale else state)
+            yield from self._followed(
+                walk, call, state._replace(names=state.names - stale) if stale else state
+            )
 
     # Before any object is followed
 
@@ -149,8 +162,19 @@ class Calls:
                     yield state.knowing(call.result, True) if self._is_tested(walk, call) else state
 
     def _started(self, walk: Walk, call: Invoke, before: State, opening: Opening) -> Iterator[State]:
-        watch, event = self.watch, f"{self.watch.owners.get(opening.method, self.watch.owner)}.{opening.method}"
-        origin = Origin(call.line, event, walk.code.site(call.line), opening.is_new, False, walk.is_conditional, opening.match == Match.GUESS)
+        watch, event = (
+            self.watch,
+            f"{self.watch.owners.get(opening.method, self.watch.owner)}.{opening.method}",
+        )
+        origin = Origin(
+            call.line,
+            event,
+            walk.code.site(call.line),
+            opening.is_new,
+            False,
+            walk.is_conditional,
+            opening.match == Match.GUESS,
+        )
         doubt = Doubt.UNSURE if origin.is_guess else Doubt.NONE
         state = self._unless_deferred(walk, State(origin, opening.names, True, doubt, before.facts))
         result = watch.starts.get(opening.method)
@@ -167,11 +191,18 @@ class Calls:
 
     def _is_tested(self, walk: Walk, call: Invoke) -> bool:
         flow = walk.flow
-        return any(flow.tests[key] and (key == call.result or call.result in flow.sources.get(key, ())) for key in flow.tests)
+        return any(
+            flow.tests[key] and (key == call.result or call.result in flow.sources.get(key, ()))
+            for key in flow.tests
+        )
 
     def _unless_deferred(self, walk: Walk, state: State) -> State:
         """An end may be arranged before the start, as in `stack.callback(lock.release)`."""
-        is_arranged = any(walk.hands_on(place, state) for place in walk.flow.passed if "." in place and not any(is_within(name, place) for name in state.names))
+        is_arranged = any(
+            walk.hands_on(place, state)
+            for place in walk.flow.passed
+            if "." in place and not any(is_within(name, place) for name in state.names)
+        )
         return state.doubted(Doubt.KEPT) if is_arranged else state
 
     def _left_by(self, code: Code, call: Invoke) -> Iterator[tuple[Function, Left]]:
@@ -185,10 +216,16 @@ class Calls:
         if walk.flow.is_generator:
             return []
         found: dict[tuple[frozenset[str], bool], Left] = {}
-        ended = {one.state.origin for one in walk.exits if one.how == "return" and not one.state.is_alert and not one.state.failure}
+        ended = {
+            one.state.origin
+            for one in walk.exits
+            if one.how == "return" and not one.state.is_alert and not one.state.failure
+        }
         for one in sorted(walk.exits, key=lambda one: (one.state.doubt, one.line, one.state.origin or ())):
             state, origin, on_error = one.state, one.state.origin, one.how == "raise"
-            names = frozenset(name for name in state.names if walk.is_outer(name) and not name.endswith(UNSEEN))
+            names = frozenset(
+                name for name in state.names if walk.is_outer(name) and not name.endswith(UNSEEN)
+            )
             if not (origin and state.is_alert and names) or state.doubt == Doubt.KEPT:
                 continue
             is_returned = all(root(name) == RESULT for name in names) and origin.is_new
@@ -199,7 +236,9 @@ class Calls:
                 state = state._replace(doubt=Doubt.NONE)
             elif origin.is_new and ".[" in "".join(names):
                 state = state.doubted(Doubt.UNSURE)
-            if not is_returned and ((origin in ended and not origin.is_new) or (origin.is_conditional and not self.watch.is_duty)):
+            if not is_returned and (
+                (origin in ended and not origin.is_new) or (origin.is_conditional and not self.watch.is_duty)
+            ):
                 continue
             if origin.is_conditional and not origin.is_new:
                 state = state.doubted(Doubt.UNSURE)
@@ -210,17 +249,32 @@ class Calls:
         """What a function left alert, in its caller's terms. None if it is for another object to keep."""
         assert left.origin
         pairs, is_new = self._parameters(walk, call, target), left.origin.is_new
-        names = self._mapped(walk, target, left.names, [(RESULT, call.result), *((own, given) for given, own in pairs)])
+        names = self._mapped(
+            walk, target, left.names, [(RESULT, call.result), *((own, given) for given, own in pairs)]
+        )
         held = {root(name) for name in left.names} - {RESULT}
-        is_ours = held == {target.receiver} and (target.receiver, walk.receiver) in {pair[::-1] for pair in pairs}
+        is_ours = held == {target.receiver} and (target.receiver, walk.receiver) in {
+            pair[::-1] for pair in pairs
+        }
         if is_new and held and not is_ours:
             kinds = self.values.kinds(walk.code, call.result) if target.name in CONSTRUCTORS else []
             if not any(isinstance(kind, Class) and self.closers(kind) for kind in kinds):
                 return None
-        origin = left.origin._replace(line=call.line, is_indirect=is_ours, is_conditional=walk.is_conditional or left.origin.is_conditional)
+        origin = left.origin._replace(
+            line=call.line,
+            is_indirect=is_ours,
+            is_conditional=walk.is_conditional or left.origin.is_conditional,
+        )
         is_guess = not self.values.callees(walk.code, call) or (is_new and held and not is_ours)
         origin = origin._replace(is_guess=bool(is_guess or left.doubt))
-        state = State(origin, frozenset(one for name in names for one in walk.flow.same(name) if is_new is False or one == name), True, left.doubt)
+        state = State(
+            origin,
+            frozenset(
+                one for name in names for one in walk.flow.same(name) if is_new is False or one == name
+            ),
+            True,
+            left.doubt,
+        )
         return state.doubted(Doubt.UNSURE if is_guess else Doubt.NONE) if names else None
 
     # While an object is followed
@@ -230,7 +284,14 @@ class Calls:
         watch, is_receiver = self.watch, call.receiver in state.names
         for method in self._events(walk, call, state):
             if watch.is_broken_by(method) and state.doubt < Doubt.KEPT:
-                walk.faults.append(Fault(call.line, f"{watch.owners.get(method, watch.owner)}.{method}", walk.code.site(call.line), state))
+                walk.faults.append(
+                    Fault(
+                        call.line,
+                        f"{watch.owners.get(method, watch.owner)}.{method}",
+                        walk.code.site(call.line),
+                        state,
+                    )
+                )
                 return
             if method in watch.ends:
                 yield state.calmed(call.line)
@@ -240,16 +301,28 @@ class Calls:
                 yield state._replace(nested=min(state.nested + (call.line != state.origin.line), 2))
                 return
         targets = self._targets(walk, call, state)
-        is_holder = not is_receiver and call.receiver != walk.receiver and any(is_within(name, call.receiver) for name in state.names)
-        if watch.is_duty and self._is_ending(call, is_holder, is_receiver and (not targets or (watch.owner in RESOURCES and call.name in EXITS))):
+        is_holder = (
+            not is_receiver
+            and call.receiver != walk.receiver
+            and any(is_within(name, call.receiver) for name in state.names)
+        )
+        if watch.is_duty and self._is_ending(
+            call,
+            is_holder,
+            is_receiver and (not targets or (watch.owner in RESOURCES and call.name in EXITS)),
+        ):
             yield state.calmed(call.line)
         elif any(self._mapped(walk, one, state.names, self._parameters(walk, call, one)) for one in targets):
             yield from self._through(walk, call, state, targets)
         else:
-            after = state if targets and not self._gives_method(walk, call, state) else self._outside(walk, call, state)
+            after = (
+                state
+                if targets and not self._gives_method(walk, call, state)
+                else self._outside(walk, call, state)
+            )
             if after.is_alert and self._may_be_ended(walk, call, state, targets):
                 after = after.doubted(Doubt.KEPT)
-            if after.is_alert and after.doubt < Doubt.KEPT or after.doubt == state.doubt:
+            if (after.is_alert and after.doubt < Doubt.KEPT) or after.doubt == state.doubt:
                 self._may_fail(walk, call, state)
             yield after
 
@@ -258,26 +331,39 @@ class Calls:
             walk.fail(state, self.raising.failure(walk.code, call))
 
     def _is_ending(self, call: Invoke, is_holder: bool, is_foreign: bool) -> bool:
-        """Whether it closes the object's owner, or the object by a method of a library that we cannot see into."""
+        """Whether it closes the object's owner, or the object itself by a library's method."""
         if is_foreign and self.watch.owner in RESOURCES:
             return call.name in EXITS and call.name not in self.watch.methods
         return (is_holder or is_foreign) and (is_closing(call.name) or call.name in self.watch.ends)
 
     def _may_be_ended(self, walk: Walk, call: Invoke, state: State, targets: list[Function]) -> bool:
-        """Whether the call may end the object under another name, as a second loop over the same items does."""
-        if not state.origin or state.origin.is_new or call.line < state.origin.line or any(walk.is_outer(name) and ".[" not in name for name in state.names):
+        """Whether the call may end the object under another name, as a second loop over the items does."""
+        if (
+            not state.origin
+            or state.origin.is_new
+            or call.line < state.origin.line
+            or any(walk.is_outer(name) and ".[" not in name for name in state.names)
+        ):
             return False
-        return call.name in self.watch.ends or any(not self.watch.ends.isdisjoint(one.words) for one in targets)
+        return call.name in self.watch.ends or any(
+            not self.watch.ends.isdisjoint(one.words) for one in targets
+        )
 
     def _events(self, walk: Walk, call: Invoke, state: State) -> list[str]:
         """The methods of the rule that the call stands for, on this object."""
         watch = self.watch
         if not watch.on_objects:
             return self._events_of_trace(walk.code, call)
-        if call.receiver in state.names or (call.manager and call.manager.receiver in state.names and call.name in EXITS):
+        if call.receiver in state.names or (
+            call.manager and call.manager.receiver in state.names and call.name in EXITS
+        ):
             return [one for one in watch.events(call) if call.receiver in state.names or "." in one]
         if watch.functions and any(walk.hands_on(one.place, state) for one in call.arguments):
-            return [watch.functions[name] for name in self.values.outside(walk.code, call) if name in watch.functions]
+            return [
+                watch.functions[name]
+                for name in self.values.outside(walk.code, call)
+                if name in watch.functions
+            ]
         return []
 
     def _events_of_trace(self, code: Code, call: Invoke) -> list[str]:
@@ -285,12 +371,20 @@ class Calls:
         named = [one for one in (*watch.events(call), *CONSTRUCTORS) if one in watch.owners]
         # A call on an unknown object may be the one that is wanted.
         is_unknown = bool(named) and not call.is_implicit and not self.values.targets(code, call)
-        return [one for one in named if watch.is_event(code, call, one) or (is_unknown and one in watch.ends and one == call.name)]
+        return [
+            one
+            for one in named
+            if watch.is_event(code, call, one) or (is_unknown and one in watch.ends and one == call.name)
+        ]
 
     def _targets(self, walk: Walk, call: Invoke, state: State) -> list[Function]:
         targets = self.values.targets(walk.code, call)
         if not targets and call.receiver in state.names and not call.is_super:
-            targets = [one for kind in self.watch.classes(self.watch.owner) for one in self.values.methods(kind, call.name)]
+            targets = [
+                one
+                for kind in self.watch.classes(self.watch.owner)
+                for one in self.values.methods(kind, call.name)
+            ]
         return targets
 
     def _gives_method(self, walk: Walk, call: Invoke, state: State) -> bool:
@@ -307,28 +401,47 @@ class Calls:
         if given[0].key == 0 and given[0].place in state.names and SAME_VALUE.intersection(names):
             return state._replace(names=state.names | {call.result})
         is_whole = all(one.place in state.names or f"{one.place}.{UNSEEN}" in state.names for one in given)
-        if not is_whole or not self.watch.is_duty or _KEEPS.match(call.name) or is_closing(call.name) or self.values.targets(walk.code, call):
+        if (
+            not is_whole
+            or not self.watch.is_duty
+            or _KEEPS.match(call.name)
+            or is_closing(call.name)
+            or self.values.targets(walk.code, call)
+        ):
             return state.doubted(Doubt.KEPT)
         if _CONSUMES.match(call.name):
             return state
-        is_standard = any("." not in name or root(name) in (*sys.stdlib_module_names, "str") for name in names)
+        is_standard = any(
+            "." not in name or root(name) in (*sys.stdlib_module_names, "str") for name in names
+        )
         state = state if is_standard and call.name[0].islower() else state.doubted(Doubt.LENT)
         if len(state.names) >= MOST_NAMES:
             return state.doubted(Doubt.KEPT)
-        return state._replace(names=state.names | {f"{call.result}.{UNSEEN}"}) if state.origin and state.origin.is_new else state
+        return (
+            state._replace(names=state.names | {f"{call.result}.{UNSEEN}"})
+            if state.origin and state.origin.is_new
+            else state
+        )
 
-    def _through(self, walk: Walk, call: Invoke, state: State, targets: list[Function], is_opening: bool = False) -> Iterator[State]:
+    def _through(
+        self, walk: Walk, call: Invoke, state: State, targets: list[Function], is_opening: bool = False
+    ) -> Iterator[State]:
         """After a call of the project's own code. One that ends the object on any path is trusted to."""
-        assert state.origin
+        origin = state.origin
+        assert origin
         exits: list[tuple[Function, Exit]] = []
         for target in targets:
             pairs = self._parameters(walk, call, target)
             if not (names := self._mapped(walk, target, state.names, pairs)):
                 continue
             is_deferred = target.flow.is_async and not call.is_awaited
-            inner = None if is_deferred else self.summary(target, names, _constants(call, target), state.origin.is_new)
+            inner = (
+                None if is_deferred else self.summary(target, names, _constants(call, target), origin.is_new)
+            )
             if inner is None:
-                yield state.doubted(Doubt.KEPT if is_deferred or call.receiver != walk.receiver else Doubt.UNSURE)
+                yield state.doubted(
+                    Doubt.KEPT if is_deferred or call.receiver != walk.receiver else Doubt.UNSURE
+                )
                 return
             for fault in inner.faults if not is_opening and state.doubt < Doubt.KEPT else ():
                 doubt = max(fault.state.doubt, Doubt.UNSURE if targets[1:] else Doubt.NONE)
@@ -336,19 +449,33 @@ class Calls:
             exits += ((target, one) for one in inner.exits)
         if is_opening or call.receiver in state.names:
             # An object that makes itself known somewhere, as to an event loop, still wants its end.
-            doubt = Doubt.UNSURE if state.origin.is_new else Doubt.NONE
-            exits = [(target, one._replace(state=one.state._replace(doubt=doubt)) if one.state.doubt == Doubt.KEPT else one) for target, one in exits]
+            doubt = Doubt.UNSURE if origin.is_new else Doubt.NONE
+            exits = [
+                (
+                    target,
+                    one._replace(state=one.state._replace(doubt=doubt))
+                    if one.state.doubt == Doubt.KEPT
+                    else one,
+                )
+                for target, one in exits
+            ]
             if any(one.state.doubt == Doubt.UNSURE for _, one in exits):
                 state = state.doubted(doubt)
-                state = state._replace(origin=state.origin._replace(is_guess=True)) if is_opening and doubt else state
-        way = "yield" if not self.watch.is_duty and any(one.is_context_manager for one in targets) else "return"
+                state = (
+                    state._replace(origin=origin._replace(is_guess=True)) if is_opening and doubt else state
+                )
+        way = (
+            "yield" if not self.watch.is_duty and any(one.is_context_manager for one in targets) else "return"
+        )
         normal = [(target, one.state) for target, one in exits if one.how == way]
         if any(not inner.is_alert and not inner.failure for _, inner in normal):
             yield state.calmed(call.line)
             return
         if not is_opening and all(one.state.is_alert and one.state.doubt < Doubt.KEPT for _, one in exits):
             self._may_fail(walk, call, state)
-        results = {self._returned(walk, call, target, state, inner) for target, inner in normal if inner.is_alert}
+        results = {
+            self._returned(walk, call, target, state, inner) for target, inner in normal if inner.is_alert
+        }
         if any(one.doubt == Doubt.KEPT for one in results) or self._passes_more(walk, call, state, targets):
             yield state.doubted(Doubt.KEPT)
         else:
@@ -357,7 +484,11 @@ class Calls:
     def _passes_more(self, walk: Walk, call: Invoke, state: State, targets: list[Function]) -> bool:
         """Whether the object also goes where the summary does not follow it, such as into `*args`."""
         given = {one.place for one in call.arguments if walk.hands_on(one.place, state)}
-        followed = {place for place, _ in self._parameters(walk, call, targets[0]) if any(is_within(name, place) for name in state.names)}
+        followed = {
+            place
+            for place, _ in self._parameters(walk, call, targets[0])
+            if any(is_within(name, place) for name in state.names)
+        }
         return not given <= followed
 
     def _returned(self, walk: Walk, call: Invoke, target: Function, state: State, inner: State) -> State:
@@ -366,37 +497,59 @@ class Calls:
         lent = {name for name in state.names if any(name.startswith(f"{given}.") for given, _ in pairs)}
         back = [(RESULT, call.result), *((own, given) for given, own in pairs)]
         names = state.names - lent | self._mapped(walk, target, inner.names, back)
-        is_stored = any(not is_within(name, call.result) and root(name) != walk.receiver for name in names - state.names)
-        if is_stored or len(names) > MOST_NAMES or (target.flow.is_generator and not target.is_context_manager and call.result in names):
+        is_stored = any(
+            not is_within(name, call.result) and root(name) != walk.receiver for name in names - state.names
+        )
+        if (
+            is_stored
+            or len(names) > MOST_NAMES
+            or (target.flow.is_generator and not target.is_context_manager and call.result in names)
+        ):
             return state.doubted(Doubt.KEPT)
         if target.flow.is_generator and not target.is_context_manager:
             names |= {f"{call.result}.{UNSEEN}"}
         is_lost = bool(state.names - names)
         after = state._replace(names=names, changed=call.line if is_lost else state.changed)
-        # What a function drops is its own fault, and the conditions that it passed are no concern of its caller.
+        # What a function drops is its own fault, and its conditions are no concern of its caller.
         doubt = Doubt.KEPT if is_lost and not names else inner.doubt
         return after.doubted(Doubt.NONE if doubt == Doubt.UNSURE and self.watch.is_duty else doubt)
 
     def _parameters(self, walk: Walk, call: Invoke, target: Function) -> list[tuple[str, str]]:
         """Each place that the call passes, with the parameter that receives it."""
         positional, pairs = target.flow.positional, []
-        is_unbound = not call.is_super and any(isinstance(one, Class) for one in self.values.of(walk.code, call.receiver))
+        is_unbound = not call.is_super and any(
+            isinstance(one, Class) for one in self.values.of(walk.code, call.receiver)
+        )
         is_making = target.name in CONSTRUCTORS and call.name != target.name
         if target.receiver and (is_making or not is_unbound or "classmethod" in target.decorators):
-            pairs.append((call.result if is_making else call.receiver if call.name == target.name else call.callee, target.receiver))
+            pairs.append(
+                (
+                    call.result if is_making else call.receiver if call.name == target.name else call.callee,
+                    target.receiver,
+                )
+            )
             positional = positional[1:]
         for key, place, _ in call.arguments:
             name = key if isinstance(key, str) else positional[key] if key < len(positional) else ""
             pairs += [(place, name)] * (bool(place) and name in target.flow.parameters)
         return pairs
 
-    def _mapped(self, walk: Walk, target: Function, names: Iterable[str], pairs: list[tuple[str, str]]) -> frozenset[str]:
-        """The places as they are called on the other side of a call. A module's variables keep their names."""
-        found = {moved(name, source, other) for name in names for source, other in pairs if source and is_within(name, source)}
+    def _mapped(
+        self, walk: Walk, target: Function, names: Iterable[str], pairs: list[tuple[str, str]]
+    ) -> frozenset[str]:
+        """The places as the other side of a call names them. A module's variables keep their names."""
+        found = {
+            moved(name, source, other)
+            for name in names
+            for source, other in pairs
+            if source and is_within(name, source)
+        }
         for name in names:
             if name == ANYWHERE:
                 found |= {name} if target in self.involved else set()
-            elif target.module is walk.code.module and not any(root(name) in flow.sources for flow in (walk.flow, target.flow)):
+            elif target.module is walk.code.module and not any(
+                root(name) in flow.sources for flow in (walk.flow, target.flow)
+            ):
                 found.add(name)
         return frozenset(name for name in found if name.count(".") <= 3)
 

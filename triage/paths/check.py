@@ -23,7 +23,16 @@ from triage.rules.listed import Listed
 from triage.source.tree import MAX_BYTES
 from triage.traces.log import Log
 
-_NOT_ITS_OWN = {"build", "dist", "node_modules", "site-packages", "__pycache__", "vendor", "_vendor", "vendored"}
+_NOT_ITS_OWN = {
+    "build",
+    "dist",
+    "node_modules",
+    "site-packages",
+    "__pycache__",
+    "vendor",
+    "_vendor",
+    "vendored",
+}
 
 
 class Checked(NamedTuple):
@@ -53,10 +62,18 @@ def check_paths(root: Path, rules: Sequence[Listed], log: Log | None = None) -> 
     """
     packages: dict[str, str] = {}
     values, recorded = Values(Project(_sources(root, packages), packages)), Recorded(log)
-    raising, reports, triggered = Raising(values), [], []
+    raising, reports, triggered = Raising(values), list[Report](), list[Listed]()
     for listed in rules:
-        clauses = [one for one in listed.rule.clauses if getattr(one, "has_step", True) and one.at and not listed.conditional]
-        followed = [Calls(watch, raising) for one in clauses if (watch := Watch(listed, one, values, recorded)).can_be_followed]
+        clauses = [
+            one
+            for one in listed.rule.clauses
+            if getattr(one, "has_step", True) and one.at and not listed.conditional
+        ]
+        followed = [
+            Calls(watch, raising)
+            for one in clauses
+            if (watch := Watch(listed, one, values, recorded)).can_be_followed
+        ]
         found = sorted((one for calls in followed for one in _reports(calls)), key=_gravity, reverse=True)
         reports += {one.site: one for one in found}.values()
         triggered += [listed] * (bool(found) or any(calls.walks for calls in followed))
@@ -85,10 +102,26 @@ def _sources(root: Path, packages: dict[str, str]) -> Iterator[tuple[str, str]]:
     for folder, folders, files in os.walk(root):
         here = Path(folder).relative_to(root)
         if "__init__.py" in files:
-            packages[here.as_posix()] = f"{packages.get(here.parent.as_posix(), '')}.{Path(folder).name}".lstrip(".")
+            packages[here.as_posix()] = (
+                f"{packages.get(here.parent.as_posix(), '')}.{Path(folder).name}".lstrip(".")
+            )
         is_environment = here.parts and ("pyvenv.cfg" in files or "conda-meta" in folders)
-        folders[:] = [] if is_environment else sorted(name for name in folders if name[0] != "." and (name not in _NOT_ITS_OWN or (name in ("build", "dist") and Path(folder, name, "__init__.py").exists())))
-        for path in (Path(folder, name) for name in sorted(files) if name.endswith(".py") and not is_environment):
+        folders[:] = (
+            []
+            if is_environment
+            else sorted(
+                name
+                for name in folders
+                if name[0] != "."
+                and (
+                    name not in _NOT_ITS_OWN
+                    or (name in ("build", "dist") and Path(folder, name, "__init__.py").exists())
+                )
+            )
+        )
+        for path in (
+            Path(folder, name) for name in sorted(files) if name.endswith(".py") and not is_environment
+        ):
             with suppress(OSError, SyntaxError, ValueError):
                 is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_BYTES
                 if is_plain and not is_test([*here.parts, path.name], str(path)):

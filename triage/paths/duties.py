@@ -27,7 +27,9 @@ def unmet(calls: Calls, walk: Walk) -> Iterator[Report]:
         for one in exits:
             if one.state.is_alert and (is_sure := _verdict(calls, walk, origin, one, ended)) is not None:
                 site, watch = walk.code.site(origin.line), calls.watch
-                yield Report(watch.listed, watch.clause, origin.event, site, origin.site or site, *way_of(one), is_sure)
+                yield Report(
+                    watch.listed, watch.clause, origin.event, site, origin.site or site, *way_of(one), is_sure
+                )
 
 
 def is_ended(leaving: Exit) -> bool:
@@ -44,10 +46,12 @@ def way_of(leaving: Exit) -> tuple[Way, str]:
 
 
 def _verdict(calls: Calls, walk: Walk, origin: Origin, leaving: Exit, ended: set[Doubt]) -> bool | None:
-    """Whether the exit surely breaks the rule, or None if it does not. `ended` is of the paths that keep it."""
+    """Whether the exit surely breaks the rule, or None if it keeps it. `ended` is of the good paths."""
     state, watch, name = leaving.state, calls.watch, walk.code.name
     failure, is_error = state.failure, leaving.how == "raise"
-    holders = {root(place) for place in state.names if walk.is_outer(place)} - ({RESULT} if is_error else set())
+    holders = {root(place) for place in state.names if walk.is_outer(place)} - (
+        {RESULT} if is_error else set()
+    )
     if RESULT in holders or (is_error and not (failure and failure.risk)):
         return None
     # That the function goes on to end the object shows that it only lent it.
@@ -65,12 +69,29 @@ def _verdict(calls: Calls, walk: Walk, origin: Origin, leaving: Exit, ended: set
             return is_sure and not calls.values.method(walk.code.owner, "__del__")
         return False if ended and is_error else None
     if ended:
-        return None if is_opening(name) and not failure else is_sure and bool(failure) and not origin.is_indirect and ANYWHERE not in holders
+        return (
+            None
+            if is_opening(name) and not failure
+            else is_sure and bool(failure) and not origin.is_indirect and ANYWHERE not in holders
+        )
     if is_error:
-        return False if is_opening(name) and name not in CONSTRUCTORS and not origin.is_indirect and not watch.resource.lasts else None
-    if not holders or walk.flow.is_generator and isinstance(walk.code, Function) and walk.code.is_context_manager:
+        return (
+            False
+            if is_opening(name)
+            and name not in CONSTRUCTORS
+            and not origin.is_indirect
+            and not watch.resource.lasts
+            else None
+        )
+    if not holders or (
+        walk.flow.is_generator and isinstance(walk.code, Function) and walk.code.is_context_manager
+    ):
         return False
-    return False if walk.receiver not in holders and not is_opening(name) and is_entry(calls, walk.code) else None
+    return (
+        False
+        if walk.receiver not in holders and not is_opening(name) and is_entry(calls, walk.code)
+        else None
+    )
 
 
 def is_entry(calls: Calls, code: object) -> bool:
@@ -81,9 +102,15 @@ def is_entry(calls: Calls, code: object) -> bool:
         return False
     for user in calls.values.project.mentioning([code.name]):
         for place in (*user.flow.passed, *(one for given in user.flow.sources.values() for one in given)):
-            if isinstance(place, str) and place.rpartition(".")[2] == code.name and code in calls.values.of(user, place):
+            if (
+                isinstance(place, str)
+                and place.rpartition(".")[2] == code.name
+                and code in calls.values.of(user, place)
+            ):
                 return False
         for call in user.flow.calls:
-            if call.name == code.name and (code in calls.values.targets(user, call) or not calls.values.callees(user, call)):
+            if call.name == code.name and (
+                code in calls.values.targets(user, call) or not calls.values.callees(user, call)
+            ):
                 return False
     return True

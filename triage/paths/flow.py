@@ -1,6 +1,6 @@
 """A function reduced to what matters on its paths: calls, assignments, branches and ways out.
 
-Every value is in a *place*, which is a dotted text: the variable `f`, the attribute `self.pool.lock`, the item
+Every value is in a *place*, which is a dotted text: the variable `f`, the attribute `self.lock`, the item
 `pair.[0]`, or `%3` for a value that has no name. An empty place is a value of no interest.
 """
 
@@ -165,7 +165,9 @@ class Flow:
     def is_local(self, variable: str) -> bool:
         """Whether nothing but this call of the function can reach the variable."""
         assigned = variable in self.sources or variable.startswith("%")
-        return assigned and variable != RESULT and not (variable in self.parameters or variable in self.shared)
+        return (
+            assigned and variable != RESULT and not (variable in self.parameters or variable in self.shared)
+        )
 
     def same(self, place: str) -> frozenset[str]:
         """The place, with those that hold the same value because a variable is assigned only once."""
@@ -173,13 +175,19 @@ class Flow:
         for one in found:
             for copy, original in self._copies:
                 for source, target in ((copy, original), (original, copy)):
-                    if is_within(one, source) and (other := moved(one, source, target)) not in found[:MOST_NAMES]:
+                    if (
+                        is_within(one, source)
+                        and (other := moved(one, source, target)) not in found[:MOST_NAMES]
+                    ):
                         found += [other] * (len(found) < MOST_NAMES)
         return frozenset(found)
 
     @cached_property
     def _copies(self) -> list[tuple[str, str]]:
-        assigned = ((place, [one for one in given if not isinstance(one, ast.expr)]) for place, given in self.sources.items())
+        assigned = (
+            (place, [one for one in given if not isinstance(one, ast.expr)])
+            for place, given in self.sources.items()
+        )
         once = ((place, given[0]) for place, given in assigned if len(given) == 1 and self.is_local(place))
         pairs = ((place, _copied(source)) for place, source in once)
         return [(place, source) for place, source in pairs if source not in ("", TEXT, CONTAINER)]

@@ -1,4 +1,4 @@
-"""From Python's syntax to a `Flow`, in the order of evaluation. A `with` block becomes `try` and `finally`."""
+"""From Python's syntax to a `Flow`, in the order of evaluation. A `with` becomes `try` and `finally`."""
 
 import ast
 from collections.abc import Callable, Iterable, Sequence
@@ -134,7 +134,9 @@ class _Lowering(ast.NodeVisitor):
         whole, key = self.visit(node.value) or self.unnamed(), self.visit(node.slice)
         self.steps.append(Lookup(node.lineno))
         if whole == "self":
-            self.implicit(node.lineno, whole, "__getitem__" if isinstance(node.ctx, ast.Load) else "__setitem__")
+            self.implicit(
+                node.lineno, whole, "__getitem__" if isinstance(node.ctx, ast.Load) else "__setitem__"
+            )
         key = repr(node.slice.value) if isinstance(node.slice, ast.Constant) else key
         return f"{whole}.[{key.replace('.', ',').replace(' ', ',')}]"
 
@@ -199,7 +201,10 @@ class _Lowering(ast.NodeVisitor):
 
     def visit_Call(self, node: ast.Call) -> str:
         function, line = node.func, node.lineno
-        is_super = isinstance(function, ast.Attribute) and last_name(getattr(function.value, "func", node)) == "super"
+        is_super = (
+            isinstance(function, ast.Attribute)
+            and last_name(getattr(function.value, "func", node)) == "super"
+        )
         if is_super:
             receiver, name = next(iter(self.flow.positional), "self"), last_name(function)
         else:
@@ -231,7 +236,7 @@ class _Lowering(ast.NodeVisitor):
         self.steps.append(Yield(node.lineno, self.visit(node.value) if node.value else ""))
         return ""
 
-    visit_YieldFrom = visit_Yield  # type: ignore[assignment]
+    visit_YieldFrom = visit_Yield
 
     def capture(self, node: ast.AST) -> list[str]:
         """Keep the variables that a closure uses, since it may end them or outlive the function."""

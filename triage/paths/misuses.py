@@ -46,11 +46,18 @@ def _is_its_job(calls: Calls, walk: Walk, place: str) -> bool:
     if not (isinstance(code, Function) and code.owner and place.startswith(f"{code.receiver}.")):
         return False
     word = place.rpartition(".")[2]
-    preparing = (one for one in calls.values.family(code.owner) if word in one.words and not ends.isdisjoint(one.words))
+    preparing = (
+        one for one in calls.values.family(code.owner) if word in one.words and not ends.isdisjoint(one.words)
+    )
     # One that goes on to make the call itself prepares only for that.
-    return all(one is code or (calls.watch.breaks.intersection(one.words) and code.name not in one.words) for one in preparing)
+    return all(
+        one is code or (calls.watch.breaks.intersection(one.words) and code.name not in one.words)
+        for one in preparing
+    )
 
 
 def _report(calls: Calls, code: Code, fault: Fault, said: str, is_sure: bool) -> Report:
     watch = calls.watch
-    return Report(watch.listed, watch.clause, fault.event, code.site(fault.line), fault.site, "calls", said, is_sure)
+    return Report(
+        watch.listed, watch.clause, fault.event, code.site(fault.line), fault.site, "calls", said, is_sure
+    )

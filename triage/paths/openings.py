@@ -1,4 +1,4 @@
-"""The calls that make a clause alert by themselves: one that makes a new object, or one that the rule names."""
+"""The calls that make a clause alert: one that makes a new object, or one that the rule names."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -26,7 +26,12 @@ def openers(watch: Watch) -> list[Code]:
         return project.mentioning(words)
     names = [name for name in watch.recorded.makers if watch.was_seen({name}, watch.owner)]
     sites = sorted({site for name in names for site in watch.recorded.makers[name]})
-    seen = [one for site in sites for one in project.functions.get(site.function.rpartition(".")[2], ()) if one.path == site.path]
+    seen = [
+        one
+        for site in sites
+        for one in project.functions.get(site.function.rpartition(".")[2], ())
+        if one.path == site.path
+    ]
     return [*dict.fromkeys([*project.mentioning(words | watch.makers(watch.owner)), *seen])]
 
 
@@ -39,7 +44,11 @@ def openings(watch: Watch, code: Code, call: Invoke) -> Iterator[Opening]:
         if method in watch.starts and method not in CONSTRUCTORS and not _is_its_own_work(watch, code, call):
             match = watch.is_event(code, call, method)
             if match and not _is_exempt_object(watch, code, call.receiver):
-                yield Opening(watch.values.same(code, call.receiver) if watch.on_objects else frozenset([ANYWHERE]), method, match)
+                yield Opening(
+                    watch.values.same(code, call.receiver) if watch.on_objects else frozenset([ANYWHERE]),
+                    method,
+                    match,
+                )
     if call.arguments and any(watch.functions.get(name) in watch.starts for name in watch.functions):
         for name in watch.values.outside(code, call):
             if watch.functions.get(name) in watch.starts and call.arguments[0].place:
@@ -58,15 +67,24 @@ def _made(watch: Watch, code: Code, call: Invoke) -> Iterator[tuple[str, Match]]
         if isinstance(callee, str) and watch.owner in RESOURCES:
             for made, item in MAKERS.get(callee, ()):
                 if made == watch.owner and not _is_exempt(watch, code, call):
-                    yield f"{call.result}.[{item}]" if item else call.result, _is_own_stream(watch, code, call)
+                    yield (
+                        f"{call.result}.[{item}]" if item else call.result,
+                        _is_own_stream(watch, code, call),
+                    )
         elif isinstance(callee, Class | str) and watch.is_of(callee, watch.owner):
             yield call.result, Match.GUESS if watch.owner in RESOURCES else Match.YES
     seen = watch.recorded.made.get((code.path, call.line))
-    if watch.was_seen(seen, watch.owner) and not values.kinds(code, call.result) and not values.outside(code, call):
+    if (
+        watch.was_seen(seen, watch.owner)
+        and not values.kinds(code, call.result)
+        and not values.outside(code, call)
+    ):
         takers = [place for place, given in code.flow.sources.items() if call.result in given]
         on_line = [one for one in code.flow.calls if one.line == call.line and not one.is_implicit]
         # The recording names a line, so this is the call only if nothing else there explains the object.
-        is_explained = any(watch.is_of(kind, watch.owner) for one in on_line for kind in values.kinds(code, one.result))
+        is_explained = any(
+            watch.is_of(kind, watch.owner) for one in on_line for kind in values.kinds(code, one.result)
+        )
         if takers and call is on_line[-1] and not is_explained and (RESULT in takers or watch.is_duty):
             yield call.result, Match.GUESS if callees or on_line[1:] else Match.YES
 
@@ -85,9 +103,15 @@ def _is_own_stream(watch: Watch, code: Code, call: Invoke) -> Match:
     """Whether it opens a file itself. Given a stream or another's descriptor, it may have nothing to end."""
     given = call.arguments[0].place if call.arguments else ""
     if watch.resource.layer:
-        return Match.YES if {"str", "pathlib.Path"}.intersection(watch.values.kinds(code, given)) else Match.GUESS
+        return (
+            Match.YES
+            if {"str", "pathlib.Path"}.intersection(watch.values.kinds(code, given))
+            else Match.GUESS
+        )
     made_by = code.flow.sources.get(given, ())
-    return Match.GUESS if any(isinstance(one, Invoke) and one.name == "fileno" for one in made_by) else Match.YES
+    return (
+        Match.GUESS if any(isinstance(one, Invoke) and one.name == "fileno" for one in made_by) else Match.YES
+    )
 
 
 def _is_exempt_object(watch: Watch, code: Code, place: str) -> bool:
@@ -95,6 +119,11 @@ def _is_exempt_object(watch: Watch, code: Code, place: str) -> bool:
     if not (words := watch.resource.exempt.split()):
         return False
     classes = [kind for one in watch.values.kinds(code, place) for kind in watch.values.lineage(one)]
-    classes += [code.owner] if isinstance(code, Function) and code.owner and not code.flow.is_local(place) else []
+    classes += (
+        [code.owner] if isinstance(code, Function) and code.owner and not code.flow.is_local(place) else []
+    )
     mentions = watch.values.project.mentioning_in
-    return any(word in code.words or any(mentions(one, word) for one in classes if isinstance(one, Class)) for word in words)
+    return any(
+        word in code.words or any(mentions(one, word) for one in classes if isinstance(one, Class))
+        for word in words
+    )

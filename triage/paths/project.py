@@ -15,13 +15,15 @@ from triage.source.definitions import FUNCTIONS, last_name, parsed
 from triage.source.site import Site
 
 _WORD = re.compile(r"[^\W\d]\w*")
-_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 class Code:
     """A module, a class or a function."""
 
-    def __init__(self, name: str, outer: "Code | None", path: str, lines: Sequence[str], tree: ast.AST) -> None:
+    def __init__(
+        self, name: str, outer: "Code | None", path: str, lines: Sequence[str], tree: ast.AST
+    ) -> None:
         self.name, self.outer, self.path, self.lines, self.tree = name, outer, path, lines, tree
         self.span = range(getattr(tree, "lineno", 1), getattr(tree, "end_lineno", len(lines)) + 1)
         self.module: Code = outer.module if outer else self
@@ -48,7 +50,7 @@ class Class(Code):
 
 
 class Function(Code):
-    """Its body is dropped from its tree, which saves most of the memory, and is parsed again if it is needed."""
+    """Its body is dropped from its tree, to save memory, and is parsed again if it is needed."""
 
     receiver = ""
     """Its parameter `self` or `cls`, if it has one."""
@@ -95,7 +97,9 @@ class Project:
 
     def mentioning_in(self, kind: Class, word: str) -> list[Code]:
         """The class itself and those of its methods in whose own text the word stands."""
-        methods = (one for namesakes in kind.defined.values() for one in namesakes if isinstance(one, Function))
+        methods = (
+            one for namesakes in kind.defined.values() for one in namesakes if isinstance(one, Function)
+        )
         return [code for code in (kind, *methods) if word in code.words]
 
     def _add_module(
@@ -127,7 +131,9 @@ class Project:
         for word in code.words:
             self._mentions[word].append(code)
 
-    def _add_definition(self, outer: Code, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Code:
+    def _add_definition(
+        self, outer: Code, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    ) -> Code:
         place = node.name, outer, outer.path, outer.lines, node
         code: Code
         if isinstance(node, ast.ClassDef):
@@ -156,7 +162,7 @@ class Project:
 
 
 def _statements(node: ast.AST | None) -> Iterator[ast.AST]:
-    """The statements of one module, class or function, however deep in its blocks, in the order of the text."""
+    """The statements of one module, class or function, however deep in its blocks, in order."""
     pending = [*reversed(getattr(node, "body", ()))]
     while pending:
         yield (statement := pending.pop())
@@ -164,4 +170,4 @@ def _statements(node: ast.AST | None) -> Iterator[ast.AST]:
             continue
         if hasattr(statement, "body") or isinstance(statement, ast.Match):
             inner = (one for block in _BLOCKS for one in getattr(statement, block, ()))
-            pending += sorted(inner, key=lambda one: -getattr(one, "pattern", one).lineno)
+            pending += reversed([*inner])

@@ -49,15 +49,40 @@ _HARMLESS_MODULES = re.compile(
     r"|string|random|uuid|hashlib|textwrap|threading|weakref|traceback|sys|platform|errno|stat|atexit|queue|concurrent"
     r"|str|bytes|list|dict|set|os\.(path|environ|get\w+|fs\w+)|io\.(Bytes|String)IO|asyncio\.(?!open|start))\b"
 )
-_HARMLESS_NAMES = {name for kind in (str, list, dict, set) for name in dir(kind)} | {*dir(builtins)} - {"open"}
-_HARMLESS_NAMES |= {*CLOSING, *ENTERS, *EXITS, "acquire", "notify", "notify_all", "is_set", "fileno", "cancel"}
-_HARMLESS_NAMES |= {"debug", "info", "warn", "warning", "error", "exception", "critical", "log", "tell", "Path"}
+_HARMLESS_NAMES = {name for kind in (str, list, dict, set) for name in dir(kind)} | {*dir(builtins)} - {
+    "open"
+}
+_HARMLESS_NAMES |= {
+    *CLOSING,
+    *ENTERS,
+    *EXITS,
+    "acquire",
+    "notify",
+    "notify_all",
+    "is_set",
+    "fileno",
+    "cancel",
+}
+_HARMLESS_NAMES |= {
+    "debug",
+    "info",
+    "warn",
+    "warning",
+    "error",
+    "exception",
+    "critical",
+    "log",
+    "tell",
+    "Path",
+}
 _HARMLESS_NAMES |= {"setsockopt", "settimeout", "setblocking", "getsockname", "popleft", "exists", "kill"}
 _HARMLESS_NAMES |= {"locked", "is_alive", "start", "cursor", "is_dir", "is_file", "decode", "getvalue"}
 _HARMLESS_NAMES -= {"commit", "__getitem__", "__setitem__", "exec", "eval"}
 _CHANGING = {"add", "remove", "update", "insert", "clear", "copy", "start", "stop", "finish"}
 """Harmless on a container or a thread, but not on an unknown object if the project has such a method."""
-_SELDOM = re.compile(r"dup2?$|fdopen|makefile|[gs]et|f?stat|l?seek|inet_|close|pipe|dumps|pack|socket$|listen")
+_SELDOM = re.compile(
+    r"dup2?$|fdopen|makefile|[gs]et|f?stat|l?seek|inet_|close|pipe|dumps|pack|socket$|listen"
+)
 _SYSTEM_MODULES = re.compile(r"(os|shutil|socket|ssl|subprocess|fcntl|tempfile|urllib\.request|pathlib)\.")
 _PARSERS = re.compile(r"(json|pickle|tomllib|marshal|struct|zlib|ast|xml|configparser)\.")
 _TRANSFERS = re.compile(r"(read|write|recv|send)(all|lines?|into|to|from)?$|connect$|execute(many|script)?$")
@@ -72,8 +97,19 @@ class Raising:
     def failure(self, code: Code, call: Invoke) -> Failure:
         risk, error = self._of_call(code, call, _MOST_DEPTH)
         if call.is_awaited and call.name not in (*CLOSING, *ENTERS, *EXITS):
-            return Failure(Risk.PLAUSIBLE, call.line, f"if the `await` on line {call.line} raises or is cancelled", "CancelledError")
-        name = "the loop" if call.name == "__iter__" else f"`{call.name}()`" if call.name.isidentifier() else "the call"
+            return Failure(
+                Risk.PLAUSIBLE,
+                call.line,
+                f"if the `await` on line {call.line} raises or is cancelled",
+                "CancelledError",
+            )
+        name = (
+            "the loop"
+            if call.name == "__iter__"
+            else f"`{call.name}()`"
+            if call.name.isidentifier()
+            else "the call"
+        )
         return Failure(risk, call.line, f"if {name} on line {call.line} raises", error)
 
     def catches(self, errors: Iterable[str], failure: Failure) -> tuple[bool, bool]:
@@ -85,13 +121,19 @@ class Raising:
             always = bool(named & self._bases(failure.error))
             return always, always
         wide = {"CancelledError"} if failure.error == "CancelledError" else {"Exception"}
-        return True, bool(named & {"BaseException", *wide, *(_OF_SYSTEM if failure.error == "OSError" else ())})
+        return True, bool(
+            named & {"BaseException", *wide, *(_OF_SYSTEM if failure.error == "OSError" else ())}
+        )
 
     def _bases(self, error: str) -> set[str]:
         lineages = map(self.values.lineage, self.values.project.classes.get(error, ()))
         names = {error, *(one.name if isinstance(one, Class) else one for each in lineages for one in each)}
-        known = [one for name in names if isinstance(one := getattr(builtins, name, None), type)] or [Exception]
-        return {name.rpartition(".")[2] for name in names} | {base.__name__ for one in known for base in one.__mro__}
+        known = [one for name in names if isinstance(one := getattr(builtins, name, None), type)] or [
+            Exception
+        ]
+        return {name.rpartition(".")[2] for name in names} | {
+            base.__name__ for one in known for base in one.__mro__
+        }
 
     def _of_call(self, code: Code, call: Invoke, depth: int) -> tuple[Risk, str]:
         if call.name in (*EXITS, "close", "aclose", "release"):
@@ -109,8 +151,14 @@ class Raising:
         if call.name == "__iter__" and name.startswith("io.FileIO"):
             return Risk.POSSIBLE, "OSError"
         is_harmless = call.name in _HARMLESS_NAMES and not name.startswith(("os.", "shutil."))
-        is_harmless &= bool(name) or call.name not in _CHANGING or call.name not in self.values.project.functions
-        if is_harmless or _HARMLESS_MODULES.match(name) or any(isinstance(one, Class) for one in self.values.callees(code, call)):
+        is_harmless &= (
+            bool(name) or call.name not in _CHANGING or call.name not in self.values.project.functions
+        )
+        if (
+            is_harmless
+            or _HARMLESS_MODULES.match(name)
+            or any(isinstance(one, Class) for one in self.values.callees(code, call))
+        ):
             return Risk.NONE, LOOKUP if call.name in _LOOKING else ""
         if _PARSERS.match(name):
             return likely, ""
@@ -145,7 +193,9 @@ def _unguarded(steps: Iterable[Step | Test | None]) -> Iterator[Invoke | Leave]:
             case Try(body, handlers, otherwise, final):
                 caught = {error for handler in handlers for error in handler.errors}
                 yield from _unguarded([] if caught & {"Exception", "BaseException", *_OF_SYSTEM} else body)
-                yield from _unguarded([*(one for handler in handlers for one in handler.body), *otherwise, *final])
+                yield from _unguarded(
+                    [*(one for handler in handlers for one in handler.body), *otherwise, *final]
+                )
             case Atom(inner) | All(inner):
                 yield from _unguarded(inner)
             case Not(test):

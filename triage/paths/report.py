@@ -7,7 +7,7 @@ from triage.rules.listed import Listed
 from triage.source.site import Site
 
 Way: TypeAlias = Literal["raises", "handles", "returns", "calls"]
-"""How a path breaks a rule: an error leaves the function, a handler or a plain path does, or a call is wrong."""
+"""How a path breaks a rule: it leaves by an error, after a handler or plainly, or a call is wrong."""
 
 
 class Report(NamedTuple):

@@ -75,14 +75,18 @@ RESOURCES = {
     "dbm.Database": Resource(_in("dbm dbm.dumb dbm.gnu dbm.ndbm", "open")),
     "sqlite3.Connection": Resource("sqlite3.connect sqlite3.dbapi2.connect", methods="__exit__:commit"),
     "socket.socket": Resource(
-        _in("socket", "socket create_connection create_server fromfd socketpair:0 socketpair:1 socket.accept:0")
+        _in(
+            "socket",
+            "socket create_connection create_server fromfd socketpair:0 socketpair:1 socket.accept:0",
+        )
     ),
     "socket.SocketIO": Resource("socket.socket.makefile"),
     "http.client.HTTPResponse": Resource(
         "urllib.request.urlopen", methods=_each("read readlines __iter__", "close"), lasts=True
     ),
     "socketserver.TCPServer": Resource(
-        f"{_SERVERS} {_in('http.server', 'HTTPServer ThreadingHTTPServer')} wsgiref.simple_server.make_server",
+        f"{_SERVERS} {_in('http.server', 'HTTPServer ThreadingHTTPServer')} "
+        "wsgiref.simple_server.make_server",
         lasts=True,
     ),
     "selectors.Selector": Resource(_in("selectors", "DefaultSelector EpollSelector KqueueSelector")),
@@ -90,17 +94,24 @@ RESOURCES = {
     "multiprocessing.Process": Resource(
         _in(_PROCESSES, "Process"), methods="start:<start> is_alive:join", exempt="daemon", lasts=True
     ),
-    "multiprocessing.Pool": Resource(f"{_in(_PROCESSES, 'Pool')} {_in('multiprocessing.pool', 'Pool ThreadPool')}"),
+    "multiprocessing.Pool": Resource(
+        f"{_in(_PROCESSES, 'Pool')} {_in('multiprocessing.pool', 'Pool ThreadPool')}"
+    ),
     "multiprocessing.Manager": Resource(_in(_PROCESSES, "Manager"), made="<start>", lasts=True),
     "multiprocessing.Connection": Resource(
-        f"{_in(_PROCESSES, 'Pipe:0 Pipe:1')} {_in('multiprocessing.connection', 'Client Listener')}", lasts=True
+        f"{_in(_PROCESSES, 'Pipe:0 Pipe:1')} {_in('multiprocessing.connection', 'Client Listener')}",
+        lasts=True,
     ),
     "multiprocessing.SharedMemory": Resource("multiprocessing.shared_memory.SharedMemory"),
-    "concurrent.futures.Executor": Resource(_in("concurrent.futures", "ThreadPoolExecutor ProcessPoolExecutor")),
+    "concurrent.futures.Executor": Resource(
+        _in("concurrent.futures", "ThreadPoolExecutor ProcessPoolExecutor")
+    ),
     "threading.Thread": Resource(
         "threading.Thread", methods="start:<start> is_alive:join", exempt="daemon setDaemon", lasts=True
     ),
-    "threading.Timer": Resource("threading.Timer", methods="start:<start>", exempt="daemon setDaemon", lasts=True),
+    "threading.Timer": Resource(
+        "threading.Timer", methods="start:<start>", exempt="daemon setDaemon", lasts=True
+    ),
     "threading.Lock": Resource("threading.Lock _thread.allocate_lock", methods=_LOCKING),
     "threading.RLock": Resource("threading.RLock threading.Condition", methods=_LOCKING),
     "asyncio.EventLoop": Resource("asyncio.new_event_loop"),
@@ -111,9 +122,13 @@ RESOURCES = {
         lasts=True,
     ),
     "asyncio.Transport": Resource(_in("asyncio", "open_connection:1 open_unix_connection:1")),
-    "asyncio.Server": Resource(_in("asyncio", "start_server start_unix_server"), methods="serve_forever:close"),
+    "asyncio.Server": Resource(
+        _in("asyncio", "start_server start_unix_server"), methods="serve_forever:close"
+    ),
     "asyncio.Process": Resource(
-        _in("asyncio", "create_subprocess_exec create_subprocess_shell"), methods="communicate:wait", lasts=True
+        _in("asyncio", "create_subprocess_exec create_subprocess_shell"),
+        methods="communicate:wait",
+        lasts=True,
     ),
     "asyncio.Lock": Resource("asyncio.Lock", methods=_LOCKING),
 }
@@ -129,7 +144,9 @@ for _name, _resource in RESOURCES.items():
 RETURNS = {
     **{function: name for function, made in MAKERS.items() for name, item in made if not item},
     **dict.fromkeys(_in("asyncio", "get_event_loop get_running_loop").split(), "asyncio.EventLoop"),
-    **dict.fromkeys(_in("pathlib.Path", "resolve absolute expanduser joinpath home cwd").split(), "pathlib.Path"),
+    **dict.fromkeys(
+        _in("pathlib.Path", "resolve absolute expanduser joinpath home cwd").split(), "pathlib.Path"
+    ),
     **dict.fromkeys(_in("pathlib.Path", "with_name with_suffix").split(), "pathlib.Path"),
     **dict.fromkeys(("typing.IO", "typing.TextIO", "typing.BinaryIO"), "typing.IO"),
     "multiprocessing.get_context": "multiprocessing.context.BaseContext",

@@ -31,7 +31,9 @@ Value: TypeAlias = Code | Instance | str
 MOST_TARGETS = 8
 """A call that may run more functions than this is taken to be unknown."""
 _MOST_DEPTH = 24
-_COMMON_METHODS = {name for one in (str, bytes, list, dict, set, io.FileIO, socket.socket) for name in dir(one)}
+_COMMON_METHODS = {
+    name for one in (str, bytes, list, dict, set, io.FileIO, socket.socket) for name in dir(one)
+}
 _TRANSPARENT = {"Optional", "Union", "Final", "ClassVar", "Annotated", "ContextManager"}
 
 
@@ -65,7 +67,9 @@ class Values:
     def same(self, code: Code, place: str) -> frozenset[str]:
         """The places that hold the same value, also by way of a getter such as `self.get_lock()`."""
         found = set(names := code.flow.same(place))
-        for call in (one for name in names for one in code.flow.sources.get(name, ()) if isinstance(one, Invoke)):
+        for call in (
+            one for name in names for one in code.flow.sources.get(name, ()) if isinstance(one, Invoke)
+        ):
             for getter in self.targets(code, call) if call.receiver else ():
                 returned = (one for one in getter.flow.sources[RESULT] if isinstance(one, str))
                 parts = (one for one in returned if one.startswith(f"{getter.receiver}."))
@@ -107,7 +111,9 @@ class Values:
             if (one := pending.pop()) not in found:
                 found.append(one)
                 if isinstance(one, Class) and one.outer:
-                    pending += reversed([base for node in one.bases for base in self._annotated(one.outer, node)])
+                    pending += reversed(
+                        [base for node in one.bases for base in self._annotated(one.outer, node)]
+                    )
         return tuple(found)
 
     @cached_property
@@ -224,7 +230,9 @@ class Values:
             case ast.BinOp(left, ast.BitOr(), right):
                 yield from (*self._annotated(code, left), *self._annotated(code, right))
             case ast.Subscript(generic, inner) if last_name(generic) in _TRANSPARENT:
-                yield from (kind for one in getattr(inner, "elts", [inner]) for kind in self._annotated(code, one))
+                yield from (
+                    kind for one in getattr(inner, "elts", [inner]) for kind in self._annotated(code, one)
+                )
             case ast.Subscript(generic):
                 yield from self._annotated(code, generic)
             case ast.Name() | ast.Attribute():

@@ -55,7 +55,13 @@ class Walk:
         after_call: Callable[["Walk", Invoke, State], Iterable[State]],
         start: State,
     ) -> None:
-        self.code, self.flow, self.watch, self.raising, self.after_call = code, code.flow, watch, raising, after_call
+        self.code, self.flow, self.watch, self.raising, self.after_call = (
+            code,
+            code.flow,
+            watch,
+            raising,
+            after_call,
+        )
         self.receiver = code.receiver if isinstance(code, Function) else ""
         self.exits: list[Exit] = []
         self.faults: list[Fault] = []
@@ -74,7 +80,7 @@ class Walk:
             self.exits.append(Exit("raise", failure.line, state._replace(failure=failure)))
 
     def is_outer(self, place: str) -> bool:
-        """Whether the place outlasts this call of the function, as a parameter or an attribute of `self` does."""
+        """Whether the place outlasts this call of the function, as a parameter or its attribute does."""
         return not self.flow.is_local(root(place))
 
     def hands_on(self, place: str, state: State) -> bool:
@@ -84,7 +90,9 @@ class Walk:
             return any(is_within(name, whole) for name in state.names)
         if state.origin and state.origin.is_new:
             return any(is_within(name, place) for name in state.names)
-        return any(is_within(name, place) for name in state.names) if place[:1] == "%" else place in state.names
+        return (
+            any(is_within(name, place) for name in state.names) if place[:1] == "%" else place in state.names
+        )
 
     def block(self, steps: Iterable[Step], states: States) -> States:
         for step in steps:
@@ -121,7 +129,9 @@ class Walk:
         target, source = bind.target, bind.source
         if state.facts or self.flow.tests[target]:
             truth = next((truth for key, truth in state.facts if key == source), bind.truth)
-            facts = {fact for fact in state.facts if not any(is_within(one, target) for one in fact[0].split())}
+            facts = {
+                fact for fact in state.facts if not any(is_within(one, target) for one in fact[0].split())
+            }
             facts |= {(target, truth)} if truth is not None and self.flow.tests[target] else set()
             state = state._replace(facts=frozenset(facts))
         if not state.names:
@@ -144,9 +154,16 @@ class Walk:
 
     def _yield(self, step: Yield, states: States) -> States:
         if isinstance(self.code, Function) and self.code.is_context_manager:
-            failure = Failure(Risk.PLAUSIBLE, step.line, f"if the caller's block raises at the `yield` on line {step.line}")
+            failure = Failure(
+                Risk.PLAUSIBLE, step.line, f"if the caller's block raises at the `yield` on line {step.line}"
+            )
         else:
-            failure = Failure(Risk.POSSIBLE, step.line, f"if the caller stops at the `yield` on line {step.line}", "CancelledError")
+            failure = Failure(
+                Risk.POSSIBLE,
+                step.line,
+                f"if the caller stops at the `yield` on line {step.line}",
+                "CancelledError",
+            )
             states = self._step(Keep(step.place), states)
         for state in states:
             self.exits.append(Exit("yield", step.line, state))
@@ -177,7 +194,12 @@ class Walk:
         elif self.watch.is_duty and key.removesuffix(".closed") in state.names:
             known = False
         if known is not None:
-            yield known, state._replace(facts=state.facts - {(key, known)}) if key[0] == "%" and " " not in key else state
+            yield (
+                known,
+                state._replace(facts=state.facts - {(key, known)})
+                if key[0] == "%" and " " not in key
+                else state,
+            )
             return
         if not self.watch.is_duty:
             if _asks_about(test, state):
@@ -199,7 +221,9 @@ class Walk:
         ended = _settled(after) - _settled(before)
         if not ended:
             return after
-        skipped = {state for state in after if state.is_alert and state.origin in ended and state.doubt < Doubt.KEPT}
+        skipped = {
+            state for state in after if state.is_alert and state.origin in ended and state.doubt < Doubt.KEPT
+        }
         return after - skipped | {one.doubted(Doubt.UNSURE) for one in skipped if not _asks_about(test, one)}
 
     def _loop(self, loop: Loop, states: States) -> States:
@@ -235,8 +259,12 @@ class Walk:
             caught, raised = self._caught(handler.errors, raised)
             after |= self.block(handler.body, caught | {state for state in states if not state.origin})
         self._conditions -= 1
-        self.exits += (one for one in raised if one.state.failure and (one.state.failure.risk or self._handlers))
-        for leaving in dict.fromkeys(self._take(first, "return", "raise", "break", "continue")) if attempt.final else ():
+        self.exits += (
+            one for one in raised if one.state.failure and (one.state.failure.risk or self._handlers)
+        )
+        for leaving in (
+            dict.fromkeys(self._take(first, "return", "raise", "break", "continue")) if attempt.final else ()
+        ):
             self.exits += (leaving._replace(state=one) for one in self.block(attempt.final, {leaving.state}))
         return self.block(attempt.final, after)
 
@@ -259,7 +287,9 @@ class Walk:
 def _leaving(leave: Leave, state: State) -> Exit:
     if leave.how == "raise" and not (state.failure and (state.failure.is_accident or not leave.error)):
         risk = Risk.NONE if leave.error in ("AssertionError", "SystemExit") else Risk.PLAUSIBLE
-        state = state._replace(failure=Failure(risk, leave.line, f"at the `raise` on line {leave.line}", leave.error, True))
+        state = state._replace(
+            failure=Failure(risk, leave.line, f"at the `raise` on line {leave.line}", leave.error, True)
+        )
     return Exit(leave.how, leave.line, state, leave.error == "end")
 
 

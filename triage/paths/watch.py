@@ -30,7 +30,7 @@ class Match(IntEnum):
 
 
 def split(event: str) -> tuple[str, str]:
-    """An event's class or module, and its method. The end of a `with` block, `atomic.__exit__`, is one method."""
+    """An event's class or module, and its method. A block's end, `atomic.__exit__`, is one method."""
     owner, _, method = event.rpartition(".")
     outer, _, block = owner.rpartition(".")
     if method in EXITS and outer and block.islower() and owner not in RESOURCES:
@@ -52,14 +52,17 @@ class Watch:
         self.owner = listed.rule.of_class or split(clause.at[0].name)[0]
         self.resource = RESOURCES.get(self.owner, Resource(""))
         self.methods, self.functions = (
-            dict(pair.split(":") for pair in pairs.split()) for pairs in (self.resource.methods, self.resource.functions)
+            dict(pair.split(":") for pair in pairs.split())
+            for pairs in (self.resource.methods, self.resource.functions)
         )
         self.nests = self.is_duty and (clause.paired or self.owner in REENTRANT)
         """Whether each start needs an end of its own."""
         self.is_a = cache(self._is_a)
         self.is_related = all(self._are_related(self.owner, other) for other in self.owners.values())
         self.on_objects = SCOPE[listed.scope].by_object if listed.scope else self.is_related
-        self.starts_new = self.resource.made in self.starts or any(map(self.starts.__contains__, CONSTRUCTORS))
+        self.starts_new = self.resource.made in self.starts or any(
+            map(self.starts.__contains__, CONSTRUCTORS)
+        )
         self.starts_new |= self.is_need and self.on_objects and self.ends.isdisjoint(CONSTRUCTORS)
 
     @property
@@ -75,7 +78,9 @@ class Watch:
             return
         alert, made = int(not self.is_need), call._replace(result=call.result.replace("any", ""))
         # Calls that nest are not counted, so one end says nothing about what is still prepared.
-        if bool(step(self.clause, 1 - alert, made).state) == alert and not (self.is_need and self.clause.paired):
+        if bool(step(self.clause, 1 - alert, made).state) == alert and not (
+            self.is_need and self.clause.paired
+        ):
             self.starts[method] = _TRUTH.get(call.result)
         after = step(self.clause, alert, made)
         if after.broken and not made.result:
@@ -110,12 +115,19 @@ class Watch:
         """The names of the classes and functions that make an object of this class."""
         outside = RESOURCES[owner].makers.split() if owner in RESOURCES else [owner]
         bases: list[Kind] = [owner, *self.classes(owner)]
-        inside = [one for base in bases for one in (base, *self.values.subclasses(base)) if isinstance(one, Class)]
-        return {*(name.partition(":")[0].rpartition(".")[2] for name in outside), *(one.name for one in inside)}
+        inside = [
+            one for base in bases for one in (base, *self.values.subclasses(base)) if isinstance(one, Class)
+        ]
+        return {
+            *(name.partition(":")[0].rpartition(".")[2] for name in outside),
+            *(one.name for one in inside),
+        }
 
     def classes(self, owner: str) -> list[Class]:
         """The project's classes that a rule's spelling stands for."""
-        namesakes = [] if owner in RESOURCES else self.values.project.classes.get(owner.rpartition(".")[2], [])
+        namesakes = (
+            [] if owner in RESOURCES else self.values.project.classes.get(owner.rpartition(".")[2], [])
+        )
         meant = [one for one in namesakes if _is_spelled(one.qualified, owner)]
         return [one for one in meant if one.qualified in self.listed.classes] or meant
 
@@ -131,37 +143,64 @@ class Watch:
 
     def was_seen(self, classes: set[str] | None, owner: str) -> bool:
         """Whether the class is among these that a recording names."""
-        return any(name == owner or (owner not in RESOURCES and _is_spelled(name, owner)) for name in classes or ())
+        return any(
+            name == owner or (owner not in RESOURCES and _is_spelled(name, owner)) for name in classes or ()
+        )
 
     def is_event(self, code: Code, call: Invoke, method: str) -> Match:
         """Whether the call, which has the name of a method of the clause, is on that method's class."""
         owner = self.owner if self.on_objects else self.owners[method]
         callees = self.values.callees(code, call)
         if method in CONSTRUCTORS:
-            return Match.YES if any(self.is_of(kind, owner) for kind in self.values.kinds(code, call.result)) else Match.NO
+            return (
+                Match.YES
+                if any(self.is_of(kind, owner) for kind in self.values.kinds(code, call.result))
+                else Match.NO
+            )
         names = (one.qualified if isinstance(one, Code) else one for one in callees)
-        if not self.on_objects and any(isinstance(name, str) and _is_spelled(name, f"{owner}.{method}") for name in names):
+        if not self.on_objects and any(
+            isinstance(name, str) and _is_spelled(name, f"{owner}.{method}") for name in names
+        ):
             return Match.YES
         subject = call.manager if call.manager and "." in method else call
         return self.is_a(code, subject.receiver, owner) if subject.receiver else Match.NO
 
     def _is_a(self, code: Code, place: str, owner: str) -> Match:
-        """Whether the place holds an object of the class: by the source, by the recording, or by its looks."""
+        """Whether the place holds an object of the class, by the source, the recording or its looks."""
         kinds = self.values.kinds(code, place)
         if any(self.is_of(kind, owner) for kind in kinds):
             return Match.YES
         calls = [*self._calls_on(code, place)]
-        if any(self.was_seen(self.recorded.receivers.get((path, one.line, one.name)), owner) for path, one in calls):
+        if any(
+            self.was_seen(self.recorded.receivers.get((path, one.line, one.name)), owner)
+            for path, one in calls
+        ):
             return Match.YES
         meant = self.classes(owner)
         if kinds or any(not isinstance(one, str) or "." in one for one in self.values.of(code, place)):
-            is_base = any(kind in self.values.lineage(one) for one in meant for kind in kinds if isinstance(kind, Class))
+            is_base = any(
+                kind in self.values.lineage(one) for one in meant for kind in kinds if isinstance(kind, Class)
+            )
             return Match.GUESS if is_base and root(place) != place else Match.NO
-        makers = [one for name in code.flow.same(place) for one in code.flow.sources.get(name, ()) if isinstance(one, Invoke)]
-        made = (kind for call in makers for one in self.values.targets(code, call) for kind in self.values.kinds(one, RESULT))
+        makers = [
+            one
+            for name in code.flow.same(place)
+            for one in code.flow.sources.get(name, ())
+            if isinstance(one, Invoke)
+        ]
+        made = (
+            kind
+            for call in makers
+            for one in self.values.targets(code, call)
+            for kind in self.values.kinds(one, RESULT)
+        )
         if any(self.is_of(kind, owner) for kind in made):
             return Match.GUESS
-        return Match.GUESS if self._looks_like({one.name for _, one in calls if not one.is_implicit}, meant) else Match.NO
+        return (
+            Match.GUESS
+            if self._looks_like({one.name for _, one in calls if not one.is_implicit}, meant)
+            else Match.NO
+        )
 
     def _calls_on(self, code: Code, place: str) -> Iterator[tuple[str, Invoke]]:
         """The calls on the place, each with its file. Those on an attribute of `self` are in any method."""
@@ -171,7 +210,9 @@ class Watch:
                 word = name.rpartition(".")[2]
                 classes = (one for one in self.values.lineage(code.owner) if isinstance(one, Class))
                 users += [user for one in classes for user in self.values.project.mentioning_in(one, word)]
-            yield from ((user.path, call) for user in users for call in user.flow.calls if call.receiver == name)
+            yield from (
+                (user.path, call) for user in users for call in user.flow.calls if call.receiver == name
+            )
 
     def _looks_like(self, called: set[str], meant: list[Class]) -> bool:
         """Whether these methods are called on an object of one of the classes, and hardly on any other."""
@@ -188,7 +229,11 @@ class Watch:
     def _are_related(self, one: str, other: str) -> bool:
         """Whether an object can be of both classes."""
         if one == other:
-            return one in RESOURCES or bool(self.classes(one)) or one.rpartition(".")[2].lstrip("_")[:1].isupper()
+            return (
+                one in RESOURCES
+                or bool(self.classes(one))
+                or one.rpartition(".")[2].lstrip("_")[:1].isupper()
+            )
         kinds = [kind for each in self.classes(one) for kind in (each, *self.values.subclasses(each))]
         return any(self.is_of(kind, other) for kind in kinds)
 
@@ -196,4 +241,6 @@ class Watch:
 def _is_spelled(qualified: str, spelling: str) -> bool:
     """Whether a rule may spell the name so: without its packages, or as a package exports it."""
     mine, theirs = qualified.split("."), spelling.split(".")
-    return mine[-len(theirs) :] == theirs or (len(mine) > 1 and (mine[0], mine[-1]) == (theirs[0], theirs[-1]))
+    return mine[-len(theirs) :] == theirs or (
+        len(mine) > 1 and (mine[0], mine[-1]) == (theirs[0], theirs[-1])
+    )
