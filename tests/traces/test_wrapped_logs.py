@@ -126,6 +126,8 @@ RECORDS = {
     "Serilog": '{"@mt":"$TEXT","@l":"$L","ConnectionId":"0HN1","RequestId":"0HN1:0$N"}|Warning|Fatal',
     "Serilog, rendered": '{"@t":"$T","@m":"$TEXT","@l":"$L","@tr":"$ID"}|Debug|Error',
     "Python": '{"levelno":$L,"name":"shop","taskName":null,"message":"$TEXT","job_id":"j$N"}|30|40',
+    "a job's priority": '{"priority":1,"riskLevel":3,"s":3,"level":$L,"msg":"$TEXT","job":$N}|30|50',
+    "pino in journald": r'{"PRIORITY":"6","MESSAGE":"{\"level\":$L,\"msg\":\"$TEXT\",\"req\":$N}"}|30|50',
     "Nextcloud": '{"reqId":"$ID","level":$L,"method":"PUT","message":"$TEXT"}|2|3',
     "GELF": '{"short_message":"$TEXT","level":$L,"_request_id":"$ID"}|4|2',
     "Monolog": '{"message":"$TEXT","level":$L,"action":"shop","extra":{"uid":"u$N","order":$N}}|300|400',

@@ -54,7 +54,7 @@ def traces(log: Log) -> Ints:
 
 
 def trace_of(log: Log, positions: Ints) -> Ints:
-    return traces(log)[positions]
+    return traces(log).take(positions)
 
 
 def objects(log: Log, positions: Ints, scope: Scope) -> Ints:

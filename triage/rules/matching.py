@@ -4,7 +4,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from triage.arrays import Bools, Ints
+from triage.arrays import Bools, Ints, distinct
 from triage.rules.calls import Call, Side
 from triage.rules.cleanup import swept_up
 from triage.rules.index import per_log
@@ -26,7 +26,7 @@ _MATCHES = {name: np.array([one in results for one in Result]) for name, results
 def matching(log: Log, calls: Side) -> Ints:
     """The positions of the calls that match any of these, in order."""
     found = [_matching(log, call) for call in calls]
-    return found[0] if len(found) == 1 else np.unique(np.concatenate([np.empty(0, np.int64), *found]))
+    return found[0] if len(found) == 1 else distinct(np.concatenate([np.empty(0, np.int64), *found]))
 
 
 @per_log

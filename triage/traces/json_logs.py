@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from triage.io.delimited import key
@@ -12,9 +13,9 @@ from triage.traces.columns import USUAL
 # Keys are in lower case. Serilog's templates need no mining, so they come before its rendered messages.
 _MESSAGES = ("@mt", "messagetemplate", "@m", "@message", "renderedmessage", "short_message", "textpayload")
 _PERHAPS_MESSAGES = ("body", "m", "log", "text", "line", "_raw")
-_LEVEL = re.compile(
-    r"(?:log\.|record\.)?(?:@?l|@?level|lvl|loglevel|severity|s|priority)(?:[_.]?(?:name|text|no|number))?"
-)
+_LEVEL = re.compile(r"(?:log\.?|record\.|@)?(?:level|lvl|severity)(?:[_.]?(?:name|text|no|number))?|@l")
+_PERHAPS_LEVELS = {"priority": r"\d", "l": "[A-Za-z]+", "s": "[A-Z]"}
+"""Other programs use these keys for other things, so they count only with such a text."""
 _NAMES_CODE = {"method", "function", "name", "taskname", "activityid"}
 """Beside a message, these fields are about the code that logged it, or the request, and name no event."""
 _BESIDE_A_LEVEL = {"action", "operation", "operationname", "task", "step"}
@@ -49,7 +50,9 @@ def message(fields: dict[str, Any]) -> str | None:
 
 def level(fields: dict[str, Any]) -> tuple[str, str]:
     """Return the key and the value of the level. GELF counts its `level` as syslog counts a `priority`."""
-    name = next(filter(_LEVEL.fullmatch, fields), "")
+    texts = ((name, text, fields.get(name)) for name, text in _PERHAPS_LEVELS.items())
+    perhaps = (name for name, text, value in texts if isinstance(value, str) and re.fullmatch(text, value))
+    name = next(chain(filter(_LEVEL.fullmatch, fields), perhaps), "")
     return "priority" if "short_message" in fields else name, str(fields.get(name, ""))
 
 

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from triage.traces import json_logs
+from triage.traces import json_logs, levels
 from triage.traces.templates import WILD
 
 MAX_WORDS = 40
@@ -20,20 +20,7 @@ STAMP = (
     r"|\d{4}-\d\d-\d\d[ T]\d\d:\d\d|\d{6} \d{6}\b|\d{10}(?:\d{3}|\.\d+)?\b"
 )
 
-_GRAVE = "ERROR|ERRO?|EROR|SEVERE|FATAL?|FTL|CRITICAL|CRIT|D?PANIC|EMERG(?:ENCY)?"
-_GRAVE_WORD = re.compile(f"{_GRAVE}|ALERT|fail|[EF]", re.IGNORECASE)
-# An error's number on the scale that goes with its key: syslog's, Python's, OpenTelemetry's, or else that of
-# Nextcloud, pino and Bunyan, or Monolog.
-_GRAVE_NUMBERS = {
-    "priority|severity$": "[0-3]",
-    "no$": r"[45]\d",
-    "number$": r"1[7-9]|2\d",
-    "": "[34]|[56]0|[456].0",
-}
-_GRAVE_LETTER = re.compile(r"[\[<(]?[EF](?:\d{4} |[/,]|$)")
-LEVEL_IN_DIGITS = r'(?i:level|lvl|priority|severity)\w*"? ?[:=] ?"?\d+|^<\d+>|\b[IWEF]\d{4} \d'
-"""The only numbers that a message depends on."""
-_LEVELS = f"TRACE|DEBUG|DBG|VERBOSE|FINE(?:R|ST)?|INFO(?:RMATION)?|INF|NOTICE|WARN(?:ING)?|WRN|{_GRAVE}"
+_LEVELS = f"TRACE|DEBUG|DBG|VERBOSE|FINE(?:R|ST)?|INFO(?:RMATION)?|INF|NOTICE|WARN(?:ING)?|WRN|{levels.GRAVE}"
 _LEVEL = rf"(?:{_LEVELS})(?![\w.])|\[ *(?:\w+:)?(?i:{_LEVELS}) *\]|(?i:{_LEVELS})(?=[:\t|])|info |debug "
 _LEVEL += "|^(?:trce|dbug|fail)(?=: )"
 _BRACKETS = r"\[(?:[^][]++|\[[^][]*+\])*+\]"
@@ -82,9 +69,11 @@ def message(line: str) -> tuple[str, bool]:
 
 
 def _unmasked(line: str, depth: int = 0) -> tuple[str, bool]:
+    """As `message`, with the values still in it. `depth` counts the records around the line."""
     brace = line.find('{"', 0, 300) if line[:1] != "{" else 0
     if brace < 0 or not (said := _in_json(line[brace:], depth)):
         return _in_text(line)
+    # A full stop stands in for the record, so that the header is read as that of a message.
     header, headed = _in_text(f"{line[:brace]}.") if brace else ("", False)
     # Before a record may stand a program's name. After more words, it is a detail of their message.
     if brace and not (line[:brace].endswith("]: ") or header == "." or (not headed and "level" in line)):
@@ -96,7 +85,7 @@ def _in_text(line: str) -> tuple[str, bool]:
     indented, rest, grave, keyed = line[:1].isspace(), line[:2000], False, 0
     if re.match(r"\w+=", rest):
         level = _KEYED_LEVEL.search(_KEYED_MESSAGE.sub("", rest))
-        grave = bool(level and _is_grave(level[1], level[2]))
+        grave = bool(level and levels.is_grave(level[1], level[2]))
         rest, keyed = _KEYED_HEADER.subn("", rest)
     elif priority := re.match(r"<(\d{1,3})>", rest):
         grave = int(priority[1]) % 8 <= 3
@@ -108,16 +97,16 @@ def _in_text(line: str) -> tuple[str, bool]:
             kept.clear()  # Before the time stand a host or a user.
         headed |= kind in ("time", "level")
         # A failure often has the words of the success, at another level.
-        if kind in ("program", "tag", "logger") or (kind == "level" and _says_grave(found[kind])):
+        if kind in ("program", "tag", "logger") or (kind == "level" and levels.has_grave_word(found[kind])):
             kept.append(found[kind])
         elif kind in ("time", "level"):
-            grave |= bool(_GRAVE_LETTER.match(found[kind]))
+            grave |= levels.has_grave_letter(found[kind])
         # Syslog puts its header before each line of a stack trace.
         indented |= kind == "program" and rest.startswith(("   ", " \t"), at)
     if not headed:
         return rest, False
     text = rest[at:].lstrip(" \t|:,;]-")
-    error = ["ERROR"] * (grave and not any(map(_says_grave, kept)))
+    error = ["ERROR"] * (grave and not any(map(levels.has_grave_word, kept)))
     return " ".join([*error, *kept, text]), not indented and not _FRAME.match(text)
 
 
@@ -128,7 +117,7 @@ def _in_json(line: str, depth: int) -> tuple[str, bool] | None:
         if (text := json_logs.message(fields)) is None:
             return None
         name, level = json_logs.level(fields)
-        error = "ERROR " * _is_grave(name, level)
+        error = "ERROR " * levels.is_grave(name, level)
         # A journal or a log shipper holds another log's line, with that log's header.
         if name in ("", "priority") and depth < 2 and re.match(rf'\{{"|\w+=|\W?(?:{STAMP}|{_LEVEL})', text):
             inner, headed = _unmasked(text.partition("\n")[0], depth + 1)
@@ -143,15 +132,6 @@ def _in_json(line: str, depth: int) -> tuple[str, bool] | None:
             text = json_logs.message(json_logs.fields_of(written)) or text
         return error + text.partition("\n")[0], is_event
     return None
-
-
-def _says_grave(text: str) -> bool:
-    return bool(re.search(rf"\b(?:{_GRAVE}|fail)\b", text, re.IGNORECASE))
-
-
-def _is_grave(key: str, level: str) -> bool:
-    numbers = next(numbers for keys, numbers in _GRAVE_NUMBERS.items() if re.search(keys, key))
-    return bool(_GRAVE_WORD.fullmatch(level) or re.fullmatch(numbers, level))
 
 
 def _masked(text: str) -> str:

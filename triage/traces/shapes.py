@@ -4,7 +4,7 @@ Python then looks at one line of each shape, and everything else is done on whol
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -35,8 +35,8 @@ def _strings(text: object, offsets: Ints) -> pa.Array:
 class Shapes:
     """Remembers the first line of each shape, so that every block is described by the same examples."""
 
-    def __init__(self, telling: str = "") -> None:
-        """Lines also differ in shape where the first match of the regex `telling` does."""
+    def __init__(self, telling: Sequence[str] = ()) -> None:
+        """Lines also differ in shape where the first match of one of the `telling` regexes does."""
         self._telling = telling
         self._examples: dict[str, tuple[str, str]] = {}
         self._alike: dict[str, str] = {}
@@ -47,8 +47,8 @@ class Shapes:
         starts = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)
         lines = _strings(text.replace(b"\n", b""), starts - np.arange(len(starts)))
         shapes = _strings(_blanked(text), starts)
-        if self._telling:
-            told = pc.extract_regex(lines, f"(?P<all>{self._telling})").field(0)
+        for regex in self._telling:
+            told = pc.extract_regex(lines, f"(?P<all>{regex})").field(0)
             shapes = pc.binary_join_element_wise(shapes, told, "")
         shapes = shapes.dictionary_encode()
         codes = shapes.indices.to_numpy()

@@ -20,6 +20,7 @@ _MACHINE = (
     "thread|worker|pool|exec|node|host|server|port|span|parent|event|ssh|http|v$|boot|machine|container"
 )
 _SURE = 0.95
+_CUT = 0.8
 # How likely a field of that name is to follow one piece of work.
 _WEIGHTS = {
     rf"(?i)(?:.*\.)?(?:{_MACHINE}|systemd|[ug]id$)(?!.*(?:req|trace))": 0.3,
@@ -76,22 +77,18 @@ def _tried(text: str) -> Iterator[tuple[str, str, float]]:
     nested = [f"{name}.id" for name in _NESTED_KEY.findall(text)]
     for name, _ in Counter(nested + _KEY.findall(text)).most_common(_TRIED):
         weight = _weight(name) * (0.9 if nested and name == "id" else 1)
-        if f"{name}=" in text:
-            yield name, keyed(name), weight
-            yield name, keyed(name, r"[\w.@-]*\w"), 0.8 * weight
-        else:
-            yield name, keyed(name, rf"[\w./:+-]*\d[\w-]*{_MORE}"), weight
-            yield name, keyed(name, r"[\w.-]*\d[\w-]*"), 0.8 * weight
+        value = r"[\w.@+-]*\w" if f"{name}=" in text else r"[\w./+-]*\d[\w-]*"
+        whole = value + _MORE if f"{name}=" in text else rf"[\w./:+-]*\d[\w-]*{_MORE}"
+        # An id is cut at a colon or a slash only if the lines then fit together better.
+        yield from ((name, keyed(name, whole), weight), (name, keyed(name, value), _CUT * weight))
     for (marked, bare), _ in Counter(_PREFIX.findall(text)).most_common(_TRIED):
         name = (marked or bare).rstrip("-_#")
-        prefix, weight = marked.rstrip("-") if "_" in marked else marked, _weight(name) or 0.5
-        if marked:
-            yield name, rf"\b(?P<trace>{prefix}[\w-]*\d[\w-]*{_MORE})", weight
-        yield (
-            name,
-            rf"\b(?P<trace>{prefix}[\w-]*\d[\w-]*)" if marked else rf"\b(?P<trace>{bare}\d+)\b",
-            weight * (0.8 if marked else 1),
-        )
+        weight = _weight(name) or 0.5
+        if bare:
+            yield name, rf"\b(?P<trace>{bare}\d+)\b", weight
+            continue
+        start = rf"\b(?P<trace>{marked.rstrip('-') if '_' in marked else marked}[\w-]*\d[\w-]*"
+        yield from ((name, f"{start}{_MORE})", weight), (name, f"{start})", _CUT * weight))
 
 
 def fields(lines: Sequence[str], events: Sequence[str]) -> list[Field]:

@@ -13,11 +13,11 @@ import pyarrow as pa
 from triage.errors import TriageError
 from triage.io.delimited import find_header, key
 from triage.io.input_file import InputFile, as_shown
-from triage.traces import columns, json_logs, patterns, shapes, templates, trace_ids
+from triage.traces import columns, json_logs, levels, patterns, shapes, templates, trace_ids
 from triage.traces.batches import Batches, coded, typed
 from triage.traces.coding import Coded
 from triage.traces.formats import table
-from triage.traces.messages import LEVEL_IN_DIGITS, STAMP, message
+from triage.traces.messages import STAMP, message
 from triage.traces.reading import NO_COLUMN, Reading
 
 _BLOCK = 1 << 20
@@ -86,7 +86,7 @@ def _name(line: str, time_format: str | None, headers: bool) -> str:
 def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[shapes.Lines, Coded]]:
     """Yield blocks of lines, each with their messages."""
     headers = _has_headers(_headed(source, reading))
-    known = shapes.Shapes(LEVEL_IN_DIGITS if re.search(LEVEL_IN_DIGITS, source.head[:20_000]) else "")
+    known = shapes.Shapes([regex for regex in levels.IN_DIGITS if re.search(regex, source.head[:20_000])])
     blocks = source.blocks(_BLOCK)
     for block in _unfolded(blocks) if _FOLDED.search(source.head[:5000].encode()) else blocks:
         shown = as_shown(block.decode())
