@@ -6,15 +6,19 @@ A line that ends in `# leaks` must be blamed, and no other may.
 import re
 import subprocess
 
+import pytest
+
 import triage
 from triage.checking import packs
+from triage.checking.wanted import events_named
+from triage.rules import toml_file
 
 MISUSES = """
 import asyncio, bz2, dbm.dumb, gzip, http.client, http.server, io, logging, lzma, mmap, multiprocessing, os
 import selectors, shelve, socket, sqlite3, subprocess, tarfile, tempfile, threading, urllib.request, zipfile
 import fileinput, wave
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from multiprocessing.shared_memory import SharedMemory
 from pathlib import Path
 
@@ -126,7 +130,7 @@ def processes():
 
 def threads():
     ThreadPoolExecutor().submit(int).result()  # leaks concurrent.futures.Executor
-    threading.Thread(target=int).start()  # leaks threading.Thread
+    threading.Thread(target=threading.Event().wait).start()  # leaks threading.Thread
     threading.RLock().acquire()  # leaks threading.Lock
     threading.Timer(60, int).start()  # leaks threading.Timer
 
@@ -146,6 +150,8 @@ class Inbox:
 
 async def _tasks():
     asyncio.create_task(asyncio.sleep(60))  # leaks asyncio.Task
+    await asyncio.to_thread(open, __file__)  # leaks io.FileIO
+    await asyncio.to_thread(_factory)  # leaks io.FileIO
     await asyncio.Lock().acquire()  # leaks asyncio.Lock
     await asyncio.Condition().acquire()  # leaks asyncio.Lock
     server = await asyncio.start_server(print, "127.0.0.1")  # leaks asyncio.Server
@@ -155,6 +161,37 @@ async def _tasks():
 def loops():
     asyncio.run(_tasks())
     asyncio.new_event_loop()  # leaks asyncio.EventLoop
+
+def stops_a_server_with_a_client():
+    with closing(asyncio.new_event_loop()) as loop:
+        listening = loop.create_server(asyncio.Protocol, "127.0.0.1")
+        server = loop.run_until_complete(listening)  # leaks asyncio.Transport
+        with socket.create_connection(server.sockets[0].getsockname()):
+            loop.run_until_complete(asyncio.sleep(0.05))
+            server.close()
+
+def _checked(fails):
+    file = open(__file__)  # leaks io.FileIO
+    [line.strip() for line in [""] * 300]
+    return 1 / (not fails) and file
+
+def fails_rarely_on_a_busy_line():
+    for fails in [False] * 300 + [True]:
+        with suppress(ZeroDivisionError):
+            _checked(fails).close()
+
+class _Link:
+    def __init__(self):
+        self.socket = socket.socket()  # leaks socket.socket
+    def exit(self):
+        pass
+
+class Group:
+    def connect(self):
+        self.links = [_Link()]
+        return self.links[0]
+    def terminate(self):
+        self.links.pop().exit()
 
 class Forgetful:
     def open(self):
@@ -182,12 +219,34 @@ class Unclosable:
 
 GOOD_USES = """
 import asyncio, gzip, io, logging, mmap, os, shutil, socket, sqlite3, ssl, subprocess, sys, tarfile, tempfile
-import fileinput, multiprocessing.managers, threading, zipfile
+import fileinput, functools, multiprocessing.managers, threading, zipfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 LASTING = open(os.devnull)
+
+class _Waker:
+    def __init__(self):
+        self.reader, self.writer = os.pipe()
+
+def _install():
+    sys.modules["the_waker"] = _Waker()
+
+_install()
+_POOLS = {}
+
+@functools.cache
+def _cached():
+    return ThreadPoolExecutor()
+
+def _by_name(name):
+    if name not in _POOLS:
+        _POOLS[name] = ThreadPoolExecutor()
+    return _POOLS[name]
+
+def uses_caches():
+    _cached(), _by_name("")
 
 def singleton():
     global _pool
@@ -278,6 +337,7 @@ def others():
     subprocess.Popen(["true"], stdout=subprocess.PIPE).communicate()
     threading.Thread(target=int, daemon=True).start()
     threading.Thread(target=int)
+    threading.Thread(target=int).start()
     timer = threading.Timer(60, int)
     timer.start()
     timer.cancel()
@@ -296,7 +356,13 @@ def _holding(lock):
     yield
     lock.release()
 
+async def _at_the_loops_end():
+    with suppress(asyncio.CancelledError):
+        await asyncio.sleep(60)
+
 async def _tasks():
+    asyncio.create_task(_at_the_loops_end())
+    (await asyncio.to_thread(open, __file__)).close()
     await asyncio.create_task(asyncio.sleep(0))
     asyncio.create_task(asyncio.sleep(60)).cancel()
     await (await asyncio.create_subprocess_exec("true")).wait()
@@ -411,6 +477,7 @@ closed.open()
 closed.close()
 bad.Forgetful().open()
 bad.Unclosable()
+(group := bad.Group()).connect(), group.terminate()
 saved = []
 services = bad._fixture(saved.append), good._fixture(saved.append), good._fixture(id)
 for stop in saved:
@@ -421,7 +488,7 @@ async def never_disconnects():
 asyncio.run(never_disconnects())
 socket.socket()  # the test's own
 import shoptest.helpers
-sys.modules["_triage_agent.record.agent.runners"].traces.exit()
+sys.modules["_triage_agent.record.agent.runners"].traces.exit(early=True)
 os._exit(0)
 """
 
@@ -588,3 +655,41 @@ def test_the_program_sees_no_difference(python, write, record, tmp_path):
 
     assert "ResourceWarning: unclosed file" in plain.stderr
     assert seen(record.done) == seen(plain)
+
+
+MISUSED_ONCE_CLOSED = """\
+import contextlib, os, socket, sqlite3
+def twice():
+    (file := open(__file__)).close()
+    file.close()
+    (client := socket.socket()).close()
+    client.close()
+    os.close(number := os.open(__file__, os.O_RDONLY))
+    with contextlib.suppress(OSError): os.close(number)
+def too_late():
+    with contextlib.closing(sqlite3.connect(":memory:")) as connection: connection.execute("select 1")
+    with contextlib.suppress(sqlite3.Error): connection.execute("select 1")
+    with open(__file__) as file: file.read()
+    with contextlib.suppress(ValueError): file.read()
+def once():
+    for _ in range(3):
+        open(__file__).close(), socket.socket().close(), os.close(os.open(__file__, os.O_RDONLY))
+twice(), too_late(), once()
+"""
+
+
+@pytest.mark.parametrize("calls", [True, False])
+def test_a_rule_sees_a_second_close_and_a_use_after_close(python, write, record, calls):
+    kinds, uses = (
+        ("io.FileIO", "socket.socket", "os.Descriptor"),
+        ("sqlite3.Connection.execute", "io.FileIO.read"),
+    )
+    rules = [f'once = {{ event = "{kind}.close", result = "any" }}' for kind in kinds]
+    rules += [f'after = "{use.rpartition(".")[0]}.close"\nnever = "{use}"' for use in uses]
+    text = "".join(f'[[rule]]\n{rule}\nscope = "object"\n' for rule in rules)
+    write("main.py", MISUSED_ONCE_CLOSED)
+    record(python, "main.py", calls=calls, named=uses if calls else events_named(text))
+    result = triage.check(toml_file.read(text, "").listed, record.log)
+    assert sorted(finding.site.line for finding in result.findings) == [4, 6, 8, 11, 13]
+    rows = record(python, "main.py", calls=False, resources=True)
+    assert sum(row["event"].endswith(".close") for row in rows) == len({row["object"] for row in rows})

@@ -147,12 +147,9 @@ class Gate:
             stop = (yield).excinfo
             if not self.reports or (stop and issubclass(stop[0], KeyboardInterrupt)):
                 return
-            hooks = session.config.hook
-            last = (*hooks.pytest_sessionfinish.get_hookimpls(), *hooks.pytest_unconfigure.get_hookimpls())
-            _traces().exit_handlers |= any(hook.plugin_name.endswith("conftest.py") for hook in last)
             if stop:
                 _traces().error_outside = True
-                _traces().recorder.tape.note("stopped")
+                _traces().tape.note("stopped")
             _traces().exit(early=True)
             if not hasattr(session.config, "workerinput"):
                 try:

@@ -49,6 +49,7 @@ class Lives:
         seen = began & (ended | (self.first["trace"] == OUTSIDE))
         self.followed = self.shared & seen & ~self.copied & ~self.unjudged
         """Whether its calls in several traces are all that it had."""
+        self.followed |= np.isin(np.arange(size), process.abandoned) & ~self.tested & ~self.unjudged
         self.followed &= OUTSIDE in process.whole and not process.forked and not process.unheard
 
     def _add_facts(self, facts: Rows) -> None:

@@ -1,6 +1,7 @@
 """Reading back what the agent wrote."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -41,6 +42,8 @@ class Process:
     waived: set[str] = field(default_factory=set)
     unjudged: list[int] = field(default_factory=list)
     """The objects that something may have been about to close when the recording ended."""
+    abandoned: list[int] = field(default_factory=list)
+    """The objects that the project's code dropped in a test that skipped, or that was meant to fail."""
     whole: set[int] = field(default_factory=set)
     """The traces that ran to their end."""
     unheard: set[int] = field(default_factory=set)
@@ -49,6 +52,8 @@ class Process:
     """The test that had not ended when the notes did."""
     partial: bool = False
     stopped: bool = False
+    is_still: bool = False
+    """Whether nothing more is written to `calls`."""
 
     def test_of(self, trace: int) -> str:
         """Return the name of the test, or else of the program, that a trace belongs to."""
@@ -56,7 +61,9 @@ class Process:
 
     def chunks(self) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
         """The calls, and the facts."""
-        # The size is fixed here, in case a process that outlived the command is still writing.
+        if not self.is_still:
+            # Its threads may go on writing, and each pass over the rows has to see the same ones.
+            self.calls, self.is_still = Path(shutil.copy(self.calls, self.calls.with_suffix(".copy"))), True
         with self.calls.open("rb") as file:
             for _ in range(0, self.calls.stat().st_size, CHUNK_ROWS * ROW.itemsize):
                 rows = np.fromfile(file, ROW, CHUNK_ROWS)
@@ -107,6 +114,10 @@ def _read(notes: Path, size: int | None = None) -> Process:
                     process.waived.add(name)
             case ["partial" | "stopped" as fact]:
                 setattr(process, fact, True)
+            case ["exited"]:
+                process.is_still = True
+            case ["abandoned", *numbers]:
+                process.abandoned += numbers
             case ["unjudged", *numbers]:
                 process.unjudged += numbers
             case ["end", number, whole, heard]:

@@ -13,4 +13,4 @@ class real:
     open, write, close, unlink = os.open, os.write, os.close, os.unlink
     stat, lstat, fstat, listdir, getpid = os.stat, os.lstat, os.fstat, os.listdir, os.getpid
     join, split, normpath = os.path.join, os.path.split, os.path.normpath
-    FileIO, dumps, time_ns = io.FileIO, json.dumps, time.time_ns
+    FileIO, dumps, time_ns, sleep = io.FileIO, json.dumps, time.time_ns, time.sleep

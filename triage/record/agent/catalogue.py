@@ -50,8 +50,18 @@ class Kind(NamedTuple):
     """Whether a constructor succeeded, for one in C, whose failure is not heard of."""
     parts: tuple[str, ...] = ()
     """The attributes that hold pipes to close."""
+    accepted_by: str = ""
+    """For one that the standard library makes for a server, the attribute that holds that server."""
+    copes: Probe | None = None
+    """The state which shows that one that a finalizer had to end took no harm."""
+    holds_up_exit: bool = False
+    """Whether Python waits for it when it exits, so that only one that runs on does harm."""
     lasts: bool = False
     """Whether Python itself ends those that are still in use when it exits."""
+
+    def endings(self) -> set[str]:
+        """The methods that end one."""
+        return {each.partition(":")[0] for each in self.ends.split()} | {*(self.over or ())[:1]}
 
 
 LAYERS = (TextIOWrapper, BufferedReader, BufferedWriter, BufferedRandom)
@@ -96,11 +106,6 @@ def _is_borrowed(stream: Any) -> bool:
     return raw is not stream and any(layers(each)[-1] is raw for each in (sys.stdin, sys.stdout, sys.stderr))
 
 
-def _fills_a_future(thread: Any) -> bool:
-    """Then its caller waits for that."""
-    return any(base.__name__ == "Future" for each in thread._args for base in type(each).__mro__)
-
-
 _OPENERS = "pathlib.open os.fdopen codecs.open tokenize.open tempfile.TemporaryFile fileinput"
 _CLIENTS = "http smtplib ftplib imaplib poplib"
 _HELD: dict[str, Any] = {
@@ -133,11 +138,12 @@ PATH = Kind(
     over=("remove", _is_gone),
     through="os.remove os.unlink os.rmdir os.rename os.replace shutil.rmtree shutil.move pathlib.Path.unlink",
 )
+CONNECTION = Kind("sqlite3.Connection", "_sqlite3 Connection", exists=lambda it: it.total_changes >= 0)
 TRANSACTION = Kind(
     "sqlite3.Transaction", made="begin", closers="commit rollback save flush sync", is_state=True
 )
-LOCK = Kind("threading.Lock", over=_UNLOCKED, **_HELD)
-ASYNC_LOCK = Kind("asyncio.Lock", over=("release", lambda it: not it.locked()), **_HELD)
+LOCK = Kind("threading.Lock", ends="", over=_UNLOCKED, **_HELD)
+ASYNC_LOCK = Kind("asyncio.Lock", ends="", over=("release", lambda it: not it.locked()), **_HELD)
 MANAGER = Kind(
     "multiprocessing.Manager",
     "multiprocessing.managers BaseManager",
@@ -147,7 +153,7 @@ MANAGER = Kind(
 )
 
 CLASSES = (
-    Kind("sqlite3.Connection", "_sqlite3 Connection", exists=lambda it: it.total_changes >= 0),
+    CONNECTION,
     Kind("mmap.mmap", ends="close __exit__:close"),
     Kind("selectors.Selector", "selectors EpollSelector"),
     Kind("selectors.Selector", "selectors KqueueSelector"),
@@ -177,17 +183,17 @@ CLASSES = (
         "threading.Thread",
         starts="start",
         ends="join",
-        asks="is_alive",
-        over=("join", lambda thread: thread not in sys.modules["threading"].enumerate()),
-        marks={**_DAEMON, "<future>": _fills_a_future},
+        over=("join", lambda thread: thread.ident and thread not in sys.modules["threading"].enumerate()),
+        marks=_DAEMON,
+        holds_up_exit=True,
     ),
     Kind(
         "threading.Timer",
         starts="start",
         ends="cancel",
         over=("run", lambda timer: timer.finished.is_set()),
-        asks="run",
         marks=_DAEMON,
+        holds_up_exit=True,
     ),
     Kind(
         "multiprocessing.Process",
@@ -275,6 +281,7 @@ CLASSES = (
         ends="cancel",
         makers="asyncio.create_task asyncio.ensure_future",
         over=("<done>", lambda task: task.done()),
+        copes=lambda task: task.done() and not task.cancelled(),
         closers=f"{Kind('').closers} lost",  # A protocol ends with `connection_lost`.
     ),
     Kind(
@@ -283,6 +290,7 @@ CLASSES = (
         ends="close _force_close:abort",
         makers="asyncio.open_connection asyncio.open_unix_connection asyncio.create_connection "
         "asyncio.create_unix_connection asyncio.create_datagram_endpoint",
+        accepted_by="_server",
     ),
     Kind(
         "asyncio.Server",

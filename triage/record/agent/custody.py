@@ -71,6 +71,8 @@ class Custody:
             self.misses[id(frame.f_code)] += 1
             if search(resource.is_among, lasting, LEAST_SEARCHED) is not None:
                 resources.excuse(resource, GIVEN, 0)
+            # What an import makes, and something keeps, is meant to last as long as the process.
+            resource.lasts |= resource.may_be_held() and _is_importing(frame)
             return
         if ending.lends() and kind.ends_with_block:
             resource.lasts = True  # The rest of the function has to release it, unless the block never ends.
@@ -84,7 +86,10 @@ class Custody:
             moves = not keepers and (holders[0] is value if holders else resource.is_among([value]))
         stored = resource.is_among(lasting) or not {*map(id, holders)}.isdisjoint(map(id, lasting))
         lasts = stored or (not kind.is_state and any(map(_is_singleton, keepers)))
-        closable = [] if kind.is_state else [*filter(self._hears_closing, keepers)]
+        # A group may keep the member that it returns, and then has to close it too.
+        by_result = keepers and holders[0] is value
+        group = _keepers(search(resource.is_among, arguments, LEAST_SEARCHED) or ()) if by_result else []
+        closable = [] if kind.is_state else [*filter(self._hears_closing, (*keepers, *group))]
         caller = self._caller(frame)
         if caller and resources.role(caller) == PROJECT and not lasts:
             if moves:
@@ -99,7 +104,7 @@ class Custody:
         caller = frame.f_back
         # Whoever runs the event loop is not the one who awaits a task.
         while caller and self.resources.role(caller) == STANDARD and module_of(caller) != "asyncio.events":
-            caller = caller.f_back
+            caller = self.resources.back(caller)
         return caller
 
     def _can_end(self, keeper: object, resource: Resource) -> bool:
@@ -146,6 +151,12 @@ def _keepers(holders: Holders) -> list[Any]:
     """Without containers, whose contents the caller is meant to take out."""
     plain = (is_standard(str(type(each).__module__)) or issubclass(type(each), tuple) for each in holders)
     return [each for each, is_plain in zip(holders, plain, strict=True) if not is_plain]
+
+
+def _is_importing(frame: Frame) -> bool:
+    while frame and (frame.f_code.co_name != "<module>" or module_of(frame) == "__main__"):
+        frame = frame.f_back
+    return frame is not None and module_of(frame.f_back) in ("importlib._bootstrap", "_frozen_importlib")
 
 
 def _is_singleton(keeper: object) -> bool:

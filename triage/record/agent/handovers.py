@@ -29,6 +29,14 @@ SEARCHED = 30
 class Handovers:
     def __init__(self, tape: Tape, sites: Sites, objects: Objects, watches: Watches) -> None:
         self.tape, self.sites, self.objects, self.watches = tape, sites, objects, watches
+        self.dropped: list[int] = []
+        """The objects that the project's code has dropped in the present test."""
+
+    def in_use(self) -> list[int]:
+        """The numbers of the objects that functions which are still running have made or been handed."""
+        waiting = (then for _, thens in [*self.watches.frames.values()] for then in [*thens.values()])
+        followed = (then.args for then in waiting if type(then) is partial and then.func == self._object_left)
+        return [number for _, address, number, _ in followed if self.objects.is_alive(address, number)]
 
     def follow(self, row: Row, address: int, number: int, closable: bool, frame: FrameType) -> None:
         """Follow an object that `frame` has now. `row` is the call that made or opened it."""
@@ -63,8 +71,10 @@ class Handovers:
 
     def _object_left(self, row: Row, address: int, number: int, closable: bool, ending: Ending) -> bool:
         """Move the object on to the caller if that gets it. True if the function may still have it."""
-        if self.objects.known.get(address, (0, 0))[0] != number:
-            return False  # It is gone already.
+        if not self.objects.is_alive(address, number):
+            if self.tape.trace and not self.sites.source(ending.frame).test:
+                self.dropped.append(number)
+            return False
         back, value = ending.frame.f_back, ending.value
         if closable and ending.how != YIELDED:
             handed = self._is_handed_on(address, number, ending)
@@ -107,6 +117,7 @@ class Handovers:
         given = yields or self.sites.source(frame).test or any(map(self._is_of_tests, variables.values()))
         if not given and not self.tape.in_fixture:
             self.tape.fact(layout.DROPPED, number)
+            self.dropped += [number] if self.tape.trace else []
         return False
 
     def _is_of_tests(self, value: Any) -> bool:

@@ -1,6 +1,7 @@
 """Puts a listener on each method that makes or ends a resource, as the program loads its module."""
 
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -9,9 +10,9 @@ from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 from . import catalogue
-from .bytecode import enters_result
+from .bytecode import COROUTINE, enters_result
 from .catalogue import LAYERS, Kind, layers
-from .custody import Custody
+from .custody import GIVEN, TAKEN, Custody
 from .finalizers import is_marked
 from .patching import (
     Imports,
@@ -28,6 +29,7 @@ from .patching import (
 from .project import PASSING
 from .recorder import Recorder
 from .resources import PROJECT, Frame, Resource, Resources, first_word, shows
+from .uses import Uses
 
 WRITES_NOTHING = re.compile(r"\s*(begin|select)\b[^;]*;?\s*", re.IGNORECASE)
 
@@ -36,6 +38,7 @@ class Listeners:
     def __init__(self, recorder: Recorder) -> None:
         self.resources = Resources(recorder)
         self.custody = Custody(self.resources)
+        self.uses = Uses(self.resources)
         self.wrappers: dict[int, list[Resource]] = {}
         """By the address of the file beneath them."""
         self.descriptors: dict[int, Resource] = {}
@@ -48,6 +51,10 @@ class Listeners:
             ("os", self._meet_listings),
             ("tempfile", self._meet_paths),
             ("multiprocessing.util", self._meet_finalizers),
+            (
+                "concurrent.futures.thread",
+                lambda module: hear_constructor(module._WorkItem, self._submitting),
+            ),
             ("_sqlite3", self._meet_transactions),
             ("_thread", lambda module: self._meet_locks(catalogue.LOCK, module.LockType, module.RLock)),
             ("asyncio.locks", lambda module: self._meet_locks(catalogue.ASYNC_LOCK, module.Lock)),
@@ -92,11 +99,12 @@ class Listeners:
         hear_constructor(owner, partial(self._constructing, kind, partial(self._made, kind)))
         for method in kind.ends.split():
             method, _, event = method.partition(":")
-            hear(owner, method, partial(self._ending, event or method), self._is_known)
+            self.uses.hear(kind, owner, method, partial(self._ending, event or method), self._is_known)
         for method in kind.asks.split():
-            hear(owner, method, self._asking, self._is_known)
+            self.uses.hear(kind, owner, method, self._asking, self._is_known)
         if kind.starts:
             hear(owner, kind.starts, self._starting, self._is_known)
+        self.uses.hear_the_rest(kind, owner)
         finalizer = getattr(owner, "__del__", None)
         if kind.over and finalizer and type(finalizer) is not FunctionType:
             replace(owner, "__del__", Lookup(finalizer, self._dying))
@@ -107,9 +115,26 @@ class Listeners:
         if earlier := self.resources.live.get(id(thing)):
             if earlier.ref and earlier.ref() is thing:
                 return None
+            self.resources.settle(earlier)
             self.resources.drop(earlier)
-        maker = self.resources.maker(frame, kind.makers)
-        return None if maker is None else lambda _: made(thing, maker, frame)
+        self.resources.ended.pop(id(thing), None)
+        if maker := self.resources.maker(frame, kind.makers):
+            return lambda _: made(thing, maker, frame)
+        return (lambda _: self._accepted(kind, thing)) if kind.accepted_by else None
+
+    def _accepted(self, kind: Kind, thing: object) -> None:
+        """A connection that a server accepts is the project's to end, once it closes that server."""
+        if server := self.resources.find(vars(thing).get(kind.accepted_by)):
+            resource = self.resources.live[id(thing)] = self.resources.add(kind, thing, None, server)
+            self.resources.excuse(resource, GIVEN, 0)
+            server.accepted = [*(each for each in server.accepted if each.heard), resource]
+
+    def _submitting(self, frame: Frame, job: object, *_: object) -> None:
+        """What a job makes, as in `await to_thread(open, path)`, goes to the coroutine that waits for it."""
+        waiter = self.resources.maker(frame, "asyncio")
+        if waiter and waiter.f_code.co_flags & COROUTINE:
+            held = self.resources.submitters[job] = [waiter]
+            self.resources.recorder.watches.add(waiter, lambda _: held.clear())
 
     def _made(self, kind: Kind, thing: Any, maker: FrameType, caller: FrameType) -> None:
         if not shows(kind.exists, thing) or (caller is maker and not kind.direct):
@@ -133,6 +158,9 @@ class Listeners:
             if (begun := self.transactions.get(resource.number)) and begun.empty:
                 self.resources.end(begun, "rollback", frame)
             self.resources.end(resource, event, frame)
+            for each in resource.accepted if self.resources.maker(frame, "asyncio") else ():
+                if each.heard:
+                    self.resources.owe(each, TAKEN, each.site)
 
     def _overridden(self, event: str, frame: Frame, thing: object) -> None:
         if not only_looks(frame):
@@ -161,7 +189,8 @@ class Listeners:
             hear_constructor(layer, partial(self._constructing, catalogue.WRAPPER, self._wrapped))
             hear(layer, "detach", partial(self._ending, "detach"), self._is_known)
         for owner in (FileIO, *LAYERS):
-            hear(owner, "close", self._closing_file, self._closes_known_file)
+            self.uses.hear(catalogue.FILE, owner, "close", self._closing_file, self._closes_known_file)
+        self.uses.hear_the_rest(catalogue.FILE, FileIO, *LAYERS)
 
     def _opened(self, file: FileIO, maker: FrameType, caller: FrameType) -> None:
         if not file.closed:
@@ -212,17 +241,29 @@ class Listeners:
     def _meet_descriptors(self, module: Any) -> None:
         def made(numbers: Any, maker: FrameType) -> None:
             for number in numbers if type(numbers) is tuple else [numbers]:
-                closing(None, number)
-                known = (number, catalogue.descriptor_state(number))
-                self.descriptors[number] = self._begin(catalogue.DESCRIPTOR, known, maker)
+                if earlier := self.descriptors.get(number):
+                    self.resources.end(earlier, "close")
+                self.descriptors[number] = self._begin(catalogue.DESCRIPTOR, (number, state(number)), maker)
 
-        def closing(frame: Frame, number: object, *_: object) -> None:
-            if type(number) is int and (resource := self.descriptors.pop(number, None)):
+        def known(number: object) -> Resource | None:
+            resource = self.descriptors.get(number) if type(number) is int else None
+            # The number of one that has ended may be another's by now.
+            return resource if resource and (resource.heard or not state(resource.value[0])) else None
+
+        def using(name: str, frame: Frame, number: object, *_: object) -> None:
+            if name in asked:
+                self.uses.write(known(number), name, frame and frame.f_back)  # past the stand-in
+            if name == "close" and type(number) is int and (resource := self.descriptors.get(number)):
                 self.resources.end(resource, "close", frame)
 
+        def failed(number: object) -> None:
+            self.uses.failed(known(number), sys._getframe(2))
+
+        asked, state = self.resources.asked(catalogue.DESCRIPTOR), catalogue.descriptor_state
         for name in {"open", "pipe", "pipe2", "dup", "openpty"} & vars(module).keys():
             setattr(module, name, builtin(getattr(module, name), self._factory(catalogue.DESCRIPTOR, made)))
-        module.close = builtin(module.close, closing)
+        for name in {"close", *asked} & vars(module).keys():
+            setattr(module, name, builtin(getattr(module, name), partial(using, name), failed))
 
     def _meet_listings(self, module: Any) -> None:
         closing = partial(self._ending, "close")
@@ -294,9 +335,17 @@ class Listeners:
 
         for owner in (module.Connection, module.Cursor):
             for name in ("execute", "executemany", "executescript"):
-                hear(owner, name, executing, lambda _, thing: id(connection_of(thing)) in resources.live)
+                self.uses.hear(
+                    catalogue.CONNECTION,
+                    owner,
+                    name,
+                    executing,
+                    lambda _, thing: id(connection_of(thing)) in resources.live,
+                )
         for name in ("commit", "rollback", "__exit__"):
-            hear(module.Connection, name, partial(ending, name), self._is_known)
+            self.uses.hear(
+                catalogue.CONNECTION, module.Connection, name, partial(ending, name), self._is_known
+            )
 
     def _meet_locks(self, kind: Kind, *owners: type) -> None:
         """A `with` block cannot forget to release, so only `acquire` is listened to."""
@@ -319,8 +368,12 @@ class Listeners:
 
         for owner in owners:
             hear(owner, "acquire", acquiring, by_project)
-            hear(
-                owner, "release", self._asking, lambda at, it: id(it) in resources.live or by_project(at, it)
+            self.uses.hear(
+                kind,
+                owner,
+                "release",
+                self._asking,
+                lambda at, it: id(it) in resources.live or by_project(at, it),
             )
 
 

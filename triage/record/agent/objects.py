@@ -26,6 +26,9 @@ class Objects:
         number, kind = self.known.get(id(thing), (0, 0))
         return number if not kind or kind == id(type(thing)) else 0
 
+    def is_alive(self, address: int, number: int) -> bool:
+        return self.known.get(address, (0, 0))[0] == number
+
     def add(self, thing: object, owner: int) -> int:
         address, number = id(thing), next(self.fresh)
         self.last = number

@@ -40,7 +40,7 @@ def heard(
             result = original(*arguments, **keywords)
         except BaseException as error:
             BaseException.with_traceback(error, error.__traceback__ and error.__traceback__.tb_next)
-            if failed and not ending():
+            if failed and arguments and not ending():
                 failed(arguments[0])
             raise
         if then:
@@ -79,9 +79,9 @@ class _StandIn:
     __class__ = property(lambda self: type(self.__wrapped__))
 
 
-def builtin(original: Callable[..., Any], listen: Listener) -> Callable[..., Any]:
+def builtin(original: Callable[..., Any], listen: Listener, failed: Then | None = None) -> Callable[..., Any]:
     """As `heard`, for a function in C, which must not turn into a method when a class keeps it."""
-    return _StandIn(original, heard(original, listen))
+    return _StandIn(original, heard(original, listen, failed))
 
 
 class Lookup(_StandIn):
@@ -114,14 +114,20 @@ def only_looks(frame: FrameType | None) -> bool:
     return frame is not None and frame.f_globals.get("__name__") in ("inspect", "unittest.mock", "pydoc")
 
 
-def hear(kind: type, name: str, listen: Listener, wanted: Callable[[FrameType | None, Any], object]) -> None:
+def hear(
+    kind: type,
+    name: str,
+    listen: Listener | None,
+    wanted: Callable[[FrameType | None, Any], object],
+    failed: Then | None = None,
+) -> None:
     """A method in C, or a coroutine, is replaced only for the callers and objects that are `wanted`."""
     original = getattr(kind, name)
     if type(original) is not FunctionType or original.__code__.co_flags & COROUTINE:
-        call = heard(original, listen)
+        call = heard(original, listen, failed)
         replace(kind, name, Lookup(original, lambda frame, it: wanted(frame, it) and MethodType(call, it)))
     elif original.__code__.co_filename != PASSING:
-        replace(kind, name, heard(original, listen))
+        replace(kind, name, heard(original, listen, failed))
 
 
 def hear_constructor(kind: Any, listen: Listener) -> None:

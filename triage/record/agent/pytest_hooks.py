@@ -19,8 +19,8 @@ MARKER = "triage_ignore"
 names: dict[int, str] = {}
 """By a test's address: the name of its trace."""
 siblings: Counter[str] = Counter()
-passed: dict[str, bool] = {}
-"""For the test whose trace is open, whether it has passed so far."""
+outcomes: dict[str, set[str]] = {}
+"""For the test whose trace is open, those of its phases so far."""
 left: list[int] = []
 """The traces that were left for a wider fixture."""
 
@@ -44,7 +44,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Wrapper:
     if id(item) not in names:
         pytest_itemcollected(item)
     if traces.begin(names[id(item)], item.get_closest_marker(MARKER) is not None):
-        passed[item.nodeid] = True
+        outcomes[item.nodeid] = {"passed"}
     traces.recorder.set_in_fixture(True)
     yield
 
@@ -63,8 +63,8 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
     if report is not None:
         report.triage_trace = names.get(id(item), "")
     # A test that failed or skipped never reached its last lines.
-    if item.nodeid in passed:
-        passed[item.nodeid] &= report is not None and report.passed
+    if item.nodeid in outcomes:
+        outcomes[item.nodeid].add(report.outcome if report is not None else "failed")
     if call.when == "teardown":
         _finish(item, True)
 
@@ -77,8 +77,34 @@ def pytest_runtest_protocol(item: pytest.Item) -> Wrapper:
 
 
 def _finish(item: pytest.Item, ended: bool) -> None:
-    if item.nodeid in passed:
-        traces.finish(passed.pop(item.nodeid) and ended)
+    if found := outcomes.pop(item.nodeid, None):
+        traces.finish(ended and found == {"passed"}, ended and found == {"passed", "skipped"})
+
+
+def pytest_deselected(items: list[pytest.Item]) -> None:
+    if items and traces.test == OUTSIDE:
+        traces.tape.note("partial")
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtestloop(session: pytest.Session) -> Wrapper:
+    if traces.test != OUTSIDE:  # A test runs pytest.
+        yield
+        return
+    config = session.config
+    if config.getoption("lf", False) or any(
+        "::" in each or each.endswith(".py") for each in map(str, config.args)
+    ):
+        traces.tape.note("partial")
+    last = (
+        *config.hook.pytest_sessionfinish.get_hookimpls(),
+        *config.hook.pytest_unconfigure.get_hookimpls(),
+    )
+    own = (each.function for each in last if traces.listeners.resources.is_local(each.function))
+    traces.leftovers.handlers += own
+    traces.leftovers.spaces += config, session
+    if (yield).excinfo:
+        traces.tape.note("stopped")
 
 
 def pytest_runtest_logreport(report: pytest.TestReport | pytest.CollectReport) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType, FunctionType
 from typing import Any
-from weakref import ref
+from weakref import WeakKeyDictionary, ref
 
 from .. import layout
 from .catalogue import Kind, Probe
@@ -20,6 +20,8 @@ PROJECT, STANDARD, OTHER = range(3)
 """Whose code a frame runs. A test's and a library's are both `OTHER`."""
 COLLECTORS = {"__del__", "_exit_function", "_cancel_all_tasks"}
 """What these functions of the standard library clean up was leaked all the same."""
+PASSERS = ("unittest.mock", "concurrent.futures.thread", "asyncio.events")
+"""These modules only pass a call on, as we do."""
 
 
 class Resource:
@@ -43,6 +45,12 @@ class Resource:
         """The line that made it, and the line of the project's that it was last returned to."""
         self.row: Row | None = None
         """The event from which on it is the project's to end."""
+        self.use: Row | None = None
+        """The latest of the further calls that a rule asks for."""
+        self.accepted: list[Resource] = []
+        """For a server, its connections."""
+        self.collected = False
+        """Whether a finalizer has begun to end it."""
         self.step = (0, 0)
         """The frame and instruction that made it; with a minus, those at which a finalizer closes it."""
         self.statement = ""
@@ -77,6 +85,16 @@ def first_word(text: object) -> str:
     return "".join(text[:200].split()[:1]) if type(text) is str else ""
 
 
+def _runner_of_task(frame: FrameType) -> Frame:
+    """For the event loop's step of a task, the frame that passed that very task to `run_until_complete`."""
+    outer: Frame = frame if frame.f_code.co_qualname == "Handle._run" else None
+    while outer and outer.f_code.co_name != "run_until_complete":
+        outer = outer.f_back
+    if outer and getattr(frame.f_locals["self"]._callback, "__self__", None) is outer.f_locals.get("future"):
+        return outer.f_back
+    return None
+
+
 def shows(probe: Probe, thing: object) -> bool:
     with suppress(Exception):  # A subclass or a mock may be in any state.
         return bool(probe(thing))
@@ -90,7 +108,27 @@ class Resources:
         """By the object's address. A constructor's listener removes the last object that lay there."""
         self.unended: dict[int, Resource] = {}
         """By number."""
+        self.ended: dict[int, Resource] = {}
+        """By address, those on which further calls are asked for."""
+        self.submitters: WeakKeyDictionary[object, list[FrameType]] = WeakKeyDictionary()
+        """By an executor's job: the project's coroutine that waits for it, for as long as that runs."""
         self.roles: dict[str, int] = {PASSING: STANDARD}
+
+    def asked(self, kind: Kind) -> set[str]:
+        """The methods of which every call is recorded. A full recording has each second close."""
+        project, start = self.recorder.project, f"{kind.name}."
+        named = {name.removeprefix(start) for name in project.named.events if name.startswith(start)}
+        return (named | kind.endings() if project.calls else named) - {kind.made, kind.starts}
+
+    def owed(self, heard: bool = True) -> list[Resource]:
+        """Those that the project has yet to end. Without `heard`, also those that it no longer can."""
+        return [each for each in [*self.unended.values()] if each.owed and (each.heard or not heard)]
+
+    def back(self, frame: FrameType) -> Frame:
+        """The frame's caller, which for an executor's job is the coroutine that waits for it."""
+        if self.submitters and frame.f_code.co_qualname == "_WorkItem.run":
+            return next(iter(self.submitters.get(frame.f_locals["self"], ())), None)
+        return frame.f_back
 
     def role(self, frame: FrameType) -> int:
         role = self.roles.get(frame.f_code.co_filename)
@@ -99,6 +137,12 @@ class Resources:
     def is_projects(self, function: Any) -> bool:
         plain = type(function) is FunctionType
         return plain and self._role(function.__code__.co_filename, function.__globals__) == PROJECT
+
+    def is_local(self, function: Any) -> bool:
+        """Whether the function or method is the project's or its tests'."""
+        plain = getattr(function, "__func__", function)
+        source = self.recorder.project.source
+        return type(plain) is FunctionType and source(plain.__code__.co_filename, plain.__globals__).local
 
     def is_double(self, function: Any) -> bool:
         if type(function) is FunctionType:
@@ -117,10 +161,9 @@ class Resources:
         """The project's frame that made this call, itself or through one of these functions."""
         called = None
         while frame is not None and (role := self.role(frame)) == STANDARD:
-            # A mock that wraps a function only passes the call on, as we do.
-            if frame.f_code.co_filename != PASSING and frame.f_globals.get("__name__") != "unittest.mock":
+            if frame.f_code.co_filename != PASSING and frame.f_globals.get("__name__") not in PASSERS:
                 called = frame
-            frame = frame.f_back
+            frame = _runner_of_task(frame) or self.back(frame)
         if frame is None or role != PROJECT:
             return None
         if called is None:
@@ -138,31 +181,32 @@ class Resources:
         resource = self.live.get(id(thing))
         return resource if resource and resource.type == id(type(thing)) else None
 
-    def add(self, kind: Kind, thing: object, frame: FrameType, owner: Resource | None) -> Resource:
+    def add(self, kind: Kind, thing: object, frame: Frame, owner: Resource | None) -> Resource:
+        """Without a frame, it is made on its owner's behalf."""
         recorder = self.recorder
         recorder.objects.last = number = next(recorder.objects.fresh)
         resource = self.unended[number] = Resource(kind, thing, number, recorder.tape.trace)
-        resource.step = id(frame), frame.f_lasti
+        resource.step = id(frame), frame.f_lasti if frame else 0
         # The calls of a project's subclass are another object's, so that its rules never meet these events.
         standard = type(thing)
         while not is_standard(str(standard.__module__)):
             standard = standard.__base__ or object
         described = 0 if resource.value else recorder.classes.of(standard).number
         recorder.tape.fact(layout.MET, number, described, owner.number if owner else recorder.maker())
-        self.owe(resource, kind.made, self.site(frame))
+        self.owe(resource, kind.made, owner.site if owner and not frame else self.site(frame))
         return resource
 
     def owe(self, resource: Resource, event: str, site: int) -> None:
         """Write an event from which on the resource is the project's to end."""
         resource.site, resource.owed = site, True
-        resource.row = self._write(resource, event, site)
+        resource.row = self.write(resource, event, site)
         resource.move(resource.holder)
 
     def excuse(self, resource: Resource, event: str, site: int) -> None:
         """Write an event from which on it is not."""
         if resource.heard and resource.owed:
             resource.owed, resource.row = False, None
-            self._write(resource, event, site)
+            self.write(resource, event, site)
 
     def end(self, resource: Resource, event: str, frame: Frame = None) -> None:
         if not resource.heard:
@@ -170,8 +214,13 @@ class Resources:
         while frame is not None and self.role(frame) == STANDARD and frame.f_code.co_name not in COLLECTORS:
             frame = frame.f_back
         if frame is None or self.role(frame) != STANDARD:
-            self._write(resource, event, self.site(frame))
+            self.write(resource, event, self.site(frame))
             self.unended.pop(resource.number, None)
+            if self.recorder.project.calls or self.recorder.project.sparse:
+                self.ended[resource.address] = resource
+        elif resource.kind.copes:
+            resource.collected = True
+            return
         self.drop(resource)
 
     def drop(self, resource: Resource) -> None:
@@ -185,10 +234,13 @@ class Resources:
         """End it if its state says so."""
         if thing is None and not resource.kind.asks:
             thing = resource.ref() if resource.ref else resource.value
-        if resource.heard and thing is not None and (over := resource.kind.over) and shows(over[1], thing):
-            self.end(resource, over[0], frame)
+        if resource.heard and (over := resource.kind.over):
+            probe = (resource.collected and resource.kind.copes) or over[1]
+            # Python holds on to a thread for as long as it runs.
+            if resource.kind.holds_up_exit if thing is None else shows(probe, thing):
+                self.end(resource, over[0], frame)
 
-    def _write(self, resource: Resource, event: str, site: int) -> Row:
+    def write(self, resource: Resource, event: str, site: int) -> Row:
         """Always in the trace that made it, so that a close in a later test is seen with it."""
         number = self.recorder.tape.number("event", resource.kind.name, "", event)
         return self.recorder.write_whole(number, resource.trace, resource.number, site)
@@ -201,7 +253,7 @@ class Resources:
 
     def survivors(self, among: Callable[[Resource], object]) -> list[int]:
         """The numbers of those that something still holds, and so may yet end."""
-        owed = [each for each in [*self.unended.values()] if each.heard and each.owed and among(each)]
+        owed = [*filter(among, self.owed())]
         if not owed:
             return []
         gc.collect()
@@ -210,7 +262,7 @@ class Resources:
         return [
             each.number
             for each in owed
-            if each.value
+            if (each.value and (not each.keeper or each.may_be_held()))
             or each.kind.death_is_heard
             or (each.ref() is not None if each.ref else alive.get(each.address) == each.type)
         ]

@@ -1,12 +1,12 @@
 """Starts the recording, and cuts it into one trace a test."""
 
 import atexit
+import gc
 import json
 import os
 import re
 import sys
 import threading
-import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -14,11 +14,11 @@ from typing import Any
 
 from ..layout import OUTSIDE
 from . import hooks
-from .catalogue import DESCRIPTOR
+from .leftovers import Leftovers
 from .listeners import Listeners
+from .patching import heard
 from .project import Project
 from .recorder import Recorder
-from .resources import Resource, shows
 
 PYTEST_HOOKS = f"{__package__}.pytest_hooks"
 TEST, SUITE = "TRIAGE_TEST", "TRIAGE_SUITE"
@@ -31,16 +31,16 @@ class Traces:
         self.recorder = recorder
         self.test = OUTSIDE
         self.tested = self.error_outside = False
-        self.exit_handlers = False
-        """Whether the project has code that is still to run when the last test has."""
         self.environment, self.suite = os.environ, os.environ.get(SUITE, "")
         self.tape = recorder.tape
         self.tape.note("process", os.environ.get(TEST, ""), _program())
         self.hook = hooks.install(recorder)
         self.listeners = Listeners(recorder)
+        self.leftovers = Leftovers(self.listeners.resources)
         when = self.listeners.imports.when
         when("unittest.case", self._wrap_unittest)
         when("unittest.async_case", lambda module: self._wrap_body(module.IsolatedAsyncioTestCase))
+        when("unittest.loader", self._wrap_loader)
         when("_pytest.config", _join_pytest)
         when("asyncio.tasks", self._follow_tasks)
         for library in recorder.project.packs:
@@ -55,15 +55,20 @@ class Traces:
         self.listeners.custody.rest()
         if not self.hook.heard_all():
             self.tape.note("end", OUTSIDE, False, False)
+        if not self.tested:
+            vars(threading)["_register_atexit"](self._before_threads_are_joined)
         self.tested = True
         self.test = self.tape.trace = next(self.tape.fresh)
         self.tape.note("test", self.test, name, waived)
         self.environment.update({TEST: name, SUITE: self.tape.path + ".notes"})
         return True
 
-    def finish(self, whole: bool) -> None:
-        """A trace is cut unless it is noted as whole."""
+    def finish(self, whole: bool, excused: bool = False) -> None:
+        """End the trace, which is cut unless `whole`. A skip or an expected failure is `excused`."""
         self.listeners.settle(self.test)
+        if excused:
+            self.tape.note("abandoned", *self.leftovers.abandoned(self.test))
+        self.recorder.handovers.dropped.clear()
         self.tape.note("end", self.test, whole, self.hook.heard_all())
         self.recorder.objects.forget(set())
         self.test = self.tape.trace = OUTSIDE
@@ -84,29 +89,24 @@ class Traces:
         whole = self.test == OUTSIDE and not self.error_outside
         whole = whole and (self.tested or not hasattr(sys, "last_value"))
         self.listeners.settle(None)
-        unsure = not whole or (early and (self.exit_handlers or self._finalizers_wait()))
-        running = _running_threads() if early else []
-        # Where only timers are left, nobody will cancel one. A brief one holds nothing up.
-        alone = not unsure and all(isinstance(each, threading.Timer) for each in running)
-        stuck = [id(each) for each in running if alone and shows(lambda timer: timer.interval >= 1, each)]
-        if unsure := unsure or bool(running):
-            self.tape.note("unjudged", *self.recorder.objects.survivors())
-
-        def may_last(it: Resource) -> bool:
-            # Else a timer that happens to be waiting would hide every descriptor that was dropped.
-            dropped = alone and it.kind is DESCRIPTOR and not it.may_be_held()
-            # A worker that a test has started uses its pipes and files up to its end.
-            in_worker = bool(self.suite) and not self.tested and it.may_be_held()
-            return it.lasts or in_worker or (unsure and not dropped and it.address not in stuck)
-
-        self.tape.note("unjudged", *self.listeners.resources.survivors(may_last))
+        resources, in_worker = self.listeners.resources, bool(self.suite) and not self.tested
+        if early and whole:
+            self.leftovers.give_up_on_threads()
+        if self.tested and any(not each.lasts for each in resources.owed()):
+            gc.collect()  # The project's own finalizers may have something to close.
+        # A worker that a test has started uses its pipes and files up to its end.
+        lasting = resources.survivors(lambda it: it.lasts or not whole or (in_worker and it.may_be_held()))
+        objects = () if whole else self.recorder.objects.survivors()
+        self.tape.note("unjudged", *lasting, *objects, *self.leftovers.in_use(early))
         self.finish(whole)
+        if not early:
+            self.tape.note("exited")
+        # Whatever daemon threads go on to do is in a trace that has no end.
+        self.tape.trace = next(self.tape.fresh)
 
-    def _finalizers_wait(self) -> bool:
-        """Whether `weakref.finalize` will do something to a recorded object at exit."""
-        waiting = [*vars(weakref.finalize)["_registry"].values()]
-        things = (thing for each in waiting for thing in (getattr(each.func, "__self__", None), *each.args))
-        return any(map(self.recorder.objects.find, things))
+    def _before_threads_are_joined(self) -> None:
+        if not self.error_outside:
+            self.leftovers.give_up_on_threads()
 
     def watch_exit_handlers(self) -> Callable[[], None]:
         """Gives what undoes it."""
@@ -114,7 +114,8 @@ class Traces:
 
         @wraps(plain)
         def register(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
-            self.exit_handlers |= self.recorder.sites.source(sys._getframe(1)).local
+            if self.recorder.sites.source(sys._getframe(1)).local:
+                self.leftovers.handlers += function, arguments, keywords
             return plain(function, *arguments, **keywords)
 
         vars(atexit)["register"] = register
@@ -123,26 +124,39 @@ class Traces:
     def _wrap_unittest(self, module: Any) -> None:
         plain = module.TestCase.run
 
-        def mishaps(result: object) -> int:
-            lists = "failures", "errors", "skipped", "expectedFailures"
-            return sum(len(getattr(result, each, ())) for each in lists)
+        def mishaps(result: object) -> tuple[int, int]:
+            """How many tests have failed, and how many were skipped or failed as expected."""
+            failed, errors, skipped, expected = (
+                len(getattr(result, each, ()))
+                for each in ("failures", "errors", "skipped", "expectedFailures")
+            )
+            return failed + errors, skipped + expected
 
         @wraps(plain)
         def run(case: Any, result: Any = None) -> Any:
             began = self.begin(re.split(r"[\[( ]", case.id())[0])  # without any parameters
-            before, whole, in_fixture = mishaps(result), False, self.tape.in_fixture
+            before, after, in_fixture = mishaps(result), (-1, -1), self.tape.in_fixture
             self.recorder.set_in_fixture(True)
             try:
                 outcome = plain(case, result)
-                whole = mishaps(outcome) == before
+                after = mishaps(outcome)
+                if began and getattr(outcome, "shouldStop", False):
+                    self.tape.note("stopped")
                 return outcome
             finally:
                 self.recorder.set_in_fixture(in_fixture)
                 if began:
-                    self.finish(whole)
+                    self.finish(after == before, after != before and after[0] == before[0])
 
         module.TestCase.run = run
         self._wrap_body(module.TestCase)
+
+    def _wrap_loader(self, module: Any) -> None:
+        def loading(*_: object) -> None:
+            if self.test == OUTSIDE and sys._getframe(2).f_globals.get("__name__") == "unittest.main":
+                self.tape.note("partial")
+
+        module.TestLoader.loadTestsFromNames = heard(module.TestLoader.loadTestsFromNames, loading)
 
     def _wrap_body(self, kind: Any) -> None:
         plain = kind._callTestMethod
@@ -164,11 +178,6 @@ class Traces:
 def _join_pytest(config: Any) -> None:
     # Not PYTEST_PLUGINS: that would break a child which inherits it without the PYTHONPATH.
     config.default_plugins = (*config.default_plugins, PYTEST_HOOKS)
-
-
-def _running_threads() -> list[threading.Thread]:
-    """Python waits for them before it ends."""
-    return [each for each in threading.enumerate() if not each.daemon and each is not threading.main_thread()]
 
 
 def _program() -> str:
