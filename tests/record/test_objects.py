@@ -260,6 +260,18 @@ def test_an_exit_that_gains_a_public_helper_stays_an_event(script):
     assert script(text) == [f"Transaction.{name}" for name in ("__enter__", "__exit__", "release")]
 
 
+def test_an_exit_that_the_pack_listens_to_stays_an_event(script):
+    text = """\
+        class Block:
+            def __enter__(self): self.depth = 1
+            def __exit__(self, *error): self.file.detach().close()
+            def begin(self): self.file = open(__file__)
+        (block := Block()).begin()
+        with block: pass
+        """
+    assert script(text) == ["Block.begin", "Block.__enter__", "Block.__exit__"]
+
+
 def test_a_generator_hands_over_and_a_cache_does_not(script):
     text = """\
         import db, functools

@@ -158,10 +158,11 @@ def _of_with(holder: type, function: str) -> str:
 
 
 def _body(holder: type, function: str) -> Body:
+    """That of the method itself, within any decorators and our own listeners."""
     method = _member(holder, function)
-    while type(method) is FunctionType and "__wrapped__" in vars(method):
-        method = vars(method)["__wrapped__"]
-    return Body(method.__code__ if type(method) is FunctionType else (lambda: None).__code__)
+    while "__wrapped__" in getattr(method, "__dict__", ()):
+        method = method.__wrapped__
+    return Body(getattr(method, "__code__", (lambda: None).__code__))
 
 
 def _stands_for(holder: type, function: str) -> str:
