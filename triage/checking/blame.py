@@ -39,6 +39,8 @@ class Blamed(NamedTuple):
     """What the site calls, if it makes the call to blame itself."""
     callers: tuple[Site, ...] = ()
     """The sites that led to that call's own, innermost first."""
+    raising: str = ""
+    """The call that was made to raise, if one was."""
 
     @property
     def innermost(self) -> Site:

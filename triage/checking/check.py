@@ -14,6 +14,7 @@ from triage.checking.blame import Blamed, blame
 from triage.checking.checkout import Checkout
 from triage.checking.edits import at_todays_lines
 from triage.checking.findings import Breach, breaches_of, gather
+from triage.checking.injections import with_faults
 from triage.checking.known import Locator
 from triage.checking.names import Names
 from triage.checking.owing import owed_by_caller
@@ -79,7 +80,10 @@ class Checker:
     def violations(self, listed: Listed) -> Violations:
         """Return all that breaks the rule and is not waived, whether it is known or new."""
         judged = evaluate(self.log, self.narrowed(listed), listed.scope or scope_of(self.log, listed.rule))
-        found = [owed_by_caller(one, self.checkout) if self.checkout else one for one in blame(judged)]
+        found = [
+            owed_by_caller(one, self.checkout) if self.checkout else one
+            for one in with_faults(self.log, blame(judged))
+        ]
         found = [one for one in found if not self._is_foreign(one.site.path, listed.pack)]
         kept = list(self._unwaived(found))
         return Violations(len(judged.triggers), kept, _calls(found) - _calls(kept))

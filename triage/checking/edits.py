@@ -26,8 +26,14 @@ def at_todays_lines(log: Log, checkout: Checkout) -> Log:
         return f"{site.path}:{line} {site.function}"
 
     # In order, so that each file is read once.
-    sites = sorted({site for text in (*log.sites, *log.holders, *log.ways) for site in text.split(VIA)})
+    sites = sorted(
+        {site for text in (*log.sites, *log.holders, *log.ways, *log.faults) for site in text.split(VIA)}
+    )
     if not log.recording.lines or [*map(today, sites)] == sites:
         return log
-    ways = [VIA.join(map(today, way.split(VIA))) for way in log.ways]
-    return replace(log, sites=[*map(today, log.sites)], holders=[*map(today, log.holders)], ways=ways)
+    ways, faults = (
+        [VIA.join(map(today, text.split(VIA))) for text in each] for each in (log.ways, log.faults)
+    )
+    return replace(
+        log, sites=[*map(today, log.sites)], holders=[*map(today, log.holders)], ways=ways, faults=faults
+    )

@@ -20,7 +20,7 @@ from triage.rules.matching import matching
 from triage.rules.rule import Rule
 from triage.source.site import Site
 from triage.text import counted, printable, without_parameters
-from triage.traces.log import Log
+from triage.traces.log import NONE, Log
 
 _NOTE_WIDTH = 96
 _NAMED = 3
@@ -191,6 +191,9 @@ def gather(log: Log, breaches: Sequence[Breach]) -> list[Finding]:
     for breach, broken in sorted((pair for pair in spread if len(pair[1])), key=lambda pair: _rank(*pair)):
         blamed, caused = by_call[breach.positions], by_cause[breach.cause]
         number = int(blamed[0]) if (blamed == blamed[0]).all() else -1
+        if log.fault is not None and log.fault[breach.positions[0]] != NONE and number < 0:
+            # All that one error leaves open at a line is one bug.
+            number = next((at for at, found in enumerate(findings) if found[0].site == breach.site), -1)
         if number < 0:
             number = caused.get(int(broken[0]), -1)
             mended = number >= 0 and all(caused.get(unit) == number for unit in broken.tolist())

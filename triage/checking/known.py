@@ -86,7 +86,7 @@ class Locator:
         found: dict[tuple[Known, int], list[Blamed]] = defaultdict(list)
         for one in violations:
             if (site := place(one) if place else one.site).path:
-                found[self._key(one, site), site.line or 0].append(one)
+                found[self._key(one, site)._replace(raising=one.raising), site.line or 0].append(one)
                 continue
             for position, trace in zip(one.positions, trace_of(self.log, one.positions), strict=True):
                 key = Known(trace=self._trace_name(trace))
@@ -109,7 +109,8 @@ class Locator:
             return prune and _REPEAT.sub("", known.trace) not in self._traces
         there = prune or bool(self.checkout and self.checkout.within(known.file, known.function))
         there = self._stands(known) if self.checkout and known.calls else there
-        return there and (known.file, known.function) not in self._ran
+        is_untried = bool(known.raising) and (self.log.recording.partial or not self.log.recording.injected)
+        return there and (is_untried or (known.file, known.function) not in self._ran)
 
     def _trace_name(self, trace: int) -> str:
         return without_parameters(unlabelled(self.log.trace_names[trace]))
@@ -140,7 +141,9 @@ class Locator:
             keys = [spot.key, *(self._key(one, site) for one in spot.blamed[:1] for site in one.way)]
             return (one for one in left if left[one] and any(self._moved(one, key) for key in keys))
 
+        # An error is known by the call that raises it, or else stands in for one that was not made to.
         searches: list[Callable[[Spot], Iterable[Known]]] = [
+            lambda spot: (one for one in same[_identity(spot.key)] if one.raising == spot.key.raising),
             lambda spot: same[_identity(spot.key)],
             lambda spot: same[_identity(spot.key._replace(calls=" ".join(_calls(spot.key))))],
             lambda spot: (one for one in left if left[one] and self._edited(one, spot.key)),
@@ -148,7 +151,10 @@ class Locator:
         ]
         for search in searches:
             for at in sorted(set(range(len(spots))) - excused.keys()):
-                if entry := next((one for one in search(spots[at]) if left[one]), None):
+                fitting = (
+                    one for one in search(spots[at]) if bool(one.raising) == bool(spots[at].key.raising)
+                )
+                if entry := next((one for one in fitting if left[one]), None):
                     excused[at] = entry
                     left[entry] -= 1
         return excused

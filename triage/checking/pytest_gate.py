@@ -13,7 +13,7 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
@@ -23,6 +23,9 @@ from triage.checking.wanted import tape_folder_for
 from triage.errors import TriageError
 from triage.record import recording
 from triage.text import printable
+
+if TYPE_CHECKING:
+    from triage.rules.listed import RuleFile
 
 
 def attach(config: pytest.Config) -> None:
@@ -51,6 +54,11 @@ def start(config: pytest.Config) -> None:
             folder = cleanup.enter_context(
                 tape_folder_for(rules, settings["package"], all_packs=options.triage)
             )
+            if options.triage_inject:
+                with _without_threads_or_collections():
+                    from triage.checking.injections import Request
+
+                    Request(options.triage_inject_seconds).write(folder, _rulebook(rules, settings).listed)
             patch = cleanup.enter_context(pytest.MonkeyPatch.context())
             for name, value in recording.environment(folder).items():
                 patch.setenv(name, value)
@@ -62,6 +70,14 @@ def start(config: pytest.Config) -> None:
 
 def _traces() -> Any:
     return sys.modules["_triage_agent.record.agent.runners"].traces
+
+
+def _rulebook(path: Path | None, settings: dict[str, Any]) -> RuleFile:
+    from triage.checking.rulebook import read_rulebook, with_packs
+    from triage.rules.listed import RuleFile
+
+    rules = read_rulebook(path) if path else RuleFile([], [])
+    return with_packs(rules, packs.installed() if settings["packs"] else ())
 
 
 def _settings() -> dict[str, Any]:
@@ -150,6 +166,8 @@ class Gate:
             if stop:
                 _traces().error_outside = True
                 _traces().tape.note("stopped")
+            elif _traces().injector:
+                _traces().injector.run()
             _traces().exit(early=True)
             if not hasattr(session.config, "workerinput"):
                 try:
@@ -187,14 +205,11 @@ class Gate:
 
     def _check(self, config: pytest.Config) -> None:
         from triage.checking.check import check
-        from triage.checking.rulebook import read_rulebook, with_packs
         from triage.record.assemble import Recorded
-        from triage.rules.listed import RuleFile
         from triage.traces.reading import Reading
 
         settings, recorded = self.settings, Recorded(self.folder)
-        rules = read_rulebook(self.rules) if self.rules else RuleFile([], [])
-        rules = with_packs(rules, packs.installed() if settings["packs"] else ())
+        rules = _rulebook(self.rules, settings)
         log = recorded.log(Reading(include=settings["include"], exclude=settings["exclude"]))
         origin = os.path.relpath(self.rules) if self.rules else ""
         result = check(
@@ -217,6 +232,9 @@ class Gate:
             printable, filter(None, [*result.faults, unchecked, unchecked and recorded.why_empty()])
         )
         self.status = pytest.ExitCode.TESTS_FAILED if self.lines or broken else 0
+        self.lines += (
+            [recorded.injection_summary] if config.option.triage_inject or _traces().injector else []
+        )
         self.lines += [*result.advice, result.summary()]
         for test, reason in broken.items():
             self._fail(config, self.reports[test], reason)

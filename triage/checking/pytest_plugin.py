@@ -29,6 +29,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="Record this package in place of the project's own, as `triage record --package` does.",
     )
     group.addoption("--triage-strict", action="store_true", help="Fail on known violations too.")
+    group.addoption(
+        "--triage-inject",
+        action="store_true",
+        help="After the last test, run some again and make calls raise, to see what is left open.",
+    )
+    group.addoption(
+        "--triage-inject-seconds",
+        metavar="SECONDS",
+        type=float,
+        help="Stop making calls raise after so long.",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -38,7 +49,10 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if early_config.known_args_namespace.triage or early_config.known_args_namespace.triage_rules:
+    options = early_config.known_args_namespace
+    options.triage_inject |= options.triage_inject_seconds is not None
+    options.triage |= options.triage_inject and not options.triage_rules
+    if options.triage or options.triage_rules:
         from triage.checking.pytest_gate import start
 
         start(early_config)

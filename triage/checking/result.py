@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from triage.checking.checkout import Checkout
 from triage.checking.findings import Finding, some
+from triage.checking.injections import how_to_repeat
 from triage.checking.names import Gone
 from triage.rules.calls import Scope
 from triage.rules.rule import Rule
-from triage.text import counted
+from triage.text import counted, printable
 from triage.traces.log import Recording
 
 ADVICE = "Mend the code, waive the line with `# triage: ignore`, or make it known with `triage baseline`."
@@ -62,9 +63,11 @@ class Result:
     def entry(self, finding: Finding, trace: str = "") -> str:
         """Return a finding's text with its line of source, which may be secret, and goes into no file."""
         site, checkout = finding.site, self.checkout
+        source = ""
         if checkout and site.line and checkout.at(site):
-            return finding.text(checkout.lines(checkout.root / site.path)[site.line - 1], trace)
-        return finding.text(trace=trace)
+            source = checkout.lines(checkout.root / site.path)[site.line - 1]
+        repeat = how_to_repeat(finding.log, finding.main.positions, self.origin)
+        return finding.text(source, trace) + (repeat and f"\n  {printable(repeat)}")
 
     def for_files(self) -> "Result":
         """Return the result with nothing in it that a system's log may hold as a value."""

@@ -8,11 +8,12 @@ import click
 
 from triage.cli.options import FILE, bundled
 from triage.cli.reading import reading_options
-from triage.cli.record import PACKAGES
+from triage.cli.record import PACKAGES, inject_options
 from triage.cli.terminal import say, working
 from triage.traces.reading import Reading
 
 if TYPE_CHECKING:
+    from triage.checking.injections import Request
     from triage.rules.listed import RuleFile
     from triage.traces.log import Log
 
@@ -31,6 +32,7 @@ class Run(NamedTuple):
     program: tuple[str, ...]
     packages: tuple[str, ...]
     reading: Reading
+    injection: "Request | None"
 
     def log(self, rules: Path, book: "RuleFile") -> tuple["Log", int]:
         """Return the log, and the exit code of the command if there is one."""
@@ -54,21 +56,31 @@ class Run(NamedTuple):
 
         skimmed, everything = (None, True) if is_session(rules) else (rules, False)
         with tape_folder_for(skimmed, [*self.packages], everything=everything) as folder:
+            if self.injection:
+                self.injection.write(folder, book.listed)
             code, recorded = recording.run(self.program, folder), Recorded(folder)
             if not recorded.started:
                 say(f"triage: nothing was checked, as {recorded.why_empty()}")
                 raise SystemExit(code or 2)
+            if self.injection:
+                say(recorded.injection_summary)
             with working():
                 return recorded.log(self.reading), code
 
 
 def _run(given: dict[str, Any]) -> Run:
     program = click.get_current_context().meta["program"]
-    run = Run(given.pop("traces"), program, given.pop("packages"), given.pop("reading"))
+    run = Run(
+        given.pop("traces"), program, given.pop("packages"), given.pop("reading"), given.pop("injection")
+    )
     if bool(run.traces) == bool(run.program):
         raise click.UsageError("give either TRACES, or `--` and a command to record")
+    if run.injection and run.traces:
+        raise click.UsageError(
+            "--inject takes `--` and a command; a log has the injections that it was recorded with"
+        )
     return run
 
 
 _TRACES = click.argument("traces", nargs=-1, type=FILE, metavar="[TRACES]... [-- COMMAND]")
-run_options = bundled("run", [_TRACES, PACKAGES, reading_options], _run)
+run_options = bundled("run", [_TRACES, PACKAGES, inject_options, reading_options], _run)

@@ -35,12 +35,16 @@ class Recorded:
         self.waived = {test for process in processes for test in process.waived}
         self.lost: list[str] = []
         """Where calls are missing because the recorder was disturbed."""
-        for process in processes:
+        for process in (process for process in processes if not process.fault):
             self.lost += sorted({*map(process.test_of, process.unheard)} - self.waived)
         self.lost += [] if (folder / layout.WHOLE).exists() else ["the one that ran when the disk was full"]
         suites = [process for process in processes if not process.started_in]
         partial, stopped = any(one.partial for one in suites), any(one.stopped for one in suites)
-        self.recording = Recording(project["packages"], self.lost[:_MOST_NAMED], partial, stopped)
+        self.injections = [one.injections for one in suites if one.injections]
+        injected = bool(self.injections) and all(one.tried == one.planned for one in self.injections)
+        self.recording = Recording(
+            project["packages"], self.lost[:_MOST_NAMED], partial, stopped, {}, injected
+        )
         self.processes = [process for process in processes if process.calls.exists()]
         self.calls = self.cut = 0
         self.tests: dict[str, str] = {}
@@ -53,6 +57,20 @@ class Recorded:
         where = f"{counted(len(self.lost), 'trace')}, first {self.lost[0]}" if self.lost else ""
         cause = "a profiler, the recursion limit or a full disk was in the way"
         return where and f"calls are missing from {where}: {cause}"
+
+    @property
+    def injection_summary(self) -> str:
+        """Return how making calls raise went."""
+        if not self.injections:
+            return "No call was made to raise: that takes a run of pytest or unittest that comes to its end."
+        planned, tried, missed, hung = map(sum, zip(*self.injections, strict=True))
+        losses = {
+            "the test did not come back to": missed,
+            "hung": hung,
+            "there was no time for": planned - tried,
+        }
+        aside = ", and ".join(f"{number:,} that {why}" for why, number in losses.items() if number)
+        return f"Made {counted(tried - missed - hung, 'call')} raise{aside and f', apart from {aside}'}."
 
     def why_empty(self) -> str:
         """Return why no call was recorded, or "" if one was."""
@@ -78,6 +96,7 @@ class Recorded:
     def new_trace(self, process: tapes.Process, trace: int) -> str:
         name = process.tests.get(trace) or (OUTSIDE_TESTS if process.tests else process.program)
         name = f"{process.started_in} > {name}" if process.started_in else name
+        name += " > injection" * bool(process.fault)
         self._taken[name] += 1
         name = name if self._taken[name] == 1 else f"{name} #{self._taken[name]}"
         self.tests[name] = process.started_in or process.tests.get(trace, "")
@@ -150,9 +169,12 @@ class _ProcessReader:
         first = lives.first[objects]
         is_first = (objects > 0) & (calls["event"] == first["event"]) & (calls["site"] == first["site"])
         holder = np.where(is_first, lives.holder[objects], flags >> layout.HOLDER_SHIFT)
+        at_stake = flags & layout.AT_STAKE > 0
+        holder = np.where(at_stake, flags >> layout.HOLDER_SHIFT, holder)
         said = Flag.SWALLOWED.value * (flags & layout.SWALLOWED > 0)
         said += Flag.CLEANUP.value * ((flags & layout.IN_FIXTURE > 0) & lives.dropped[objects])
         said += Flag.WAIVED.value * np.isin(traces, self.waived)
+        said += Flag.INJECTED.value * bool(process.fault)
         kind, followed = lives.kind[objects], lives.followed[objects]
         named_as = np.where(flags & layout.BASE_CONSTRUCTS, 0, kind)
         # An object that no test patched stands for its class, which is told by a number below 0.
@@ -180,6 +202,7 @@ class _ProcessReader:
                 "condition", lambda n: process.conditions.get(n, ""), calls["condition"]
             ),
             "double": self._coded("double", self._doubles, patched, traces),
+            "fault": np.where(at_stake, self.recorded.code("fault", process.fault), NONE).astype(np.int32),
         }
 
     def _stretches(self, traces: Ints, objects: Ints) -> Ints:

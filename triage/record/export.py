@@ -19,7 +19,7 @@ from triage.source.tree import SourceTree
 from triage.traces.cuts import CUTS
 from triage.traces.log import NONE, VIA, Flag, Result
 
-_PLACES = ("site", "holder", "way")
+_PLACES = ("site", "holder", "way", "fault")
 
 
 def write_csv(recorded: Recorded, output: Path) -> None:
@@ -43,7 +43,7 @@ class _Speller:
         self.of_run = [f"package={name}" for name in run.packages] + [
             f"lost={quote(name)}" for name in run.lost
         ]
-        self.of_run += ["partial"] * run.partial + ["stopped"] * run.stopped
+        self.of_run += ["partial"] * run.partial + ["stopped"] * run.stopped + ["injections"] * run.injected
         self.seen = dict.fromkeys(_PLACES, 0)
         """How many of each column's texts have had their lines' digests written."""
         self.digested: set[str] = set()
@@ -68,6 +68,8 @@ class _Speller:
         marks = _spelled(rows["flags"], lambda bits: " ".join(str(flag.name).lower() for flag in Flag(bits)))
         for row in np.flatnonzero(rows["life"] != NONE).tolist():
             marks[row] = f"life={rows['life'][row]}.{rows['stretch'][row]} {marks[row]}".strip()
+        for row in np.flatnonzero(rows["fault"] != NONE).tolist():
+            marks[row] += f" fault={quote(self.recorded.texts('fault')[rows['fault'][row]], '/:')}"
         lines = np.array([*map("{},{},,,{}\n".format, starts, marks, ends)], object)[index]
         # What holds for an object is said once for each of its events, so that no filter loses it.
         digests = dict(self._digests(rows))

@@ -8,7 +8,7 @@ import struct
 from typing import NamedTuple
 
 FIELDS = ("event", "trace", "object", "thread", "depth", "site", "result", "flags", "argument", "condition")
-OBJECT, RESULT, FLAGS, ARGUMENT, CONDITION = map(FIELDS.index, ("object", *FIELDS[-4:]))
+EVENT, OBJECT, SITE, RESULT, FLAGS, ARGUMENT, CONDITION = map(FIELDS.index, ("event", "object", *FIELDS[-5:]))
 ROW = struct.Struct(f"{ARGUMENT}i8x")
 """The last two fields start as 0, since few calls have anything to say of their arguments."""
 
@@ -24,6 +24,8 @@ BASE_CONSTRUCTS = 4
 IN_FIXTURE = 8
 SWALLOWED = 16
 """The call raised, and the project's code went on."""
+AT_STAKE = 128
+"""The call began what was still owed when another was made to raise."""
 HOLDER_SHIFT = 8
 """Above the flags lies the site to which the call's object was last handed."""
 FLAG_MASK = (1 << HOLDER_SHIFT) - 1
@@ -39,6 +41,8 @@ REPLACED = -4
 """A method that a test replaced or, without an object, a function."""
 WHOLE = "whole"
 """A file in the folder until a write fails: removing it takes no space."""
+INJECT = "inject.json"
+"""A file in the folder that asks for calls to be made to raise."""
 OUTSIDE = 0
 """The trace of whatever happens in no test: all of a script, or a suite's imports and wider fixtures."""
 
@@ -50,6 +54,29 @@ class Name(NamedTuple):
     owner: str
     """The class that defines it, or "" for a function."""
     function: str
+
+
+class Owed(NamedTuple):
+    """Enough of a rule to tell when something is owed. An event is a class or a module, and a function."""
+
+    opens: list[list[str]]
+    closes: list[list[str]]
+    by_object: bool
+    paired: bool
+    """Whether each opening needs a closing of its own."""
+    if_raised: bool
+    """Whether an opening that raises owes too."""
+
+
+class Fault(NamedTuple):
+    """A call that was made to raise, as a note gives it."""
+
+    site: str
+    words: str
+    """What a report calls it."""
+    error: str
+    """The class that it raised, or "" if that stands for any."""
+    test: str
 
 
 class Class(NamedTuple):

@@ -4,9 +4,10 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -17,6 +18,15 @@ from triage.traces.log import VIA
 
 ROW = np.dtype([(name, np.int32) for name in FIELDS])
 CHUNK_ROWS = 1 << 16
+
+
+class Injections(NamedTuple):
+    """How many calls a process was to make raise, and how that went."""
+
+    planned: int
+    tried: int
+    missed: int
+    hung: int
 
 
 @dataclass
@@ -54,6 +64,9 @@ class Process:
     stopped: bool = False
     is_still: bool = False
     """Whether nothing more is written to `calls`."""
+    fault: str = ""
+    """If the process ran a test again to make a call raise, that call, as `Log.faults` has it."""
+    injections: Injections | None = None
 
     def test_of(self, trace: int) -> str:
         """Return the name of the test, or else of the program, that a trace belongs to."""
@@ -72,7 +85,10 @@ class Process:
 
 def processes(folder: Path) -> list[Process]:
     """Oldest first."""
-    return [_read(notes) for notes in sorted(folder.glob("*.notes"))]
+    found: dict[Path, Process] = {}
+    for notes in sorted(folder.glob("*.notes")):
+        found[notes] = _read(notes, found)
+    return [*found.values()]
 
 
 def _notes(text: bytes) -> Iterator[Any]:
@@ -82,20 +98,20 @@ def _notes(text: bytes) -> Iterator[Any]:
             yield json.loads(line)
 
 
-def _read(notes: Path, size: int | None = None) -> Process:
+def _read(notes: Path, earlier: dict[Path, Process], size: int | None = None) -> Process:
     process = Process(notes.with_suffix(".calls"))
     for note in _notes(notes.read_bytes()[:size]):
         match note:
             case ["process", started_in, program]:
                 process.started_in, process.program = started_in, program
             case ["fork", name, test]:
-                parent = _read(notes.with_stem(name))
+                parent = earlier.get(notes.with_stem(name)) or _read(notes.with_stem(name), earlier)
                 for inherited in ("events", "classes", "names", "sites", "ways", "test_sites", "program"):
-                    setattr(process, inherited, getattr(parent, inherited))
-                process.conditions = parent.conditions
+                    setattr(process, inherited, copy(getattr(parent, inherited)))
+                process.conditions = copy(parent.conditions)
                 process.started_in, process.forked = parent.tests.get(test, parent.started_in), True
             case ["during", name, written]:
-                process.started_in = _read(notes.with_name(name), written).running
+                process.started_in = _read(notes.with_name(name), earlier, written).running
             case ["event", number, *name]:
                 process.events[number] = Name(*name)
             case ["class", number, *description]:
@@ -118,6 +134,11 @@ def _read(notes: Path, size: int | None = None) -> Process:
                 process.is_still = True
             case ["abandoned", *numbers]:
                 process.abandoned += numbers
+            case ["fault", *fault]:
+                # A wider fixture that the error cut short is no reason to judge nothing.
+                process.fault, process.unjudged, process.is_still = VIA.join(fault), [], True
+            case ["injected", *counts]:
+                process.injections = Injections(*counts)
             case ["unjudged", *numbers]:
                 process.unjudged += numbers
             case ["end", number, whole, heard]:

@@ -11,13 +11,26 @@ from triage.rules.lineage import last
 from triage.rules.matching import matching, raised
 from triage.rules.nesting import callers
 from triage.rules.objects import object_of
-from triage.traces.log import NONE, Log
+from triage.traces.log import NONE, Flag, Log
 
 
 def excused(log: Log, clause: Clause, scope: Scope, blamed: Ints, cause: Ints) -> Bools:
     """Return which of the blamed calls break nothing. `cause` has the call that each one ran into."""
     doubled, inside = _is_doubled(log, clause, scope, blamed), _is_inside_attempt(log, clause, blamed)
-    return doubled | inside | _has_its_own_hold(log, clause, scope, blamed, cause)
+    return (
+        doubled
+        | inside
+        | _is_beside_the_point(log, blamed)
+        | _has_its_own_hold(log, clause, scope, blamed, cause)
+    )
+
+
+def _is_beside_the_point(log: Log, blamed: Ints) -> Bools:
+    """Whether an injection cut its test short, and it is not what the project's code owed at the time."""
+    if log.flags is None or log.fault is None:
+        return np.zeros(len(blamed), bool)
+    beside: Bools = (log.flags[blamed] & Flag.INJECTED.value != 0) & (log.fault[blamed] == NONE)
+    return beside
 
 
 def _is_doubled(log: Log, clause: Clause, scope: Scope, blamed: Ints) -> Bools:

@@ -43,6 +43,8 @@ class Known(NamedTuple):
     """How often the whole project calls that first name."""
     share: float = 0
     """For a log without call sites, in place of all else: the share of its traces that broke the rule."""
+    raising: str = ""
+    """For what only an injection shows, the call that was made to raise."""
 
     def fields(self) -> dict[str, Any]:
         if self.share:
@@ -58,6 +60,7 @@ class Known(NamedTuple):
             self.shape,
             self.trace,
             self.times,
+            self.raising,
         )
         return {key: value for key, value in zip(KNOWN_KEYS, values, strict=True) if value}
 
@@ -73,11 +76,11 @@ class Known(NamedTuple):
         fits = isinstance(fields, dict) and all(type(fields[key]) is type(given.get(key)) for key in fields)
         if not fits or not fields.keys() & {"file", "trace"} or fields.get("count", 1) < 1:
             raise TriageError("a known violation has a `file` or a `trace`, and a `count` of 1 or more")
-        file, function, calls, alike, anywhere, shape, trace, count = (given | fields).values()
-        return cls(trace, function, file, calls, alike, count, shape, anywhere)
+        file, function, calls, alike, anywhere, shape, trace, count, raising = (given | fields).values()
+        return cls(trace, function, file, calls, alike, count, shape, anywhere, raising=raising)
 
 
-KNOWN_KEYS = ("file", "function", "calls", "alike", "anywhere", "shape", "trace", "count")
+KNOWN_KEYS = ("file", "function", "calls", "alike", "anywhere", "shape", "trace", "count", "raising")
 
 
 @dataclass(frozen=True)

@@ -33,12 +33,15 @@ COLUMNS = {
     "stretch": 0,
     "double": NONE,
     "base": NONE,
+    "fault": NONE,
     "time": NONE,
     "argument": NONE,
     "condition": NONE,
 }
 _IN_FILE = " (in file "
-CODED = {name: f"{name}s" for name in ("site", "lineage", "holder", "way", "double", "base", "condition")}
+CODED = {
+    name: f"{name}s" for name in ("site", "lineage", "holder", "way", "double", "base", "condition", "fault")
+}
 _SMALL = ("result", "unseen", "role", "flags")
 _TEXTS = ("names", "trace_names", *CODED.values())
 

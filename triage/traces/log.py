@@ -43,6 +43,8 @@ class Flag(IntFlag):
     """A fixture made it, on an object that the project's code had dropped."""
     WAIVED = 4
     """Its test has the marker `triage_ignore`. One call of the trace will do."""
+    INJECTED = 64
+    """Its test was run again, to make a call raise."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Recording:
     """Whether the run ended before its last test."""
     lines: Mapping[str, str] = field(default_factory=dict)
     """By `path:line`, a digest of each site's line, by which it is found again after an edit."""
+    injected: bool = False
+    """Whether calls were made to raise, all that were planned."""
 
     def __add__(self, other: "Recording") -> "Recording":
         return Recording(
@@ -67,6 +71,7 @@ class Recording:
             self.partial or other.partial,
             self.stopped or other.stopped,
             {**self.lines, **other.lines},
+            self.injected or other.injected,
         )
 
 
@@ -133,6 +138,10 @@ class Log:
     """An index in `conditions`, or NONE."""
     conditions: Sequence[str] = field(default_factory=list)
     """Each the conditions that a call's arguments were held against, as quoted words; `!` marks a miss."""
+    fault: Ints | None = None
+    """For a call that began what was owed when another was made to raise, an index in `faults`; or NONE."""
+    faults: Sequence[str] = field(default_factory=list)
+    """Each the fields of a `record.layout.Fault`, with VIA between them."""
     language: str = ""
     """It is "python" for the calls of a Python program, and otherwise empty."""
     recording: Recording = Recording()

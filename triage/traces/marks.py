@@ -28,7 +28,7 @@ def with_marks(log: Log, codes: Ints, cells: Sequence[str]) -> Log:
     said = [*map(_words, cells), _words("")]
     flags = [sum(flag for flag in Flag if str(flag.name).lower() in words) for words in said]
     columns: dict[str, Any] = {"flags": np.array(flags, np.int8)[codes]}
-    for column, mark in ("double", "replaced"), ("base", "base"):
+    for column, mark in ("double", "replaced"), ("base", "base"), ("fault", "fault"):
         columns[column], columns[f"{column}s"] = _coded([" ".join(words[mark]) for words in said], codes)
     # A life is spelled OBJECT.STRETCH.
     lives = ["".join(words["life"]).rpartition(".") for words in said]
@@ -44,7 +44,9 @@ def with_marks(log: Log, codes: Ints, cells: Sequence[str]) -> Log:
 
     lines = {place: digest for digest, _, place in (line.partition("@") for line in all_values("line"))}
     partial, stopped = bool(all_values("partial")), bool(all_values("stopped"))
-    recording = Recording(all_values("package"), all_values("lost"), partial, stopped, lines)
+    recording = Recording(
+        all_values("package"), all_values("lost"), partial, stopped, lines, bool(all_values("injections"))
+    )
     return replace(log, **columns, recording=recording)
 
 

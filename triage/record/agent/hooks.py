@@ -26,6 +26,7 @@ from .functions import Function
 from .project import AGENT_FILES
 from .recorder import Recorder
 
+Listener = Callable[[FrameType, str, Any], None]
 TOOL_IDS = (4, 3, 5, 2, 0, 1)
 """In the order in which they are tried. No debugger, coverage tool or profiler has a claim on 3 and 4."""
 NAMED_CALLABLES = (FunctionType, MethodType, BuiltinFunctionType, MethodDescriptorType)
@@ -48,6 +49,11 @@ class Monitoring:
     def hear_calls(self) -> None:
         events = self.monitoring.events
         self._hear(events.PY_START | events.PY_THROW | events.PY_UNWIND | events.CALL)
+
+    def overhear(self, listener: Listener | None) -> None:
+        """Have a listener hear of this thread's returns, as a profile function does; None stops that."""
+        if listener is None or sys.getprofile() is None:
+            sys.setprofile(listener)
 
     def heard_all(self) -> bool:
         """Whether nothing was missed since the last time that this was asked."""
@@ -146,6 +152,7 @@ class Profiling:
         self.recorder, self.watches = recorder, recorder.watches
         self.hook = self.for_watches = self._hook_for_watches()
         self.missed = False
+        self.listeners: list[Listener] = []
         recorder.watches.listen = self._listen
 
     def hear_calls(self) -> None:
@@ -153,6 +160,10 @@ class Profiling:
             self.hook = self._hook_for_calls()
             threading.setprofile(self.hook)
             sys.setprofile(self.hook)
+
+    def overhear(self, listener: Listener | None) -> None:
+        """Have a listener hear of returns, as a profile function does; None stops that."""
+        self.listeners[:] = [listener] if listener else []
 
     def heard_all(self) -> bool:
         """Whether nothing was missed since the last time that this was asked. It puts a lost hook back."""
@@ -202,6 +213,7 @@ class Profiling:
         recorder, watched, setprofile = self.recorder, self.watches.frames, sys.setprofile
         functions: dict[int, Any] = recorder.functions
         plain = set() if recorder.project.packages else {*map(id, PLAIN_TYPES)}
+        listeners = self.listeners
         thrown: dict[int, int] = {}
         """The generators that were resumed with an error, each with the instruction at which it stood."""
 
@@ -228,7 +240,8 @@ class Profiling:
                     function = recorder.learn(frame)
                 if function:
                     (recorder.start if frame.f_lasti <= function.start else resumed)(frame, function)
-            elif event == "return":
+                return
+            if event == "return":
                 if watched and id(frame) in watched:
                     self._left(frame, value)
                 if function := functions.get(id(frame.f_code)):
@@ -241,6 +254,9 @@ class Profiling:
                     recorder.start_c(frame, value, value.__self__)
                 else:
                     recorder.end_c(frame, UNKNOWN if event == "c_return" else THROW)
+            if listeners and event != "c_call":
+                for listener in listeners:
+                    listener(frame, event, value)
 
         return profile
 

@@ -14,6 +14,7 @@ import pytest
 from ..layout import OUTSIDE
 from .runners import traces
 
+pytest_plugins = [f"{__package__}.pytest_injection"] if traces.injector else []
 Wrapper = Generator[None, Any, None]
 MARKER = "triage_ignore"
 names: dict[int, str] = {}
@@ -139,7 +140,7 @@ def pytest_fixture_setup(fixturedef: pytest.FixtureDef[object]) -> Wrapper:
 
 def _step_out() -> None:
     left.append(traces.tape.trace)
-    traces.tape.trace = OUTSIDE
+    traces.tape.trace = traces.outside
 
 
 def _come_back() -> None:

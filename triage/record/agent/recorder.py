@@ -88,6 +88,8 @@ class Recorder:
         thread = self.thread.number if self.running_loop() is None else self._task()
         page, offset, start = next(self.tape.free, None) or self.tape.grow()
         pack(page, offset, event, trace, receiver, thread, depth, site, layout.VOID, 0)
+        if self.tape.overhear:
+            self.tape.overhear(Row(page, start))
         return Row(page, start)
 
     def meet(self, thing: object, owner: int = 0) -> int:
@@ -348,6 +350,8 @@ class Recorder:
         page, offset, start = next(self.tape.free, None) or self.tape.grow()
         pack(page, offset, event, self.tape.trace, receiver, thread, depth, site, 0, flags | stack.phase)
         calls.append((key, depth + 1, method, receiver, page, start))
+        if self.tape.overhear:
+            self.tape.overhear(Row(page, start), key)
 
     def _task(self) -> int:
         """A task counts as a thread, so that depths nest within each."""

@@ -10,15 +10,18 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..layout import OUTSIDE
+from ..layout import INJECT, OUTSIDE
 from . import hooks
 from .leftovers import Leftovers
 from .listeners import Listeners
 from .patching import heard
 from .project import Project
 from .recorder import Recorder
+
+if TYPE_CHECKING:
+    from .injector import Injector
 
 PYTEST_HOOKS = f"{__package__}.pytest_hooks"
 TEST, SUITE = "TRIAGE_TEST", "TRIAGE_SUITE"
@@ -29,7 +32,9 @@ __unittest = True  # which hides this module's frames in a test's traceback
 class Traces:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
-        self.test = OUTSIDE
+        self.test = self.outside = OUTSIDE
+        """The present test's trace, and the one that wider fixtures write to."""
+        self.injector: Injector | None = None
         self.tested = self.error_outside = False
         self.environment, self.suite = os.environ, os.environ.get(SUITE, "")
         self.tape = recorder.tape
@@ -61,6 +66,8 @@ class Traces:
         self.test = self.tape.trace = next(self.tape.fresh)
         self.tape.note("test", self.test, name, waived)
         self.environment.update({TEST: name, SUITE: self.tape.path + ".notes"})
+        if self.injector:
+            self.injector.begin(name, waived)
         return True
 
     def finish(self, whole: bool, excused: bool = False) -> None:
@@ -69,6 +76,8 @@ class Traces:
         if excused:
             self.tape.note("abandoned", *self.leftovers.abandoned(self.test))
         self.recorder.handovers.dropped.clear()
+        if self.injector:
+            self.injector.end(whole)
         self.tape.note("end", self.test, whole, self.hook.heard_all())
         self.recorder.objects.forget(set())
         self.test = self.tape.trace = OUTSIDE
@@ -197,6 +206,10 @@ def start(folder: str) -> None:
     except FileNotFoundError:
         return  # A process that outlived the recording has started this one.
     traces = Traces(Recorder(folder, project))
+    if os.path.exists(request := os.path.join(folder, INJECT)) and not traces.suite:
+        from .injector import Injector
+
+        traces.injector = Injector(traces, request)
     atexit.register(traces.hook.remove)
     atexit.register(traces.exit)
     if hasattr(os, "register_at_fork"):

@@ -2,7 +2,7 @@
 
 import os
 from _thread import RLock
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count, repeat
 from typing import NamedTuple
@@ -23,6 +23,9 @@ class Row(NamedTuple):
     page: memoryview
     start: int
 
+    def get(self, field: int) -> int:
+        return self.page[self.start + field]
+
     def set(self, field: int, value: int) -> None:
         self.page[self.start + field] = value
 
@@ -34,6 +37,10 @@ class Tape:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.numbers: dict[tuple[object, ...], int] = {}
+        self.words: dict[int, tuple[object, ...]] = {}
+        """What each number stands for."""
+        self.overhear: Callable[..., None] | None = None
+        """It is given each row that is written and, for a function that starts, its frame's address."""
         self.fresh = count(1)
         self.trace = OUTSIDE
         self.in_fixture = False
@@ -53,12 +60,14 @@ class Tape:
         if words not in self.numbers:
             number = next(self.fresh)
             self.note(words[0], number, *words[1:])
-            self.numbers[words] = number
+            self.words[number], self.numbers[words] = words, number
         return self.numbers[words]
 
     def fact(self, what: int, number: int, value: int = 0, other: int = 0) -> None:
-        page, offset, _ = next(self.free, None) or self.grow()
+        page, offset, start = next(self.free, None) or self.grow()
         ROW.pack_into(page, offset, what, self.trace, number, 0, 0, value, other, 0)
+        if self.overhear:
+            self.overhear(Row(page, start))
 
     def note(self, *words: object) -> None:
         # Opened anew each time, since a program may close descriptors that are not its own.
