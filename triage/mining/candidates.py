@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from triage.mining import pairs
+from triage.mining import pairs, sessions
 from triage.mining.by_class import proposed
 from triage.mining.counts import PAIR_KINDS
 from triage.mining.rule_list import RuleList
@@ -29,7 +29,10 @@ def mined(
 ) -> RuleList:
     """`kinds` holds the kinds to offer, and the forms that they may take besides the plain one."""
     plain = pairs.offered(tally, kinds, scopes, min_confidence)
-    return plain + proposed(tally, plain, kinds, scopes, min_confidence)
+    rules = plain + proposed(tally, plain, kinds, scopes, min_confidence)
+    if sessions.is_of_sessions(tally.sample) and "trace" in scopes and {*kinds} - {*PAIR_KINDS}:
+        rules += sessions.offered(tally, rules, kinds, min_confidence)
+    return rules
 
 
 def listed(tally: Tally, rules: Sequence[Listed], scopes: Collection[Scope] = SCOPES) -> RuleList:

@@ -17,7 +17,7 @@ def facts(rules: RuleList, scope: Ints) -> Ints:
     for row, rule in rules.rich.items():
         rest = rule.sides._replace(**{varying[row]: ()} if varying[row] else {})
         calls = [call for side in rest for call in side]
-        if rule.of_class or calls[1:] or calls[0].result:
+        if rule.of_class or len(calls) != 1 or calls[0].result:
             fixed[row] = rests.setdefault((rest, rule.of_class), len(rules.names) + len(rests))
     key = (fixed * len(KIND) + rules.kind) * 4 + scope
     key = np.where((varying == "") | (scope == TRACE), -1 - np.arange(len(rules)), key)

@@ -1,6 +1,7 @@
 """From traces to what a session holds, for a new one and for one that gets more traces."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,10 +13,13 @@ from triage.arrays import Evidence, Floats, Ints
 from triage.errors import TriageError
 from triage.evidence.gather import with_evidence
 from triage.evidence.measures import measures
+from triage.mining import trial
 from triage.mining.candidates import listed, mined, pairs_of
 from triage.mining.rule_list import RuleList
 from triage.mining.sample import sample
+from triage.mining.sessions import is_of_sessions, worth_weighing
 from triage.mining.tally import GLIMPSE, Tally, tally, tally_log
+from triage.ranking import unusual
 from triage.ranking.prior import Prior
 from triage.ranking.worth import Slips
 from triage.review import settled
@@ -86,11 +90,25 @@ def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | N
             " leave none; `triage inspect` shows what was read"
         )
     progress.report("Ranking")
+    about = replace(
+        about, of_sessions=about.asks_for_facts and is_of_sessions(log) and prior.ranker == "default"
+    )
+    if about.of_sessions:
+        held = of_sessions(rules, worth_weighing(rules, log), log)
+        return Contents(about, held, lambda: log, lambda: prior, lambda: whole)
     probability, slips = prior_probability(prior, rules, log), None
     if about.asks_for_facts and log.object is not None and prior.ranker == "default":
         likeliest = np.argsort(-probability, kind="stable")[:MOST_WEIGHED]
         slips = slips_of(rules, np.sort(likeliest[probability[likeliest] > UNLIKELY]), log)
     return Contents(about, Ranked(rules, probability, slips), lambda: log, lambda: prior, lambda: whole)
+
+
+def of_sessions(rules: RuleList, rows: Ints, log: Log) -> Ranked:
+    """Rank the rules on a log of sessions, and find what those in `rows` would catch."""
+    found = [trial.caught(log, rules.rule(row)) for row in rows.tolist()]
+    slip = np.concatenate([np.empty(0, np.int64), *found])
+    slips = Slips(np.repeat(rows, [*map(len, found)]), slip, trial.weights(log, slip))
+    return Ranked(rules, unusual.prior(rules, slips, log), slips)
 
 
 def slips_of(rules: RuleList, rows: Ints, log: Log) -> Slips:

@@ -8,7 +8,7 @@ from triage.errors import TriageError
 from triage.evidence.gather import with_evidence
 from triage.mining.candidates import listed, pairs_of
 from triage.mining.tally import tally_log
-from triage.review.prepare import prior_probability, slips_of
+from triage.review.prepare import of_sessions, prior_probability, slips_of
 from triage.rules import objects
 from triage.rules.calls import SCOPES, Scope
 from triage.rules.kinds import KIND
@@ -54,6 +54,8 @@ def assess(contents: Contents, wanted: Mapping[Rule, Scope | None]) -> Ranked:
     }
     tally = tally_log(contents.log, pairs=pairs | pairs_of(listing))
     found = with_evidence(listed(tally, listing, contents.about.settings.scopes), tally)
+    if contents.about.of_sessions:
+        return of_sessions(found, np.arange(len(found)), contents.log)
     slips = contents.slips and slips_of(found, np.arange(len(found)), contents.log)
     return Ranked(found, prior_probability(contents.prior, found, tally.sample), slips)
 

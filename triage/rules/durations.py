@@ -6,7 +6,7 @@ from triage.errors import TriageError
 
 UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 """In milliseconds."""
-ROUND = re.findall(
+ROUND: list[str] = re.findall(
     r"\w+", "100ms 200ms 500ms 1s 2s 5s 10s 30s 1m 2m 5m 10m 30m 1h 2h 6h 12h 1d 2d 7d 14d 30d"
 )
 

@@ -33,6 +33,8 @@ class About:
     """Whether the session holds only a sample of the traces."""
     flagged: Sequence[str] = ()
     """The ids of accepted rules that added traces broke."""
+    of_sessions: bool = False
+    """Whether it asks for the rules that would flag a log's failed sessions."""
 
     @property
     def inputs(self) -> Sequence[Input]:

@@ -4,6 +4,7 @@ from triage.review.models.facts import FactsModel
 from triage.review.models.model import Forecast, Model
 from triage.review.models.rows import RowsModel
 from triage.review.models.rules import RulesModel
+from triage.review.models.sessions import SessionsModel
 from triage.session.contents import Contents
 from triage.session.ranked import Ranked
 from triage.session.settings import Settings
@@ -16,5 +17,5 @@ def model_for(contents: Contents, settings: Settings) -> Model:
     if not isinstance(held := contents.held, Ranked):
         return RowsModel(held, settings)
     if held.slips is not None:
-        return FactsModel(held, held.slips, settings)
+        return (SessionsModel if contents.about.of_sessions else FactsModel)(held, held.slips, settings)
     return RulesModel(held, settings, mined=not contents.about.listing)

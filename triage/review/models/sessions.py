@@ -1,0 +1,106 @@
+"""A review of a log of sessions. It asks what flags unusual traces, and then what would notice a fault."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from triage.arrays import Bools, Floats, Ints
+from triage.mining.trial import UNSEEN_FAILURES, is_planted
+from triage.ranking.unusual import TraceLearner, forbids_an_error, risk, some_of
+from triage.ranking.worth import Slips
+from triage.review.models.logic import Logic
+from triage.review.models.model import Forecast, Model, answers_for_next_find
+from triage.rules.kinds import KIND
+from triage.rules.rule import Rule
+from triage.session.ranked import Ranked
+from triage.session.settings import Settings
+from triage.stopping import estimate
+from triage.stopping.state import State
+
+MOST_MEMBERS = 8
+WORTH_SHOWING = 0.5
+"""Of what a fact's best member would add for an answer, the share that another needs to be shown."""
+MANY_TRACES = 0.03
+"""Flagging more than this share of the traces makes a rule hardly more urgent."""
+
+
+class SessionsModel(Model):
+    learner: TraceLearner
+    find_noun = "fact"
+    nothing_left = "nothing else could catch more"
+    not_worth_asking = ", which would catch little more for their answers"
+
+    def __init__(self, ranked: Ranked, slips: Slips, settings: Settings) -> None:
+        rules = ranked.rules
+        self._logic, self._slips, self._target = Logic(rules, mined=False), slips, settings.target
+        self.learner = TraceLearner(rules, ranked.probability, slips)
+        self._fact, self._is_error = np.arange(len(rules)), forbids_an_error(rules)
+        facts: dict[tuple[Rule, bool], int] = {}
+        for row in np.unique(slips.row).tolist():
+            rule = rules.rule(row)
+            shared = rule.changed(**{side[:-1]: "*" for side in KIND[rule.kind].spreads[-1:]})
+            self._fact[row] = facts.setdefault((shared, self._is_error[row]), row)
+
+    def _forecast(
+        self, rows: Ints, accepted: Bools, undecided: Bools, probability: Floats, scope: Ints | None
+    ) -> Forecast:
+        true, implied, contradicted = self._logic.follow(rows, accepted, undecided, scope)
+        (row, slip, weight), fact, size = self._slips, self._fact, len(self._fact)
+        caught, by_true = np.zeros(slip.max(initial=0) + 1), np.isin(row, true)
+        caught[slip[by_true]] = weight[by_true]
+        self._open = some_of(self._slips, undecided[row] & (caught[slip] == 0))
+        flags = np.bincount(self._open.row, self._open.weight * ~is_planted(self._open.slip), size)
+        # A false rule that is accepted brings as many false alarms as it flags traces.
+        harm = (1 - probability) * risk(flags) * flags
+        own = _first_to_catch(self._open, probability * self._worth(self._open) - harm, fact)
+        gain = probability * self._worth(own) - harm
+
+        # A member costs a glance, and a whole answer if its verdict differs from that of the others.
+        best, usual = np.zeros((2, size))
+        np.maximum.at(best, fact, gain)
+        np.maximum.at(usual, fact, probability * (gain == best[fact]))
+        cost = 1 / MOST_MEMBERS + np.maximum(np.minimum(probability, 1 - probability), usual[fact] - probability)
+        order = np.flatnonzero((gain > 0) & (gain / cost >= WORTH_SHOWING * best[fact]))
+        order = order[np.lexsort((-gain[order], fact[order]))]
+        place = np.arange(len(order)) - np.searchsorted(fact[order], fact[order])
+        shown, leads = np.zeros((2, size), bool)
+        shown[order[place < MOST_MEMBERS]], leads[order[place == 0]] = True, True
+        answers = 1 + np.bincount(fact, (shown & ~leads) * (cost - 1 / MOST_MEMBERS), size)
+        rate = (np.bincount(fact, gain * shown, size) / answers)[fact]
+
+        found = max(caught.sum(), UNSEEN_FAILURES)
+        little = (1 - self._target) / self._target * found / estimate.HORIZON
+        # Several facts may catch the same, which then counts for the one that is asked first.
+        adds = np.bincount(fact, self._worth(_first_to_catch(own, rate, np.zeros_like(fact))), size)[fact]
+        chances = (probability * np.minimum(adds / (found / 100), 1))[leads]
+        left = estimate.estimate(probability[undecided])
+        return Forecast(
+            State(rows, accepted, len(true), undecided, probability, left, self._target),
+            rate * shown * (1 + 1e-6 * leads),
+            stop=bool(rate.max() <= little),
+            askable=shown,
+            shown=shown,
+            fact=fact,
+            finds=len(np.unique(fact[rows[accepted]])),
+            finds_left=estimate.estimate(chances),
+            next_cost=answers_for_next_find(probability[rate == rate.max()]),
+            implied=implied,
+            contradicted=contradicted,
+        )
+
+    def _worth(self, slips: Slips) -> Floats:
+        """Return for each rule the weight of its slips."""
+        planted, size = is_planted(slips.slip), len(self._fact)
+        flags, notices = (np.bincount(slips.row, slips.weight * some, size) for some in (~planted, planted))
+        worth: Floats = flags / (1 + flags / MANY_TRACES) + notices
+        return worth
+
+    def count_finds(self, forecast: Forecast, accepted: Sequence[int], implied: int) -> int:
+        return len(np.unique(forecast.fact[list(accepted)]))
+
+
+def _first_to_catch(slips: Slips, merit: Floats, group: Ints) -> Slips:
+    """Within each group of rules, leave each slip to the one with most merit that catches it."""
+    key = group[slips.row].astype(np.int64) << 32 | slips.slip
+    order = np.lexsort((slips.row, -merit[slips.row], key))
+    return some_of(slips, order[np.diff(key[order], prepend=-1) != 0])
