@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from triage import progress
+from triage.checking import shares
 from triage.checking.blame import Blamed
 from triage.checking.check import Checker
 from triage.checking.checkout import Checkout
@@ -15,6 +18,7 @@ from triage.io.input_file import InputFile
 from triage.io.spreadsheet import as_json
 from triage.rules.files import FORMAT, is_toml
 from triage.rules.listed import VERSION, Known, Listed, from_fields, parse_json
+from triage.rules.scope import scope_of
 from triage.source.site import CHANGED
 from triage.traces.log import Log
 
@@ -27,12 +31,13 @@ def with_known(
     """Return the rules with all that breaks them, and with the classes that their names mean."""
     places: list[set[tuple[Known, int]]] = [set() for _ in rules]
     classes: list[set[str]] = [set() for _ in rules]
-    edited = set[str]()
+    edited, counts = set[str](), np.zeros((len(rules), 2), int)
     for log in logs:
         checker = Checker(log, Checkout.find(log), rules, exempt_tests=False)
         for number, one in enumerate(rules):
             progress.report("Finding known violations", number / len(rules))
-            found = checker.violations(one).blamed
+            found, broken, triggered = _by_site_and_share(checker, one)
+            counts[number] += broken, triggered
             edited |= _edited_places(found)
             spots = checker.locator.spots(each for each in found if each.site.line != CHANGED)
             places[number] |= {(checker.locator.entry(spot.key), spot.line) for spot in spots}
@@ -40,8 +45,12 @@ def with_known(
     if edited:
         warn(f"{_EDITED.format(min(edited))}, so that is not known; `triage baseline` can add it.")
     return [
-        replace(one, known=counted_known(key for key, _ in found), classes=tuple(sorted(meant)))
-        for one, found, meant in zip(rules, places, classes, strict=True)
+        replace(
+            one,
+            known=counted_known(key for key, _ in found) | shares.as_known(*count),
+            classes=tuple(sorted(meant)),
+        )
+        for one, found, meant, count in zip(rules, places, classes, counts.tolist(), strict=True)
     ]
 
 
@@ -56,14 +65,30 @@ def refreshed(
     locator, fresh = checker.locator, []
     for number, one in enumerate(rules):
         progress.report("Finding known violations", number / len(rules))
-        found = checker.violations(one).blamed
+        found, broken, triggered = _by_site_and_share(checker, one)
         if edited := _edited_places(found):
             raise TriageError(f"{_EDITED.format(min(edited))}; record the tests again")
         _, old, used = locator.sort(found, one.known)
         kept = [locator.entry(spot.key) for spot in locator.spots(old if prune else found)]
-        unreached = {key for key in one.known - used if locator.is_unreached(key, prune)}
-        fresh.append(replace(one, known=counted_known(kept) | unreached))
+        unreached = {key for key in one.known - used if not key.share and locator.is_unreached(key, prune)}
+        share, before = shares.as_known(broken, triggered), frozenset(key for key in one.known if key.share)
+        if prune and broken:
+            # Versions 1 and 2 name the traces. Pruning keeps those entries, and can only lower a share.
+            unreached |= locator.sort(checker.violations(one).blamed, one.known).used
+            unreached |= {key for key in one.known if not key.times and not key.file and not key.share}
+            share = min(share, before, key=shares.share_of)
+        if not triggered or log.site is not None:
+            share = before
+        fresh.append(replace(one, known=counted_known(kept) | unreached | share))
     return fresh
+
+
+def _by_site_and_share(checker: Checker, listed: Listed) -> tuple[list[Blamed], int, int]:
+    """Return the violations that are known by their places, and the counts for a share of the others."""
+    found = checker.violations(listed)
+    scope = listed.scope or scope_of(checker.log, listed.rule)
+    broken = len(shares.broken_units(checker.log, found.blamed, scope))
+    return [] if broken else found.blamed, broken, found.triggered
 
 
 def _edited_places(violations: Iterable[Blamed]) -> set[str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triage import progress
+from triage.checking import shares
 from triage.checking.blame import Blamed, blame
 from triage.checking.checkout import Checkout
 from triage.checking.edits import at_todays_lines
@@ -23,6 +24,7 @@ from triage.checking.rulebook import Rules, as_rulebook
 from triage.rules.evaluator import evaluate
 from triage.rules.index import trace_of
 from triage.rules.keys import SCOPE, Scope
+from triage.rules.kinds import KIND
 from triage.rules.listed import Listed, RuleFile
 from triage.rules.matching import is_known, matching
 from triage.rules.rule import Rule
@@ -55,7 +57,7 @@ def check(
         breaches += broken
         gone |= checker.names.gone(one, checker.narrowed(one)) if path or book is rules else set()
     about = log.traces, len(log), book.left_out, origin
-    return Result(verdicts, gather(log, breaches), *about, sorted(gone), log.recording, checkout)
+    return Result(verdicts, gather(log, breaches), *about, sorted(gone), log.recording, checkout, log)
 
 
 class Violations(NamedTuple):
@@ -63,6 +65,8 @@ class Violations(NamedTuple):
     blamed: list[Blamed]
     waived: int
     """How many more there are."""
+    triggered: int
+    """The traces or objects that have a trigger."""
 
 
 class Checker:
@@ -86,23 +90,35 @@ class Checker:
         ]
         found = [one for one in found if not self._is_foreign(one.site.path, listed.pack)]
         kept = list(self._unwaived(found))
-        return Violations(len(judged.triggers), kept, _calls(found) - _calls(kept))
+        return Violations(len(judged.triggers), kept, _calls(found) - _calls(kept), judged.counts.triggered)
 
     def verdict(self, listed: Listed) -> tuple[RuleResult, list[Breach]]:
         log, scope, meant = self.log, listed.scope or "trace", self.narrowed(listed)
-        absent = tuple(name for name in meant.events if not is_known(log, name))
+        expected = () if KIND[meant.kind].is_of_every_trace else meant.events
+        absent = tuple(name for name in expected if not is_known(log, name))
         result = RuleResult(
             listed.rule, scope, absent=absent, pack=listed.pack, note=listed.note, name=listed.name
         )
         if listed.conditional:
-            return replace(result, unchecked="it has conditions on data"), []
-        triggers, found, waived = self.violations(listed)
+            return replace(result, unchecked="it has conditions on data", is_skipped=True), []
+        if meant.within and log.time is None:
+            return replace(result, unchecked="the traces have no times", is_skipped=True), []
+        triggers, found, waived, triggered = self.violations(listed)
         if not triggers and not found:
             cause = absence(absent) or unrecorded(log, meant, scope)
             return replace(result, unchecked="never triggered" + (cause and f": {cause}")), []
         if not found and not waived and _are_strangers(log, meant, scope):
             return replace(result, unchecked="its events are never on the same object"), []
         new = self.locator.sort(found, listed.known).new
+        broken, tolerated = (
+            len(shares.broken_units(log, new, scope)),
+            shares.tolerated(listed.known, triggered),
+        )
+        new = [] if 0 < broken <= tolerated else new
+        traces = {trace for one in found for trace in trace_of(log, one.positions).tolist()}
+        result = replace(
+            result, traces=sorted(traces), triggered=triggered, broken=broken, tolerated=tolerated
+        )
         result = replace(
             result, triggers=triggers, new=_calls(new), known=_calls(found) - _calls(new), waived=waived
         )

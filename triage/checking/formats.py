@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from xml.etree import ElementTree
 
+from triage.checking import by_trace
 from triage.checking.findings import Breach
 from triage.checking.result import Result, RuleResult
 from triage.checking.sarif import TOOL, sarif
@@ -25,7 +26,8 @@ def text(result: Result) -> str:
             caveats[heading].append(f"  {verdict.rule.english(verdict.scope)}")
     blocks = [f"{TOOL} check: {counted(result.events, 'event')} in {counted(result.traces, 'trace')}"]
     blocks += ["\n".join(map(printable, [heading, *rules])) for heading, rules in sorted(caveats.items())]
-    blocks += [*map(result.entry, result.findings), *map(printable, result.faults), *result.advice]
+    entries = by_trace.blocks(result) if by_trace.suits(result.log) else map(result.entry, result.findings)
+    blocks += [*entries, *map(printable, result.faults), *result.advice]
     return "\n\n".join([*blocks, printable(result.summary())]) + "\n"
 
 
@@ -118,4 +120,10 @@ def _test_case(suite: ElementTree.Element, verdict: RuleResult, entries: list[st
         ElementTree.SubElement(case, "system-out").text = counted(verdict.known, "known violation")
 
 
-WRITERS: dict[str, Callable[[Result], str]] = {"text": text, "json": json, "sarif": sarif, "junit": junit}
+WRITERS: dict[str, Callable[[Result], str]] = {
+    "text": text,
+    "json": json,
+    "sarif": sarif,
+    "junit": junit,
+    "csv": by_trace.csv,
+}

@@ -1,5 +1,6 @@
 """Holding a rule's names against the source: which class each means, and whether it is still there."""
 
+import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from triage.checking.checkout import Checkout
 from triage.checking.definitions import Defined, Definitions
 from triage.rules.calls import Call, Side
+from triage.rules.kinds import KIND, LISTING_KINDS
 from triage.rules.lineage import classes_called, is_standard, last, split
 from triage.rules.listed import Listed
 from triage.rules.matching import is_known
@@ -33,6 +35,22 @@ class Misspelt(Gone):
 
     def text(self) -> str:
         return f"{self.name} is in no trace, but {self.likely} is; mend the rules that name it"
+
+
+class Reworded(Gone):
+    """A message that rules name, and that a log has only in other words. Those may be private."""
+
+    def text(self) -> str:
+        return (
+            f"{self.name} is in no trace, but a message in nearly its words is; mend the rules that name it"
+        )
+
+
+def _is_reworded(name: str, seen: str) -> bool:
+    """Whether a message has lost or gained a few words, or the endings of some."""
+    before, after = ([word[:4] for word in re.findall(r"[^\W\d]+", one.lower())] for one in (name, seen))
+    common = sum(block.size for block in SequenceMatcher(None, before, after).get_matching_blocks())
+    return 2 <= common == min(len(before), len(after)) and 3 * common >= 2 * max(len(before), len(after))
 
 
 def classes_meant(log: Log, rule: Rule) -> set[str]:
@@ -110,9 +128,19 @@ class Names:
 
         `rule` is the narrowed one.
         """
-        absent = [] if listed.pack else [name for name in rule.events if not is_known(self.log, name)]
+        expected = () if listed.pack or rule.kind in LISTING_KINDS else rule.events
+        absent = [name for name in expected if not is_known(self.log, name)]
         misspelt: set[Gone] = {
             Misspelt(name, near) for name in absent if (near := self._near_miss(name, rule))
+        }
+        unnamed = (
+            [seen for seen in self.log.names if " " in seen and seen not in self.events] if absent else []
+        )
+        messages = {name for name in absent if " " in name and not KIND[rule.kind].is_of_every_trace} - {
+            one.name for one in misspelt
+        }
+        misspelt |= {
+            Reworded(name, "") for name in messages if any(_is_reworded(name, seen) for seen in unnamed)
         }
         if self.source is None or listed.pack:
             return misspelt

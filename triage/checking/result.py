@@ -10,7 +10,7 @@ from triage.checking.names import Gone
 from triage.rules.calls import Scope
 from triage.rules.rule import Rule
 from triage.text import counted, printable
-from triage.traces.log import Recording
+from triage.traces.log import Log, Recording
 
 ADVICE = "Mend the code, waive the line with `# triage: ignore`, or make it known with `triage baseline`."
 
@@ -34,6 +34,14 @@ class RuleResult:
     note: str = ""
     name: str = ""
     """What files call it: its id or, in a pack, a short name."""
+    traces: Sequence[int] = ()
+    """The numbers of the traces that break it, whether that is known or new."""
+    triggered: int = 0
+    broken: int = 0
+    tolerated: int = 0
+    """In a log without call sites, the traces or objects that trigger it, that break it, and that may."""
+    is_skipped: bool = False
+    """Whether this log could never break it, for lack of data."""
 
     @property
     def status(self) -> str:
@@ -59,6 +67,7 @@ class Result:
     recording: Recording
     checkout: Checkout | None
     """The project's source, if it was at hand."""
+    log: Log
 
     def entry(self, finding: Finding, trace: str = "") -> str:
         """Return a finding's text with its line of source, which may be secret, and goes into no file."""
@@ -83,7 +92,9 @@ class Result:
         mend = "mark a test that hinders the recorder with @pytest.mark.triage_ignore"
         lost = [f"The recording lacks calls, in {', '.join(self.lost)}; {mend}"] if self.lost else []
         stopped = "The run stopped before its last test, so what was still open could not be judged"
-        return [*(one.text() for one in self.gone), *lost, *[stopped] * self.recording.stopped]
+        skipped = [*self.left_out, *(one.rule.brief for one in self.verdicts if one.is_skipped)]
+        unjudged = [f"These cannot be checked, so mend or remove them: {some(skipped, 5)}"] * bool(skipped)
+        return [*(one.text() for one in self.gone), *lost, *[stopped] * self.recording.stopped, *unjudged]
 
     @property
     def why_nothing_was_checked(self) -> str:

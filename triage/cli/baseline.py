@@ -49,4 +49,5 @@ def command(rules: Path, prune: bool, exempt_tests: bool, run: Run) -> None:
         after = refreshed(before, log, rules, prune=prune, exempt_tests=exempt_tests)
         save(rules, [with_replaced_known(rules, after)])
     was, now = (sum(known.times or 1 for one in each for known in one.known) for each in (before, after))
-    say(f"{rules} has {counted(now, 'known violation')}, and had {was:,}.")
+    shared = any(known.share for one in after for known in one.known)
+    say(f"{rules} has {counted(now, 'tolerated share' if shared else 'known violation')}, and had {was:,}.")

@@ -14,7 +14,7 @@ from triage.errors import TriageError
 if TYPE_CHECKING:
     from triage.rules.listed import RuleFile
 
-_SUFFIXES = {".json": "json", ".sarif": "sarif", ".xml": "junit"}
+_SUFFIXES = {".json": "json", ".sarif": "sarif", ".xml": "junit", ".csv": "csv"}
 EXEMPT_TESTS = click.option("--exempt-tests", is_flag=True, help="Waive violations in the tests' own code.")
 
 
@@ -35,7 +35,7 @@ EXEMPT_TESTS = click.option("--exempt-tests", is_flag=True, help="Waive violatio
     multiple=True,
     type=FILE,
     metavar="FILE",
-    help="Also write a .sarif, .xml (JUnit) or .json file; may be repeated.",
+    help="Also write a .sarif, .xml (JUnit), .json or .csv (by trace) file; may be repeated.",
 )
 @run_options
 def command(

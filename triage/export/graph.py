@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from triage.export.outcome import AcceptedRule
 from triage.rules import implication
 from triage.rules.calls import spelled
-from triage.rules.kinds import KIND, KINDS
+from triage.rules.kinds import KIND, KINDS, LISTING_KINDS
 from triage.rules.rule import Rule
 from triage.text import printable
 
@@ -38,7 +38,7 @@ def _drawing(rules: Sequence[AcceptedRule]) -> tuple[list[str], list[tuple[int, 
 
 
 def _node(rule: Rule) -> str:
-    return f"{len(rule.firsts):,} known events" if "{count}" in KIND[rule.kind].english_alone else rule.first
+    return f"{len(rule.firsts):,} known events" if rule.kind in LISTING_KINDS else rule.first
 
 
 def _in_mermaid(text: str) -> str:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from triage.checking.shares import share_of
 from triage.errors import TriageError
 from triage.export import graph
 from triage.export.baseline import baseline
@@ -12,6 +13,7 @@ from triage.export.markup import markdown_code, markdown_table, markdown_text
 from triage.export.outcome import AcceptedRule, Outcome
 from triage.io.spreadsheet import as_csv, as_json
 from triage.rules import notations, toml_file, toml_stamps
+from triage.rules.calls import unit
 from triage.rules.files import FORMAT, heading, read_rule_file
 from triage.rules.implication import essential
 from triage.rules.keys import SCOPE
@@ -37,6 +39,12 @@ class Exported(NamedTuple):
     def places(self) -> int:
         """The number of places where it has a known violation."""
         return sum(1 if key.trace else key.times for key in self.known)
+
+    @property
+    def extent(self) -> str:
+        """Where it has known violations."""
+        share = share_of(self.known)
+        return f"{100 * share:g}% of {unit(self.accepted.scope)}s" if share else counted(self.places, "place")
 
     def fields(self) -> dict[str, Any]:
         one = self.accepted
@@ -67,7 +75,7 @@ def _text(rules: Sequence[Exported]) -> str:
     for exported in rules:
         one = exported.accepted
         details = [one.rule.ltl(), one.evidence, _grounds(one), one.note and f"note: {one.note}"]
-        details.append(f"known violations in {counted(exported.places, 'place')}" if exported.known else "")
+        details.append(f"known violations in {exported.extent}" if exported.known else "")
         blocks.append([one.rule.english(one.scope), *(f"    {line}" for line in details if line)])
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks) + "\n"
 
@@ -238,14 +246,13 @@ def _first_few(lines: list[str]) -> list[str]:
 
 def _remarks(rules: Sequence[Exported], form: str) -> Iterator[str]:
     written = (one for one in rules if form != "toml" or not one.accepted.premises)
-    if broken := sorted((one for one in written if one.known), key=lambda one: -one.places):
+    if broken := sorted(
+        (one for one in written if one.known), key=lambda one: -one.places - share_of(one.known)
+    ):
         recorded = "; these violations are recorded as known, and `triage check` passes them"
         yield f"The traces break {counted(len(broken), 'accepted rule')}{recorded * (form in FOR_CHECKING)}:"
         yield from _first_few(
-            [
-                f"{one.accepted.rule.english(one.accepted.scope)} ({counted(one.places, 'place')})"
-                for one in broken
-            ]
+            [f"{one.accepted.rule.english(one.accepted.scope)} ({one.extent})" for one in broken]
         )
     changed = [name for one, *_ in rules for name in one.rule.events if declare_name(name) != name]
     if form == "decl" and changed:

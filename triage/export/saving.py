@@ -14,7 +14,7 @@ from triage.traces.reading import Reading
 _OURS = re.compile(
     r"(# |%% |// |<!-- )?rule-triage( check)?(:| decl| ltl|\n| -->)|kind,first,then\b|<!doctype html>"
     r'|\{\s*"(format":\s*"rule-triage |\$schema": "[^"]*sarif)|<\?xml[^>]*>\s*<testsuites'
-    r"|.*,asreview_label,asreview_note\n"
+    r"|.*,asreview_label,asreview_note\n|trace,verdict,rules_broken,"
 )
 # Any text at all can be read as one event a line, but nobody keeps such traces under these names.
 _DOCUMENTS = {".md", ".html", ".htm", ".ltl", ".decl", ".mmd", ".dot", ".gv", ".sarif", ".ris"}

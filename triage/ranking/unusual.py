@@ -11,7 +11,7 @@ from triage.mining import trial
 from triage.mining.rule_list import RuleList
 from triage.ranking.worth import Slips
 from triage.rules.errors import is_error
-from triage.rules.kinds import KINDS
+from triage.rules.kinds import KINDS, LISTING_KINDS
 from triage.traces.log import Log
 
 USUAL_ODDS = 2.0
@@ -33,9 +33,12 @@ def prior(rules: RuleList, slips: Slips, log: Log) -> Floats:
     """Return each rule's probability before any answer. One without slips counts as holding by chance."""
     broken, errors = share(rules.triggered - rules.held, rules.triggered), forbids_an_error(rules)
     flags = np.bincount(slips.row[~trial.is_planted(slips.slip)], minlength=len(rules))
-    odds, beyond_chance = np.array([ODDS.get(kind, USUAL_ODDS) for kind in KINDS])[rules.kind], np.ones(len(rules))
+    odds, beyond_chance = (
+        np.array([ODDS.get(kind, USUAL_ODDS) for kind in KINDS])[rules.kind],
+        np.ones(len(rules)),
+    )
     for row in np.unique(slips.row[~_is_absent(rules)[slips.row]]).tolist():
-        if (rule := rules.rule(row)).kind in ("known", "known-errors"):
+        if (rule := rules.rule(row)).kind in LISTING_KINDS:
             beyond_chance[row] = BEYOND_CHANCE
         else:
             beyond_chance[row] = (trial.broken_by_chance(log, rule) + 1) / (flags[row] + 1)
@@ -45,7 +48,9 @@ def prior(rules: RuleList, slips: Slips, log: Log) -> Floats:
     # The more traces have messages about as rare as this one, the fewer of those messages can mean a failure.
     for some, failed in (errors, FAILED_BY_ERROR), (_is_absent(rules) & ~errors, FAILED_BY_OTHER):
         ordered = np.sort(broken[some])
-        low, high = np.append(0, ordered.cumsum())[np.searchsorted(ordered, [broken[some] / 3, broken[some] * 3])]
+        low, high = np.append(0, ordered.cumsum())[
+            np.searchsorted(ordered, [broken[some] / 3, broken[some] * 3])
+        ]
         odds[some] = np.log(failed / (high - low + failed / 3))
     return _probability(odds)
 
@@ -64,9 +69,10 @@ def some_of(slips: Slips, kept: Bools | Ints) -> Slips:
     return Slips(slips.row[kept], slips.slip[kept], slips.weight[kept])
 
 
-def risk(flagged: Floats) -> Floats:
+def risk(flagged: Floats | Ints) -> Floats:
     """Return the chance that a false rule is accepted, by the share of the traces that it flags."""
-    return (flagged > 0) / (1 + (flagged / MISJUDGED) ** 4)
+    chance: Floats = (flagged > 0) / (1 + (flagged / MISJUDGED) ** 4)
+    return chance
 
 
 def _probability(odds: Floats) -> Floats:
@@ -95,7 +101,7 @@ class TraceLearner:
         # In a log that has failures, a rule's other exceptions are more probably failures too.
         odds += (flags > 0) * np.log1p(failed.sum() / FAILURE_SHARE)
 
-        # Some traces of a rejected rule are sound. To flag them all refutes a rule; to flag no others, less so.
+        # Some traces of a rejected rule are sound. A rule is in doubt if it flags all of them, or no others.
         row, trace, doubt = row[is_open], trace[is_open], np.zeros(size)
         for rejected in rows[~accepted & (unexplained[rows] > 0)]:
             theirs = np.zeros(len(failed), bool)

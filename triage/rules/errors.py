@@ -6,9 +6,9 @@ from triage.rules.words import split
 
 _ERROR = re.compile(
     r"\b(?:err(?:ors?)?|fail\w*|fatal|exceptions?|panic\w*|crit(?:ical)?|severe|crash\w*|abort\w*|corrupt\w*"
-    r"|unexpected\w*|invalid|illegal|denied|refused|unable|cannot|could not|not found|unreachable|unavailable"
-    r"|time ?d? ?out|deadlock\w*|lost|broken|bad|killed|overflow|interrupt\w*|(?:seg)?fault|traceback|violat\w*"
-    r"|out of memory)\b"
+    r"|unexpected\w*|invalid|illegal|denied|refused|unable|cannot|could not|not found|un(?:reach|avail)able"
+    r"|timed? ?out|deadlock\w*|lost|broken|bad|killed|overflow|out of memory|interrupt\w*|(?:seg)?fault"
+    r"|traceback|violat\w*)\b"
 )
 
 

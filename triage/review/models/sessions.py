@@ -51,7 +51,7 @@ class SessionsModel(Model):
         self._open = some_of(self._slips, undecided[row] & (caught[slip] == 0))
         flags = np.bincount(self._open.row, self._open.weight * ~is_planted(self._open.slip), size)
         # A false rule that is accepted brings as many false alarms as it flags traces.
-        harm = (1 - probability) * risk(flags) * flags
+        harm = np.prod([1 - probability, risk(flags), flags], axis=0)
         own = _first_to_catch(self._open, probability * self._worth(self._open) - harm, fact)
         gain = probability * self._worth(own) - harm
 
@@ -59,7 +59,9 @@ class SessionsModel(Model):
         best, usual = np.zeros((2, size))
         np.maximum.at(best, fact, gain)
         np.maximum.at(usual, fact, probability * (gain == best[fact]))
-        cost = 1 / MOST_MEMBERS + np.maximum(np.minimum(probability, 1 - probability), usual[fact] - probability)
+        cost = 1 / MOST_MEMBERS + np.maximum(
+            np.minimum(probability, 1 - probability), usual[fact] - probability
+        )
         order = np.flatnonzero((gain > 0) & (gain / cost >= WORTH_SHOWING * best[fact]))
         order = order[np.lexsort((-gain[order], fact[order]))]
         place = np.arange(len(order)) - np.searchsorted(fact[order], fact[order])

@@ -24,3 +24,5 @@ KIND: dict[str, Kind] = {kind.name: kind() for kind in (*_OF_ORDER, Inside, *_OF
 KINDS = tuple(KIND)
 ORDER_KINDS = KINDS[: len(_OF_ORDER)]
 """Those that only say which calls come after which, as an API's rules do."""
+LISTING_KINDS = (Known.name, KnownErrors.name)
+"""Those that list the events which may occur."""
