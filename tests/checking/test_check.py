@@ -95,7 +95,7 @@ def test_a_known_violation_belongs_to_its_code_even_without_the_source(calls, la
 def test_known_violations_of_a_sampled_session_come_from_all_its_traces():
     rules, sample = [accepted("response", "a", "b")], lettered("a")
     [listed] = baseline(outcome_of(rules, log=sample, reread=lambda: [lettered("a", "ab", "a")]), pytest.fail)
-    assert {key.trace for key in listed.known} == {"t0", "t2"}
+    assert {key.share for key in listed.known} == {0.67}
 
     def gone():
         raise TriageError("calls.csv has changed")

@@ -8,6 +8,7 @@ from triage.checking.findings import Finding, some
 from triage.checking.injections import how_to_repeat
 from triage.checking.names import Gone
 from triage.rules.calls import Scope
+from triage.rules.listed import Unsaid
 from triage.rules.rule import Rule
 from triage.text import counted, printable
 from triage.traces.log import Log, Recording
@@ -92,7 +93,8 @@ class Result:
         mend = "mark a test that hinders the recorder with @pytest.mark.triage_ignore"
         lost = [f"The recording lacks calls, in {', '.join(self.lost)}; {mend}"] if self.lost else []
         stopped = "The run stopped before its last test, so what was still open could not be judged"
-        skipped = [*self.left_out, *(one.rule.brief for one in self.verdicts if one.is_skipped)]
+        skipped = [one for one in self.left_out if not isinstance(one, Unsaid)]
+        skipped += [one.rule.brief for one in self.verdicts if one.is_skipped]
         unjudged = [f"These cannot be checked, so mend or remove them: {some(skipped, 5)}"] * bool(skipped)
         return [*(one.text() for one in self.gone), *lost, *[stopped] * self.recording.stopped, *unjudged]
 

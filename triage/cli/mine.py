@@ -56,8 +56,12 @@ def command(
     with working():
         chosen = resolve(choices.prior())
         reading = settled(traces, reading)
-        found, rules = prepare.mine(traces, About(settings, reading), None, scheduler, source or Path())
-        probability = prior_probability(chosen, rules, found.sample)
+        about = About(settings, reading)
+        found, rules = prepare.mine(traces, about, None, scheduler, source or Path())
+        if prepare.asks_of_sessions(about, found.sample, chosen):
+            probability = prepare.of_sessions(rules, found.sample).probability
+        else:
+            probability = prior_probability(chosen, rules, found.sample)
         rules, columns = rules.recounted(found.sample), {}
         if measures:
             from triage.evidence.measures import measures as measure

@@ -65,7 +65,7 @@ def _lead_share(subject: Subject) -> Floats:
     occurrences = subject.tally.counts["trace"].occurrences
     for row, rule in rules.rich.items():
         calls = occurrences[[rules.codes[call.name] for call in max(rule.sides[:2], key=len)]] + 1e-9
-        part[row] = calls.max() / calls.sum()
+        part[row] = calls.max() / calls.sum() if len(calls) else 1
     return part
 
 

@@ -83,6 +83,10 @@ def prior_probability(prior: Prior, rules: RuleList, log: Log) -> Floats:
     return prior.probability(ranker_evidence(prior.needs_measures, rules, log))
 
 
+def asks_of_sessions(about: About, log: Log, prior: Prior) -> bool:
+    return about.asks_for_facts and is_of_sessions(log) and prior.ranker == "default"
+
+
 def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | None = None) -> Contents:
     if not len(rules):
         raise TriageError(
@@ -90,11 +94,9 @@ def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | N
             " leave none; `triage inspect` shows what was read"
         )
     progress.report("Ranking")
-    about = replace(
-        about, of_sessions=about.asks_for_facts and is_of_sessions(log) and prior.ranker == "default"
-    )
+    about = replace(about, of_sessions=asks_of_sessions(about, log, prior))
     if about.of_sessions:
-        held = of_sessions(rules, worth_weighing(rules, log), log)
+        held = of_sessions(rules, log)
         return Contents(about, held, lambda: log, lambda: prior, lambda: whole)
     probability, slips = prior_probability(prior, rules, log), None
     if about.asks_for_facts and log.object is not None and prior.ranker == "default":
@@ -103,8 +105,9 @@ def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | N
     return Contents(about, Ranked(rules, probability, slips), lambda: log, lambda: prior, lambda: whole)
 
 
-def of_sessions(rules: RuleList, rows: Ints, log: Log) -> Ranked:
-    """Rank the rules on a log of sessions, and find what those in `rows` would catch."""
+def of_sessions(rules: RuleList, log: Log, rows: Ints | None = None) -> Ranked:
+    """Rank the rules on a log of sessions, and find what the best, or those in `rows`, would catch."""
+    rows = worth_weighing(rules, log) if rows is None else rows
     found = [trial.caught(log, rules.rule(row)) for row in rows.tolist()]
     slip = np.concatenate([np.empty(0, np.int64), *found])
     slips = Slips(np.repeat(rows, [*map(len, found)]), slip, trial.weights(log, slip))

@@ -55,7 +55,7 @@ def assess(contents: Contents, wanted: Mapping[Rule, Scope | None]) -> Ranked:
     tally = tally_log(contents.log, pairs=pairs | pairs_of(listing))
     found = with_evidence(listed(tally, listing, contents.about.settings.scopes), tally)
     if contents.about.of_sessions:
-        return of_sessions(found, np.arange(len(found)), contents.log)
+        return of_sessions(found, contents.log, np.arange(len(found)))
     slips = contents.slips and slips_of(found, np.arange(len(found)), contents.log)
     return Ranked(found, prior_probability(contents.prior, found, tally.sample), slips)
 

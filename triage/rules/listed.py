@@ -113,6 +113,10 @@ def short_name(rule: Rule, pack: str) -> str:
     return f"{pack}:{subject}" if rule.kind == "response" else f"{pack}:{subject}:{rule.kind}"
 
 
+class Unsaid(str):
+    """A rule that an export only mentions in a comment, since its notation cannot say it."""
+
+
 class RuleFile(NamedTuple):
     listed: list[Listed]
     left_out: list[str]

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from triage.errors import TriageError
 from triage.rules.kinds import KIND
-from triage.rules.listed import Listed, RuleFile, from_fields, parse_json
+from triage.rules.listed import Listed, RuleFile, Unsaid, from_fields, parse_json
 from triage.rules.ltl import rule_of
 from triage.rules.rule import Rule
 
@@ -79,13 +79,13 @@ def _statements(
     text: str, origin: str, spell: Callable[[Rule], Sequence[str]]
 ) -> tuple[RuleFile, list[tuple[str, str]]]:
     """The rules in our comments whose statements still stand, and every other statement with its place."""
-    commented, left_out, statements = [], [], {}
+    commented, left_out, statements = [], list[str](), {}
     for number, line in enumerate(text.split("\n"), 1):
         where, line = f"{origin}, line {number}", line.strip()
         if line.startswith(COMMENT + "{"):
             commented.append(from_fields(parse_json(line.removeprefix(COMMENT), where), where))
         elif line.startswith(LEFT_OUT):
-            left_out.append(line.removeprefix(LEFT_OUT))
+            left_out.append(Unsaid(line.removeprefix(LEFT_OUT)))
         elif line and not line.startswith("#"):
             statements[line] = where
     ours = [one for one in commented if (own := spell(one.rule)) and statements.keys() >= set(own)]
