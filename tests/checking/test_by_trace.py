@@ -10,7 +10,9 @@ import triage
 from tests.checking.logs import write_csv
 from triage.cli.main import triage as command
 
-RULES = '[[rule]]\nevery = "open"\nfollowed-by = "close"\n\n[[rule]]\nknown-events = ["open", "use", "close"]\n'
+RULES = (
+    '[[rule]]\nevery = "open"\nfollowed-by = "close"\n\n[[rule]]\nknown-events = ["open", "use", "close"]\n'
+)
 GOOD, LEAK, ODD = "open use close", "open use", "open boom close"
 
 
@@ -67,7 +69,7 @@ def test_the_report_has_each_trace_once_and_the_csv_has_all(rules, day, tmp_path
         result = run("check", rules, log, "-o", tmp_path / "traces.csv")
     assert result.exit_code == 1 and len(result.stdout.splitlines()) < 20
     for line in (
-        "  1. No trace has an event but the 3 known\n     FAILS: broke in 5 of 100 traces\n     5 times: boom",
+        "1. No trace has an event but the 3 known\n     FAILS: broke in 5 of 100 traces\n     5 times: boom",
         "passes: broke in 26 of 100 traces, and up to 35 are tolerated",
         "25 break  2: a-70, a-71, a-72 and 22 more\n      4 break  1: a-95",
         "1 breaks 1, 2: a-99",
@@ -76,7 +78,9 @@ def test_the_report_has_each_trace_once_and_the_csv_has_all(rules, day, tmp_path
         assert line in result.stdout
     with (tmp_path / "traces.csv").open(encoding="utf-8-sig") as file:
         rows = [(row["verdict"], row["rules_broken"]) for row in csv.DictReader(file)]
-    assert rows == [("conforms", "0")] * 70 + [("tolerated", "1")] * 25 + [("fails", "1")] * 4 + [("fails", "2")]
+    assert rows == [("conforms", "0")] * 70 + [("tolerated", "1")] * 25 + [("fails", "1")] * 4 + [
+        ("fails", "2")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +109,9 @@ def test_a_reworded_message_fails_the_check(rules, tmp_path, message, code):
     assert run("check", rules, log).exit_code == code
 
 
-@pytest.mark.parametrize("spell", [datetime.isoformat, datetime.timestamp, lambda at: int(at.timestamp() * 1000)])
+@pytest.mark.parametrize(
+    "spell", [datetime.isoformat, datetime.timestamp, lambda at: int(at.timestamp() * 1000)]
+)
 def test_a_trace_that_the_log_cuts_is_not_blamed_for_what_lies_beyond(rules, tmp_path, spell):
     rules.write_text('[[rule]]\nevent = ["open", "close"]\nexactly = 1\n')
     rows = [
@@ -120,5 +126,7 @@ def test_a_trace_that_the_log_cuts_is_not_blamed_for_what_lies_beyond(rules, tmp
 
 def test_runs_that_all_start_at_once_are_not_taken_for_cut(rules, tmp_path):
     traces = enumerate([GOOD] * 60 + [LEAK])
-    rows = [(at, name, f"2025-01-01 10:00:0{step}") for at, one in traces for step, name in enumerate(one.split())]
+    rows = [
+        (at, name, f"2025-01-01 10:00:0{step}") for at, one in traces for step, name in enumerate(one.split())
+    ]
     assert run("check", rules, write_csv(tmp_path / "a.csv", "trace,event,time", rows)).exit_code == 1

@@ -102,7 +102,7 @@ def test_known_violations_of_a_sampled_session_come_from_all_its_traces():
 
     warnings = []
     [listed] = baseline(outcome_of(rules, log=sample, reread=gone), warnings.append)
-    assert {key.trace for key in listed.known} == {"t0"}
+    assert {key.share for key in listed.known} == {1}
     assert "calls.csv has changed. Until then" in warnings[0]
 
 

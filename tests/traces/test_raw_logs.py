@@ -5,6 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
+import triage
 from benchmarks import templates
 from triage.cli.inspect import command as inspect
 from triage.errors import TriageError
@@ -161,3 +162,10 @@ def test_a_loggers_name_is_no_event(read):
     assert read(text, event_column="name").events == ["shop"]
     with pytest.raises(TriageError, match="has no event column"):
         read("req_id,name,level,message\n1,shop,INFO,paid\n", suffix=".csv")
+
+
+def test_a_key_that_is_also_a_word_of_the_message_gives_the_id_after_its_equals_sign(tmp_path):
+    steps = ("order taken", "paid", "order closed")
+    lines = [f"2025-03-03 08:00:00 INFO {step} order={700 + at}\n" for at in range(30) for step in steps]
+    (tmp_path / "app.log").write_text("".join(lines))
+    assert list(triage.read_log([tmp_path / "app.log"])[0].trace_names) == [str(700 + at) for at in range(30)]

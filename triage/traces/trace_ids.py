@@ -29,7 +29,7 @@ _WEIGHTS = {
     f"(?i)(?:.*[_.-])?(?:{_WORK})": _SURE,
     "(?i).*id$": 0.8,
 }
-_KEY = re.compile(r"""\b(_*[A-Za-z][\w.-]{0,30})\\?["']?(?:(?:=|: ?| #?)\\?["']?[\w./:+-]{0,60}\d|=)""")
+_KEY = re.compile(r"""\b(_*[A-Za-z][\w.-]{0,30})\\?["']?(?:(?:{joint})\\?["']?[\w./:+-]{0,60}\d|=)""")
 _NESTED_KEY = re.compile(r'"(\w{1,30})": ?\{[^{}]*?"id":')
 _PREFIX = re.compile(rf"\b([A-Za-z]{{1,12}}[-_#]+)(?={_HEX}*\d)|\b([A-Za-z]{{1,12}})\d+\b")
 _SHAPES = {
@@ -60,7 +60,7 @@ class Field:
     """Whether it may be used without the user naming it."""
 
 
-def keyed(name: str, value: str = rf"[\w.@+-]*\w{_MORE}") -> str:
+def keyed(name: str, value: str = rf"[\w.@+-]*\w{_MORE}", joint: str = "=|: ?| #?") -> str:
     """Return the regex for the value after a key, as in `name=x`, `name: 7`, `name 7` or JSON's `a.name`."""
     outer, _, inner = map(re.escape, name.rpartition("."))
     key = rf"""{outer}(?:\.|": ?\{{[^{{}}]*?"){inner}""" if outer else inner
@@ -79,8 +79,15 @@ def _tried(text: str) -> Iterator[tuple[str, str, float]]:
         weight = _weight(name) * (0.9 if nested and name == "id" else 1)
         value = r"[\w.@+-]*\w" if f"{name}=" in text else r"[\w./+-]*\d[\w-]*"
         whole = value + _MORE if f"{name}=" in text else rf"[\w./:+-]*\d[\w-]*{_MORE}"
+        # In "order taken order=7", the first is a word of the message.
+        joint = (
+            "=|: ?" if re.search(rf"(?i)\b{re.escape(name)} .*\b{re.escape(name)}=", text) else "=|: ?| #?"
+        )
         # An id is cut at a colon or a slash only if the lines then fit together better.
-        yield from ((name, keyed(name, whole), weight), (name, keyed(name, value), _CUT * weight))
+        yield from (
+            (name, keyed(name, whole, joint), weight),
+            (name, keyed(name, value, joint), _CUT * weight),
+        )
     for (marked, bare), _ in Counter(_PREFIX.findall(text)).most_common(_TRIED):
         name = (marked or bare).rstrip("-_#")
         weight = _weight(name) or 0.5
