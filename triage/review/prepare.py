@@ -19,10 +19,10 @@ from triage.mining.rule_list import RuleList
 from triage.mining.sample import sample
 from triage.mining.sessions import is_of_sessions, worth_weighing
 from triage.mining.tally import GLIMPSE, Tally, tally, tally_log
-from triage.ranking import unusual
 from triage.ranking.prior import Prior
 from triage.ranking.worth import Slips
 from triage.review import settled
+from triage.review.models import unusual
 from triage.rules.calls import SCOPES
 from triage.rules.listed import Listed
 from triage.rules.slips import caught, weights

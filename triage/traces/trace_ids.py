@@ -29,7 +29,7 @@ _WEIGHTS = {
     f"(?i)(?:.*[_.-])?(?:{_WORK})": _SURE,
     "(?i).*id$": 0.8,
 }
-_KEY = re.compile(r"""\b(_*[A-Za-z][\w.-]{0,30})\\?["']?(?:(?:{joint})\\?["']?[\w./:+-]{0,60}\d|=)""")
+_KEY = re.compile(r"""\b(_*[A-Za-z][\w.-]{0,30})\\?["']?(?:(?:=|: ?| #?)\\?["']?[\w./:+-]{0,60}\d|=)""")
 _NESTED_KEY = re.compile(r'"(\w{1,30})": ?\{[^{}]*?"id":')
 _PREFIX = re.compile(rf"\b([A-Za-z]{{1,12}}[-_#]+)(?={_HEX}*\d)|\b([A-Za-z]{{1,12}})\d+\b")
 _SHAPES = {
@@ -64,7 +64,7 @@ def keyed(name: str, value: str = rf"[\w.@+-]*\w{_MORE}", joint: str = "=|: ?| #
     """Return the regex for the value after a key, as in `name=x`, `name: 7`, `name 7` or JSON's `a.name`."""
     outer, _, inner = map(re.escape, name.rpartition("."))
     key = rf"""{outer}(?:\.|": ?\{{[^{{}}]*?"){inner}""" if outer else inner
-    return rf"""(?i)\b{key}\\?["']?(?:=|: ?| #?)\\?["']?(?P<trace>{value})"""
+    return rf"""(?i)\b{key}\\?["']?(?:{joint})\\?["']?(?P<trace>{value})"""
 
 
 def _weight(name: str) -> float:

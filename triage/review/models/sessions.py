@@ -6,10 +6,10 @@ import numpy as np
 
 from triage.arrays import Bools, Floats, Ints
 from triage.mining.trial import UNSEEN_FAILURES, is_planted
-from triage.ranking.unusual import TraceLearner, forbids_an_error, risk, some_of
 from triage.ranking.worth import Slips
 from triage.review.models.logic import Logic
 from triage.review.models.model import Forecast, Model, answers_for_next_find
+from triage.review.models.unusual import TraceLearner, forbids_an_error, risk, some_of
 from triage.rules.kinds import KIND
 from triage.rules.rule import Rule
 from triage.session.ranked import Ranked
