@@ -536,6 +536,7 @@ def test_a_resource_starts_with_its_creation_and_has_its_owner(script):
     assert rows == [
         "Shop.open 1 - 0",
         "sqlite3.Connection.<init> 2 1 1",
+        "sqlite3.Cursor.execute - - 1",
         "sqlite3.Transaction.begin 3 2 1",
         "sqlite3.Transaction.commit 3 2 1",
         "sqlite3.Connection.close 2 1 1",

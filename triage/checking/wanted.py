@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from triage.checking import packs
+from triage.errors import TriageError
 from triage.record import recording
+from triage.rules.values import condition_of
 
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)+")
-_NO_EVENTS = ("of", "note", "scope", "kind", "class", "result", "within")
+_NO_EVENTS = ("of", "note", "scope", "kind", "class", "result", "within", "with")
 
 
 def tape_folder_for(
@@ -28,7 +30,7 @@ def tape_folder_for(
     text = rules.read_text(encoding="utf-8-sig", errors="replace") if rules and rules.is_file() else ""
     names_packs = everything or not text or re.search(r"(?m)^[^#\n]*packs", text)
     libraries = packs.to_record(strict=all_packs) if all_packs or names_packs else {}
-    root, named = recording.project_root(Path.cwd()), events_named(text)
+    root, named = recording.project_root(Path.cwd()), [*events_named(text), *_arguments_named(text, rules)]
     return recording.tape_folder(root, packages, libraries, calls=everything or bool(named), named=named)
 
 
@@ -40,6 +42,31 @@ def events_named(text: str) -> list[str]:
             {f"{table.get('of', '')}.{name}".lstrip(".") for table in tables for name in _names(table)}
         )
     return sorted({*_DOTTED_NAME.findall(text)})
+
+
+def _arguments_named(text: str, rules: Path | None) -> set[str]:
+    """Return `name()` for each event whose argument needs a number, and `name(mode="w")` for a condition."""
+    found = set()
+    with suppress(ValueError, RecursionError, TypeError, AttributeError, KeyError, TriageError):
+        for table in _tables(text, rules):
+            calls = [one for side in table.values() for one in (side if isinstance(side, list) else [side])]
+            given = (one for one in calls if isinstance(one, dict) and "with" in one)
+            found |= {f"{one['event']}({condition_of(one['with'])})" for one in given}
+            if str(table.get("scope")).strip().lower() == "argument":
+                found |= {f"{name}()" for name in _names(table)}
+    return found
+
+
+def _tables(text: str, rules: Path | None) -> Any:
+    with suppress(ValueError):
+        return tomllib.loads(text).get("rule", ())
+    if not rules or not re.search(r"argument|\|=\w+=|\"with\"", text):
+        return ()
+    from triage.rules.files import read_rule_file
+    from triage.rules.listed import rule_fields
+
+    file = read_rule_file(rules)
+    return [rule_fields(one.rule) | {"scope": one.scope} for one in file.listed] if file else ()
 
 
 def _names(data: Any) -> Iterator[str]:

@@ -7,6 +7,7 @@ from types import FrameType
 from ...verbs import ENTERS, OPENING
 from .. import layout
 from ..layout import Name
+from .arguments import Reader
 from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body, argument
 from .classes import ENDS
 from .doubles import PATCHERS
@@ -37,6 +38,7 @@ class Function:
         self.snapshot_lingers = sys.version_info < (3, 13) and body.drops_argument()
         self.wanted: Callable[[FrameType, Function], bool] | None = None
         """Says whether to record a call, if not all are."""
+        self.reader: Reader | None = None
         self.block_end: Function | None = None
         """The end of a `with` block, if this generator is under `@contextmanager`."""
 

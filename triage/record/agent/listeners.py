@@ -29,6 +29,7 @@ from .patching import (
 from .project import PASSING
 from .recorder import Recorder
 from .resources import PROJECT, Frame, Resource, Resources, first_word, shows
+from .standard_calls import StandardCalls
 from .uses import Uses
 
 WRITES_NOTHING = re.compile(r"\s*(begin|select)\b[^;]*;?\s*", re.IGNORECASE)
@@ -45,6 +46,7 @@ class Listeners:
         self.transactions: dict[int, Resource] = {}
         """By their connection's number."""
         self.imports = Imports()
+        self.calls = StandardCalls(self.resources, self.imports)
         by_module: list[tuple[str, Callable[[Any], object]]] = [
             ("io", self._meet_files),
             ("os", self._meet_descriptors),
@@ -309,6 +311,7 @@ class Listeners:
             return module.Cursor.connection.__get__(thing) if is_cursor else thing
 
         def executing(frame: Frame, thing: object, statement: object = "", *_: object) -> Then | None:
+            self.calls.write_statement(frame)
             connection = connection_of(thing)
             with suppress(module.Error):
                 before = connection.in_transaction, connection.total_changes
@@ -363,17 +366,23 @@ class Listeners:
                 again = held and held.ref and held.ref() is lock
                 if result and frame and by_project(frame, lock) and not again:
                     self._begin(kind, lock, frame)
+                elif result and frame and self.calls.is_tests(frame, kind):
+                    self.calls.write(kind.name, "acquire", frame)
 
             return acquired
 
+        def releasing(frame: Frame, lock: object, *_: object) -> Then | None:
+            if frame and id(lock) not in resources.live and self.calls.is_tests(frame, kind):
+                self.calls.write(kind.name, "release", frame)
+            return self._asking(frame, lock)
+
+        def is_heard(frame: Frame, lock: object) -> bool:
+            return by_project(frame, lock) or self.calls.is_tests(frame, kind)
+
         for owner in owners:
-            hear(owner, "acquire", acquiring, by_project)
+            hear(owner, "acquire", acquiring, is_heard)
             self.uses.hear(
-                kind,
-                owner,
-                "release",
-                self._asking,
-                lambda at, it: id(it) in resources.live or by_project(at, it),
+                kind, owner, "release", releasing, lambda at, it: id(it) in resources.live or is_heard(at, it)
             )
 
 

@@ -8,8 +8,10 @@ EVERY = "*"
 
 
 class Named:
-    def __init__(self, events: Iterable[str]) -> None:
-        self.events = {*events}
+    def __init__(self, events: Collection[str]) -> None:
+        self.arguments = {event for event in events if "(" in event}
+        """Those of which `arguments.py` is to read an argument."""
+        self.events = {*events} - self.arguments
         self.by_owner: dict[str, set[str]] = defaultdict(set)
         """By the last word of a class's or a module's name: its methods or functions."""
         for event in self.events:

@@ -136,6 +136,8 @@ class Recorder:
         if receiver and receiver == outer_receiver:
             if function.method == outer_method:
                 # Through super() or recursion: to its caller this is all one call.
+                if function.reader and calls[-1][4]:
+                    function.reader.write(frame, function.snapshot_lingers, receiver, *calls[-1][4:])
                 calls.append((id(frame), depth, outer_method, receiver, None, 0))
                 return
             flags = flags and layout.BASE_CONSTRUCTS
@@ -145,6 +147,8 @@ class Recorder:
             receiver = self.meet(thing, self.maker() if flags else 0)
         back = self._past_constructors(frame.f_back, thing) if new and flags else frame.f_back
         self._write(calls, id(frame), depth, event, function.method, receiver, back, flags)
+        if function.reader and not is_caller:
+            function.reader.write(frame, function.snapshot_lingers, receiver, *calls[-1][4:])
         if new or (function.opens and receiver):
             self._follow(calls[-1], thing, back, new, function.constructs)
 

@@ -5,6 +5,7 @@ from types import FrameType, FunctionType
 from ...verbs import ENTERS
 from ..layout import Name
 from . import naming
+from .arguments import Arguments
 from .bytecode import argument
 from .classes import ENDS, Classes
 from .doubles import PATCHERS
@@ -19,6 +20,7 @@ class Selection:
     def __init__(self, sites: Sites, classes: Classes, libraries: Libraries) -> None:
         self.sites, self.classes, self.libraries = sites, classes, libraries
         self.project, self.named = sites.project, sites.project.named
+        self.arguments = Arguments(sites.number, self.named.arguments)
         self.unnamed: set[int] = set()
         """The addresses of the project's functions that no rule needs, but as the callers of others."""
 
@@ -60,8 +62,11 @@ class Selection:
         return function
 
     def _event(self, frame: FrameType, source: Source, holder: type | None) -> Function | None:
-        found = naming.of_python(frame, source, holder, self.project)
-        return found and Function(frame, self.sites.number("event", *found[0]), *found)
+        if not (found := naming.of_python(frame, source, holder, self.project)):
+            return None
+        function = Function(frame, self.sites.number("event", *found[0]), *found)
+        function.reader = self.arguments.reader(frame, holder, bool(function.receiver or function.of_class))
+        return function
 
     def _is_followed(self, frame: FrameType, holder: type | None) -> bool:
         """Whether a rule names this library's function or its class, or its objects hold something."""
