@@ -83,9 +83,9 @@ class Shift:
     def __enter__(self):
         self.till = Till()
         self.till.begin()
-    def __exit__(self, kind, *_):
-        if kind is None:
-            self.till.end()
+    def __exit__(self, *_):
+        parse("report")
+        self.till.end()
 
 def work(text):
     with Shift():
@@ -161,7 +161,7 @@ BUGS = {
     "waits": "if the `await` on line 55 is cancelled",
     "sell": "if `parse()` on line 60 raises",
     "notify": "if `callback()` on line 65 raises",
-    "Shift.__exit__": "if `parse()` at shop.py:78 (in work) raises",
+    "Shift.__exit__": "if `parse()` on line 73 raises",
     "Forgetful.release": "if `fstat()` on line 92 raises",
     "in_thread": "if `readline()` on line 97 raises",
 }

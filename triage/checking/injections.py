@@ -103,4 +103,4 @@ def how_to_repeat(log: Log, positions: Ints, rules: str) -> str:
         "--",
         *runner,
     ]
-    return f"{fault.error or 'An error'} was injected. To repeat: {shlex.join([*command, test])}"
+    return f"{fault.error} was injected. To repeat: {shlex.join([*command, test])}"

@@ -75,7 +75,6 @@ class Fault(NamedTuple):
     words: str
     """What a report calls it."""
     error: str
-    """The class that it raised, or "" if that stands for any."""
     test: str
 
 

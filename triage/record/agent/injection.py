@@ -1,19 +1,23 @@
 """Makes one call raise, in a forked process that runs one test again."""
 
+import dis
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from types import FrameType
 from typing import Any
 
 from .. import layout
+from .bytecode import RESUME
 from .custody import MOST_SEARCHED, TAKEN
+from .duties import Duty
+from .failures import AWAIT, BLOCK, Spot
 from .following import RAISED, YIELDED, Ending, at_address, search
 from .resources import Resource, Resources
-from .survey import Chance, Duty, Place, Survey, Visit
+from .survey import Chance, Survey
 
-MISSED, CLOSED, LEFT_OPEN, HUNG = "missed", "closed", "left open", "hung"
+MISSED, CLOSED, LEFT_OPEN, HUNG = "missed", "closed", "left open", ""
 STOPPING_SECONDS = 0.5
 """How long a thread gets to end, as it may have been told to."""
 
@@ -25,21 +29,21 @@ class Hang(BaseException):
 class Injection:
     def __init__(self, survey: Survey, resources: Resources, chances: Sequence[Chance]) -> None:
         """The chances are those of one call, at one moment."""
-        self.survey, self.resources, self.chances = survey, resources, chances
-        (key, self.call), self.error = chances[0].call, chances[0].error
-        self.routine = survey.routine_of[key]
-        self.words, self.offset = self.routine.words(self.call) or ("", 0)
+        self.survey, self.duties, self.resources, self.chances = survey, survey.duties, resources, chances
+        self.call, self.error, *_ = chances[0]
+        self.function = self.call.site.split()[-1].rpartition(".")[2]
         self.has_raised = self.hangs = False
-        self.left: list[tuple[Duty, Place]] = []
+        self.left: list[tuple[Duty, Spot]] = []
         """What the project's code has had its chance to close, each with the place to blame."""
 
-    def arm(self, event: int) -> None:
+    def opened(self, duty: Duty) -> None:
         """Start to trace, which is slow, once something is owed that this injection is about."""
-        if not self.has_raised and any(chance.event == event for chance in self.chances):
+        self.survey.opened(duty)
+        if not self.has_raised and any(chance.event == duty.event for chance in self.chances):
             sys._getframe().f_trace_opcodes = True  # Python 3.12 has to see that before a hook is set.
             threading.settrace(self._called)
             sys.settrace(self._called)
-            for frame in self.survey.stack(sys._getframe()).values():
+            for frame in self.duties.stack(sys._getframe()).values():
                 self._called(frame, "call", None)
 
     def interrupt(self, *_: object) -> None:
@@ -47,63 +51,51 @@ class Injection:
         raise Hang
 
     def _called(self, frame: FrameType, event: str, _: object) -> Any:
-        code = frame.f_code
-        if (code.co_filename, code.co_firstlineno, code.co_qualname) != self.routine.key:
+        if self.function not in frame.f_code.co_qualname or not self.duties.routine(frame).is_own:
             return None
         frame.f_trace, frame.f_trace_opcodes = self._stepped, True
         return self._stepped
 
     def _stepped(self, frame: FrameType, event: str, _: object) -> Any:
-        if event == "opcode" and frame.f_lasti == self.offset and not self.has_raised:
-            stack = self.survey.stack(frame)
-            due = [(chance, duty) for chance in self.chances for duty in self._due(chance, stack)]
-            if {chance for chance, _ in due} == {*self.chances}:
+        if event == "opcode" and not self.has_raised and self._is_there(frame):
+            due = [(chance, *each) for chance in self.chances for each in self._due(chance, frame)]
+            if {chance for chance, _, _ in due} == {*self.chances}:
                 self.has_raised = True
-                for chance, duty in due:
-                    common = (
-                        stack[each]
-                        for each in stack
-                        if each in duty.calls and each.routine.key == chance.common
-                    )
-                    self.survey.recorder.watches.add(next(common, frame), partial(self._ended, duty, chance))
-                kind = self.error or RuntimeError
-                error = kind.__new__(kind)  # Its own constructor may want anything.
-                BaseException.__init__(error, "injected by triage")
-                raise error
+                for chance, duty, owing in due:
+                    self.survey.recorder.watches.add(owing, partial(self._ended, duty, chance))
+                raise self.error.__new__(
+                    self.error, "injected by triage"
+                )  # Its constructor may want anything.
         return self._stepped
 
-    def _due(self, chance: Chance, stack: dict[Visit, FrameType]) -> Iterable[Duty]:
-        """Return what is owed now in the way in which the survey saw it."""
-        here, frame = next(iter(stack.items()))
-        alike = (
-            duty for duty in self._owed() if (duty.event, duty.opening) == (chance.event, chance.opening)
-        )
-        if chance.common:
-            within = {visit for visit in stack if visit.routine.key == chance.common}
-            return (duty for duty in alike if not within.isdisjoint(duty.calls))
-        if chance.blamed == chance.call:
-            return (
-                duty for duty in alike if here in duty.calls or self._reaches(duty, frame.f_locals.values())
-            )
-        return (duty for duty in alike if here in duty.calls)
+    def _is_there(self, frame: FrameType) -> bool:
+        """Whether the call or the `await` is about to start, or the block has just ended."""
+        at, opcodes = frame.f_lasti - 2 * (self.call.words == BLOCK), frame.f_code.co_code
+        starts = {BLOCK: dis.opname[RESUME], AWAIT: "GET_AWAITABLE"}.get(self.call.words, "CALL")
+        return dis.opname[opcodes[at]].startswith(starts) and self.duties.routine(frame).spot(at) == self.call
+
+    def _due(self, chance: Chance, frame: FrameType) -> Iterator[tuple[Duty, FrameType]]:
+        """Yield what is owed in the way in which the survey saw it, each with the function that owes."""
+        stack = self.duties.stack(frame)
+        for duty in self.duties:
+            if (duty.event, *duty.calls.values())[:2] != (chance.event, chance.opening):
+                continue
+            if chance.closer or chance.blamed != chance.call:
+                opens = chance.closer or chance.blamed
+                yield from [(duty, stack[each]) for each in stack if duty.calls.get(each) == opens][:1]
+            elif self._reaches(duty, frame.f_locals.values()):
+                yield duty, frame
 
     def _ended(self, duty: Duty, chance: Chance, ending: Ending) -> bool:
-        """Take the duty up as the function ends that has to close, unless its caller can still do that."""
+        """Take the duty up as the function ends that owes, unless its caller can still close the object."""
         if ending.how == YIELDED or self.hangs:
             return True
-        resource, is_unmade = (
-            self._resource(duty),
-            ending.how == RAISED and ending.frame.f_code.co_name == "__init__",
-        )
-        is_due = chance.common and (not resource or resource.kind.is_state)
-        if is_due or not self._reaches(
-            duty, [ending.value, *ending.arguments()[is_unmade:], *ending.lasting()]
-        ):
+        is_unmade = ending.how == RAISED and ending.frame.f_code.co_name == "__init__"
+        kept = [ending.value, *ending.arguments()[is_unmade:], *ending.lasting()]
+        resource = self._resource(duty)
+        if (chance.closer and (not resource or resource.kind.is_state)) or not self._reaches(duty, kept):
             self.left.append((duty, chance.blamed))
         return False
-
-    def _owed(self) -> list[Duty]:
-        return [duty for duties in [*self.survey.owed.values()] for duty in duties]
 
     def _resource(self, duty: Duty) -> Resource | None:
         return self.resources.unended.get(duty.row.get(layout.OBJECT))
@@ -116,27 +108,20 @@ class Injection:
 
     def finish(self, test: str) -> str:
         """Mark on the tape the openings that are to be judged, and return the outcome."""
-        tape, outcome = (
-            self.survey.recorder.tape,
-            HUNG if self.hangs else CLOSED if self.has_raised else MISSED,
-        )
+        tape = self.survey.recorder.tape
+        outcome = HUNG if self.hangs else CLOSED if self.has_raised else MISSED
         for duty, blamed in self.left:
             if resource := self._resource(duty):
                 if isinstance(thread := resource.ref and resource.ref(), threading.Thread):
                     threading.Event().wait(STOPPING_SECONDS * thread.is_alive())
                 self.resources.settle(resource)
-            if duty.number in (each.number for each in self._owed()):
+            if duty.number in (each.number for each in self.duties):
                 row, outcome = duty.row, LEFT_OPEN
-                if resource and not resource.owed:
-                    # It only seemed to go to the test.
-                    self.resources.owe(
-                        resource, resource.kind.made if resource.kind.is_state else TAKEN, resource.site
-                    )
+                if resource and not resource.owed:  # It only seemed to go to the test.
+                    event = resource.kind.made if resource.kind.is_state else TAKEN
+                    self.resources.owe(resource, event, resource.site)
                     row = resource.row or row
                 row.set(layout.FLAGS, row.get(layout.FLAGS) | layout.AT_STAKE)
-                row.set_holder(
-                    tape.number("site", self.survey.routine_of[blamed[0]].site_of(blamed[1]), None)
-                )
-        error = self.error.__name__ if self.error else ""
-        tape.note("fault", *layout.Fault(self.routine.site_of(self.call), self.words, error, test))
+                row.set_holder(tape.number("site", blamed.site, None))
+        tape.note("fault", *layout.Fault(self.call.site, self.call.words, self.error.__name__, test))
         return outcome

@@ -45,7 +45,7 @@ class Injector:
         self.survey = Survey(traces.recorder, traces.hook, rules, request["at"])
         self.rerun: Callable[[], object] | None = None
         """Runs the present test again. The test runner's hooks set it."""
-        self.quickest: dict[object, tuple[tuple[int, ...], Test, Chance]] = {}
+        self.quickest: dict[object, tuple[tuple[Any, ...], Test, Chance]] = {}
         """For each kind of chance, its first call and the quickest test that makes it, after their rank."""
         self.name, self.started, self.process = "", 0.0, os.getpid()
         traces.hook.hear_calls()
@@ -59,7 +59,10 @@ class Injector:
         seconds = real.monotonic() - self.started
         if passed and self.rerun:
             test = Test(
-                (int(seconds / SLOW_SECONDS).bit_length(), self.survey.work), self.name, seconds, self.rerun
+                (int(seconds / SLOW_SECONDS).bit_length(), self.survey.duties.rows),
+                self.name,
+                seconds,
+                self.rerun,
             )
             for kind, chance in [*self.survey.found.items()]:
                 rank = *chance.rank, *test.cost
@@ -104,9 +107,7 @@ class Injector:
                 shown = now
             outcomes[self._inject(test, chances, end - now)] += 1
         gc.unfreeze()
-        self.traces.tape.note(
-            "injected", len(plan), outcomes.total(), outcomes[MISSED], outcomes[HUNG] + outcomes[""]
-        )
+        self.traces.tape.note("injected", len(plan), outcomes.total(), outcomes[MISSED], outcomes[HUNG])
         if self.survey.at:
             self.traces.tape.note("partial")
 
@@ -121,7 +122,7 @@ class Injector:
             signal.signal(signal.SIGALRM, injection.interrupt)
             signal.setitimer(signal.ITIMER_REAL, patience, patience / 2)
             traces.begin(test.name)
-            traces.outside, self.survey.opened = traces.test, injection.arm
+            traces.outside, self.survey.duties.opened = traces.test, injection.opened
             with suppress(BaseException):
                 test.rerun()
             signal.setitimer(signal.ITIMER_REAL, 0)
