@@ -255,3 +255,19 @@ async def test_a_rule_is_changed_piece_by_piece_and_accepted_in_place_of_the_old
         assert "Accepted 1 and rejected 1" in await screen.type("y")
     assert [one.id for one in review.accepted()] == ["response|Pool.take|Pool.drain||Pool.give|class Pool"]
     assert review.candidate(TAKE_GIVE).verdict == "reject"
+
+
+async def test_a_rule_is_given_an_arguments_value_and_made_one_on_a_hold(tmp_path, terminal):
+    calls = [("lock", 'mode="w"'), ("write", ""), ("lock.__exit__", ""), ("lock", '!mode="w"'), ("write", "")]
+    write_csv(tmp_path / "calls.csv", "trace,event,with,thread", [("t", *call, 0) for call in calls])
+    write_csv(tmp_path / "rules.csv", "kind,first,then", [("precedence", "lock", "write")])
+    inputs = {"traces": [tmp_path / "calls.csv"], "candidates": tmp_path / "rules.csv"}
+    with start.create(tmp_path / "calls.triage", **inputs, prior="flat") as review:
+        async with terminal(review) as screen:
+            text = await screen.type("E", *["enter"] * 7)
+            assert "write comes only between lock and lock.__exit__, in the same thread" in text
+            text = await screen.type("down", "w")
+            assert 'between lock(mode="w") and' in text and "is held" in text
+            await screen.type("y")
+        (accepted,) = review.accepted()
+    assert (accepted.id, accepted.scope) == ('inside|lock|=mode="w"|write|until lock.__exit__', "thread")

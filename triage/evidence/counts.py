@@ -11,7 +11,6 @@ from triage.mining.counts import Counts
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
 from triage.rules.keys import SCOPE
-from triage.rules.scope import OBJECT
 from triage.rules.words import constructors
 
 NEARLY = 0.95
@@ -33,10 +32,13 @@ REASONS = [
 
 def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
     tally, rules, (first, then) = subject.tally, subject.rules, subject.expected
-    found = _holding(rules)
+    found, on_one_object = (
+        _holding(rules),
+        np.array([one.is_one_object for one in SCOPE.values()])[rules.scope],
+    )
     for scope, counts in tally.counts.items():
         # A rule on an object and its owner is compared with others as the trace shows them.
-        rows = np.flatnonzero((rules.scope == OBJECT) == SCOPE[scope].by_object)
+        rows = np.flatnonzero(on_one_object == SCOPE[scope].by_object)
         pair = tally.find(first[rows], then[rows])
         own = _order(counts, pair, _at(tally.reverses, pair, -1))
         own |= _among_rivals(tally, counts, subject.looks_ahead[rows], (first[rows], then[rows]), pair)

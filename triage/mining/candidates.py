@@ -44,10 +44,9 @@ def listed(tally: Tally, rules: Sequence[Listed], scopes: Collection[Scope] = SC
         # Only the evaluator knows owners, which decide the scope of a pair that forbids.
         needs_evaluator = KIND[rule.kind].forbids or not countable
         scope = one.scope or (scope_of(log, rule, scopes) if needs_evaluator else None)
-        scope = scope if "object" in tally.counts else "trace"
-        groups[rule.kind if countable and not (scope and SCOPE[scope].reaches_owner) else "", scope].append(
-            row
-        )
+        if "object" not in tally.counts and SCOPE[scope or "object"].column == "object":
+            scope = "trace"
+        groups[rule.kind if countable and scope in (None, *tally.counts) else "", scope].append(row)
     lists, occurrences = [], tally.counts["trace"].occurrences
     for (kind, scope), rows in groups.items():
         own = [rules[row].rule for row in rows]

@@ -11,12 +11,16 @@ from triage.errors import TriageError
 from triage.mining.rule_list import described
 from triage.review.loop import Candidate
 from triage.rules import objects
-from triage.rules.calls import RESULTS, SCOPES, Call, Scope
+from triage.rules.calls import RESULTS, Call, Scope
 from triage.rules.durations import ROUND
 from triage.rules.evaluator import evaluate
+from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND, KINDS, ORDER_KINDS
-from triage.rules.matching import matching
+from triage.rules.lineage import calls_of
+from triage.rules.matching import matching, tested
 from triage.rules.rule import Rule
+from triage.rules.scope import scope_of, unrecorded
+from triage.traces.log import Log
 from triage.tui import card
 from triage.tui.dialogs import EventPicker
 from triage.tui.examples import ExampleView
@@ -49,6 +53,7 @@ class ChangePage(ListPage):
             "Step through what the call must have returned, or that it raised",
             "result",
         ),
+        key("w", "argument", "Step through the values that were recorded of the call's arguments", "with"),
     ]
 
     def __init__(self, candidate: Candidate) -> None:
@@ -56,6 +61,11 @@ class ChangePage(ListPage):
         assert candidate.rule and candidate.scope
         self._old, self._rule = candidate, candidate.rule
         self._scope: Scope = candidate.scope
+
+    @property
+    def _log(self) -> Log:
+        assert self.review.log is not None
+        return self.review.log
 
     def body(self) -> ComposeResult:
         yield self.rows
@@ -79,17 +89,25 @@ class ChangePage(ListPage):
         parts += [_Part("times")] * kind.counts + [_Part("within")] * bool(
             kind.timed and log and log.time is not None
         )
-        if log is None or log.object is None or kind.is_of_every_trace:
+        if log is None or kind.is_of_every_trace or len(self._fitting_scopes()) < 2:
             return parts
-        return [*parts, _Part("class"), _Part("scope")]
+        return [*parts, *[_Part("class")] * (log.object is not None), _Part("scope")]
 
     @property
     def _part(self) -> _Part:
         return self._parts[self.rows.cursor]
 
+    @property
+    def _conditions(self) -> list[str]:
+        """Those on an argument that the recording has tested for the chosen event."""
+        call = self._part.call
+        return tested(self._log, calls_of(self._log, call.name)) if call else []
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "alternative":
             return self._part.name in _SIDES
+        if action == "argument":
+            return bool(self._conditions)
         return action not in ("remove", "result") or self._part.call is not None
 
     def top(self, width: int) -> Lines:
@@ -106,8 +124,7 @@ class ChangePage(ListPage):
         return line((f"{label:<8}", QUIET), shown)
 
     def _draw_outcome(self, width: int, height: int) -> Lines:
-        log, rule, scope = self.review.log, self._rule, self._scope
-        assert log is not None
+        log, rule, scope = self._log, self._rule, self._scope
         now = replace(self._old, **described(rule, scope, evaluate(log, rule, scope).counts))
         lines = [BLANK, *wrap(card.sentence(now, width), width, 3), card.counts(now), BLANK]
         return lines + ExampleView(log, self.source, rule, scope).draw(width, height - len(lines))
@@ -120,6 +137,8 @@ class ChangePage(ListPage):
         rule, (name, call) = self._rule, self._part
         if name == "kind":
             self._rule = self._of_next_kind()
+            if KIND[rule.kind].usual_scope or KIND[self._rule.kind].usual_scope:
+                self._scope = scope_of(self._log, self._rule)
         elif name == "times":
             self._rule = rule.changed(times=rule.times % _MOST_TIMES + 1)
         elif name == "within":
@@ -127,7 +146,7 @@ class ChangePage(ListPage):
         elif name == "class":
             self._rule = rule.changed(of_class=_after(["", *self._fitting_classes()], rule.of_class))
         elif name == "scope":
-            self._scope = _after(list(SCOPES), self._scope)
+            self._scope = _after(self._fitting_scopes(), self._scope)
         else:
             await self._pick(name, call)
         self.resume()
@@ -135,16 +154,21 @@ class ChangePage(ListPage):
     def _of_next_kind(self) -> Rule:
         """Return the rule as the next kind that its events fit. With objects, only kinds of order do."""
         rule, log = self._rule, self.review.log
-        kinds = KINDS if log and log.object is None else (*ORDER_KINDS, rule.kind)
+        kinds = KINDS if log and log.object is None else [*dict.fromkeys((*ORDER_KINDS, "inside", rule.kind))]
         fitting = [one for one in kinds if (KIND[one].english if rule.thens else KIND[one].english_alone)]
         kind = KIND[_after(fitting, rule.kind) if rule.firsts else rule.kind]
-        until = rule.untils if kind.english_until else ()
+        is_own = rule.untils != KIND[rule.kind].usual_until(rule.firsts)
+        until = rule.untils if kind.english_until and is_own else ()
         return rule.changed(kind=kind.name, until=until, times=(rule.times or 1) * kind.counts, within="")
+
+    def _fitting_scopes(self) -> list[Scope]:
+        log = self._log
+        told = (name for name, one in SCOPE.items() if getattr(log, one.column or "event") is not None)
+        return [scope for scope in told if scope == self._scope or not unrecorded(log, self._rule, scope)]
 
     def _fitting_classes(self) -> list[str]:
         """Those whose objects have the rule's first events."""
-        log = self.review.log
-        assert log is not None
+        log = self._log
         calls = matching(log, self._rule.firsts)
         fitting = (name for name in objects.classes(log) if objects.is_instance(log, calls, name).any())
         return sorted({name.rpartition(".")[2] for name in fitting})
@@ -157,7 +181,11 @@ class ChangePage(ListPage):
 
     def action_result(self) -> None:
         if call := self._part.call:
-            self._swap(*self._part, Call(call.name, _after(list(RESULTS), call.result)))
+            self._swap(*self._part, call._replace(result=_after(list(RESULTS), call.result)))
+
+    def action_argument(self) -> None:
+        if call := self._part.call:
+            self._swap(*self._part, call._replace(given=_after(["", *self._conditions], call.given)))
 
     async def _pick(self, side: str, old: Call | None) -> None:
         owner = "".join(self._rule.events[:1]).rpartition(".")[0]
