@@ -211,6 +211,15 @@ def test_check_exits_with_the_code_of_a_command_that_failed(run, write, tmp_path
     assert done.returncode == 2 and "started no Python" in done.stderr
 
 
+def test_a_run_that_checks_nothing_fails_unless_it_is_a_part_of_the_suite(gate, write):
+    write("rules.csv", RULES)
+    write("test_db.py", "import db\ndef test_sum(): pass\ndef test_makes(): db.Connection()\n")
+    whole = gate("--triage-rules", "rules.csv")
+    assert whole.returncode == 1 and "nothing was checked, as none of its rules was triggered" in whole.stdout
+    part = gate("--triage-rules", "rules.csv", "-k", "sum")
+    assert part.returncode == 0 and "these tests trigger none" in part.stdout
+
+
 def test_a_run_that_exits_early_does_not_pass(gate, write):
     write("rules.csv", RULES)
     suite = (
