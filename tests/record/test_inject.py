@@ -228,7 +228,7 @@ def test_the_plugin_fails_the_test_and_its_command_repeats_one_injection(run):
 def test_files_are_put_back_and_a_hang_is_survived_under_unittest(run, write, tmp_path):
     write("keep/deep/data.txt", "mine"), write("settings.ini", "mine"), write("moved.txt", "mine")
     tests = """
-    import os, pathlib, shutil, tempfile, unittest
+    import os, pathlib, shutil, subprocess, tempfile, unittest
     import shop
 
     class Case(unittest.TestCase):
@@ -236,6 +236,7 @@ def test_files_are_put_back_and_a_hang_is_survived_under_unittest(run, write, tm
             settings, folder = pathlib.Path("settings.ini"), tempfile.mkdtemp()
             settings.write_text("the test's"), os.rename("moved.txt", "away.txt"), os.makedirs("made/deep")
             shutil.copytree("keep", "spare"), shutil.rmtree("keep")
+            subprocess.run("sleep 0.02; echo > unheard", shell=True), os.remove("unheard")
             shop.careless(__file__)
             os.rename("spare", "keep"), os.removedirs("made/deep"), os.rename("away.txt", "moved.txt")
             settings.write_text("mine"), os.rmdir(folder)
@@ -262,4 +263,5 @@ def test_it_says_what_it_could_not_do(run, write):
     write("main.py", "import shop\nshop.careless(__file__)")
     said = run(*TRIAGE, "record", "--inject", "-o", "calls.csv", "--", sys.executable, "main.py")
     assert "No call was made to raise" in said
+    assert "a file and a line" in run(*TRIAGE, "check", "stdlib", "--inject-at", "x", "--", *PYTEST, code=2)
     assert "takes `--` and a command" in run(*TRIAGE, "check", "stdlib", "calls.csv", "--inject", code=2)

@@ -31,6 +31,8 @@ class Request(NamedTuple):
         """Ask the agent that records into this folder to inject wherever these rules owe something."""
         if not hasattr(os, "fork"):
             raise TriageError("making calls raise needs `fork`, which this system lacks")
+        if self.at and not re.fullmatch(r".+:\d+", self.at):
+            raise TriageError(f"--inject-at takes a file and a line, such as shop/db.py:42, not {self.at!r}")
         root = str(recording.project_root(Path.cwd()))
         request = self._asdict() | {"root": root, "rules": [*_duties(rules)]}
         (folder / layout.INJECT).write_text(json.dumps(request), encoding="utf-8")
@@ -48,9 +50,8 @@ def _duties(rules: Iterable[Listed]) -> Iterator[layout.Owed]:
             is_one_class = not {owner for owner, _ in opens}.isdisjoint(owner for owner, _ in closes)
             scope = SCOPE[listed.scope or ("object" if is_one_class else "trace")]
             if_raised = any(call.result in ("any", "raised") for call in clause.at)
-            yield layout.Owed(
-                opens, closes, scope.is_one_object, clause.paired or scope.by_argument, if_raised
-            )
+            paired = clause.paired or scope.by_argument
+            yield layout.Owed(opens, closes, scope.is_one_object, paired, if_raised)
 
 
 def _fault_at(log: Log, position: int) -> layout.Fault | None:
@@ -70,37 +71,19 @@ def with_faults(log: Log, violations: Iterable[Blamed]) -> Iterator[Blamed]:
         for position in one.positions[~is_plain]:
             if fault := _fault_at(log, position):
                 site, call = Site.parse(log.holder_at(position)), Site.parse(fault.site)
-                where = (
-                    f"on line {call.line}"
-                    if call[::2] == site[::2]
-                    else f"at {call.place} (in {call.function})"
-                )
+                is_beside = (call.path, call.function) == (site.path, site.function)
+                where = f"on line {call.line}" if is_beside else f"at {call.place} (in {call.function})"
                 verb = "is cancelled" if fault.error == "CancelledError" else "raises"
-                remark = f"if {fault.words} {where} {verb}"
-                yield Blamed(
-                    one.clause,
-                    one.event,
-                    site,
-                    one.origin,
-                    np.array([position]),
-                    remark,
-                    raising=fault.words.replace("`", ""),
-                )
+                remark, raising = f"if {fault.words} {where} {verb}", fault.words.replace("`", "")
+                calls = np.array([position])
+                yield Blamed(one.clause, one.event, site, one.origin, calls, remark, raising=raising)
 
 
 def how_to_repeat(log: Log, positions: Ints, rules: str) -> str:
     """Return a line with the command that repeats the injection behind the first of these calls, or ""."""
     if not len(positions) or not (fault := _fault_at(log, positions[0])):
         return ""
-    test = re.sub(r"\[\d+]$", "", fault.test)
+    test, place = re.sub(r"\[\d+]$", "", fault.test), Site.parse(fault.site).place
     runner = ["pytest"] if "::" in test else ["python", "-m", "unittest"]
-    command = [
-        "triage",
-        "check",
-        rules or "stdlib",
-        "--inject-at",
-        Site.parse(fault.site).place,
-        "--",
-        *runner,
-    ]
-    return f"{fault.error} was injected. To repeat: {shlex.join([*command, test])}"
+    command = ["triage", "check", rules or "stdlib", "--inject-at", place, "--", *runner, test]
+    return f"{fault.error} was injected. To repeat: {shlex.join(command)}"

@@ -64,7 +64,7 @@ class Spot(NamedTuple):
 
     site: str
     span: tuple[int, ...]
-    """The lines and columns at which its expression starts and ends."""
+    """The line and column at which its expression ends, and those at which it starts."""
     words: str
     """How a report names it, or "" if it is not to be made to raise."""
     handlers: tuple[int, ...]
@@ -143,7 +143,7 @@ class Routine:
         )
         function = self.code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
         site = f"{self.source.path}:{first} {function}"
-        return Spot(site, (first, start, last, end), words, (*handlers,), frozenset(caught), guard)
+        return Spot(site, (last, end, first, start), words, (*handlers,), frozenset(caught), guard)
 
 
 @cache

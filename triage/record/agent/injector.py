@@ -48,6 +48,8 @@ class Injector:
         self.quickest: dict[object, tuple[tuple[Any, ...], Test, Chance]] = {}
         """For each kind of chance, its first call and the quickest test that makes it, after their rank."""
         self.name, self.started, self.process = "", 0.0, os.getpid()
+        self.fixture_seconds = 0.0
+        """The longest that a set-up or a teardown took. A test that runs alone needs the wider ones too."""
         traces.hook.hear_calls()
         traces.listeners.imports.when("unittest.result", self._join_unittest)
 
@@ -58,12 +60,8 @@ class Injector:
     def end(self, passed: bool) -> None:
         seconds = real.monotonic() - self.started
         if passed and self.rerun:
-            test = Test(
-                (int(seconds / SLOW_SECONDS).bit_length(), self.survey.duties.rows),
-                self.name,
-                seconds,
-                self.rerun,
-            )
+            cost = int(seconds / SLOW_SECONDS).bit_length(), self.survey.duties.rows
+            test = Test(cost, self.name, seconds, self.rerun)
             for kind, chance in [*self.survey.found.items()]:
                 rank = *chance.rank, *test.cost
                 if kind not in self.quickest or rank < self.quickest[kind][0]:
@@ -105,8 +103,11 @@ class Injector:
                 start = "\r" if os.isatty(2) and shown else "\n"
                 os.write(2, f"{start}Making calls raise: {outcomes.total() + 1:,} of {len(plan):,} ".encode())
                 shown = now
-            outcomes[self._inject(test, chances, end - now)] += 1
+            outcome = self._inject(test, chances, end - now)
+            outcomes[outcome] += outcome != HUNG or real.monotonic() < end
         gc.unfreeze()
+        if shown:
+            os.write(2, b"\r\x1b[K" if os.isatty(2) else b"\n")
         self.traces.tape.note("injected", len(plan), outcomes.total(), outcomes[MISSED], outcomes[HUNG])
         if self.survey.at:
             self.traces.tape.note("partial")
@@ -115,7 +116,7 @@ class Injector:
         """Return the outcome. The child's tape joins the others only if it may show a violation."""
         traces, tape, folder = self.traces, self.traces.tape, self.traces.tape.folder
         injection = Injection(self.survey, traces.listeners.resources, chances)
-        patience = PATIENCE_SECONDS + PATIENCE_FACTOR * test.seconds
+        patience = PATIENCE_SECONDS + PATIENCE_FACTOR * (test.seconds + self.fixture_seconds)
 
         def job() -> str:
             os.environ.pop("TRIAGE_RECORD", None)

@@ -29,6 +29,11 @@ def pytest_runtest_setup(item: Any) -> None:
         traces.injector.rerun = traces.injector.rerun or partial(_rerun, item)
 
 
+def pytest_runtest_logreport(report: Any) -> None:
+    if traces.injector and report.when != "call":
+        traces.injector.fixture_seconds = max(traces.injector.fixture_seconds, report.duration)
+
+
 @pytest.hookimpl(hookwrapper=True, trylast=True)
 def pytest_runtestloop() -> Wrapper:
     outcome = yield

@@ -37,6 +37,7 @@ def in_child(job: Callable[[], str], root: str, scratch: str, seconds: float) ->
         child = os.fork()
     if not child:
         try:
+            ours.close()
             _run(job, scratch, theirs.detach())
         finally:
             os._exit(0)
@@ -67,12 +68,10 @@ def _run(job: Callable[[], str], scratch: str, parent: int) -> None:
         real.read(parent, 1)
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _PATHS or (
-            event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)
-        ):
-            return
         # A path beside a folder's descriptor says nothing. `rmtree`, which uses those, names its tree first.
-        if not event.startswith("os.") or arguments[-1] < 0:
+        if event not in _PATHS or (event.startswith("os.") and arguments[-1] >= 0):
+            return
+        if event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT):
             for path in (arguments[at] for at in _PATHS[event] if not isinstance(arguments[at], int)):
                 tell(event, real.join(real.getcwd(), os.fsdecode(path)))
 
@@ -92,25 +91,24 @@ def _run(job: Callable[[], str], scratch: str, parent: int) -> None:
 class Copies:
     def __init__(self, root: str, scratch: str) -> None:
         self.root, self.scratch = os.path.realpath(root) + os.sep, os.path.realpath(scratch)
+        self.start = os.stat(scratch).st_mtime_ns
         self.kept: dict[str, str] = {}
         """By path, where its copy lies. There is none of what did not exist, and a folder's is empty."""
 
     def keep_for(self, event: str, path: str) -> None:
         holder, name = os.path.split(os.path.realpath(path) if event == "open" else os.path.normpath(path))
-        for ending in ("", "-wal", "-shm", "-journal") if event == "sqlite3.connect" else ("",):
-            self._keep(
-                os.path.join(os.path.realpath(holder), name + ending), event in ("os.rename", "shutil.rmtree")
-            )
+        path = os.path.join(os.path.realpath(holder), name)
+        if path.startswith(self.root) and not path.startswith(os.path.dirname(self.scratch)):
+            for ending in ("", "-wal", "-shm", "-journal") if event == "sqlite3.connect" else ("",):
+                self._keep(path + ending, event in ("os.rename", "shutil.rmtree"))
 
     def _keep(self, path: str, with_contents: bool) -> None:
-        if not path.startswith(self.root) or path.startswith(os.path.dirname(self.scratch)):
-            return
         copy = os.path.join(self.scratch, f"copy-{len(self.kept)}")
-        if path not in self.kept and (
-            _is_folder(path) or not os.path.exists(path) or os.path.isfile(path) or os.path.islink(path)
-        ):
-            if os.path.lexists(path):
-                os.mkdir(copy) if _is_folder(path) else shutil.copy2(path, copy, follow_symlinks=False)
+        if not os.path.lexists(path):
+            self.kept.setdefault(path, copy)
+        # What is newer was written unheard of, as by a child process, and is not to be brought back.
+        elif path not in self.kept and os.lstat(path).st_mtime_ns <= self.start:
+            os.mkdir(copy) if _is_folder(path) else shutil.copy2(path, copy, follow_symlinks=False)
             self.kept[path] = copy
         for name in os.listdir(path) if with_contents and _is_folder(path) else ():
             self._keep(os.path.join(path, name), True)
