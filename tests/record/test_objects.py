@@ -275,7 +275,7 @@ def test_an_exit_that_the_pack_listens_to_stays_an_event(script):
 def test_a_generator_hands_over_and_a_cache_does_not(script):
     text = """\
         import db, functools
-        _BY_NAME, _ALL = {}, {}
+        _BY_NAME, _ALL, _CELL = {}, {}, []
         def _many(): yield db.Connection()
         @functools.cache
         def _cached(): return db.Connection()
@@ -290,8 +290,11 @@ def test_a_generator_hands_over_and_a_cache_does_not(script):
         def _registered():
             _ALL[1] = made = db.Connection()
             return made
-        def _uses(): [*_many()], _cached(), _by_name(""), _Single._get(), _registered()
+        def _in_cell():
+            if not _CELL: _CELL.append(db.Connection())
+            return _CELL[0]
+        def _uses(): [*_many()], _cached(), _by_name(""), _Single._get(), _registered(), _in_cell()
         _uses()
         """
     rows = [row for row in script(text, "event holder") if row.startswith("Connection")]
-    assert [row.split()[-1] for row in rows] == ["_uses", "-", "-", "-", "_uses"]
+    assert [row.split()[-1] for row in rows] == ["_uses", "-", "-", "-", "_uses", "-"]

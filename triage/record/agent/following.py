@@ -94,6 +94,8 @@ class Ending(NamedTuple):
                 # A cache is read as well as written, unlike a register of all that are open.
                 elif issubclass(type(value), dict) and mentions(code, name) > 1:
                     yield from [*dict.values(value)][-1:]
+                elif type(value) is list and mentions(code, name) > 2:  # It is tested, filled and read.
+                    yield from value[-1:]
 
 
 Then = Callable[[Ending], object]
