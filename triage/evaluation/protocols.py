@@ -12,7 +12,7 @@ from triage.mining.rule_list import RuleList
 from triage.mining.tally import tally_log
 from triage.rules.listed import Listed
 from triage.rules.scope import OBJECT
-from triage.rules.slips import caught
+from triage.rules.slips import SKIPPED, WAYS, caught
 from triage.traces.log import Log
 from triage.traces.read import read_log
 
@@ -25,7 +25,9 @@ def labelled(log: Log, folder: Path) -> tuple[Log, RuleList, Bools]:
     rules = mined(tally, scopes=("trace", "object"))
     rules = with_evidence(rules.take(np.flatnonzero(rules.scope == OBJECT)), tally)
     every = [rules.rule(row) for row in range(len(rules))]
-    rows = [row for row, rule in enumerate(every) if len(caught(log, rule, "object"))]
+    rows = [
+        row for row, rule in enumerate(every) if (caught(log, rule, "object") % len(WAYS) != SKIPPED).any()
+    ]
     legal, _ = read_log([folder / LEGAL])
     verdicts = check([Listed(every[row], "object") for row in rows], legal).verdicts
     true = {one.rule for one in verdicts if one.status == "held"}

@@ -7,6 +7,7 @@ import numpy as np
 
 from triage.arrays import Bools, Evidence, Floats, Ints, Reason, bit_counts, share
 from triage.evidence.subject import Subject, for_both_roles
+from triage.rules.scope import OBJECT
 from triage.rules.words import parse, undoes
 from triage.verbs import FAMILIES, OPPOSITES, ROLE_OF, VERBS
 
@@ -14,6 +15,8 @@ _VERBS = {verb: number for number, verb in enumerate(["", *sorted(VERBS)])}
 _UNDOES = np.zeros((len(_VERBS), len(_VERBS)), bool)
 _UNDOES[tuple(np.array([(_VERBS[one], _VERBS[other]) for one, other in OPPOSITES]).T)] = True
 BITS = 256
+SAVING = {"save", "store", "dump", "flush", "commit", "persist", "sync"}
+_PREPARING = {"configure", "load", "process", "parse", "build", "compile", "authenticate"}
 _NO_ROLE = {f"pivot_{trait}": 0 for trait in (*FAMILIES, "opens", "closes", "hints_start", "hints_end")}
 WEIGHED = for_both_roles(
     " ".join(FAMILIES) + " opens closes hints_start hints_end special constructs words"
@@ -92,6 +95,8 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
     names, rows = subject.tally.names, subject.on_objects
     undone = np.zeros(len(first), bool)
     undone[rows] = [undoes(names[b], names[a]) for a, b in zip(first[rows], then[rows], strict=True)]
+    # A recording that knows classes names an inherited method after its base.
+    is_inherited = (subject.rules.scope == OBJECT) & (subject.tally.sample.lineage is not None)
     alike = np.zeros(len(first), bool)
     for row, rule in subject.rules.rich.items():
         roles_of = [{parse(call.name).role for call in side} for side in rule.sides if side[1:]]
@@ -102,6 +107,8 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
         "closes": role["closes"],
         "hints_start": ["opens" in name.hints for name in parsed],
         "hints_end": ["closes" in name.hints for name in parsed],
+        "saves": [not SAVING.isdisjoint(name.words[:1]) for name in parsed],
+        "prepares": [not _PREPARING.isdisjoint(name.words[:1]) for name in parsed],
         "special": [name.is_special for name in parsed],
         "constructs": [name.constructor for name in parsed],
         "words": [len(name.words) for name in parsed],
@@ -109,7 +116,7 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
     return subject.by_role(traits) | {
         "undoes": undone,
         "named_alike": alike,
-        "same_owner": owner[first] == owner[then],
+        "same_owner": (owner[first] == owner[then]) | is_inherited,
         "same_method": method[first] == method[then],
         "opposites": _UNDOES[verb[first], verb[then]],
         "shared_words": shared_words,

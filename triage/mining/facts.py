@@ -1,12 +1,28 @@
 """Which rules a maintainer would call one, and which nobody needs to be asked."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from triage.arrays import Bools, Ints
+from triage.arrays import Bools, Ints, column
 from triage.mining.rule_list import RuleList
 from triage.rules.kinds import KIND
 from triage.rules.scope import TRACE
 from triage.rules.words import constructors, parse
+from triage.verbs import ENTERS, EXITS
+
+
+class Topics(NamedTuple):
+    fact: Ints
+    """For each rule, a number that it shares with those that say the same, or nearly."""
+    closing: Bools
+    """Whether it says that a class's objects are closed. One question asks that of many classes."""
+    owed: Bools
+    """Whether it wants a later call on the same object."""
+    pair: Ints
+    """A number for its two leading events."""
+    owner: Ints
+    """A number for the class of its first event, and for whether it is about leaving a `with` block."""
 
 
 def facts(rules: RuleList, scope: Ints) -> Ints:
@@ -57,3 +73,22 @@ def in_common(rules: RuleList) -> list[tuple[float, Ints]]:
         (1.2, (method[pivot] * size + method[other]) * len(KIND) + kind),
         (0.4, method[pivot] * len(KIND) + kind),
     ]
+
+
+def topics(rules: RuleList, scope: Ints) -> Topics:
+    """Group a program's rules into what a review of facts asks once, and what it asks together."""
+    parsed, size = [parse(name) for name in rules.names], len(rules.names)
+    evidence, first, then = rules.evidence, rules.first.astype(np.int64), rules.then.astype(np.int64)
+    per_object, fact = scope != TRACE, facts(rules, scope)
+    # "Is followed by", "take turns" and "has its own later" on two calls that undo each other are one fact.
+    owed = (column(evidence, "owed") + column(evidence, "two_sided") > 0) & per_object
+    undoing = owed & (column(evidence, "undoes") > 0)
+    fact = np.where(undoing, len(rules) + first * size + then, fact)
+    begins = np.array([name.constructor or name.method in ENTERS for name in parsed], bool)
+    ends = np.array([name.family in ("ends", "stops") for name in parsed], bool)
+    leaves = np.array([name.method in EXITS for name in parsed], bool)[then]
+    ends = ends[then] | (column(evidence, "frees_resource") > 0.3)
+    closing = (begins[first] | (leaves & undoing)) & ends & (column(evidence, "owed") > 0) & per_object
+    owner = np.unique([name.owner for name in parsed], return_inverse=True)[1]
+    fact = np.unique(np.where(closing, -1 - owner[first] * size - then, fact), return_inverse=True)[1]
+    return Topics(fact, closing, owed, first * size + then, 2 * owner[first] + leaves)

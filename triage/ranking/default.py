@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from triage.arrays import Arrays, Evidence, Floats, are_moderate, column
-from triage.ranking import forest, pairs, trees, weights
+from triage.ranking import forest, intent, pairs, trees, weights
 from triage.ranking.weights import Examples, Expected
 from triage.scaling import logit, sigmoid
 
@@ -89,7 +89,12 @@ def probability(arrays: Arrays, evidence: Evidence) -> Floats:
         kin = np.where(evidence["same_object"][rows] > 0, 1, together[rows])
         weighed = kin * weights.probability(arrays, evidence, rows).clip(1e-5, 0.99)
         # The forest was trained on complete lists of plain pairs, and knows better how few of those are real.
-        chance[rows] = sigmoid((logit(weighed) + logit(chance[rows])) / 2) if only_pairs else weighed
+        odds = (
+            (logit(weighed) + logit(chance[rows])) / 2
+            if only_pairs
+            else logit(weighed) + intent.log_odds(evidence, rows)
+        )
+        chance[rows] = sigmoid(odds)
     return chance
 
 

@@ -23,8 +23,6 @@ FIRST_EPOCH, EPOCH = 512, 256
 """How many answers are held exactly. They then go into the summary, so that later ones cost no more."""
 PRIOR_IS_WRONG, NONE_IS_REAL = 0.04, 0.1
 """The odds of each against a right prior, before any answer."""
-NO_FACT_IS_REAL = 0.003
-"""Nearly every program has some protocol."""
 NEGLIGIBLE = 1e-4
 SLIP = 0.05
 """No answer counts as less probable than this, so that a few slips cannot discredit the prior."""
@@ -57,11 +55,9 @@ class _Process:
 
 
 class GaussianLearner:
-    def __init__(
-        self, prior: Floats, plausible: Floats, kernel: Kernel, none_is_real: float = NONE_IS_REAL
-    ) -> None:
-        """`plausible` weighs the rules against each other in case the prior is wrong."""
-        self._prior, self._kernel, self._none_is_real = prior, kernel, none_is_real
+    def __init__(self, prior: Floats, plausible: Floats | None, kernel: Kernel) -> None:
+        """`plausible` weighs the rules against each other in case the prior is wrong. None trusts it."""
+        self._prior, self._kernel = prior, kernel
         order = np.argsort(-prior, kind="stable")
         self._rest = order[LIKELIEST:]
         self._stand_ins = self._rest[:: len(self._rest) // STAND_INS + 1]
@@ -69,8 +65,8 @@ class GaussianLearner:
         self._to_pool = np.zeros((FIRST_EPOCH, len(self._pool)))
         """The covariance between the epoch's answers and the pool."""
         scale = SHARPNESS * shrink(np.array(kernel.variance))
-        wrong = plausible * min(prior.sum() / plausible.sum(), 0.5)
-        self._means = [logit(assumed.astype(float)) / scale for assumed in (prior, wrong)]
+        wrong = [] if plausible is None else [plausible * min(prior.sum() / plausible.sum(), 0.5)]
+        self._means = [logit(assumed.astype(float)) / scale for assumed in (prior, *wrong)]
         self._forget()
 
     def learn(self, rows: Ints, accepted: Bools) -> Floats:
@@ -110,7 +106,7 @@ class GaussianLearner:
         self._earlier_held_out: Floats = np.empty(0)
         self._processes = [
             _Process(mean, np.log(odds), FIRST_EPOCH)
-            for mean, odds in zip(self._means, (1, PRIOR_IS_WRONG), strict=True)
+            for mean, odds in zip(self._means, (1, PRIOR_IS_WRONG), strict=False)
         ]
 
     def _catch_up(self, rows: Ints, accepted: Bools) -> None:
@@ -173,7 +169,7 @@ class GaussianLearner:
     def _trusted(self) -> list[tuple[float, _Process]]:
         """Each process's chance of being the right one. The rest is the chance that no rule is real."""
         odds = np.array([process.log_odds(self._recent) for process in self._processes])
-        none = -np.inf if self._accepted.any() else np.log(self._none_is_real)
+        none = -np.inf if self._accepted.any() else np.log(NONE_IS_REAL)
         trusts = np.exp(odds - np.logaddexp.reduce([*odds, none])).astype(np.float32)
         kept = trusts >= NEGLIGIBLE * trusts.max()
         return [(trusts[at], each) for at, each in enumerate(self._processes) if kept[at]]

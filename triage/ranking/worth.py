@@ -7,15 +7,16 @@ import numpy as np
 from triage.arrays import Bools, Floats, Ints
 
 WORTH_SHOWING, LIKELY_MEMBER = 0.35, 0.6
-"""Of a fact's best probability, what a member needs to be shown if it would catch more, and if not."""
-LIKELY = 0.5
-"""Once a fact is answered, only a member this probable brings it up again."""
+"""Of a question's best probability, what a member needs to be shown if it would catch more, and if not."""
+WORTH_A_GLANCE = 0.1
+"""The same for an independent member, such as one more class in a question about closing."""
 NOTICEABLE = 0.06
+"""A member that adds less than this weight of slips counts as catching nothing more."""
 MOST_MEMBERS = 120
 SPARE_MEMBERS = 2
-"""So many are shown that catch nothing beyond likelier members, in case those are unticked."""
-MEMBER_COST, MEMBERS_READ = 0.1, 40
-"""Reading one more member takes this share of an answer. A longer list is skimmed."""
+"""How many redundant members a question shows, in case the better ones are unticked."""
+MEMBER_COST = 0.1
+"""Reading one more member takes this share of an answer."""
 
 
 class Slips(NamedTuple):
@@ -28,70 +29,69 @@ class Slips(NamedTuple):
 
 class Plan(NamedTuple):
     priority: Floats
-    """By row. It is positive for the rule that leads each fact's question."""
+    """By row. It is positive for the rules that may lead a question."""
     shown: Bools
-    """By row, whether its fact's question would show it."""
+    """By row, whether its question would show it."""
     found: float
     """The weight of the slips that accepted rules catch."""
     gains: Floats
-    """By open fact, the weight that it is expected to add beyond likelier facts."""
+    """By question in the order of asking, the weight that it is expected to add to the earlier ones."""
     chances: Floats
-    """By open fact, the chance that it is real and new."""
+    """By question, how many real and new facts it is expected to hold."""
 
 
 def plan(
-    slips: Slips, fact: Ints, probability: Floats, undecided: Bools, true: Bools, answered: Bools
+    slips: Slips, question: Ints, probability: Floats, eligible: Bools, true: Bools, independent: Bools
 ) -> Plan:
-    """All but `slips` have one item a row. `fact` is the first row of each rule's fact."""
-    rows = len(fact)
-    caught, asked = np.zeros(int(slips.slip.max(initial=0)) + 1), np.zeros(rows, bool)
-    caught[slips.slip[true[slips.row]]], asked[fact[answered]] = slips.weight[true[slips.row]], True
-    eligible = undecided & (~asked[fact] | (probability >= LIKELY))
+    """Choose each question's members, and order the questions. All but `slips` have one item a row.
+
+    Rules with the same number in `question`, which is below the number of rows, are asked together.
+    """
+    rows = len(question)
+    caught = np.zeros(int(slips.slip.max(initial=0)) + 1)
+    caught[slips.slip[true[slips.row]]] = slips.weight[true[slips.row]]
     row, slip, weight = (column[eligible[slips.row] & (caught[slips.slip] == 0)] for column in slips)
 
-    # A fact's members stand and fall together, so each slip counts for the likeliest that catches it.
-    order = np.lexsort((row, -probability[row], fact[row].astype(np.int64) * len(caught) + slip))
+    # A question's members stand and fall together, so each slip counts for the likeliest that catches it.
+    order = np.lexsort((row, -probability[row], question[row].astype(np.int64) * len(caught) + slip))
     row, slip, weight = row[order], slip[order], weight[order]
-    best = (np.diff(slip, prepend=-1) != 0) | (np.diff(fact[row], prepend=-1) != 0)
+    best = (np.diff(slip, prepend=-1) != 0) | (np.diff(question[row], prepend=-1) != 0)
     row, slip, weight = row[best], slip[best], weight[best]
-    adds = np.bincount(row, weight, rows)
-    chance = np.zeros(rows)
-    np.maximum.at(chance, fact[row], probability[row] * np.where(adds[row] > NOTICEABLE, 1, LIKELY_MEMBER))
-    needed = np.where(adds > NOTICEABLE, WORTH_SHOWING, LIKELY_MEMBER) * chance[fact]
-    shown = (
-        eligible
-        & (probability >= needed)
-        & ((adds > NOTICEABLE) | (probability >= np.minimum(chance[fact], 0.4)))
+    adds, chance = np.bincount(row, weight, rows), np.zeros(rows)
+    matters = adds > NOTICEABLE
+    np.maximum.at(chance, question[row], probability[row] * np.where(matters[row], 1, LIKELY_MEMBER))
+    leader = chance[question]
+    needed = np.where(
+        matters, WORTH_SHOWING * leader, np.maximum(LIKELY_MEMBER * leader, np.minimum(leader, 0.4))
     )
-    shown &= (chance[fact] > 0) & (np.bincount(slips.row, minlength=rows) > 0)
-    shown[_beyond_the_likeliest(np.flatnonzero(shown & (adds == 0)), fact, probability)] = False
+    needed = np.where(independent & matters, WORTH_A_GLANCE * leader, needed)
+    shown = eligible & (probability >= needed) & (leader > 0) & (np.bincount(slips.row, minlength=rows) > 0)
+    shown[beyond_the_likeliest(np.flatnonzero(shown & (adds == 0)), question, probability, SPARE_MEMBERS)] = (
+        False
+    )
 
-    gain, size = np.bincount(fact, adds * probability * shown, rows), np.bincount(fact, shown, rows)
+    gain, size = np.bincount(question, adds * probability * shown, rows), np.bincount(question, shown, rows)
     # The chance counts twice: a yes also tells more about the project than a no.
-    score = np.sqrt(gain * chance) / (1 + MEMBER_COST * (size.clip(1, MEMBERS_READ) - 1))
-    leads = shown & (adds > 0)
-    priority = leads * score[fact] * (1 + 1e-6 * probability * (1 + (adds > NOTICEABLE)))
+    score = np.sqrt(gain * chance) / (1 + MEMBER_COST * (size.clip(1, 40) - 1))
+    priority = (shown & (adds > 0)) * score[question] * (1 + 1e-6 * probability * (1 + matters))
     row, slip, weight = (column[shown[row]] for column in (row, slip, weight))
-    gains, chances = _beyond_likelier(fact[row], slip, weight, probability[row], score)
+    gains, chances = _beyond_earlier(question[row], slip, weight, probability[row], score)
     return Plan(priority, shown, float(caught.sum()), gains, chances)
 
 
-def _beyond_the_likeliest(rows: Ints, fact: Ints, probability: Floats) -> Ints:
-    """These rows, less the likeliest SPARE_MEMBERS of each fact."""
-    rows = rows[np.lexsort((-probability[rows], fact[rows]))]
-    return rows[np.arange(len(rows)) - np.searchsorted(fact[rows], fact[rows]) >= SPARE_MEMBERS]
+def beyond_the_likeliest(rows: Ints, group: Ints, probability: Floats, keep: int) -> Ints:
+    """These rows, less the `keep` likeliest of each group."""
+    rows = rows[np.lexsort((-probability[rows], group[rows]))]
+    return rows[np.arange(len(rows)) - np.searchsorted(group[rows], group[rows]) >= keep]
 
 
-def _beyond_likelier(
-    fact: Ints, slip: Ints, weight: Floats, chance: Floats, score: Floats
+def _beyond_earlier(
+    question: Ints, slip: Ints, weight: Floats, chance: Floats, score: Floats
 ) -> tuple[Floats, Floats]:
-    """Facts in the order of asking. Forms of one fact catch the same slips, which count only once."""
-    order = np.lexsort((fact, -score[fact], slip))
+    """The gains and the chances of a `Plan`. A slip counts only for the earliest question that catches it."""
+    order = np.lexsort((question, -score[question], slip))
     first = order[np.diff(slip[order], prepend=-1) != 0]
-    gains, whole = (
-        np.bincount(fact[first], (weight * chance)[first], len(score)),
-        np.bincount(fact, weight, len(score)),
-    )
-    facts = np.flatnonzero(gains)
-    facts = facts[np.argsort(-score[facts], kind="stable")]
-    return gains[facts].astype(float), gains[facts] / np.maximum(whole[facts], 5 * NOTICEABLE)
+    gains = np.bincount(question[first], (weight * chance)[first], len(score))
+    whole, gaining = np.bincount(question, weight, len(score)), np.flatnonzero(gains)
+    gaining = gaining[np.argsort(-score[gaining], kind="stable")]
+    return gains[gaining].astype(float), gains[gaining] / np.maximum(whole[gaining], 5 * NOTICEABLE)

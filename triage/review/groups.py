@@ -1,10 +1,17 @@
 """The rules of one fact, as one question."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from triage.mining.rule_list import leading
 from triage.ranking.worth import MOST_MEMBERS
 from triage.review.state import ReviewState
 from triage.review.views import Candidate, Question
+from triage.rules.calls import Side
+from triage.rules.kinds import KIND
+from triage.rules.rule import Role, Words, where
+from triage.rules.words import parse
 
 TICKED, TICKED_IF_BROKEN = 0.4, 0.75
 """Below this share of its fact's probability, a member is more often false than true."""
@@ -32,13 +39,43 @@ def members(state: ReviewState, reviewer: str, row: int) -> list[int]:
 
 def question(state: ReviewState, candidate: Candidate, reviewer: str) -> Question:
     others = [] if candidate.blind else list(map(state.candidate, members(state, reviewer, candidate.row)))
-    if not (others and candidate.rule and candidate.scope):
-        return Question(candidate, (candidate,), candidate.title)
-    title = "".join(text for text, _ in candidate.rule.fact(len(others) + 1, candidate.scope))
-    doubtful = (
-        one
-        for one in others
-        if one.probability
-        < (TICKED if one.held == one.triggered else TICKED_IF_BROKEN) * candidate.probability
-    )
-    return Question(candidate, (candidate, *others), title, frozenset(doubtful))
+    if not others:
+        return Question(candidate, (candidate,), [(candidate.title, "")])
+    every = (candidate, *others)
+    heading, labels = _worded(every, closing=state.model.is_closing(candidate.row))
+    doubtful = frozenset(one for one in every if _is_doubtful(one, candidate))
+    return Question(candidate, every, heading, labels, doubtful)
+
+
+def _is_doubtful(member: Candidate, leader: Candidate) -> bool:
+    """Whether a member starts unticked. One that mostly breaks must never be accepted by default."""
+    least = TICKED if member.held == member.triggered else TICKED_IF_BROKEN
+    return 2 * member.held < member.triggered or member.probability < least * leader.probability
+
+
+def _worded(members: Sequence[Candidate], closing: bool) -> tuple[Words, list[Words]]:
+    """The sentence that asks for several rules at once, and the few words that tell each from the others."""
+    rules, scope = [one.rule for one in members if one.rule], members[0].scope
+    leader = rules[0]
+    if closing:
+        labels: list[Words] = [
+            [(parse(rule.firsts[0].name).owner, "first"), (" by ", ""), (_methods(rule.thens), "then")]
+            for rule in rules
+        ]
+        return [(f"Objects of these {len(rules)} classes are closed in the end", "")], labels
+    spreads = KIND[leader.kind].spreads[-1:]
+    for varying in spreads:
+        if len({(rule.kind, rule.sides._replace(**{varying: ()})) for rule in rules}) == 1 and scope:
+            role: Role = "first" if varying == "firsts" else "then"
+            shared = leader.thens if varying == "firsts" else leader.firsts
+            owner = f"{parse(shared[0].name).owner}." if shared else ""
+            return leader.fact(len(rules), scope), [
+                [(getattr(rule, role).removeprefix(owner), role)] for rule in rules
+            ]
+    start, end = leading(leader)
+    heading: Words = [(start, "first"), (" and ", ""), (end, "then"), (f" go together{where(scope)}", "")]
+    return heading, [rule.words(None, lambda name: parse(name).method) for rule in rules]
+
+
+def _methods(calls: Side) -> str:
+    return " or ".join(parse(call.name).method for call in calls)

@@ -15,6 +15,7 @@ from triage.evidence.gather import with_evidence
 from triage.evidence.measures import measures
 from triage.mining import trial
 from triage.mining.candidates import listed, mined, pairs_of
+from triage.mining.facts import facts, guaranteed
 from triage.mining.rule_list import RuleList
 from triage.mining.sample import sample
 from triage.mining.sessions import is_of_sessions, worth_weighing
@@ -25,7 +26,7 @@ from triage.review import settled
 from triage.review.models import unusual
 from triage.rules.calls import SCOPES
 from triage.rules.listed import Listed
-from triage.rules.slips import caught, weights
+from triage.rules.slips import caught, slip_count, weights
 from triage.session import inputs
 from triage.session.contents import About, Contents
 from triage.session.ranked import Ranked
@@ -39,6 +40,7 @@ Listing: TypeAlias = Sequence[Listed]
 
 MOST_WEIGHED, UNLIKELY = 2500, 0.003
 """Slips are worked out for at most so many rules, and for none this improbable."""
+ASSUMED_WEIGHT = 0.5
 
 
 def mine(
@@ -100,8 +102,8 @@ def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | N
         return Contents(about, held, lambda: log, lambda: prior, lambda: whole)
     probability, slips = prior_probability(prior, rules, log), None
     if about.asks_for_facts and log.object is not None and prior.ranker == "default":
-        likeliest = np.argsort(-probability, kind="stable")[:MOST_WEIGHED]
-        slips = slips_of(rules, np.sort(likeliest[probability[likeliest] > UNLIKELY]), log)
+        rows = np.flatnonzero((probability > UNLIKELY) & ~guaranteed(rules))
+        slips = slips_of(rules, rows[np.argsort(-probability[rows], kind="stable")], log)
     return Contents(about, Ranked(rules, probability, slips), lambda: log, lambda: prior, lambda: whole)
 
 
@@ -115,13 +117,19 @@ def of_sessions(rules: RuleList, log: Log, rows: Ints | None = None) -> Ranked:
 
 
 def slips_of(rules: RuleList, rows: Ints, log: Log) -> Slips:
-    glimpse = sample(log, GLIMPSE)
-    found: list[Ints] = [np.empty(0, np.int64)]
-    for done, row in enumerate(rows.tolist()):
-        progress.report("Finding what each rule would catch", done / len(rows))
+    """Find what these rules would catch. Past MOST_WEIGHED rules, each fact is taken to catch one slip."""
+    glimpse, weighed, rest = sample(log, GLIMPSE), np.sort(rows[:MOST_WEIGHED]), rows[MOST_WEIGHED:]
+    found: list[Ints] = []
+    for done, row in enumerate(weighed.tolist()):
+        progress.report("Finding what each rule would catch", done / len(weighed))
         found.append(caught(glimpse, rules.rule(row), SCOPES[rules.scope[row]]))
-    slip = np.concatenate(found)
-    return Slips(np.repeat(rows, [len(one) for one in found[1:]]), slip, weights(glimpse, slip))
+    slip = np.concatenate([np.empty(0, np.int64), *found])
+    assumed = slip_count(glimpse) + facts(rules, rules.scope)[rest]
+    return Slips(
+        np.append(np.repeat(weighed, [*map(len, found)]), rest),
+        np.append(slip, assumed),
+        np.append(weights(glimpse, slip), np.full(len(rest), ASSUMED_WEIGHT)),
+    )
 
 
 def is_sampled(counts: Tally) -> bool:

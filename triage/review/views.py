@@ -1,11 +1,11 @@
 """The plain records that a review hands out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from triage.rules.calls import Scope
-from triage.rules.rule import Rule
+from triage.rules.rule import Rule, Words
 from triage.session.ledger import Mode as Mode
 
 Answer: TypeAlias = Literal["accept", "reject", "skip"]
@@ -72,10 +72,16 @@ class Question:
     candidate: Candidate
     members: tuple[Candidate, ...]
     """The candidate first, then the others."""
-    title: str
-    """The whole question in plain English."""
+    heading: Words
+    """The whole question in plain English, in pieces."""
+    labels: Sequence[Words] = ()
+    """For each of several members, what tells it from the others."""
     doubtful: frozenset[Candidate] = frozenset()
     """The members that start unticked."""
+
+    @property
+    def title(self) -> str:
+        return "".join(text for text, _ in self.heading)
 
 
 @dataclass(frozen=True)

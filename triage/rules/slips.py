@@ -1,7 +1,8 @@
 """What a rule is worth: the slips of a programmer that it would catch.
 
 A slip is one call site's call being dropped, made one call too early, made twice, or made too late.
-A violation that is there already counts as one too.
+It is also a path that skips a call which is owed, as an early return or an exception would; tests seldom
+take such a path, but `check` reads it. A violation that is there already counts as one too.
 """
 
 import numpy as np
@@ -18,8 +19,8 @@ from triage.rules.rule import Rule
 from triage.rules.words import constructors
 from triage.traces.log import NONE, Log
 
-WAYS = DROPPED, EARLY, TWICE, LATE, PRESENT = range(5)
-_WEIGHTS = np.array([1, 1, 1, 0.05, 0.3])
+WAYS = DROPPED, EARLY, TWICE, LATE, PRESENT, SKIPPED = range(6)
+_WEIGHTS = np.array([1, 1, 1, 0.05, 0.3, 0.5])
 """A call that strays past its object's end takes a larger change than the other slips do, and a violation
 that the traces show already is often a test's own."""
 
@@ -32,6 +33,11 @@ def places(log: Log) -> tuple[Ints, Ints]:
     site = site.astype(np.int64) + 1
     both, place = np.unique(site * len(log.names) + log.event, return_inverse=True)
     return place, both % len(log.names)
+
+
+def slip_count(log: Log) -> int:
+    """Every slip's number is below this."""
+    return len(places(log)[1]) * len(WAYS)
 
 
 def weights(log: Log, slips: Ints) -> Floats:
@@ -47,7 +53,9 @@ def caught(log: Log, rule: Rule, scope: Scope) -> Ints:
     broken = units(log, found.triggers[~found.satisfied], scope)
     for one in found.clauses:
         for way, calls in (_missing if one.clause.want else _misplaced)(log, one, scope):
-            calls = calls[~np.isin(units(log, calls, scope), broken) & _can_slip(log)[calls]]
+            calls = calls[
+                ~np.isin(units(log, calls, scope), broken) & (_can_slip(log)[calls] | (way == SKIPPED))
+            ]
             slips.append(places(log)[0][calls] * len(WAYS) + way)
     if any(map(len, slips)) and found.satisfied.sum() > 3 * (~found.satisfied).sum():
         slips.append(places(log)[0][found.blamed] * len(WAYS) + PRESENT)
@@ -57,7 +65,10 @@ def caught(log: Log, rule: Rule, scope: Scope) -> Ints:
 @per_log
 def _can_slip(log: Log) -> Bools:
     """The calls that a programmer writes: no constructor, `with` method, or call of an object on itself."""
-    free: Bools = ~np.array(constructors(log.names), bool)[log.event] & ~is_with(log) & from_outside(log)
+    blocks = [name.removesuffix(".__exit__") for name in log.names if name.endswith(".__exit__")]
+    free: Bools = (
+        ~(constructors(log.names) | np.isin(log.names, blocks))[log.event] & ~is_with(log) & from_outside(log)
+    )
     return free
 
 
@@ -77,8 +88,6 @@ def _previous(log: Log, scope: Scope) -> Ints:
 def _missing(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
     """For a clause that wants a call: each way to slip, with the calls at which that would break it."""
     clause, kept = judged.clause, judged.satisfied
-    # What `with` opens, it closes.
-    kept = kept & ~(clause.later & is_with(log)[judged.triggers])
     trigger, witness = judged.triggers[kept], judged.witness[kept]
     if not clause.paired:
         # Only a witness that has no stand-in is missed.
@@ -102,8 +111,12 @@ def _missing(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
             for side in clause[:2]
         )
         swaps &= at == found
-    repeated = trigger[separate] if clause.paired or clause.at == clause.stop else trigger[:0]
-    return [(DROPPED, witness[separate]), (EARLY, later[swaps]), (TWICE, repeated)]
+    skipped = witness[(witness > last_inner(log)[trigger]) & clause.later]
+    # What `with` opens, it closes.
+    by_hand = ~(clause.later & is_with(log)[trigger])
+    slips = [(DROPPED, witness[separate & by_hand]), (EARLY, later[swaps & by_hand]), (SKIPPED, skipped)]
+    repeats = clause.paired or clause.at == clause.stop
+    return [*slips, (TWICE, trigger[separate & by_hand & repeats])]
 
 
 def _misplaced(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:

@@ -14,6 +14,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _CLASS = re.compile(r"[A-Z]\w*[a-z]\w*")
 _CONSTRUCTORS = {"<init>", "__init__", "__new__", "new", "ctor", "constructor"}
 WITH = ENTERS + EXITS
+_DOING, _UNDOING = ("starts", "takes", "adds"), ("ends", "stops", "gives", "removes")
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,10 @@ def constructors(names: Sequence[str]) -> list[bool]:
 def undoes(later: str, earlier: str) -> bool:
     """Whether the names say that one call takes back the other, as `pop_frame` does `push_frame`."""
     one, two = parse(earlier), parse(later)
+    if later == f"{earlier}.__exit__":
+        return True
     if one.words and two.words[:1] in [(f"{prefix}{one.words[0]}",) for prefix in ("un", "de", "dis")]:
+        return True
+    if one.nouns and one.nouns == two.nouns and one.family in _DOING and two.family in _UNDOING:
         return True
     return (one.verb, two.verb) in OPPOSITES and (one.nouns == two.nouns or not (one.nouns and two.nouns))

@@ -1,10 +1,18 @@
 """Where a call was made."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 from zlib import crc32
 
 _SITE = re.compile(r"(.*?):(\d+)(?: (.*))?", re.DOTALL)
+_OF_TESTS = re.compile(r"(_?(conf|unit)?test(s|ing)?|test_\w*|\w*_tests?)(\.py)?|\w*[a-z]Tests?\.\w+")
+
+
+def names_tests(parts: Iterable[str]) -> bool:
+    """Whether a path or a module's name, given in its parts, is that of tests or of their helpers."""
+    return any(map(_OF_TESTS.fullmatch, parts))
+
 
 CHANGED = 0
 """Stands for a line that has been edited since it was recorded."""
@@ -20,6 +28,10 @@ class Site(NamedTuple):
         """From `path`, `path:line` or `path:line function`."""
         found = _SITE.fullmatch(text)
         return cls(found[1], int(found[2]), found[3] or "") if found else cls(text, None, "")
+
+    @property
+    def in_tests(self) -> bool:
+        return names_tests(self.path.replace("\\", "/").split("/"))
 
     @property
     def place(self) -> str:

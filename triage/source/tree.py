@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -54,6 +54,14 @@ class SourceTree:
     def defining(self, name: str) -> list[Path]:
         """The Python files that may define a class or a function of this name."""
         return [path for path in self._defining.get(name, ()) if path.suffix == ".py"]
+
+    def application_files(self, first: Collection[str]) -> list[str]:
+        """The Python files that are no tests, by their paths from the root. Those in `first` lead."""
+        files = (path for name, paths in self._named.items() if name.endswith(".py") for path in paths)
+        names = (path.relative_to(self.root).as_posix() for path in files)
+        return sorted(
+            (name for name in names if not Site.parse(name).in_tests), key=lambda name: name not in first
+        )
 
     def subclasses(self, name: str) -> list[str]:
         """The classes that may derive from one of this name."""

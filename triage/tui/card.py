@@ -149,17 +149,15 @@ def _fact(
     question: Question, shown: Candidate, unticked: Collection[Candidate], width: int, roomy: bool
 ) -> Lines:
     """Its members in columns, each with its tick and with how often it held."""
-    assert shown.rule and shown.scope
     members = question.members
-    title = coloured(shown.rule.fact(len(members), shown.scope))
-    shared, varying = ("first", "then") if members[0].first == members[1].first else ("then", "first")
-    owner, cells = _owner(getattr(shown, shared).partition(" or ")[0]), []
-    for number, member in enumerate(members):
-        name, ticked = tail(getattr(member, varying).removeprefix(owner), width - 24), member not in unticked
-        style = f"{MARKS[varying] if ticked else QUIET} {'reverse' if member == shown else 'not bold'}"
+    cells = []
+    for number, (member, words) in enumerate(zip(members, question.labels, strict=True)):
+        ticked, room = member not in unticked, max(width - 24, 12)
+        label = line(*((tail(text, room), MARKS[role] if ticked else QUIET) for text, role in words))
+        label.stylize("reverse" if member == shown else "not bold")
         held = f" {member.held:,}/{member.triggered:,}", QUIET if member.held == member.triggered else BAD
         box = ("[x] ", GOOD) if ticked else ("[ ] ", QUIET)
-        cells.append(clickable(line(box, (name, style), held), f"screen.choose({number})"))
+        cells.append(clickable(line(box, clip(label, room), held), f"screen.choose({number})"))
     widest = max(cell.cell_len for cell in cells) + 2
     across = max((width - 2) // widest, 1)
     rows = [
@@ -174,4 +172,4 @@ def _fact(
     ]
     keys += [hint("E", "change"), hint("g", "one by one")]
     keys += [hint("l", f"list all {len(members)}")] if len(rows) > most else []
-    return [*wrap(title, width, 3), *rows[start : start + most], line("  ", hints(keys))]
+    return [*wrap(coloured(question.heading), width, 3), *rows[start : start + most], line("  ", hints(keys))]

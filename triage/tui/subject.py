@@ -158,4 +158,4 @@ class CandidatePage(SubjectPage):
 
 
 def alone(candidate: Candidate) -> Question:
-    return Question(candidate, (candidate,), candidate.title)
+    return Question(candidate, (candidate,), [(candidate.title, "")])

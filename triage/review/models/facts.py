@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from triage.arrays import Bools, Floats, Ints
+from triage.arrays import Bools, Floats, Ints, column
 from triage.evidence.names import word_bags
-from triage.mining.facts import in_common
+from triage.mining.facts import in_common, topics
 from triage.ranking import worth
 from triage.ranking.default import plausible
-from triage.ranking.gaussian import NO_FACT_IS_REAL, GaussianLearner
+from triage.ranking.gaussian import GaussianLearner
 from triage.ranking.kernel import Kernel
 from triage.review.models.logic import Logic
 from triage.review.models.model import Forecast, Model, answers_for_next_find, on_one_thread
@@ -29,19 +29,31 @@ class FactsModel(Model):
     def __init__(self, ranked: Ranked, slips: worth.Slips, settings: Settings) -> None:
         rules = ranked.rules
         self._logic, self._slips, self._target = Logic(rules, mined=True), slips, settings.target
+        self._rules, self._topics = rules, topics(rules, rules.scope)
+        self._independent = self._topics.closing | self._topics.owed & (
+            column(rules.evidence, "pivot_saves") + rules.evidence["undoes"] > 0
+        )
         shared = in_common(rules) if rules.evidence["of_calls"].all() else ()
         kernel = Kernel(rules.evidence, rules.kind, rules.first, rules.then, word_bags(rules.names), shared)
-        self.learner = GaussianLearner(ranked.probability, plausible(rules.evidence), kernel, NO_FACT_IS_REAL)
+        # Among a program's calls, what merely holds is no better a guess than a prior that has erred.
+        self.learner = GaussianLearner(
+            ranked.probability, None if shared else plausible(rules.evidence), kernel
+        )
 
     def _forecast(
         self, rows: Ints, accepted: Bools, undecided: Bools, probability: Floats, scope: Ints | None
     ) -> Forecast:
         true, implied, contradicted = self._logic.follow(rows, accepted, undecided, scope)
         self._logic.doubt_refuted(probability, true, rows[~accepted])
-        left, fact = estimate.estimate(probability[undecided]), self._logic.fact
-        is_true, answered = np.zeros((2, len(fact)), bool)
-        is_true[true], answered[rows] = True, True
-        plan = worth.plan(self._slips, fact, probability, undecided, is_true, answered)
+        left, (fact, closing, _, _, owner) = estimate.estimate(probability[undecided]), self._topics
+        is_true = np.zeros(len(fact), bool)
+        is_true[true] = True
+        question = np.where(closing, 0, fact)
+        eligible = undecided & self._still_open(rows, true, probability)
+        eligible[worth.beyond_the_likeliest(np.flatnonzero(eligible & closing), owner, probability, 1)] = (
+            False
+        )
+        plan = worth.plan(self._slips, question, probability, eligible, is_true, self._independent)
         finds, askable = len(np.unique(fact[rows[accepted]])), plan.priority > 0
         enough = estimate.little_to_gain(min(plan.found, finds), plan.gains, self._target)
         return Forecast(
@@ -50,7 +62,7 @@ class FactsModel(Model):
             stop=enough or not askable.any(),
             askable=askable,
             shown=plan.shown,
-            fact=fact,
+            fact=question,
             finds=finds,
             finds_left=estimate.estimate(plan.chances),
             next_cost=answers_for_next_find(plan.chances[:5]),
@@ -58,8 +70,19 @@ class FactsModel(Model):
             contradicted=contradicted,
         )
 
+    def _still_open(self, answered: Ints, true: Ints, probability: Floats) -> Bools:
+        """The rules that no earlier question has dealt with."""
+        (fact, closing, owed, pair, owner), rules = self._topics, self._rules
+        ends = [rules.codes[call.name] for row in true[closing[true]] for call in rules.rule(row).thens]
+        is_closed = np.where(closing, np.isin(owner, owner[true[closing[true]]]), np.isin(rules.then, ends))
+        settled = owed & (np.isin(pair, pair[answered[owed[answered]]]) | is_closed)
+        return ~settled & ~np.isin(fact, fact[answered])
+
+    def is_closing(self, row: int) -> bool:
+        return bool(self._topics.closing[row])
+
     def count_finds(self, forecast: Forecast, accepted: Sequence[int], implied: int) -> int:
-        return len(np.unique(forecast.fact[list(accepted)]))
+        return len(np.unique(self._topics.fact[list(accepted)]))
 
     @on_one_thread()
     def alike(self, row: int) -> list[int]:

@@ -113,6 +113,10 @@ class Model(ABC):
         same: Bools = forecast.shown & (forecast.fact == forecast.fact[row])
         return same
 
+    def is_closing(self, row: int) -> bool:
+        """Whether this candidate's question asks of several classes that their objects are closed."""
+        return False
+
     def count_finds(self, forecast: Forecast, accepted: Sequence[int], implied: int) -> int:
         """How many finds these accepted rows make, together with so many implied ones."""
         return len(accepted) + implied
