@@ -8,18 +8,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from triage.paths.calls import Calls
-from triage.paths.duties import WAYS, unmet
+from triage.paths.duties import unmet
+from triage.paths.following import Follower
 from triage.paths.misuses import misused, unprepared
 from triage.paths.owners import of_owners
 from triage.paths.project import Project
 from triage.paths.raising import Raising
 from triage.paths.recorded import Recorded
-from triage.paths.report import Report
+from triage.paths.report import WAYS, Report
+from triage.paths.search import Search
 from triage.paths.values import Values
 from triage.paths.watch import Watch
 from triage.record.suite_files import is_test
+from triage.rules.keys import Scope
 from triage.rules.listed import Listed
+from triage.rules.rule import Rule
 from triage.source.tree import MAX_BYTES
 from triage.traces.log import Log
 
@@ -38,8 +41,8 @@ _NOT_ITS_OWN = {
 class Checked(NamedTuple):
     reports: list[Report]
     """At most one for each rule and line, in the order of the files and lines."""
-    triggered: list[Listed]
-    """The rules that some line triggers."""
+    triggered: dict[Rule, Scope]
+    """The rules that some line triggers, each with the scope in which it was read."""
 
 
 @contextmanager
@@ -62,39 +65,37 @@ def check_paths(root: Path, rules: Sequence[Listed], log: Log | None = None) -> 
     """
     packages: dict[str, str] = {}
     values, recorded = Values(Project(_sources(root, packages), packages)), Recorded(log)
-    raising, reports, triggered = Raising(values), list[Report](), list[Listed]()
+    raising, checked = Raising(values), Checked([], {})
     for listed in rules:
-        clauses = [
-            one
-            for one in listed.rule.clauses
-            if getattr(one, "has_step", True) and one.at and not listed.conditional
-        ]
-        followed = [
-            Calls(watch, raising)
-            for one in clauses
-            if (watch := Watch(listed, one, values, recorded)).can_be_followed
-        ]
-        found = sorted((one for calls in followed for one in _reports(calls)), key=_gravity, reverse=True)
-        reports += {one.site: one for one in found}.values()
-        triggered += [listed] * (bool(found) or any(calls.walks for calls in followed))
-    return Checked(sorted(reports, key=lambda one: one.site), triggered)
+        clauses = [one for one in listed.rule.clauses if one.has_step and one.at and not listed.conditional]
+        found: list[Report] = []
+        for watch in (Watch(listed, clause, values, recorded) for clause in clauses):
+            # Code that is nested too deeply to follow is as unknown as a library's.
+            with suppress(RecursionError):
+                if watch.can_be_followed:
+                    found += _reports(search := Search(Follower(watch, raising)))
+                    if found or search.walks:
+                        checked.triggered[listed.rule] = "object" if watch.on_objects else "trace"
+        checked.reports.extend({one.site: one for one in sorted(found, key=_gravity, reverse=True)}.values())
+    checked.reports.sort(key=lambda one: one.site)
+    return checked
 
 
-def _reports(calls: Calls) -> Iterator[Report]:
-    calls.walk_all()
-    for walk in calls.walks.values():
-        yield from misused(calls, walk)
-        if calls.watch.is_duty:
-            yield from unmet(calls, walk)
-    if calls.watch.is_duty and calls.watch.on_objects:
-        yield from of_owners(calls)
-    if calls.watch.is_need:
-        yield from unprepared(calls)
+def _reports(search: Search) -> Iterator[Report]:
+    watch = search.watch
+    for walk in search.walks.values():
+        yield from misused(walk)
+        if watch.is_duty:
+            yield from unmet(walk)
+    if watch.is_duty and watch.on_objects:
+        yield from of_owners(search)
+    if watch.is_need:
+        yield from unprepared(search.follower)
 
 
 def _gravity(report: Report) -> tuple[bool, int, int, str]:
     """Sorts first the report that is to stand for its line."""
-    return not report.is_sure, ("calls", *WAYS).index(report.way), len(report.words), report.words
+    return not report.is_sure, WAYS.index(report.way), len(report.words), report.words
 
 
 def _sources(root: Path, packages: dict[str, str]) -> Iterator[tuple[str, str]]:

@@ -3,114 +3,71 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from triage.paths.calls import Calls, is_closing, is_opening
 from triage.paths.flow import RESULT, root
+from triage.paths.naming import is_closing, is_opening
 from triage.paths.project import Function
 from triage.paths.raising import Risk
 from triage.paths.recorded import CONSTRUCTORS
-from triage.paths.report import Report, Way
-from triage.paths.states import ANYWHERE, Doubt, Exit, Origin
+from triage.paths.report import Report
+from triage.paths.states import Doubt, Exit, Origin
 from triage.paths.walk import Walk
 
-WAYS: tuple[Way, ...] = ("returns", "handles", "raises")
-"""The worst first."""
 
-
-def unmet(calls: Calls, walk: Walk) -> Iterator[Report]:
-    """For each opening call of the function, the worst way on which its duty is not met."""
+def unmet(walk: Walk) -> Iterator[Report]:
+    """Report each way out on which an opening call of the function is left without its end."""
     by_origin: dict[Origin, list[Exit]] = defaultdict(list)
     for one in walk.exits:
         if one.state.origin and one.how != "yield":
             by_origin[one.state.origin].append(one)
     for origin, exits in by_origin.items():
-        ended = {one.state.doubt for one in exits if is_ended(one)}
+        ended, site = {one.state.doubt for one in exits if one.is_ended}, walk.code.site(origin.line)
         for one in exits:
-            if one.state.is_alert and (is_sure := _verdict(calls, walk, origin, one, ended)) is not None:
-                site, watch = walk.code.site(origin.line), calls.watch
-                yield Report(
-                    watch.listed, watch.clause, origin.event, site, origin.site or site, *way_of(one), is_sure
-                )
+            holders = {root(place) for place in one.state.names if walk.is_outer(place)}
+            holders -= {RESULT} if one.how == "raise" else set()
+            is_its_job = _must_end_new if origin.is_new else _must_end_another
+            if _is_owed(one, ended) and RESULT not in holders and is_its_job(walk, one, holders, bool(ended)):
+                is_sure = _is_sure(walk, origin, one, ended, bool(holders))
+                yield walk.watch.report(origin.event, site, origin.site, *one.way, is_sure)
 
 
-def is_ended(leaving: Exit) -> bool:
-    """Whether it is a path without an error, on which the duty is met."""
-    return leaving.how == "return" and not leaving.state.is_alert and not leaving.state.failure
+def _is_owed(leaving: Exit, ended: set[Doubt]) -> bool:
+    """`ended` has the doubts of the paths that meet the duty. What is ended there was only lent, not kept."""
+    state = leaving.state
+    if leaving.how == "raise":
+        return state.is_alert and bool(leaving.risk) and (not state.is_kept or Doubt.KEPT in ended)
+    return state.is_alert and not state.is_kept
 
 
-def way_of(leaving: Exit) -> tuple[Way, str]:
-    failure = leaving.state.failure
-    if failure and leaving.how == "raise":
-        return "raises", failure.words
-    out = "at the end of the function" if leaving.is_end else f"at the `return` on line {leaving.line}"
-    return ("handles", f"{out}, {failure.words}") if failure else ("returns", out)
+def _must_end_new(walk: Walk, leaving: Exit, holders: set[str], is_ended: bool) -> bool:
+    """What the function made is its own, unless `self` or a parameter keeps it and outlives the error."""
+    is_half_made = walk.code.name in CONSTRUCTORS and holders == {walk.receiver}
+    return not holders or (leaving.how == "raise" and (is_half_made or is_ended))
 
 
-def _verdict(calls: Calls, walk: Walk, origin: Origin, leaving: Exit, ended: set[Doubt]) -> bool | None:
-    """Whether the exit surely breaks the rule, or None if it keeps it. `ended` is of the good paths."""
-    state, watch, name = leaving.state, calls.watch, walk.code.name
-    failure, is_error = state.failure, leaving.how == "raise"
-    holders = {root(place) for place in state.names if walk.is_outer(place)} - (
-        {RESULT} if is_error else set()
-    )
-    if RESULT in holders or (is_error and not (failure and failure.risk)):
-        return None
-    # That the function goes on to end the object shows that it only lent it.
-    if state.doubt == Doubt.KEPT and not (is_error and Doubt.KEPT in ended):
-        return None
-    is_sure = state.doubt == Doubt.NONE or (state.doubt == Doubt.LENT and Doubt.LENT in ended)
-    is_sure &= not failure or failure.risk == Risk.PLAUSIBLE
-    is_sure &= not watch.resource.lasts or (bool(ended) and not failure)
-    is_sure &= not failure or any(map(is_closing, watch.ends))
-    if origin.is_new and not holders:
-        return is_sure
-    if origin.is_new:
-        is_half_made = is_error and name in CONSTRUCTORS and holders == {walk.receiver}
-        if is_half_made and isinstance(walk.code, Function) and walk.code.owner:
-            return is_sure and not calls.values.method(walk.code.owner, "__del__")
-        return False if ended and is_error else None
-    if ended:
-        return (
-            None
-            if is_opening(name) and not failure
-            else is_sure and bool(failure) and not origin.is_indirect and ANYWHERE not in holders
-        )
-    if is_error:
-        return (
-            False
-            if is_opening(name)
-            and name not in CONSTRUCTORS
-            and not origin.is_indirect
-            and not watch.resource.lasts
-            else None
-        )
-    if not holders or (
-        walk.flow.is_generator and isinstance(walk.code, Function) and walk.code.is_context_manager
-    ):
-        return False
-    return (
-        False
-        if walk.receiver not in holders and not is_opening(name) and is_entry(calls, walk.code)
-        else None
-    )
-
-
-def is_entry(calls: Calls, code: object) -> bool:
-    """Whether nothing in the project calls or passes the function, so that no caller does its work for it."""
-    if not isinstance(code, Function):
+def _must_end_another(walk: Walk, leaving: Exit, holders: set[str], is_ended: bool) -> bool:
+    """What it started on another's object, it must end if it does so elsewhere, or if no caller can."""
+    code, origin = walk.code, leaving.state.origin
+    opens = is_opening(code.name)
+    if is_ended:
+        return not opens or bool(leaving.state.failure)
+    if leaving.how == "raise":
+        is_own_call = code.name not in CONSTRUCTORS and not (origin and origin.is_indirect)
+        return opens and is_own_call and not walk.watch.resource.lasts
+    if not holders or (isinstance(code, Function) and code.is_context_manager):
         return True
-    if code.name.startswith("__") or isinstance(code.outer, Function) or code.is_property:
+    return not opens and walk.receiver not in holders and walk.watch.values.is_entry(code)
+
+
+def _is_sure(walk: Walk, origin: Origin, leaving: Exit, ended: set[Doubt], is_held: bool) -> bool:
+    state, watch, code = leaving.state, walk.watch, walk.code
+    if state.doubt and not (state.doubt == Doubt.LENT and Doubt.LENT in ended):
         return False
-    for user in calls.values.project.mentioning([code.name]):
-        for place in (*user.flow.passed, *(one for given in user.flow.sources.values() for one in given)):
-            if (
-                isinstance(place, str)
-                and place.rpartition(".")[2] == code.name
-                and code in calls.values.of(user, place)
-            ):
-                return False
-        for call in user.flow.calls:
-            if call.name == code.name and (
-                code in calls.values.targets(user, call) or not calls.values.callees(user, call)
-            ):
-                return False
-    return True
+    if not state.failure:
+        return origin.is_new and (bool(ended) or not watch.resource.lasts)
+    # After an error, a rule may well want no `save` or `flush`.
+    if leaving.risk < Risk.PLAUSIBLE or watch.resource.lasts or not any(map(is_closing, watch.ends)):
+        return False
+    if not origin.is_new:
+        return bool(ended) and watch.on_objects and not origin.is_indirect
+    owner = code.owner if isinstance(code, Function) and code.name in CONSTRUCTORS else None
+    return not is_held or bool(owner and not watch.values.method(owner, "__del__"))

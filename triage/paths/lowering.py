@@ -279,7 +279,7 @@ class _Lowering(ast.NodeVisitor):
                 parts = [word for part in (left, *others) for word in self.words(part)]
                 return [*parts, *(f"%{type(one).__name__}" for one in operators)]
             case ast.Constant(value):
-                return [f"%{value!r}"]
+                return [f"={value!r}"]
             case ast.Call(ast.Name("isinstance" | "hasattr" | "callable" | "len" as name), arguments):
                 return [f"%{name}", *(word for one in arguments for word in self.words(one))]
         return [self.visit(node) or self.unnamed()]

@@ -1,158 +1,104 @@
-"""Reports on what a class keeps in `self`: a part that `close` forgets or skips, or that is dropped."""
+"""Reports on what a class keeps in `self`: a part that `close` forgets or skips, or that is dropped.
+
+A *part* is an attribute without its `self`, such as `.pool.lock`.
+"""
 
 from collections.abc import Iterator
 
-from triage.paths.calls import Calls, is_closing
-from triage.paths.duties import is_ended, way_of
 from triage.paths.flow import root
+from triage.paths.naming import is_closing
 from triage.paths.project import Class, Function
 from triage.paths.raising import Risk
 from triage.paths.recorded import CONSTRUCTORS
 from triage.paths.report import Report
-from triage.paths.states import Doubt, State
-from triage.paths.walk import Walk
-from triage.paths.watch import Match
+from triage.paths.search import Search
+from triage.paths.states import Doubt, Origin
+from triage.paths.watch import Match, Watch
 from triage.rules.words import parse
 
 
-def of_owners(calls: Calls) -> Iterator[Report]:
-    parts: dict[tuple[Class, str], Match] = {}
-    for function, left in calls.left.items():
-        for state in (one.state for one in left if not one.on_error):
-            kept = sorted(_part(function, name) for name in state.names if _part(function, name))
-            if (
-                function.owner
-                and "classmethod" not in function.decorators
-                and kept
-                and state.origin
-                and not state.origin.is_indirect
-            ):
-                yield from _forgotten(calls, function, function.owner, kept, state)
-                match = Match.GUESS if state.origin.is_guess else Match.YES
-                parts |= dict.fromkeys(
-                    ((function.owner, part) for part in kept if state.origin.is_new), match
-                )
-    for (owner, part), match in (_ended_parts(calls) | parts).items():
-        for method in calls.values.family(owner):
+def of_owners(search: Search) -> Iterator[Report]:
+    known_parts = _ended_parts(search.watch)
+    for function, left in search.left.items():
+        for origin, names, on_error in left:
+            parts = sorted(filter(None, (_part(function, name) for name in names)))
+            if function.owner and parts and not on_error and not origin.is_indirect:
+                yield from _forgotten(search, function, function.owner, parts, origin)
+                for part in parts if origin.is_new else ():
+                    known_parts[function.owner, part] = Match.GUESS if origin.is_guess else Match.YES
+    for (owner, part), match in known_parts.items():
+        for method in search.values.family(owner) if match else ():
             if part.rpartition(".")[2] in method.words and method.name not in CONSTRUCTORS:
-                yield from _dropped(calls, method, part, match)
+                yield from _dropped(search, method, method.receiver + part, match)
 
 
 def _part(function: Function, place: str) -> str:
-    """`.pool.lock` for `self.pool.lock`, and nothing for a place that is no attribute of `self`."""
-    return (
-        place.removeprefix(function.receiver)
-        if root(place) == function.receiver and ".[" not in place
-        else ""
-    )
+    is_of_self = root(place) == function.receiver and "classmethod" not in function.decorators
+    return place.removeprefix(function.receiver) if is_of_self and ".[" not in place else ""
 
 
-def _following(calls: Calls, method: Function, parts: list[str]) -> Walk | None:
-    return calls.summary(method, [method.receiver + part for part in parts]) if method.receiver else None
-
-
-def _ended_parts(calls: Calls) -> dict[tuple[Class, str], Match]:
-    """The attributes of the rule's class on which a method makes the call that is owed."""
-    watch, found = calls.watch, {}
-    for code in calls.values.project.mentioning(watch.ends) if not watch.listed.pack else ():
+def _ended_parts(watch: Watch) -> dict[tuple[Class, str], Match]:
+    """The parts on which a method makes the call that is owed, and whether each is of the rule's class."""
+    found = {}
+    for code in watch.values.project.mentioning(watch.ends) if not watch.listed.pack else ():
         if isinstance(code, Function) and code.owner:
             for call in code.flow.calls:
                 if call.name in watch.ends and (part := _part(code, call.receiver)):
                     found[code.owner, part] = watch.is_a(code, call.receiver, watch.owner)
-    return {key: match for key, match in found.items() if match}
+    return found
 
 
 def _forgotten(
-    calls: Calls, opener: Function, owner: Class, parts: list[str], state: State
+    search: Search, opener: Function, owner: Class, parts: list[str], origin: Origin
 ) -> Iterator[Report]:
     """Report a part that the owner's closing methods leave owed or, if it has none, every method."""
-    watch, origin = calls.watch, state.origin
-    assert origin
+    watch, values, words = search.watch, search.values, {part.rpartition(".")[2] for part in parts}
 
-    def settles(method: Function) -> bool:
-        walk = _following(calls, method, parts)
-        return (
-            not walk
-            or all(one.how != "return" for one in walk.exits)
-            or any(not one.state.is_alert or one.state.doubt == Doubt.KEPT for one in walk.exits)
+    def may_end(method: Function) -> bool:
+        walk = search.follower.summary(method, [method.receiver + part for part in parts])
+        if not walk or all(one.how != "return" for one in walk.exits):
+            return True
+        return any(not one.state.is_alert or one.state.is_kept for one in walk.exits)
+
+    kinds = (owner, *values.subclasses(owner)) if origin.is_new else ()
+    closers = [one for kind in kinds for one in values.closers(kind)]
+    if opener in closers or any(map(may_end, closers)):
+        return
+    others = (one for one in values.family(owner) if one is not opener and words.intersection(one.words))
+    is_ended = any(map(may_end, others)) or (origin.is_new and _is_ended_from_outside(watch, words))
+    closers = [one for one in closers if one in values.closers(owner)]
+    if closers or not is_ended:
+        who = (
+            f"`{closers[0].site(0).function}` does not do" if closers else f"no method of `{owner.name}` does"
         )
+        said = f"since {who} that for `{opener.receiver}{parts[0]}`"
+        is_sure = bool(closers) and not (is_ended or origin.is_guess or watch.resource.lasts)
+        yield watch.report(origin.event, opener.site(origin.line), origin.site, "returns", said, is_sure)
 
-    words = {word for part in parts for word in part.split(".")}
-    closers = (
-        [one for kind in (owner, *calls.values.subclasses(owner)) for one in calls.closers(kind)]
-        if origin.is_new
-        else []
-    )
-    if any(map(settles, closers)):
+
+def _is_ended_from_outside(watch: Watch, attributes: set[str]) -> bool:
+    """Whether any code ends such an attribute of another object, as in `client.sock.close()`."""
+    calls = (call for code in watch.values.project.mentioning(attributes) for call in code.flow.calls)
+    ended = (call.receiver.rpartition(".") for call in calls if is_closing(call.name))
+    return any(holder not in ("", "self") and attribute in attributes for holder, _, attribute in ended)
+
+
+def _dropped(search: Search, method: Function, place: str, match: Match) -> Iterator[Report]:
+    """Report a method that lets go of a part, or that ends it on some paths and skips that on others."""
+    watch, flow, event = search.watch, method.flow, search.watch.clause.at[0].name
+    if not (walk := search.follower.summary(method, [place])):
         return
-    others = [
-        one for one in calls.values.family(owner) if one is not opener and not words.isdisjoint(one.words)
-    ]
-    is_ended_elsewhere = any(map(settles, others)) or (
-        origin.is_new and _is_ended_outside(calls, owner, words)
-    )
-    if (is_ended_elsewhere and not closers) or opener in closers:
-        return
-    closer, place = (
-        next(iter(calls.closers(owner)), None) if origin.is_new else None,
-        opener.receiver + parts[0],
-    )
-    said = f"since no method of `{owner.name}` does that for `{place}`"
-    if closer:
-        said = f"since `{closer.site(0).function}` does not do that for `{place}`"
-    is_sure = bool(closer) and not (is_ended_elsewhere or state.doubt or watch.resource.lasts)
-    site = opener.site(origin.line)
-    yield Report(
-        watch.listed, watch.clause, origin.event, site, origin.site or site, "returns", said, is_sure
-    )
-
-
-def _is_ended_outside(calls: Calls, owner: Class, words: set[str]) -> bool:
-    """Whether any code ends an attribute of this name through another object, as in `client.sock.close()`."""
-    return any(
-        call.receiver.rpartition(".")[2] in words
-        and call.receiver.count(".") > (root(call.receiver) == "self")
-        and is_closing(call.name)
-        for code in calls.values.project.mentioning(words - {""})
-        for call in code.flow.calls
-    )
-
-
-def _skips_end(walk: Walk, place: str, line: int, endings: list[int]) -> bool:
-    """Whether a `return` lies between a use of the part and the end that the method otherwise gives it."""
-    return max(endings, default=0) > line and any(
-        one.receiver == place and one.line < line for one in walk.flow.calls
-    )
-
-
-def _dropped(calls: Calls, method: Function, part: str, match: Match) -> Iterator[Report]:
-    """Reports on a method that lets go of a part, or that is to end it and can fail before it does."""
-    watch, place, flow = calls.watch, method.receiver + part, method.flow
-    if not (walk := _following(calls, method, [part])):
-        return
-    endings = [one.state.changed for one in walk.exits if is_ended(one)]
-    is_live = flow.tests[place] or any(call.receiver == place for call in flow.calls)
-    for one in walk.exits:
-        state, failure = one.state, one.state.failure
-        if not state.is_alert or state.doubt > Doubt.LENT or one.how == "yield":
-            continue
-        is_lost, is_error = (
-            not any(map(walk.is_outer, state.names)),
-            one.how == "raise" and failure and failure.risk,
-        )
-        if is_error and endings and (is_lost or parse(method.name).role == "closes"):
+    endings = sorted(one.state.changed for one in walk.exits if one.is_ended)
+    uses = [call.line for call in flow.calls if call.receiver == place]
+    for one in (one for one in walk.exits if one.state.is_alert and one.state.doubt <= Doubt.LENT):
+        is_lost = not any(map(walk.is_outer, one.state.names))
+        if one.how == "raise" and one.risk and endings and (is_lost or parse(method.name).role == "closes"):
             is_sure = (
-                is_lost
-                and match == Match.YES
-                and bool(failure and failure.risk == Risk.PLAUSIBLE)
-                and not watch.resource.lasts
+                is_lost and match == Match.YES and one.risk == Risk.PLAUSIBLE and not watch.resource.lasts
             )
-            site, (way, said) = method.site(min(endings)), way_of(one)
-        elif one.how == "return" and is_lost and is_live and place in flow.sources:
-            is_sure, site, way = False, method.site(state.changed), way_of(one)[0]
+            yield watch.report(event, method.site(endings[0]), None, *one.way, is_sure)
+        elif one.how == "return" and is_lost and place in flow.sources and (uses or flow.tests[place]):
             said = f"since `{place}` is overwritten here"
-        elif one.how == "return" and not is_lost and _skips_end(walk, place, one.line, endings):
-            is_sure, site, (way, said) = False, method.site(max(endings)), way_of(one)
-        else:
-            continue
-        yield Report(watch.listed, watch.clause, watch.clause.at[0].name, site, site, way, said, is_sure)
+            yield watch.report(event, method.site(one.state.changed), None, "returns", said, False)
+        elif one.how == "return" and endings and uses and uses[0] < one.line < endings[-1]:
+            yield watch.report(event, method.site(endings[-1]), None, *one.way, False)

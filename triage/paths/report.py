@@ -8,6 +8,8 @@ from triage.source.site import Site
 
 Way: TypeAlias = Literal["raises", "handles", "returns", "calls"]
 """How a path breaks a rule: it leaves by an error, after a handler or plainly, or a call is wrong."""
+WAYS: tuple[Way, ...] = ("calls", "returns", "handles", "raises")
+"""The worst first."""
 
 
 class Report(NamedTuple):

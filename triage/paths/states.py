@@ -3,13 +3,16 @@
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from triage.paths.raising import Failure
+from triage.paths.raising import Failure, Risk
+from triage.paths.report import Way
 from triage.source.site import Site
 
 ANYWHERE = "*"
 """The one place of a clause that holds per trace, and so has no object."""
 UNSEEN = "?"
 """The attribute in which we suppose that a library's result keeps what it was given."""
+MOST_ATTRIBUTES = 3
+"""How deep within other objects one is followed."""
 
 
 class Doubt(IntEnum):
@@ -32,9 +35,10 @@ class Origin(NamedTuple):
     """Where the event itself is, perhaps in a function that this one calls."""
     is_new: bool = False
     """The call made the object, so nobody else has it."""
+    is_conditional: bool = False
+    """The function can return without making the call."""
     is_indirect: bool = False
     """Another method of `self` made the call and keeps the object."""
-    is_conditional: bool = False
     is_guess: bool = False
     """It is unsure that the call makes the clause alert at all."""
 
@@ -55,6 +59,14 @@ class State(NamedTuple):
     nested: int = 0
     """How many further starts are to be ended first."""
 
+    @property
+    def is_new(self) -> bool:
+        return bool(self.origin and self.origin.is_new)
+
+    @property
+    def is_kept(self) -> bool:
+        return self.doubt == Doubt.KEPT
+
     def doubted(self, doubt: Doubt) -> "State":
         return self._replace(doubt=doubt) if self.is_alert and doubt > self.doubt else self
 
@@ -73,6 +85,24 @@ class Exit(NamedTuple):
     state: State
     is_end: bool = False
     """It is the end of the function's text, and no `return`."""
+
+    @property
+    def risk(self) -> Risk:
+        return self.state.failure.risk if self.state.failure else Risk.NONE
+
+    @property
+    def way(self) -> tuple[Way, str]:
+        """The kind of path that leads here, and that in words."""
+        failure = self.state.failure
+        if failure and self.how == "raise":
+            return "raises", failure.words
+        out = "by the end of the function" if self.is_end else f"at the `return` on line {self.line}"
+        return ("handles", f"{out}, {failure.words}") if failure else ("returns", out)
+
+    @property
+    def is_ended(self) -> bool:
+        """Whether it is a path without an error, on which the clause was calmed."""
+        return self.how == "return" and not self.state.is_alert and not self.state.failure
 
 
 class Fault(NamedTuple):

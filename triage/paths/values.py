@@ -15,7 +15,7 @@ from triage.paths.flow import CONTAINER, RESULT, TEXT, Invoke, Source, moved
 from triage.paths.project import Class, Code, Function, Project
 from triage.paths.standard import RETURNS
 from triage.source.definitions import last_name, parsed
-from triage.verbs import ENTERS, VERBS
+from triage.verbs import ENTERS, EXITS, FINAL, VERBS
 
 Kind: TypeAlias = Class | str
 """A class of the project, or the dotted name of another's."""
@@ -93,6 +93,30 @@ class Values:
     def method(self, kind: Class, name: str) -> list[Function]:
         defining = (one for one in self.lineage(kind) if isinstance(one, Class) and name in one.defined)
         return [one for one in next(defining, kind).defined.get(name, ()) if isinstance(one, Function)]
+
+    def closers(self, kind: Class) -> list[Function]:
+        """The methods by which the owner of an object of this class ends it."""
+        found = (one for name in (*FINAL, "disconnect", "stop", *EXITS) for one in self.method(kind, name))
+        return [one for one in found if one.name in EXITS or one.flow.required <= 1]
+
+    def is_entry(self, code: Code) -> bool:
+        """Whether nothing in the project calls or passes the code, so that no caller does its work for it."""
+        if code.name.startswith("__") or isinstance(code.outer, Function):
+            return not code.outer
+        for user in self.project.mentioning([code.name]) if code.outer else ():
+            used = (*user.flow.passed, *(one for given in user.flow.sources.values() for one in given))
+            if any(isinstance(one, str) and code in self.of(user, one) for one in used):
+                return False
+            calls = (call for call in user.flow.calls if call.name == code.name)
+            if any(code in self.targets(user, call) or not self.callees(user, call) for call in calls):
+                return False
+        return not (isinstance(code, Function) and code.is_property)
+
+    def spellings(self, code: Code) -> set[str]:
+        """The words by which a function is called."""
+        if code.name == "__init__" and isinstance(code.outer, Class):
+            return {"super", *(one.name for one in (code.outer, *self.subclasses(code.outer)))}
+        return {code.name}
 
     def subclasses(self, kind: Kind) -> list[Class]:
         return self._subclasses.get(kind, [])

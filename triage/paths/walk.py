@@ -6,7 +6,7 @@
     f.close()             # {before, calm}
 
 No flow graph is built. A block maps states to states, and notes each other way out in `exits`, from where
-loops and `try` statements take those that they catch. What a call does is for `calls.py` to say.
+loops and `try` statements take those that they catch. What a call does is for `following.py` to say.
 """
 
 from collections import defaultdict
@@ -35,7 +35,7 @@ from triage.paths.flow import (
 )
 from triage.paths.project import Code, Function
 from triage.paths.raising import LOOKUP, Failure, Raising, Risk
-from triage.paths.states import Doubt, Exit, Fault, Origin, State
+from triage.paths.states import MOST_ATTRIBUTES, Doubt, Exit, Fault, Origin, State
 from triage.paths.watch import Watch
 from triage.verbs import CLOSING, EXITS
 
@@ -43,7 +43,6 @@ States: TypeAlias = set[State]
 MOST_STATES = 96
 """With more states than this at one step, we forget which conditions led to each."""
 _MOST_ROUNDS = 3
-_MOST_ATTRIBUTES = 3
 
 
 class Walk:
@@ -127,12 +126,13 @@ class Walk:
 
     def _bound(self, bind: Bind, state: State) -> State:
         target, source = bind.target, bind.source
-        if state.facts or self.flow.tests[target]:
+        is_tested = self.flow.tests[target] or (target[0] == "%" and ".[" in target)
+        if state.facts or is_tested:
             truth = next((truth for key, truth in state.facts if key == source), bind.truth)
             facts = {
                 fact for fact in state.facts if not any(is_within(one, target) for one in fact[0].split())
             }
-            facts |= {(target, truth)} if truth is not None and self.flow.tests[target] else set()
+            facts |= {(target, truth)} if truth is not None and is_tested else set()
             state = state._replace(facts=frozenset(facts))
         if not state.names:
             return state
@@ -140,7 +140,7 @@ class Walk:
             return state.doubted(Doubt.KEPT)
         stay = {name for name in state.names if not is_within(name, target)}
         come = {moved(name, source, target) for name in state.names if source and is_within(name, source)}
-        names = frozenset(stay | {name for name in come if name.count(".") <= _MOST_ATTRIBUTES})
+        names = frozenset(stay | {name for name in come if name.count(".") <= MOST_ATTRIBUTES})
         return state._replace(names=names, changed=bind.line if state.names - names else state.changed)
 
     def _can_follow(self, target: str, source: str, state: State) -> bool:

@@ -4,13 +4,14 @@ A clause is *alert* while something is owed, forbidden or not yet prepared. Whic
 calm it again, is read from its step function.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cache
 
 from triage.paths.flow import RESULT, Invoke, root
 from triage.paths.project import Class, Code, Function
 from triage.paths.recorded import CONSTRUCTORS, Recorded
+from triage.paths.report import Report, Way
 from triage.paths.standard import REENTRANT, RESOURCES, Resource
 from triage.paths.values import Kind, Values
 from triage.rules.calls import Call, Clause
@@ -18,6 +19,7 @@ from triage.rules.keys import SCOPE
 from triage.rules.listed import Listed
 from triage.rules.steps import step
 from triage.rules.words import parse
+from triage.source.site import Site
 from triage.verbs import EXITS
 
 _TRUTH = {"true": True, "value": True, "false": False, "null": False}
@@ -57,7 +59,7 @@ class Watch:
         )
         self.nests = self.is_duty and (clause.paired or self.owner in REENTRANT)
         """Whether each start needs an end of its own."""
-        self.is_a = cache(self._is_a)
+        self.is_a, self.classes = cache(self._is_a), cache(self._classes)
         self.is_related = all(self._are_related(self.owner, other) for other in self.owners.values())
         self.on_objects = SCOPE[listed.scope].by_object if listed.scope else self.is_related
         self.starts_new = self.resource.made in self.starts or any(
@@ -88,6 +90,14 @@ class Watch:
         elif bool(after.state) != alert:
             self.ends.add(method)
 
+    def report(
+        self, event: str, site: Site, origin: Site | None, way: Way, words: str, is_sure: bool
+    ) -> Report:
+        return Report(self.listed, self.clause, event, site, origin or site, way, words, is_sure)
+
+    def event(self, method: str) -> str:
+        return f"{self.owners.get(method, self.owner)}.{method}"
+
     def events(self, call: Invoke) -> list[str]:
         """The methods of a rule that the call stands for, if it is on an object of the rule's class."""
         name = call.name.replace("__aenter", "__enter").replace("__aexit", "__exit")
@@ -100,7 +110,7 @@ class Watch:
         is_other = self.clause.others and method not in self.owners and not method.startswith("_")
         return method in self.breaks or (is_other and step(self.clause, 1, Call(method)).broken)
 
-    def spellings(self, methods: Iterator[str] | set[str] | dict[str, bool | None]) -> set[str]:
+    def spellings(self, methods: Iterable[str]) -> set[str]:
         """The words that stand in the text of any code that calls one of these methods."""
         found = {method.partition(".")[0] for method in methods}
         found |= {name for name, event in self.methods.items() if event in found}
@@ -123,7 +133,7 @@ class Watch:
             *(one.name for one in inside),
         }
 
-    def classes(self, owner: str) -> list[Class]:
+    def _classes(self, owner: str) -> list[Class]:
         """The project's classes that a rule's spelling stands for."""
         namesakes = (
             [] if owner in RESOURCES else self.values.project.classes.get(owner.rpartition(".")[2], [])

@@ -1,0 +1,136 @@
+"""Duties that pass to a helper, to a caller or into `self`."""
+
+
+def test_a_factory_passes_its_duty_to_its_callers(expect):
+    expect(
+        """
+        from shop.db import connect as dial
+
+        def forgets(path):
+            db = dial(path)  # sure returns
+            return db.total_changes
+
+        def helper_closes(path):
+            db = dial(path)
+            try:
+                db.execute("vacuum")
+            finally:
+                be_done_with(db)
+
+        def helper_only_reads(path):
+            show(dial(path))  # sure returns
+
+        def told_not_to(path):
+            be_done_with(dial(path), really=False)  # sure returns
+
+        def be_done_with(db, really=True):
+            if really:
+                db.close()
+
+        def show(db):
+            print(db.total_changes)
+        """,
+        shop____init__="",
+        shop__db="import sqlite3\ndef connect(path):\n    return sqlite3.connect(path)",
+    )
+
+
+def test_a_report_names_the_line_that_opened(reports):
+    (report,) = reports("def make():\n    return open('a')\ndef use():\n    make().read()")
+    assert (report.site, report.origin) == (("app.py", 4, "use"), ("app.py", 2, "make"))
+
+
+def test_an_owner_ends_its_parts(expect):
+    expect("""
+        import socket
+
+        class Good:
+            def __init__(self):
+                self.sock = socket.socket()
+
+            def close(self):
+                self._hang_up()
+
+            def _hang_up(self):
+                sock, self.sock = self.sock, None
+                if sock is not None:
+                    sock.close()
+
+        class Forgets:
+            def open(self, path):
+                self.log = open(path)  # sure returns
+
+            def close(self):
+                self.is_closed = True
+
+        class HalfMade:
+            def __init__(self, address):
+                self.sock = socket.socket()  # sure raises
+                self.sock.connect(address)
+
+            def close(self):
+                self.sock.close()
+
+        def uses():
+            owner = Good()
+            owner.close()
+
+        def drops():
+            Good()  # maybe returns
+    """)
+
+
+def test_an_owner_loses_a_part(expect):
+    expect("""
+        import fcntl, os
+
+        class Lock:
+            def take(self, path):
+                self.fd = os.open(path, os.O_RDWR)
+
+            def give(self):
+                fd, self.fd = self.fd, None
+                fcntl.flock(fd, fcntl.LOCK_UN)
+                os.close(fd)  # sure raises
+
+        class Log:
+            def start(self, path):
+                self.file = open(path, "w")
+
+            def close(self):
+                self.file.write("end")
+                self.file.close()  # maybe raises
+
+            def forget(self):
+                if self.file:
+                    self.file = None  # maybe returns
+    """)
+
+
+def test_a_lock_may_be_taken_and_given_back_by_two_methods(expect):
+    expect("""
+        import threading
+
+        class Guard:
+            def __init__(self):
+                self._lock = threading.Lock()
+
+            def get_lock(self):
+                return self._lock
+
+            def hold(self):
+                self._lock.acquire()
+
+            def let_go(self):
+                self._lock.release()
+
+            def by_getter(self, out):
+                self.get_lock().acquire()  # sure raises
+                out.write("x")
+                self._lock.release()
+
+            def by_helpers(self, out):
+                self.hold()  # maybe raises
+                out.write("x")
+                self.let_go()
+    """)

@@ -1,0 +1,175 @@
+"""A project's own rules, of each kind, and what tells the class of an object."""
+
+import triage
+
+CONN = """
+    class Conn:
+        def __init__(self): ...
+        def open(self): ...
+        def send(self): ...
+        def close(self): ...
+        def add_row(self): ...
+        def save(self): ...
+        def __enter__(self):
+            self.open()
+            return self
+        def __exit__(self, *error):
+            self.close()
+
+    class Secure(Conn): ...
+"""
+
+
+def rule(*lines, scope="object"):
+    return "\n".join(["[[rule]]", 'of = "Conn"', *lines, f'scope = "{scope}"'])
+
+
+def test_something_owed(expect):
+    source = """
+        from db import Conn, Secure
+
+        def subclass():
+            Secure().open()  # maybe returns
+
+        def block():
+            with Conn() as conn:
+                conn.send()
+
+        def annotated(conn: "Conn | None", out):
+            conn.open()  # sure raises
+            out.write("x")
+            conn.close()
+
+        def unknown(thing):
+            thing.open()
+    """
+    expect(source, rule('every = "open"', 'followed-by = "close"'), db=CONN)
+
+
+def test_a_distinctive_method_is_a_guess_at_the_class(expect):
+    source = """
+        def forgets(pool):
+            for conn in pool.all():
+                conn.add_row()  # maybe returns
+
+        def in_a_second_loop(pool):
+            for conn in pool.all():
+                conn.add_row()
+            for each in pool.all():
+                each.save()
+    """
+    expect(source, rule('every = "add_row"', 'followed-by = "save"'), db=CONN)
+
+
+def test_use_after_close(expect):
+    source = """
+        from db import Conn
+
+        def after_block():
+            with Conn() as conn:
+                conn.send()
+            conn.send()  # sure calls
+
+        def by_helpers(conn: Conn):
+            finish(conn)
+            greet(conn)  # sure calls
+
+        def reopened(conn: Conn):
+            conn.close()
+            conn.open()
+            conn.send()
+
+        def asks(conn: Conn):
+            conn.close()
+            if conn.is_open:
+                conn.send()
+
+        def finish(conn: Conn):
+            conn.close()
+
+        def greet(conn):
+            conn.send()
+    """
+    expect(source, rule('after = "close"', 'never = "send"', 'until = "open"'), db=CONN)
+
+
+def test_a_call_that_needs_an_earlier_one(expect):
+    source = """
+        from db import Conn
+
+        def fresh():
+            Conn().send()  # sure calls
+
+        def entered():
+            with Conn() as conn:
+                conn.send()
+
+        def callers_job(conn: Conn):
+            conn.send()
+
+        class Prepared:
+            conn: Conn
+            def start(self):
+                self.conn.open()
+            def ping(self):
+                self.conn.send()
+
+        class Unprepared:
+            conn: Conn
+            def ping(self):
+                self.conn.send()  # maybe calls
+    """
+    expect(source, rule('every = "send"', 'preceded-by = "open"'), db=CONN)
+
+
+def test_a_rule_of_the_trace_looks_at_callers(expect):
+    source = """
+        from db import Conn
+
+        def step(conn: Conn):
+            conn.send()
+
+        def good(one: Conn, other):
+            one.open()
+            step(other)
+
+        def bad(other):
+            step(other)  # maybe calls
+    """
+    expect(source, rule('every = "send"', 'preceded-by = "open"', scope="trace"), db=CONN)
+
+
+def test_a_plain_lock_is_not_taken_twice(expect):
+    source = """
+        import threading
+
+        class Cache:
+            def __init__(self):
+                self.plain, self.again = threading.Lock(), threading.RLock()
+
+            def __getitem__(self, key):
+                with self.plain, self.again:
+                    return key
+
+            def deadlock(self):
+                with self.plain:
+                    return self[1]  # sure calls
+
+            def fine(self):
+                with self.again:
+                    return self[1]
+    """
+    expect(source, '[[rule]]\nof = "threading.Lock"\nonce = "acquire"\nuntil = "release"\nscope = "object"')
+
+
+def test_the_recording_tells_a_class_that_the_source_does_not(reports, tmp_path):
+    source = "def use(thing, out):\n    thing.open()\n    out.write('x')\n    thing.close()"
+    rules = rule('every = "open"', 'followed-by = "close"')
+    (tmp_path / "log.csv").write_text("trace,event,object,site\nt,Conn.open,1,app.py:2 use\n")
+    log, _ = triage.read_log([tmp_path / "log.csv"])
+    assert not reports(
+        source,
+        rules,
+        db=CONN + "\n    class Door:\n        def open(self): ...\n        def close(self): ...",
+    )
+    assert [(one.site.line, one.is_sure) for one in reports(source, rules, log)] == [(2, True)]

@@ -1,0 +1,26 @@
+"""What a function's name suggests that it does, for code that cannot be looked into."""
+
+import re
+
+from triage.paths.recorded import CONSTRUCTORS
+from triage.rules.words import parse
+
+KEEPS = re.compile(
+    r"_*(append|add|put|push|insert|extend|set|update|register|submit|schedule|call_|enter_|attach|wrap"
+    r"|track|partial|a?closing|callback|finalize|create_|ensure_|start_|run_in|connect_|spawn|send$|from|init)"
+)
+"""It stores what it is given."""
+CONSUMES = re.compile(
+    r"(safe_)?(load|read|parse|dump|write|copy|print|isinstance|f?stat|(len|list|tuple|sorted|sum|next)$)"
+)
+"""It is done with what it is given when it returns."""
+
+
+def is_closing(name: str) -> bool:
+    """Whether it ends something."""
+    return name == "__del__" or "closes" in parse(name).hints
+
+
+def is_opening(name: str) -> bool:
+    """Whether it leaves something for its caller to end."""
+    return name in (*CONSTRUCTORS, "__await__") or "opens" in parse(name).hints
