@@ -13,6 +13,7 @@ from triage.checking.check import Checker
 from triage.checking.checkout import Checkout
 from triage.checking.known import counted_known
 from triage.checking.names import classes_meant
+from triage.checking.unrun import Unrun, of_runs
 from triage.errors import TriageError
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import as_json
@@ -32,8 +33,10 @@ def with_known(
     places: list[set[tuple[Known, int]]] = [set() for _ in rules]
     classes: list[set[str]] = [set() for _ in rules]
     edited, counts = set[str](), np.zeros((len(rules), 2), int)
+    read: list[set[Known]] = [set() for _ in rules]
     for log in logs:
         checker = Checker(log, Checkout.find(log), rules, exempt_tests=False)
+        unrun = Unrun(checker.log, checker.checkout, rules)
         for number, one in enumerate(rules):
             progress.report("Finding known violations", number / len(rules))
             found, broken, triggered = _by_site_and_share(checker, one)
@@ -41,21 +44,25 @@ def with_known(
             edited |= _edited_places(found)
             spots = checker.locator.spots(each for each in found if each.site.line != CHANGED)
             places[number] |= {(checker.locator.entry(spot.key), spot.line) for spot in spots}
+            seen = counted_known(key for key, _ in places[number])
+            read[number] |= counted_known(unrun.entries(one, seen))
             classes[number] |= classes_meant(log, one.rule)
     if edited:
         warn(f"{_EDITED.format(min(edited))}, so that is not known; `triage baseline` can add it.")
     return [
         replace(
             one,
-            known=counted_known(key for key, _ in found) | shares.as_known(*count),
+            known=counted_known(key for key, _ in found) | shares.as_known(*count) | unseen,
             classes=tuple(sorted(meant)),
         )
-        for one, found, meant, count in zip(rules, places, classes, counts.tolist(), strict=True)
+        for one, found, unseen, meant, count in zip(
+            rules, places, read, classes, counts.tolist(), strict=True
+        )
     ]
 
 
 def refreshed(
-    rules: Sequence[Listed], log: Log, path: Path, *, prune: bool, exempt_tests: bool
+    rules: Sequence[Listed], log: Log, path: Path, *, prune: bool, exempt_tests: bool, paths: str = ""
 ) -> list[Listed]:
     """Return the rules with today's violations as their known ones. What the log did not reach stays.
 
@@ -63,8 +70,10 @@ def refreshed(
     """
     checker = Checker(log, Checkout.find(log, path), rules, exempt_tests)
     locator, fresh = checker.locator, []
-    for number, one in enumerate(rules):
+    unrun = Unrun(checker.log, None if paths == "none" else checker.checkout, rules)
+    for number, whole in enumerate(rules):
         progress.report("Finding known violations", number / len(rules))
+        one = replace(whole, known=of_runs(whole.known))
         found, broken, triggered = _by_site_and_share(checker, one)
         if edited := _edited_places(found):
             raise TriageError(f"{_EDITED.format(min(edited))}; record the tests again")
@@ -79,7 +88,9 @@ def refreshed(
             share = min(share, before, key=shares.share_of)
         if not triggered or log.site is not None:
             share = before
-        fresh.append(replace(one, known=counted_known(kept) | unreached | share))
+        seen = counted_known(kept) | unreached | share
+        read = counted_known(unrun.entries(whole, seen, prune))
+        fresh.append(replace(one, known=seen | read | unrun.unseen(whole, prune)))
     return fresh
 
 
@@ -95,14 +106,14 @@ def _edited_places(violations: Iterable[Blamed]) -> set[str]:
     return {f"{one.site.path}: {one.site.function}" for one in violations if one.site.line == CHANGED}
 
 
-def with_replaced_known(path: Path, rules: Sequence[Listed]) -> bytes:
+def with_replaced_known(path: Path, rules: Sequence[Listed], paths: str = "") -> bytes:
     """Return the file with these rules' known violations. They are its own rules, in its own order."""
     source = InputFile(path)
     text = source.text()
     if is_toml(source):
         from triage.rules import toml_edit
 
-        return source.as_stored(toml_edit.with_known(text, rules, str(path)))
+        return source.as_stored(toml_edit.with_known(text, rules, str(path), paths))
     document = parse_json(text, str(path)) if text.lstrip().startswith("{") else {}
     if document.get("format") != FORMAT:
         raise TriageError(f"{path}: only a toml or json file of rules can be changed; export one of those")
@@ -110,4 +121,6 @@ def with_replaced_known(path: Path, rules: Sequence[Listed]) -> bytes:
     for entry in document["rules"]:
         known = {key for _ in from_fields(entry, str(path)).members() for key in next(members).known}
         entry["known"] = [key.fields() for key in sorted(known)]
-    return source.as_stored(as_json(document | {"version": VERSION}, 2) + "\n")
+    return source.as_stored(
+        as_json(document | {"version": VERSION} | ({"paths": paths} if paths else {}), 2) + "\n"
+    )

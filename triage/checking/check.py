@@ -21,11 +21,12 @@ from triage.checking.names import Names
 from triage.checking.owing import owed_by_caller
 from triage.checking.result import Result, RuleResult, absence
 from triage.checking.rulebook import Rules, as_rulebook
+from triage.checking.unrun import Unrun, of_runs
 from triage.rules.evaluator import evaluate
 from triage.rules.index import trace_of
 from triage.rules.keys import SCOPE, Scope
 from triage.rules.kinds import KIND
-from triage.rules.listed import Listed, RuleFile
+from triage.rules.listed import Listed, RuleFile, paths_from
 from triage.rules.matching import is_known, matching
 from triage.rules.rule import Rule
 from triage.rules.scope import one_owns_the_other, scope_of, share_an_object, unrecorded
@@ -33,11 +34,19 @@ from triage.traces.log import Flag, Log
 
 
 def check(
-    rules: Rules, log: Log, *, strict: bool = False, origin: str = "", exempt_tests: bool = False
+    rules: Rules,
+    log: Log,
+    *,
+    strict: bool = False,
+    origin: str = "",
+    exempt_tests: bool = False,
+    paths: str = "",
 ) -> Result:
     """Check a log against a file of rules, its path, or a list of candidates.
 
     With `strict`, no violation is known. With `exempt_tests`, those in the tests' own code are waived.
+    A file's rules are also held against the project's source. `paths` overrides which of those reports fail:
+    "all", "sure" or "none".
     """
     path = Path(rules) if isinstance(rules, str | os.PathLike) else Path(origin) if origin else None
     # Candidates have no known violations, and their names come from traces.
@@ -45,6 +54,8 @@ def check(
     book = as_rulebook(rules)
     checker = Checker(book.spelled(log), checkout, book.listed, exempt_tests)
     log, merged = checker.log, dict[tuple[object, ...], Listed]()
+    paths = paths_from(paths)
+    unrun = Unrun(log, None if (paths or book.paths) == "none" else checkout, book.listed)
     for one in book.listed:
         one = replace(one, scope=one.scope or scope_of(log, one.rule))
         earlier = merged.get(key := (one.rule, one.scope, one.conditional), one)
@@ -52,9 +63,12 @@ def check(
     verdicts, breaches, gone = [], [], set()
     for number, (_, one) in enumerate(sorted(merged.items())):
         progress.report("Checking rules", number / len(merged))
-        verdict, broken = checker.verdict(one)
+        verdict, broken = checker.verdict(replace(one, known=of_runs(one.known)))
+        # A pack that the file does not name has had no baseline.
+        own = book.paths if not one.pack or one.pack in book.packs else ""
+        verdict, read = unrun.added_to(verdict, one, paths or own)
         verdicts.append(verdict)
-        breaches += broken
+        breaches += broken + read
         gone |= checker.names.gone(one, checker.narrowed(one)) if path or book is rules else set()
     about = log.traces, len(log), book.left_out, origin
     return Result(verdicts, gather(log, breaches), *about, sorted(gone), log.recording, checkout, log)

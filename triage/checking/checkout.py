@@ -48,8 +48,10 @@ class Checkout(SourceTree):
 
     @classmethod
     def find(cls, log: Log, rules: Path | None = None) -> "Checkout | None":
-        """The project around the current folder, or else around the rules, if the log is of its code."""
+        """The project around this folder, or else around the rules, if the log is of its code or empty."""
         paths = {path for site in log.sites if (path := Site.parse(site).path).endswith(".py")}
+        if not len(log):
+            return cls(project_root(Path()))
         found = (cls(project_root(start)) for start in (Path(), *([rules.parent] if rules else [])))
         return next((one for one in found if any(map(one.has, paths))), None)
 

@@ -204,11 +204,9 @@ def gather(log: Log, breaches: Sequence[Breach]) -> list[Finding]:
         findings[number].append(breach)
         caused.update(dict.fromkeys(broken.tolist(), number))
     # What was found without a run joins what a test shows at one of its places.
-    by_place = {
-        (site, one.cause): found for found in findings for one in found for site in (one.site, *one.way)
-    }
+    by_place = {site: found for found in findings for one in found for site in (*one.way, one.site)}
     for breach in (breach for breach in breaches if not len(breach.positions)):
-        if not (found := by_place.setdefault((breach.site, breach.cause), [])):
+        if not (found := by_place.setdefault(breach.site, [])):
             findings.append(found)
         found += [] if any(one.rule == breach.rule for one in found) else [breach]
     ordered = sorted(findings, key=lambda one: (one[0].site.path, one[0].site.line or 0, one[0].rule))

@@ -24,10 +24,11 @@ def text(result: Result) -> str:
         if verdict.caveat:
             heading = f"{'Not checked,' if verdict.unchecked else 'Checked, but'} {verdict.caveat}"
             caveats[heading].append(f"  {verdict.rule.english(verdict.scope)}")
-    blocks = [f"{TOOL} check: {counted(result.events, 'event')} in {counted(result.traces, 'trace')}"]
+    read = f"{counted(result.events, 'event')} in {counted(result.traces, 'trace')}"
+    blocks = [f"{TOOL} check: {read if result.events else 'the source alone, with no traces'}"]
     blocks += ["\n".join(map(printable, [heading, *rules])) for heading, rules in sorted(caveats.items())]
     entries = by_trace.blocks(result) if by_trace.suits(result.log) else map(result.entry, result.findings)
-    blocks += [*entries, *map(printable, result.faults), *result.advice]
+    blocks += [*entries, *map(printable, result.faults), *map(printable, result.advice)]
     return "\n\n".join([*blocks, printable(result.summary())]) + "\n"
 
 
@@ -40,6 +41,7 @@ def json(result: Result) -> str:
         "events": result.events,
         "checked": result.checked,
         "known": result.known,
+        "unsure": result.unsure,
         "violations": [
             _breach_fields(finding.main)
             | {

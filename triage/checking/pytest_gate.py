@@ -82,7 +82,7 @@ def _rulebook(path: Path | None, settings: dict[str, Any]) -> RuleFile:
 
 def _settings() -> dict[str, Any]:
     given, path = project_settings()
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = {"paths": given.get("paths", "")}
     for key in ("package", "include", "exclude"):
         words = given.get(key, [])
         settings[key] = [*map(str, words if isinstance(words, list) else [words])]
@@ -213,7 +213,12 @@ class Gate:
         log = recorded.log(Reading(include=settings["include"], exclude=settings["exclude"]))
         origin = os.path.relpath(self.rules) if self.rules else ""
         result = check(
-            rules, log, origin=origin, strict=settings["strict"], exempt_tests=settings["exempt-tests"]
+            rules,
+            log,
+            origin=origin,
+            strict=settings["strict"],
+            exempt_tests=settings["exempt-tests"],
+            paths=settings["paths"],
         )
         broken: dict[str, Failure] = {}
         for finding in result.findings:

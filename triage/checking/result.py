@@ -1,5 +1,6 @@
 """What a check found."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,10 +11,12 @@ from triage.checking.names import Gone
 from triage.rules.calls import Scope
 from triage.rules.listed import Unsaid
 from triage.rules.rule import Rule
+from triage.source.site import Site
 from triage.text import counted, printable
 from triage.traces.log import Log, Recording
 
 ADVICE = "Mend the code, waive the line with `# triage: ignore`, or make it known with `triage baseline`."
+ABOUT_PATHS = "A report without a trace is from the source. If that code is old, run `triage baseline` once."
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class RuleResult:
     """In a log without call sites, the traces or objects that trigger it, that break it, and that may."""
     is_skipped: bool = False
     """Whether this log could never break it, for lack of data."""
+    unsure: frozenset[Site] = frozenset()
+    """Where the source may break it, in ways that are not sure enough to fail without a baseline."""
 
     @property
     def status(self) -> str:
@@ -103,12 +108,23 @@ class Result:
         """It is empty if a rule was checked, or if only some tests ran, which need not trigger any."""
         if self.checked or (self.verdicts and self.recording.partial):
             return ""
-        cause = "none of its rules was triggered in these traces" if self.verdicts else "it has no rules"
+        where = "these traces" if self.events else "the source"
+        cause = f"none of its rules was triggered in {where}" if self.verdicts else "it has no rules"
         return f"{self.origin}{self.origin and ': '}nothing was checked, as {cause}"
 
     @property
     def advice(self) -> list[str]:
-        return [ADVICE] if any(finding.site.path.endswith(".py") for finding in self.findings) else []
+        lines = [ADVICE] if any(finding.site.path.endswith(".py") for finding in self.findings) else []
+        lines += [ABOUT_PATHS] if self.events and any(not len(one.calls) for one in self.findings) else []
+        if self.unsure:
+            command = shlex.join(["triage", "check", self.origin or "stdlib", "--paths", "all"])
+            lines.append(f"Passed {counted(self.unsure, 'unsure report')} on the source; see `{command}`.")
+        return lines
+
+    @property
+    def unsure(self) -> int:
+        sites = {site for verdict in self.verdicts for site in verdict.unsure}
+        return len(sites - {finding.site for finding in self.findings})
 
     @property
     def passed(self) -> bool:

@@ -10,7 +10,7 @@ from triage.errors import TriageError
 # Nothing here runs a program or reaches a host, since a checkout's settings are somebody else's text.
 SETTINGS = (
     *("target", "kinds", "scopes", "min-confidence", "prior", "votes", "source", "package"),
-    *("strict", "exempt-tests"),
+    *("strict", "exempt-tests", "paths"),
     *("include", "exclude", "trace-column", "event-column", "object-column", "time-column"),
     *("pattern", "message-column", "separator", "join", "dates", "encoding", "input-format"),
     *("sheet", "time-format", "rows"),

@@ -28,6 +28,7 @@ def command(rules: Path, prune: bool, exempt_tests: bool, run: Run) -> None:
         triage baseline rules.toml calls.csv.gz --prune
     """
     from triage.checking.baseline import refreshed, with_replaced_known
+    from triage.checking.checkout import Checkout
     from triage.checking.rulebook import read_rulebook
     from triage.export.saving import save
 
@@ -46,8 +47,9 @@ def command(rules: Path, prune: bool, exempt_tests: bool, run: Run) -> None:
         )
     with working():
         log = book.spelled(log)
-        after = refreshed(before, log, rules, prune=prune, exempt_tests=exempt_tests)
-        save(rules, [with_replaced_known(rules, after)])
+        after = refreshed(before, log, rules, prune=prune, exempt_tests=exempt_tests, paths=book.paths)
+        is_read = not prune and Checkout.find(log, rules)
+        save(rules, [with_replaced_known(rules, after, book.paths or ("all" if is_read else ""))])
     was, now = (sum(known.times or 1 for one in each for known in one.known) for each in (before, after))
     shared = any(known.share for one in after for known in one.known)
     say(f"{rules} has {counted(now, 'tolerated share' if shared else 'known violation')}, and had {was:,}.")

@@ -23,6 +23,11 @@ EXEMPT_TESTS = click.option("--exempt-tests", is_flag=True, help="Waive violatio
 @click.option("--strict", is_flag=True, help="Fail on known violations too.")
 @EXEMPT_TESTS
 @click.option(
+    "--paths",
+    type=click.Choice(["sure", "all", "none"]),
+    help="Which reports on the source fail. By default all after a baseline, and else the sure ones.",
+)
+@click.option(
     "--format",
     "form",
     type=click.Choice(["text", *_SUFFIXES.values()]),
@@ -42,6 +47,7 @@ def command(
     rules: Path,
     strict: bool,
     exempt_tests: bool,
+    paths: str | None,
     form: str | None,
     outputs: tuple[Path, ...],
     run: Run,
@@ -49,11 +55,13 @@ def command(
     """Check a test run or traces against rules; exit 1 on a new violation.
 
     RULES is a file of rules (toml, json, csv, decl or ltl), a session, or the name of a pack, such as stdlib.
+    A Python project's source is checked too, and without traces or a command it is checked alone.
     The exit code is 2 if no rule was triggered, since then nothing was checked. A command that fails
     gives its own.
 
     \b
     Examples:
+        triage check stdlib
         triage check stdlib -- pytest
         triage check rules.toml -o check.sarif -- python -m unittest
         triage check rules.toml app.log
@@ -69,14 +77,16 @@ def command(
         book = _rulebook(rules)
     log, code = run.log(rules, book)
     with working():
-        result = check(book, log, strict=strict, origin=str(rules), exempt_tests=exempt_tests)
+        result = check(
+            book, log, strict=strict, origin=str(rules), exempt_tests=exempt_tests, paths=paths or ""
+        )
     filed = [write(output, WRITERS[chosen](result)) for output, chosen in forms.items()]
     if all(filed):
         write(None, WRITERS["text"](result))
     if code or result.findings or result.faults:
         raise SystemExit(code or 1)
     # A project need not use anything that a pack is about.
-    if result.why_nothing_was_checked and not (run.program and book.is_only_packs):
+    if result.why_nothing_was_checked and (run.traces or not book.is_only_packs):
         raise TriageError(result.why_nothing_was_checked)
 
 

@@ -40,8 +40,11 @@ class Run(NamedTuple):
 
     def _read(self, book: "RuleFile") -> "Log":
         """Notes and errors quote none of the log, since it may hold secrets and anybody may read a CI log."""
+        from triage.traces.log import Log
         from triage.traces.read import read_log
 
+        if not self.traces:
+            return Log.empty()
         with working():
             log, summary = read_log(self.traces, replace(self.reading.after(book.reading), quotes=False))
         for note in summary.notes:
@@ -73,9 +76,9 @@ def _run(given: dict[str, Any]) -> Run:
     run = Run(
         given.pop("traces"), program, given.pop("packages"), given.pop("reading"), given.pop("injection")
     )
-    if bool(run.traces) == bool(run.program):
+    if run.traces and run.program:
         raise click.UsageError("give either TRACES, or `--` and a command to record")
-    if run.injection and run.traces:
+    if run.injection and not run.program:
         raise click.UsageError(
             "--inject takes `--` and a command; a log has the injections that it was recorded with"
         )

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from triage.checking.checkout import Checkout
 from triage.checking.shares import share_of
 from triage.errors import TriageError
 from triage.export import graph
@@ -189,7 +190,7 @@ def render(outcome: Outcome, form: str) -> tuple[str, list[str]]:
     rules = _exported(outcome, warnings.append)
     reading, packs_line = _reading(outcome, rules), ""
     if form == "toml" and outcome.log and outcome.log.language == "python":
-        packs_line = OFFER
+        packs_line = f'paths = "all"\n{OFFER}' if Checkout.find(outcome.log) else OFFER
         warnings.append("To check the standard library's resources too, remove the # before `packs`.")
     elif reading and form in ("csv", "ltl", "decl"):
         warnings.append(

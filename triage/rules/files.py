@@ -8,7 +8,15 @@ from triage.errors import TriageError
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import unguard
 from triage.rules import ltl, notations, toml_file
-from triage.rules.listed import Listed, RuleFile, all_members, from_fields, parse_json, require_version
+from triage.rules.listed import (
+    Listed,
+    RuleFile,
+    all_members,
+    from_fields,
+    parse_json,
+    paths_from,
+    require_version,
+)
 from triage.traces.reading import Reading
 
 FORMAT = "rule-triage rules"
@@ -78,7 +86,8 @@ def _json(document: Any, path: Path) -> RuleFile | None:
             raise TriageError(f"{path}: `rules` is not a list of rules")
         listed = (from_fields(rule, f"{path}, rule {n}") for n, rule in enumerate(rules, 1))
         reading = Reading.from_saved(document.get("reading", {}), str(path))
-        return RuleFile(all_members(listed, str(path)), [], reading)
+        paths = paths_from(document.get("paths", ""))
+        return RuleFile(all_members(listed, str(path)), [], reading, paths=paths)
     if isinstance(document, list) and any(isinstance(one, dict) and "prop-type" in one for one in document):
         try:
             return _texada(document, str(path))

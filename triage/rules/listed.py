@@ -45,6 +45,8 @@ class Known(NamedTuple):
     """For a log without call sites, in place of all else: the share of its traces that broke the rule."""
     raising: str = ""
     """For what only an injection shows, the call that was made to raise."""
+    path: str = ""
+    """For what only the source shows, the kind of path: "raises", "handles", "returns" or "calls"."""
 
     def fields(self) -> dict[str, Any]:
         if self.share:
@@ -61,6 +63,7 @@ class Known(NamedTuple):
             self.trace,
             self.times,
             self.raising,
+            self.path,
         )
         return {key: value for key, value in zip(KNOWN_KEYS, values, strict=True) if value}
 
@@ -76,11 +79,13 @@ class Known(NamedTuple):
         fits = isinstance(fields, dict) and all(type(fields[key]) is type(given.get(key)) for key in fields)
         if not fits or not fields.keys() & {"file", "trace"} or fields.get("count", 1) < 1:
             raise TriageError("a known violation has a `file` or a `trace`, and a `count` of 1 or more")
-        file, function, calls, alike, anywhere, shape, trace, count, raising = (given | fields).values()
-        return cls(trace, function, file, calls, alike, count, shape, anywhere, raising=raising)
+        file, function, calls, alike, anywhere, shape, trace, count, raising, path = (given | fields).values()
+        return cls(trace, function, file, calls, alike, count, shape, anywhere, raising=raising, path=path)
 
 
-KNOWN_KEYS = ("file", "function", "calls", "alike", "anywhere", "shape", "trace", "count", "raising")
+KNOWN_KEYS = ("file", "function", "calls", "alike", "anywhere", "shape", "trace", "count", "raising", "path")
+PATHS = ("none", "sure", "all")
+"""Which reports from reading the source fail a check."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,8 @@ class RuleFile(NamedTuple):
     """The names of the packs that it asks to have checked too."""
     known: Mapping[str, frozenset[Known]] = MappingProxyType({})
     """By a rule's name, for the rules of those packs."""
+    paths: str = ""
+    """One of `PATHS`, if it says. A baseline says "all", since it has made the old reports known."""
 
     @property
     def is_only_packs(self) -> bool:
@@ -244,6 +251,12 @@ def _rule_from(fields: Mapping[str, Any]) -> Rule:
     first, then, until = (side_from(fields.get(name)) for name in ("first", "then", "until"))
     of_class, within = (str(fields.get(name) or "").strip() for name in ("class", "within"))
     return Rule(kind, first, then, until, of_class, times=fields.get("times", 0), within=within)
+
+
+def paths_from(data: Any) -> str:
+    if data not in ("", *PATHS):
+        raise TriageError(f"`paths` is {data!r}; use one of {', '.join(PATHS)}")
+    return str(data)
 
 
 def require_version(version: object, where: str) -> None:

@@ -15,9 +15,11 @@ _PLACE = ("file", "function", "trace")
 """An entry of a known violation keeps its comments for as long as these keys stay the same."""
 
 
-def with_known(text: str, rules: Iterable[Listed], origin: str) -> str:
-    """Return the file with these rules' known violations in place of its own."""
+def with_known(text: str, rules: Iterable[Listed], origin: str, paths: str = "") -> str:
+    """Return the file with these rules' known violations in place of its own, and with this `paths`."""
     tables = _tables(text, origin)
+    if paths:
+        tables.top.set("paths", paths)
     _set_known(tables, toml_file.rules_by_known(rules))
     return _finished(tables, text, toml_stamps.read(text))
 

@@ -23,6 +23,7 @@ from triage.rules.listed import (
     all_members,
     classes_from,
     joined,
+    paths_from,
     require_version,
     scope_from,
     side_data,
@@ -99,7 +100,7 @@ def read(text: str, origin: str) -> RuleFile:
             raise _Entry({}, origin, number, []).fault(
                 "", f"an entry is [[rule]] or [[known]], not [[{name}]]"
             )
-    whole.require_only(("version", "classes", "packs", "rule", "reading", "known"))
+    whole.require_only(("version", "classes", "packs", "paths", "rule", "reading", "known"))
 
     def entries(name: str) -> Iterator[_Entry]:
         tables, starts = document.get(name, []), [number for kind, number in headers if kind == name]
@@ -116,6 +117,8 @@ def read(text: str, origin: str) -> RuleFile:
             excused = known_of(entry.table)
         for rule in entry.texts("rule"):
             known[rule].add(excused)
+    with whole.at("paths"):
+        paths = paths_from(document.get("paths", ""))
     with whole.at("classes"):
         classes = classes_from(document.get("classes"))
     members = all_members(map(_listed, entries("rule")), origin)
@@ -128,6 +131,7 @@ def read(text: str, origin: str) -> RuleFile:
         Reading.from_saved(document.get("reading", {}), origin),
         packs,
         {rule: frozenset(found) for rule, found in known.items()},
+        paths,
     )
 
 

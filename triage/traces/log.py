@@ -146,6 +146,10 @@ class Log:
     """It is "python" for the calls of a Python program, and otherwise empty."""
     recording: Recording = Recording()
 
+    @classmethod
+    def empty(cls) -> "Log":
+        return cls([], np.empty(0, np.int32), np.zeros(1, np.int64), [])
+
     def __len__(self) -> int:
         return len(self.event)
 
