@@ -8,7 +8,7 @@ CONN = """
         def open(self): ...
         def send(self): ...
         def close(self): ...
-        def add_row(self): ...
+        def add_row(self, now=True): ...
         def save(self): ...
         def __enter__(self):
             self.open()
@@ -59,6 +59,21 @@ def test_a_distinctive_method_is_a_guess_at_the_class(expect):
                 each.save()
     """
     expect(source, rule('every = "add_row"', 'followed-by = "save"'), db=CONN)
+
+
+def test_a_rule_on_an_argument_is_started_by_that_literal(expect):
+    source = """
+        from db import Conn
+
+        def fill(now):
+            Conn().add_row(now=False)  # maybe returns
+            Conn().add_row(False)  # maybe returns
+            Conn().add_row(now)
+            Conn().add_row()
+    """
+    expect(
+        source, rule('every = { event = "add_row", with = { now = false } }', 'followed-by = "save"'), db=CONN
+    )
 
 
 def test_use_after_close(expect):

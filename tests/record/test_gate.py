@@ -339,14 +339,16 @@ def test_sarif_is_as_github_reads_it(shop, tmp_path, monkeypatch):
 
 def test_baseline_records_and_prunes(shop, run):
     def known():
-        return [one.function for one in toml_file.read(Path("rules.toml").read_text(), "").listed[0].known]
+        entries = toml_file.read(Path("rules.toml").read_text(), "").listed[0].known
+        return [one.function for one in entries if not one.path]
 
     shop.edit("rules.toml", "[[rule]]", "# Ours.\n[[rule]]")
     before = Path("rules.toml").read_text()
     shop.edit(*LEAK)
     shop.log()
     assert "has 2 known violations, and had 0" in run("baseline", "rules.toml", "calls.csv.gz").stderr
-    assert Path("rules.toml").read_text().startswith(before) and sorted(known()) == ["report", "sell"]
+    assert Path("rules.toml").read_text().replace('paths = "all"\n', "").startswith(before)
+    assert sorted(known()) == ["report", "sell"]
     shop.write("shop/app.py", APP.replace("conn.close()  # pay", "pass"))
     shop.edit(*main("app.report()", ""))
     shop.log()

@@ -7,6 +7,7 @@ import pytest
 
 import triage
 from triage.checking.baseline import refreshed, with_known
+from triage.checking.unrun import of_runs
 from triage.errors import TriageError
 from triage.rules import toml_file
 from triage.rules.listed import Listed
@@ -88,7 +89,7 @@ def test_an_edit_after_the_recording_does_not_make_another_statement_known(recor
 def test_a_violation_on_a_line_that_was_edited_is_not_made_known(recorded):
     log, warnings = recorded(main=TWO), []
     Path("main.py").write_text(TWO.replace("second = db.connect()", "db.connect().close()"))
-    assert [one.known for one in with_known(RULES, [log], warnings.append)] == [frozenset()]
+    assert [of_runs(one.known) for one in with_known(RULES, [log], warnings.append)] == [frozenset()]
     assert "main.py: both has been edited" in warnings[0]
     with pytest.raises(TriageError, match="record the tests again"):
         refreshed(RULES, log, Path("rules.toml"), prune=False, exempt_tests=False)

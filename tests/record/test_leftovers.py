@@ -43,6 +43,7 @@ def blamed(write, tmp_path):
             "rules.toml",
             '[[rule]]\nevery = "Connection.open"\nfollowed-by = "Connection.close"\nscope = "object"',
         )
+        write("pyproject.toml", '[tool.triage]\npaths = "none"')
         write("test_it.py", f"import app, db, pytest, unittest\n{suite}")
         command = [sys.executable, "-m", "pytest", "-p", "triage.checking.pytest_plugin", *options]
         done = subprocess.run(

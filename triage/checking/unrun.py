@@ -46,6 +46,8 @@ class Unrun:
         """Return the rule's result with what the source adds. Unless `paths` is "all", only what is sure."""
         reports = self._unwaived(listed)
         new, old = self._sort(reports, listed.known)
+        # What a run has shown too is counted there.
+        old = self._sort(old, of_runs(listed.known)).new if seen.known else old
         failing = [one for one in new if one.is_sure or paths == "all"]
         result = replace(
             seen,

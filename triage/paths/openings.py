@@ -10,6 +10,7 @@ from triage.paths.recorded import CONSTRUCTORS
 from triage.paths.standard import MAKERS, RESOURCES
 from triage.paths.states import ANYWHERE
 from triage.paths.watch import Match, Watch
+from triage.rules.values import table_of
 
 
 class Opening(NamedTuple):
@@ -43,7 +44,8 @@ def openings(watch: Watch, code: Code, call: Invoke) -> Iterator[Opening]:
     for method in watch.events(call):
         if method in watch.starts and method not in CONSTRUCTORS and not _is_its_own_work(watch, code, call):
             match = watch.is_event(code, call, method)
-            if match and not _is_exempt_object(watch, code, call.receiver):
+            is_given = _is_given(watch, code, call, watch.starts[method].given)
+            if match and is_given and not _is_exempt_object(watch, code, call.receiver):
                 yield Opening(
                     watch.values.same(code, call.receiver) if watch.on_objects else frozenset([ANYWHERE]),
                     method,
@@ -53,6 +55,15 @@ def openings(watch: Watch, code: Code, call: Invoke) -> Iterator[Opening]:
         for name in watch.values.outside(code, call):
             if watch.functions.get(name) in watch.starts and call.arguments[0].place:
                 yield Opening(code.flow.same(call.arguments[0].place), watch.functions[name], Match.YES)
+
+
+def _is_given(watch: Watch, code: Code, call: Invoke, condition: str) -> bool:
+    """Whether the call spells out the argument that the rule asks for, if it asks for one."""
+    for parameter, value in table_of(condition).items() if condition else ():
+        lists = (one.flow.positional[bool(one.receiver) :] for one in watch.values.targets(code, call))
+        keys = {parameter, *(names.index(parameter) for names in lists if parameter in names)}
+        return any(one.key in keys and getattr(one.node, "value", None) == value for one in call.arguments)
+    return True
 
 
 def _is_its_own_work(watch: Watch, code: Code, call: Invoke) -> bool:

@@ -73,10 +73,13 @@ class Search:
         watch, site = self.watch, walk.code.site(call.line)
         origin = Origin(call.line, watch.event(opening.method), site, opening.is_new, walk.is_conditional)
         state = _alert(walk, origin._replace(is_guess=opening.match == Match.GUESS), opening.names, before)
-        result = watch.starts.get(opening.method)
+        result = opening.method not in watch.starts or watch.starts[opening.method].result not in (
+            "false",
+            "null",
+        )
         if not opening.is_new and _is_tested(walk, call):
-            state = state.knowing(call.result, result is not False)
-        elif result is False:
+            state = state.knowing(call.result, result)
+        elif not result:
             return []
         # What the opening call does within counts too.
         targets = self.follower.targets(walk, call, state) if watch.on_objects else []

@@ -22,8 +22,6 @@ from triage.rules.words import parse
 from triage.source.site import Site
 from triage.verbs import EXITS
 
-_TRUTH = {"true": True, "value": True, "false": False, "null": False}
-
 
 class Match(IntEnum):
     NO = 0
@@ -46,8 +44,8 @@ class Watch:
         self.is_duty, self.is_need = clause.is_duty, not clause.later
         self.owners: dict[str, str] = {}
         """The class or module of each method that the clause names."""
-        self.starts: dict[str, bool | None] = {}
-        """The methods that make it alert, each with the truth of the result that does so."""
+        self.starts: dict[str, Call] = {}
+        """The methods that make it alert, each with what it must be given and must return."""
         self.ends, self.breaks = set[str](), set[str]()
         for call in (*clause.at, *clause.find, *clause.stop):
             self._add(call)
@@ -71,7 +69,8 @@ class Watch:
     def can_be_followed(self) -> bool:
         """Whether its events stand in the source, and on one object or on none."""
         is_spelled = self.listed.pack != "stdlib" or self.owner in RESOURCES
-        return is_spelled and (self.is_related or not self.on_objects)
+        is_by_argument = bool(self.listed.scope and SCOPE[self.listed.scope].by_argument)
+        return is_spelled and not is_by_argument and (self.is_related or not self.on_objects)
 
     def _add(self, call: Call) -> None:
         owner, method = split(call.name)
@@ -80,14 +79,13 @@ class Watch:
             return
         alert, made = int(not self.is_need), call._replace(result=call.result.replace("any", ""))
         # Calls that nest are not counted, so one end says nothing about what is still prepared.
-        if bool(step(self.clause, 1 - alert, made).state) == alert and not (
-            self.is_need and self.clause.paired
-        ):
-            self.starts[method] = _TRUTH.get(call.result)
+        nests = self.is_need and (self.clause.paired or self.clause.held)
+        if bool(step(self.clause, 1 - alert, made).state) == alert and not nests:
+            self.starts[method] = call
         after = step(self.clause, alert, made)
-        if after.broken and not made.result:
+        if after.broken and not (made.result or made.given):
             self.breaks.add(method)
-        elif bool(after.state) != alert:
+        elif not after.broken and bool(after.state) != alert:
             self.ends.add(method)
 
     def report(
@@ -139,7 +137,10 @@ class Watch:
             [] if owner in RESOURCES else self.values.project.classes.get(owner.rpartition(".")[2], [])
         )
         meant = [one for one in namesakes if _is_spelled(one.qualified, owner)]
-        return [one for one in meant if one.qualified in self.listed.classes] or meant
+        exported = [one for one in meant if one.qualified in self.listed.classes]
+        methods = [method for method, its in self.owners.items() if its == owner]
+        fitting = [one for one in meant if all(self.values.methods(one, name) for name in methods)]
+        return exported or fitting or meant
 
     def is_of(self, kind: Kind, owner: str) -> bool:
         """Whether objects of this kind are of the class that a rule spells so."""

@@ -1,0 +1,79 @@
+"""Reports on the source in `check`, `baseline` and the plugin."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from triage.cli.main import triage as command
+
+SURE = "def load(path):\n    f = open(path)\n    text = f.read()\n    f.close()\n    return text\n"
+UNSURE = "def other(path, tool):\n    f = open(path)\n    tool.prepare()\n    f.close()\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("pyproject.toml").touch()
+    Path("rules.toml").write_text('packs = ["stdlib"]\n')
+
+    def run(source, *arguments, code=0):
+        Path("app.py").write_text(source)
+        done = CliRunner().invoke(command, arguments or ["check", "rules.toml"])
+        assert done.exit_code == code, done.output
+        return done.stdout
+
+    return run
+
+
+def test_without_a_baseline_only_what_is_sure_fails(run):
+    assert "Passed 1 unsure report" in run(UNSURE)
+    assert "in other" in run(UNSURE, "check", "stdlib", "--paths", "all", code=1)
+    shown = run(SURE + UNSURE, code=1)
+    assert "app.py:2: in load\n>   f = open(path)\nE   This file is never closed." in shown
+    assert "no close follows if `read()` on line 3 raises" in shown and "in other" not in shown
+    assert "Waived 1 violation" in run(SURE.replace("open(path)", "open(path)  # triage: ignore"))
+
+
+def test_after_a_baseline_anything_new_or_worse_fails(run):
+    run(SURE, "baseline", "rules.toml")
+    assert "Passed 1 known violation" in run("\n\n" + SURE.replace("load", "renamed"))
+    assert "in other" in run(SURE + UNSURE, code=1)
+    early = SURE.replace("    f.close()", "    if not text:\n        return ''\n    f.close()")
+    assert "at the `return` on line 5" in run(early, code=1)
+    run(early, "baseline", "rules.toml")
+    run(SURE)
+    run(SURE.replace("f.read()", "''") + UNSURE, "baseline", "rules.toml", "--prune")
+    assert "[[known]]" not in Path("rules.toml").read_text()
+
+
+def test_the_files_for_ci_name_the_file_and_the_function(run):
+    run(SURE, "check", "rules.toml", "-o", "a.json", "-o", "a.sarif", "-o", "a.xml", code=1)
+    (entry,) = json.loads(Path("a.json").read_text())["violations"]
+    assert (entry["file"], entry["line"], entry["function"]) == ("app.py", 2, "load")
+    (result,) = json.loads(Path("a.sarif").read_text())["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == 2
+    assert "`read()` on line 3 raises" in Path("a.xml").read_text()
+
+
+def test_a_wrong_value_of_paths_is_refused_with_its_line(run):
+    Path("rules.toml").write_text('packs = ["stdlib"]\npaths = true\n')
+    run(SURE, code=2)
+
+
+def test_the_plugin_reads_the_source_and_reports_a_bug_once(run):
+    Path("app.py").write_text(SURE + "def leak(path):\n    return len(open(path).read())\n")
+    Path("test_app.py").write_text("import app\ndef test_leak():\n    app.leak(__file__)\n")
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-p", "triage.checking.pytest_plugin", "--triage", "-rN"],
+        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    assert (done.stdout.count(": in leak"), done.stdout.count(": in load")) == (1, 1)
+    assert "2 problems" in done.stdout and "run `triage baseline` once" in done.stdout
