@@ -131,3 +131,9 @@ def test_named_events_alone_have_the_same_callers_owners_and_sites(script):
     assert not any(row.startswith("Point.__init__") for row in script(APP, named=["Pooled.ask"], calls=False))
     every = script(APP, named=["Connection.*"], calls=False)
     assert "Pooled.open" in every and "Point.query" not in every
+
+
+def test_a_method_counts_though_the_library_called_it_before_the_project_named_it(script, write):
+    write("late.py", "def _use(session): session.log()")
+    text = "import orm\n(session := orm.Session()).execute()\nimport late\nvars(late)['_use'](session)"
+    assert script(text) == ["Session.__init__", "Session.execute", "Session.log"]

@@ -109,6 +109,12 @@ class Body:
         return list(spans.values())
 
 
+def names_in(code: CodeType) -> list[str]:
+    """The globals and attributes that it names, also in the functions and classes that it defines."""
+    inner = (each for each in code.co_consts if type(each) is CodeType)
+    return [*code.co_names, *(name for each in inner for name in names_in(each))]
+
+
 @cache
 def mentions(code: CodeType, name: str) -> int:
     """How many of its instructions use the name."""

@@ -18,11 +18,12 @@ from types import (
 )
 from typing import Any
 
+from ...verbs import CLOSING
 from ..layout import THROW, UNKNOWN
 from .bytecode import RETURN, YIELD, is_pause
-from .classes import ENDS
 from .following import RAISED, RETURNED, YIELDED
 from .functions import Function
+from .libraries import INNER
 from .project import AGENT_FILES
 from .recorder import Recorder
 
@@ -124,13 +125,11 @@ class Monitoring:
                 thing = function.__self__ if type(function) is BuiltinFunctionType else first
                 if code.co_filename not in AGENT_FILES and recorder.start_c(running(1), function, thing):
                     return None
-            # The same instruction may call another object's method next time, and no closing may be missed.
-            name = function.__name__ if type(function) in NAMED_CALLABLES else ""
-            return (
-                None
-                if (every_call or name in ENDS) and code.co_filename not in AGENT_FILES
-                else monitoring.DISABLE
-            )
+            if every_call or code.co_filename in AGENT_FILES:
+                return monitoring.DISABLE if code.co_filename in AGENT_FILES else None
+            # The same instruction may close another kind of object next time, which must not be missed.
+            closes = type(function) in NAMED_CALLABLES and function.__name__ in CLOSING
+            return None if closes and recorder.libraries.role(running(1)) != INNER else monitoring.DISABLE
 
         return {
             events.PY_START: started,

@@ -9,6 +9,7 @@ from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from ..unmocked import real
+from .bytecode import names_in
 from .naming import source_of
 from .resources import Resources
 
@@ -50,7 +51,7 @@ class Leftovers:
         """What the project's or a test's code names, in its own module and in those that it names."""
         if not self.recorder.project.source(code.co_filename, variables).local:
             return []
-        names = {name for each in (code, *code.co_consts) if type(each) is CodeType for name in each.co_names}
+        names = {*names_in(code)}
         found: list[Any] = [*map(variables.get, names), *map(sys.modules.get, names)]
         found += [vars(space).get(name) for space in self.spaces for name in names]
         modules = {id(sys)}

@@ -106,6 +106,10 @@ class Recorder:
         function = None if code.co_filename in AGENT_FILES else self.selection.function(frame)
         if function and type(self.thread) is Thread and hasattr(sys.modules.get("greenlet"), "getcurrent"):
             self.thread = Greenlets(self.thread, self.threads, sys.modules["greenlet"].getcurrent)
+        for address in (again := self.selection.newly_mentioned(frame)):
+            self.functions.pop(address, None)
+        if again and sys.version_info >= (3, 12):
+            sys.monitoring.restart_events()
         self.sites.codes[id(code)] = code
         self.functions[id(code)] = function
         return function

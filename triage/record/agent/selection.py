@@ -6,7 +6,7 @@ from ...verbs import ENTERS
 from ..layout import Name
 from . import naming
 from .arguments import Arguments
-from .bytecode import argument
+from .bytecode import argument, names_in
 from .classes import ENDS, Classes
 from .doubles import PATCHERS
 from .functions import Function
@@ -14,6 +14,8 @@ from .libraries import Libraries
 from .named import EVERY
 from .project import Source, is_generated
 from .sites import Sites
+
+WRITING_OPERATIONS = ("__init__", "__call__", "__await__", "__setitem__", "__delitem__")
 
 
 class Selection:
@@ -23,6 +25,18 @@ class Selection:
         self.arguments = Arguments(sites.number, self.named.arguments)
         self.unnamed: set[int] = set()
         """The addresses of the project's functions that no rule needs, but as the callers of others."""
+        self.mentioned = {*ENDS, *ENTERS, *WRITING_OPERATIONS, *self.named.functions}
+        """The names in the project's and its tests' code so far. A library's other methods go unheard."""
+        self.unmentioned: dict[str, list[int]] = {}
+        """By name, the addresses of those other methods."""
+
+    def newly_mentioned(self, frame: FrameType) -> list[int]:
+        """The addresses of the library's methods that were passed over, and that this function may call."""
+        if not self.project.libraries or not self.sites.source(frame).local:
+            return []
+        names = {*names_in(frame.f_code)} - self.mentioned
+        self.mentioned |= names
+        return [address for name in names & self.unmentioned.keys() for address in self.unmentioned.pop(name)]
 
     def function(self, frame: FrameType) -> Function | None:
         """Look at a function that starts for the first time. None if no call of it need be heard of."""
@@ -40,6 +54,9 @@ class Selection:
         if generated:
             source = (holder and naming.source_of(holder, self.project)) or source
         if not (source.recorded or (source.library and self._is_followed(frame, holder))):
+            return None
+        if source.library and self.project.libraries and code.co_name not in self.mentioned:
+            self.unmentioned.setdefault(code.co_name, []).append(id(code))
             return None
         sparse = self.project.sparse and source.recorded and not source.only
         if sparse and self._is_alias(frame, holder):
