@@ -1,6 +1,10 @@
 """Which calls on libraries are recorded, and what a recording of only the named events has."""
 
+import json
+
 import pytest
+
+from triage.checking.wanted import tape_folder_for
 
 ORM = """\
 import contextlib
@@ -137,3 +141,19 @@ def test_a_method_counts_though_the_library_called_it_before_the_project_named_i
     write("late.py", "def _use(session): session.log()")
     text = "import orm\n(session := orm.Session()).execute()\nimport late\nvars(late)['_use'](session)"
     assert script(text) == ["Session.__init__", "Session.execute", "Session.log"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "calls", "in_full"),
+    [
+        ('every = "A.open"\nfollowed-by = "A.close"', False, []),
+        ('of = "A"\nafter = "close"\nonly = ["close"]', False, ["A.*"]),
+        ('after = "A.close"\nonly = ["A.close"]\nscope = "trace"', True, []),
+        ('every = "A.open"\ndirectly-followed-by = "A.close"', True, []),
+    ],
+)
+def test_a_check_records_all_that_its_rules_are_about(write, tmp_path, rule, calls, in_full):
+    write("rules.toml", f"[[rule]]\n{rule}")
+    with tape_folder_for(tmp_path / "rules.toml", []) as folder:
+        project = json.loads((folder / "project.json").read_text())
+    assert (project["calls"], [name for name in project["named"] if "*" in name]) == (calls, in_full)

@@ -18,6 +18,9 @@ from triage.rules.values import condition_of
 
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)+")
 _NO_EVENTS = ("of", "note", "scope", "kind", "class", "result", "within", "with")
+_ABOUT_NAMED_EVENTS = {"every", "followed-by", "preceded-by", "alternates-with", "balanced-by", "matched-by"}
+_ABOUT_NAMED_EVENTS |= {"after", "never", "only", "once", "until", "inside"}
+"""The keys of the kinds whose verdicts depend on no other class's events."""
 
 
 def tape_folder_for(
@@ -31,7 +34,27 @@ def tape_folder_for(
     names_packs = everything or not text or re.search(r"(?m)^[^#\n]*packs", text)
     libraries = packs.to_record(strict=all_packs) if all_packs or names_packs else {}
     root, named = recording.project_root(Path.cwd()), [*events_named(text), *_arguments_named(text, rules)]
-    return recording.tape_folder(root, packages, libraries, calls=everything or bool(named), named=named)
+    classes = _classes_in_full(text) if named else []
+    calls = everything or classes is None
+    return recording.tape_folder(root, packages, libraries, calls, [*named, *(classes or ())])
+
+
+def _classes_in_full(text: str) -> list[str] | None:
+    """Return `Class.*` for each class of which every call matters, or None if every call at all may."""
+    found = []
+    with suppress(ValueError, RecursionError, TypeError, AttributeError, KeyError):
+        for table in tomllib.loads(text).get("rule", ()):
+            if not table.keys() <= {*_NO_EVENTS, *_ABOUT_NAMED_EVENTS}:
+                return None
+            if "only" in table:
+                owners = {
+                    f"{table.get('of', '')}.{name}".rpartition(".")[0] for name in _names(table["after"])
+                }
+                if table.get("scope", "object") != "object" or any(map(str.islower, owners)):
+                    return None
+                found += [f"{owner.lstrip('.')}.*" for owner in owners]
+        return found
+    return None
 
 
 def events_named(text: str) -> list[str]:
