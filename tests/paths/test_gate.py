@@ -62,7 +62,7 @@ def test_the_files_for_ci_name_the_file_and_the_function(run):
 
 def test_a_wrong_value_of_paths_is_refused_with_its_line(run):
     Path("rules.toml").write_text('packs = ["stdlib"]\npaths = true\n')
-    run(SURE, code=2)
+    assert "line 2: `paths` is True" in str(CliRunner().invoke(command, ["check", "rules.toml"]).exception)
 
 
 def test_the_plugin_reads_the_source_and_reports_a_bug_once(run):

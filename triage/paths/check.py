@@ -1,4 +1,12 @@
-"""Holding the project's source against rules."""
+"""Holding the project's source against rules.
+
+project, values, recorded   the definitions, and what class a place has
+lowering, flow              each function, reduced to calls, assignments and branches
+watch, openings, standard   which calls start, end and break a clause
+walk, states, raising       every path of one function, and which calls can leave it
+following, search           summaries, which carry an object into a callee and out to the callers
+duties, owners, misuses     which of the paths are reported, and how surely
+"""
 
 import gc
 import os
