@@ -21,11 +21,7 @@ KIN_NAMES, STRANGER_NAMES = 40, 12
 STRANGERS = 0.05
 NEGLIGIBLE = 0.003
 """Where events belong together less probably, the forest is not worth asking."""
-REMOTE, FEWER_TREES = 0.06, 10
-"""Below this chance of belonging together, which most pairs of a large log have, every tenth tree will do."""
 CONSTRUCTOR_LAST = 0.1
-RICH = 0.6
-"""A rule with alternatives or limits was fitted to the traces, and so holds more easily than a plain pair."""
 EARLIER_RULES = 50
 """An earlier prior weighs as much as this many accepted rules."""
 
@@ -64,38 +60,32 @@ def _pairs(arrays: Arrays) -> Floats:
     return pairs.by_name(arrays["pairs"], arrays["pair_columns"].tolist())
 
 
-def probability(arrays: Arrays, evidence: Evidence) -> Floats:
+def has_only_pairs(evidence: Evidence) -> bool:
+    """Whether the candidates are plain responses and precedences, as other miners list them."""
+    plain = (column(evidence, "owed") + column(evidence, "needed") > 0) & (column(evidence, "rich") == 0)
+    return bool(plain.all())
+
+
+def probability(arrays: Arrays, evidence: Evidence, only_pairs: bool) -> Floats:
+    """Each rule's probability. `only_pairs` is `has_only_pairs` of the review that they belong to."""
     about_pair, together = evidence["about_pair"] > 0, related(evidence)
     on_calls = (column(evidence, "of_calls") > 0) & ~about_pair & ("weights" in arrays)
-    rich = column(evidence, "rich")
-    only_pairs = ((column(evidence, "owed") + column(evidence, "needed") > 0) & (rich == 0)).all()
     # Confidence keeps a sensible order among the rules that the forest is not asked about.
     real = 0.1 * evidence["confidence"].astype(float) ** 4
     rows = np.flatnonzero(~about_pair & (~on_calls | only_pairs) & (together > NEGLIGIBLE))
-    remote = together[rows] < REMOTE
-    real[rows[~remote]] = forest.score(arrays, evidence, rows[~remote])
-    some = {**arrays, "roots": arrays["roots"][::FEWER_TREES]}
-    real[rows[remote]] = (
-        forest.score(some, evidence, rows[remote]) * len(arrays["roots"]) / len(some["roots"])
-    )
+    real[rows] = forest.score(arrays, evidence, rows)
     # That a constructor is called, or called late, is seldom anybody's rule.
     real *= np.where(evidence["then_constructs"] > 0, CONSTRUCTOR_LAST, 1)
-    real *= np.where(rich > 0, np.fmin(RICH + np.nan_to_num(column(evidence, "mends")), 1), 1)
     blunt = together * np.clip(real + FLOOR, FLOOR, 0.995)
     if about_pair.any():
         blunt = np.where(about_pair, pairs.probability(_pairs(arrays), pairs.matrix(evidence)), blunt)
-    chance = sigmoid(SHARPNESS * logit(blunt))
+    odds = SHARPNESS * logit(blunt)
     if len(rows := np.flatnonzero(on_calls)):
         kin = np.where(evidence["same_object"][rows] > 0, 1, together[rows])
-        weighed = kin * weights.probability(arrays, evidence, rows).clip(1e-5, 0.99)
+        weighed = logit(kin * weights.probability(arrays, evidence, rows).clip(1e-5, 0.99))
         # The forest was trained on complete lists of plain pairs, and knows better how few of those are real.
-        odds = (
-            (logit(weighed) + logit(chance[rows])) / 2
-            if only_pairs
-            else logit(weighed) + intent.log_odds(evidence, rows)
-        )
-        chance[rows] = sigmoid(odds)
-    return chance
+        odds[rows] = (weighed + odds[rows]) / 2 if only_pairs else weighed + intent.log_odds(evidence, rows)
+    return sigmoid(odds)
 
 
 def related(evidence: Evidence) -> Floats:

@@ -44,7 +44,7 @@ class Prior:
         if self.ranker == "flat":
             return np.full(len(next(iter(evidence.values()))), FLAT)
         if self.ranker == "default":
-            return default.probability(self.arrays, evidence)
+            return default.probability(self.arrays, evidence, default.has_only_pairs(evidence))
         from triage.ranking.published import rankers
 
         return rankers.probability(self.ranker, self.arrays, evidence)

@@ -31,7 +31,7 @@ def reasons(
         name: np.array([change.get(name, values[row]) for change in changes], np.float32)
         for name, values in evidence.items()
     }
-    odds = logit(default.probability(arrays, variants))
+    odds = logit(default.probability(arrays, variants, default.has_only_pairs(evidence)))
     taken, alone = odds[2:].reshape(2, -1)
     effects = (odds[0] - taken + alone - odds[1]) / 2 * [-1 if one.against else 1 for one in shown]
     # A line of the source, or a test's name, is something that the reviewer can check.

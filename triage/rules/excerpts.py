@@ -3,17 +3,18 @@
 Names and sites are as the log has them: pass them through `text.printable` before a terminal sees them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from triage.arrays import Ints
+from triage.arrays import Bools, Ints
 from triage.rules import durations, whole
 from triage.rules.calls import Scope, spelled
 from triage.rules.evaluator import Evaluation, evaluate, neighbour
-from triage.rules.index import trace_of, units
+from triage.rules.index import per_log, trace_of, units
 from triage.rules.keys import SCOPE
 from triage.rules.lives import lives_in
 from triage.rules.matching import matching
@@ -112,7 +113,7 @@ class Group(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """The commonest call site comes first."""
+    """The application's commonest call site comes first."""
 
     holding: list[Group]
     breaking: list[Group]
@@ -129,12 +130,24 @@ def examples(log: Log, rule: Rule, scope: Scope) -> Examples:
 
 
 def by_site(log: Log, positions: Ints) -> list[Group]:
-    """The largest group first, each in the order given."""
+    """Group calls by site. The application's come before the tests', and then large groups before small."""
     if log.site is None or not len(positions):
         return [Group("", positions)] if len(positions) else []
-    ordered = positions[np.argsort(log.site[positions], kind="stable")]
+    ordered = positions[np.lexsort((by_tests(log)[positions], log.site[positions]))]
     groups = np.split(ordered, np.flatnonzero(np.diff(log.site[ordered])) + 1)
-    return [Group(log.site_at(group[0]), group) for group in sorted(groups, key=len, reverse=True)]
+    groups.sort(key=lambda group: (by_tests(log)[group[0]], -len(group)))
+    return [Group(log.site_at(group[0]), group) for group in groups]
+
+
+@per_log
+def by_tests(log: Log) -> Bools:
+    """For each call, whether a test made it, or was handed the object that it made."""
+
+    def in_tests(codes: Ints | None, sites: Sequence[str]) -> Bools:
+        flags = np.array([*(Site.parse(site).in_tests for site in sites), False])
+        return np.zeros(len(log), bool) if codes is None else flags[codes]
+
+    return in_tests(log.site, log.sites) | in_tests(log.holder, log.holders)
 
 
 class TraceView:

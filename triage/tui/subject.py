@@ -11,6 +11,7 @@ from triage.tui.code_page import CodePage
 from triage.tui.examples import ExampleView
 from triage.tui.judging import ANSWER_KEYS, Judging
 from triage.tui.layout import BLANK, Lines, hint, line, paragraphs
+from triage.tui.origins import origins
 from triage.tui.page import BACK, Keys, key, titled
 from triage.tui.theme import QUIET
 from triage.tui.trace import TracePage
@@ -75,6 +76,7 @@ class SubjectPage(Judging):
         if not (self.question and self.shown):
             return []
         lines = card.card(self.review, self.question, self.shown, self.unticked, width, roomy=height >= 30)
+        lines += origins(self.evidence, width) if self.evidence and height >= 19 else []
         lines = [BLANK, *lines, BLANK] if height >= 19 else [*lines, BLANK]
         room = height - len(lines) - (height >= 22)
         return lines + (
