@@ -7,6 +7,7 @@ FINAL = ("close", "aclose", "shutdown", "cleanup", "terminate", "dispose", "dest
 CLOSING = (*FINAL, "stop", "disconnect", "finish", "release", "unlock", "commit", "rollback")
 """The methods by which a class says that its objects hold something."""
 OPENING = ("open", "acquire", "connect", "start", "begin", "lock", "__await__")
+SAVING = {"save", "store", "dump", "flush", "commit", "persist", "sync"}
 ENTERS, EXITS = ("__enter__", "__aenter__"), ("__exit__", "__aexit__")
 
 

@@ -10,13 +10,25 @@ from dataclasses import replace
 import numpy as np
 
 from triage.arrays import Floats
-from triage.evidence import callers, code, counts, form, lives, names, raised, resources, structure, variants
+from triage.evidence import (
+    callers,
+    code,
+    counts,
+    form,
+    kept,
+    lives,
+    names,
+    raised,
+    resources,
+    structure,
+    variants,
+)
 from triage.evidence.subject import Subject
 from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
 from triage.source.behaviour import Code
 
-SOURCES = (form, names, structure, counts, variants, lives, raised, code, resources, callers)
+SOURCES = (form, names, structure, counts, variants, lives, raised, code, resources, callers, kept)
 """Each may read the columns of those before it."""
 REASONS = [reason for source in SOURCES for reason in source.REASONS]
 WEIGHED: dict[str, Mapping[str, float]] = {

@@ -9,13 +9,12 @@ from triage.arrays import Bools, Evidence, Floats, Ints, Reason, bit_counts, sha
 from triage.evidence.subject import Subject, for_both_roles
 from triage.rules.scope import OBJECT
 from triage.rules.words import parse, undoes
-from triage.verbs import FAMILIES, OPPOSITES, ROLE_OF, VERBS
+from triage.verbs import FAMILIES, OPPOSITES, ROLE_OF, SAVING, VERBS
 
 _VERBS = {verb: number for number, verb in enumerate(["", *sorted(VERBS)])}
 _UNDOES = np.zeros((len(_VERBS), len(_VERBS)), bool)
 _UNDOES[tuple(np.array([(_VERBS[one], _VERBS[other]) for one, other in OPPOSITES]).T)] = True
 BITS = 256
-SAVING = {"save", "store", "dump", "flush", "commit", "persist", "sync"}
 _PREPARING = {"configure", "load", "process", "parse", "build", "compile", "authenticate"}
 _NO_ROLE = {f"pivot_{trait}": 0 for trait in (*FAMILIES, "opens", "closes", "hints_start", "hints_end")}
 WEIGHED = for_both_roles(

@@ -65,3 +65,12 @@ def log_odds(evidence: Evidence, rows: Ints) -> Floats:
     ]
     total: Floats = np.sum([weight * term for weight, term in terms], axis=0)
     return np.where(np.isnan(column(evidence, "places")[rows]), 0, total)
+
+
+def with_untrained_forms(odds: Floats, evidence: Evidence, rows: Ints) -> Floats:
+    """Return the odds, with those of rules on holds and arguments replaced: no training task has any."""
+    kept, broken, of_helper = (
+        column(evidence, name)[rows] for name in ("kept_lines", "broken_lines", "of_test_helper")
+    )
+    own = 0.5 + 0.5 * np.log1p(kept) - 2 * (broken + 0.1) / (kept + broken + 0.1) - 10 * (of_helper > 0)
+    return np.where(np.isnan(kept), odds, own)

@@ -16,6 +16,7 @@ from triage.evidence.measures import measures
 from triage.mining import trial
 from triage.mining.candidates import listed, mined, pairs_of
 from triage.mining.facts import facts, guaranteed
+from triage.mining.forms import with_forms
 from triage.mining.rule_list import RuleList
 from triage.mining.sample import sample
 from triage.mining.sessions import is_of_sessions, worth_weighing
@@ -66,6 +67,7 @@ def mine(
     is_python = counts.sample.language == "python"
     if is_python and listing is None:
         rules = rules.take(np.flatnonzero(settled.unsettled(rules)))
+        rules = with_forms(rules, counts, about.settings.kinds, scopes)
     progress.report("Weighing the evidence")
     code = Code(SourceTree(Path(source)), counts.names) if is_python and source is not None else None
     asks_order = False if listing is None else [one.asks_order for one in listing]

@@ -11,7 +11,7 @@ from triage.verbs import Role, role_of
 
 def unit(scope: Scope) -> str:
     """Return what a rule's triggers are counted by."""
-    return SCOPE[scope].unit
+    return "call" if SCOPE[scope].counts_calls else SCOPE[scope].unit
 
 
 RESULTS = {

@@ -72,7 +72,8 @@ class Evaluation:
 
     @property
     def counts(self) -> Counts:
-        unit = units(self.log, self.triggers, self.scope)
+        by_call = SCOPE[self.scope].counts_calls
+        unit = self.triggers if by_call else units(self.log, self.triggers, self.scope)
         triggered, broken = len(distinct(unit)), len(distinct(unit[~self.satisfied]))
         return Counts(len(unit), int(self.satisfied.sum()), triggered, triggered - broken)
 

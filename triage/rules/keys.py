@@ -17,7 +17,8 @@ class ByTrace:
     """All the calls of a trace belong together."""
 
     unit: ClassVar[str] = "trace"
-    """What a rule's triggers are counted by."""
+    counts_calls: ClassVar[bool] = False
+    """Whether a rule's triggers are counted one by one, and not by that unit."""
     preposition: ClassVar[str] = "in"
     column: ClassVar[str] = ""
     """The column of the log that holds the keys."""
@@ -64,9 +65,9 @@ class ByOwner(ByObject):
 
 
 class ByThread(ByTrace):
-    """A task or a greenlet counts as a thread."""
+    """A task or a greenlet counts as a thread. One careless call says little of all the others on it."""
 
-    unit, column, is_portable = "thread", "thread", False
+    unit, column, counts_calls, is_portable = "thread", "thread", True, False
 
 
 class ByArgument(ByObject):

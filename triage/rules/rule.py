@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 from triage.errors import TriageError
 from triage.io.spreadsheet import as_json
 from triage.rules import durations, ids, values
-from triage.rules.calls import RESULTS, Calls, Clause, Scope, Side, Sides, side, spelled, unit
+from triage.rules.calls import RESULTS, Calls, Clause, Scope, Side, Sides, side, spelled
 from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND, KINDS
 
@@ -174,7 +174,7 @@ class Rule:
         }
         template += f" within {self.within}" * bool(self.within) + kind.english_until * bool(self.untils)
         plain = {
-            "unit": unit(scope or "trace"),
+            "unit": SCOPE[scope or "trace"].unit,
             "times": _times(self.times),
             "count": f"{len(self.firsts):,}",
         }

@@ -89,6 +89,8 @@ def _missing(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
     """For a clause that wants a call: each way to slip, with the calls at which that would break it."""
     clause, kept = judged.clause, judged.satisfied
     trigger, witness = judged.triggers[kept], judged.witness[kept]
+    if clause.held:
+        return [(EARLY, trigger)]
     if not clause.paired:
         # Only a witness that has no stand-in is missed.
         beyond = search.moved(
