@@ -1,7 +1,7 @@
-"""The stdlib pack on released packages' own tests: what it costs, and what it reports.
+"""What the pack and the whole gate cost on released packages' own tests, and what the pack reports.
 
-It installs the releases in suites.toml with pip. RECORD_PYTHONS names other interpreters to measure,
-BENCHMARK_LOGS a folder in which to keep the downloads, and PACK_SUITES the suites to run (with commas).
+It installs the releases in suites.toml and tasks/apps with pip. RECORD_PYTHONS names other interpreters to
+measure, BENCHMARK_LOGS a folder in which to keep the downloads, and PACK_SUITES the suites (with commas).
 `python -m benchmarks.packs` prints every suite's reports.
 """
 
@@ -23,6 +23,8 @@ from benchmarks.recording import listed
 
 HERE = Path(__file__).resolve().parent
 PLAN = tomllib.loads((HERE / "suites.toml").read_text())
+APPS = ("alembic", "beets", "buku", "doit", "luigi", "pyftpdlib")
+"""Trac does not run on Python 3.13."""
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 
@@ -35,6 +37,8 @@ class Way(NamedTuple):
 WAYS = {
     "plain": Way([], [], " passed"),
     "packs only": Way([], ["--triage"], "= triage ="),
+    "dev mode": Way(["env", "PYTHONDEVMODE=1"], [], " passed"),
+    "gate": Way([], ["--triage", "--triage-rules", "written.toml"], "= triage ="),
     "full recording": Way(["triage", "record", "--"], [], "Recorded "),
 }
 
@@ -46,30 +50,51 @@ def suites(timed: bool) -> list[dict]:
     return [suite for suite in PLAN["suite"] if suite.get("timed") or not timed]
 
 
-def environment(python: str, kept: Path) -> Path:
-    """The folder of programs of a virtual environment with rule-triage and all that the suites need."""
-    venv = kept / subprocess.check_output([python, "-V"], text=True).strip().replace(" ", "-")
+def applications() -> Iterator[dict]:
+    """As suites, each with the rules that its maintainer would write."""
+    for name in filter(lambda name: name in (os.environ.get("PACK_SUITES") or name).split(","), APPS):
+        task = tomllib.loads((HERE / f"tasks/apps/{name}.toml").read_text())
+        rules = "\n".join(want.get("rule", "") for want in task["want"])
+        version = task["release"].partition("==")[2]
+        yield {
+            "name": name,
+            "version": version,
+            "tests": shlex.join(task["tests"]),
+            "rules": rules,
+            "needs": task["needs"],
+        }
+
+
+def environment(python: str, kept: Path, suite: dict = PLAN) -> Path:
+    """The folder of programs of a virtual environment with rule-triage and all that the suite needs."""
+    version = subprocess.check_output([python, "-V"], text=True).strip().replace(" ", "-")
+    venv = kept / suite.get("name", "") / version
     if not (venv / "bin/triage").exists():
         subprocess.run([python, "-m", "venv", "--without-pip", venv], check=True)
-        subprocess.run([*PIP, "--python", venv, "install", *PLAN["needs"], "-e", HERE.parent], check=True)
+        subprocess.run([*PIP, "--python", venv, "install", *suite["needs"], "-e", HERE.parent], check=True)
     return venv / "bin"
 
 
 def unpacked(suite: dict, kept: Path) -> Path:
-    name = suite["name"]
-    if not (kept / name).exists():
-        download = ["download", "--no-deps", "--no-binary", name, "--dest", kept / f"{name}.sdist"]
+    name, release = suite["name"], f"{suite['name']}-{suite['version']}"
+    if not (kept / release).exists():
+        download = ["download", "--no-deps", "--no-binary", name, "--dest", kept / f"{release}.sdist"]
         subprocess.run([*PIP, *download, f"{name}=={suite['version']}"], check=True)
-        shutil.unpack_archive(next((kept / f"{name}.sdist").iterdir()), kept / name)
-    return next((kept / name).iterdir())
+        shutil.unpack_archive(next((kept / f"{release}.sdist").iterdir()), kept / release)
+    return next((kept / release).iterdir())
 
 
 def prepare(suite: dict, programs: Path, kept: Path, work: Path, way: str) -> Callable[[], subprocess.Popen]:
     """In a copy of its own. It is compiled first, since that would add the same to every way."""
     folder = shutil.copytree(unpacked(suite, kept), work / "source", ignore=shutil.ignore_patterns("*.pyc"))
+    (folder / "written.toml").write_text(suite.get("rules", ""))
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     variables["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
-    variables |= {"PYTHONPATH": f"{folder / 'src'}{os.pathsep}{folder}", "TMPDIR": str(work)}
+    variables |= {
+        "PYTHONPATH": f"{folder / 'src'}{os.pathsep}{folder}",
+        "TMPDIR": str(work),
+        "HOME": str(work),
+    }
     pytest = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", "addopts=", "--tb=short"]
     compiling = [*pytest, *shlex.split(suite["tests"]), "--collect-only"]
     subprocess.run(compiling, cwd=folder, env=variables, capture_output=True)
@@ -110,19 +135,30 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
+def compare(chosen: list[dict], python: str, kept: Path, targets: dict[str, float | None]) -> Iterator[Row]:
+    """Each way's CPU time on each suite against a plain run, and then its median."""
+    ratios = {way: [] for way in targets}
+    for suite in chosen:
+        programs = environment(python, kept, suite if "needs" in suite else PLAN)
+        version = programs.parent.name
+        with one_core():
+            (plain, _), *others = side_by_side(suite, programs, kept, ["plain", *targets])
+        for way, (cpu, _) in zip(targets, others, strict=True):
+            ratios[way].append(cpu / plain)
+            yield Row(f"{suite['name']}, {way}, {version}, CPU", cpu, "s", plain, "plain")
+    for way, most in targets.items() if chosen else ():
+        yield Row(f"median, {way}, {version}", median(ratios[way]), "times", 1, "plain", most)
+
+
 def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     kept = Path(os.environ.get("BENCHMARK_LOGS", scratch))
     for python in [] if quick else listed("RECORD_PYTHONS") or [sys.executable]:
-        programs = environment(python, kept)
-        version, ratios = programs.parent.name, {"packs only": [], "full recording": []}
-        for suite in suites(timed=True):
-            with one_core():
-                (plain, _), *others = side_by_side(suite, programs, kept, ["plain", *ratios])
-            for way, (cpu, _) in zip(ratios, others, strict=True):
-                ratios[way].append(cpu / plain)
-                yield Row(f"{suite['name']}, {way}, {version}, CPU", cpu, "s", plain, "plain")
-        for way, most in zip(ratios, (1.1, 2 if version.startswith("Python-3.11") else 1.3), strict=True):
-            yield Row(f"median, {way}, {version}", median(ratios[way]), "times", 1, "plain", most)
+        yield from compare(suites(timed=True), python, kept, {"packs only": 1.08, "dev mode": None})
+        monitors = (
+            subprocess.run([python, "-c", "import sys; sys.monitoring"], capture_output=True).returncode == 0
+        )
+        targets = {"gate": 1.3 if monitors else None, "full recording": 1.5 if monitors else None}
+        yield from compare([*applications()], python, kept, targets)
 
 
 def print_reports(kept: Path) -> None:

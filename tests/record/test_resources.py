@@ -219,7 +219,7 @@ class Unclosable:
 
 GOOD_USES = """
 import asyncio, gzip, io, logging, mmap, os, shutil, socket, sqlite3, ssl, subprocess, sys, tarfile, tempfile
-import fileinput, functools, multiprocessing.managers, threading, zipfile
+import contextvars, fileinput, functools, multiprocessing.managers, threading, zipfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -245,8 +245,30 @@ def _by_name(name):
         _POOLS[name] = ThreadPoolExecutor()
     return _POOLS[name]
 
+_LOOP = contextvars.ContextVar("loop")
+
+def _loop():
+    _LOOP.set(loop := asyncio.new_event_loop())
+    return loop
+
 def uses_caches():
-    _cached(), _by_name("")
+    _cached(), _by_name(""), _loop()
+
+def _quits():
+    os.open(os.devnull, os.O_WRONLY)
+    sys.exit()
+
+class _Worker(threading.Thread):
+    def run(self):
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.execute("begin"), connection.execute("create table t(x)")
+    def commit(self):
+        pass
+
+def does_no_harm():
+    (worker := _Worker()).start(), worker.join()
+    with suppress(SystemExit):
+        _quits()
 
 def singleton():
     global _pool

@@ -140,6 +140,16 @@ def saves_attribute(frame: FrameType) -> bool:
     return opcode == dis.opmap["LOAD_ATTR"] and (sys.version_info < (3, 12) or not argument & 1)
 
 
+def is_exiting(frame: FrameType) -> bool:
+    """Whether the line that it stands at ends the program, as `sys.exit()` does."""
+    here = (
+        each
+        for each in Body(frame.f_code).instructions
+        if each.positions and each.positions.lineno == frame.f_lineno
+    )
+    return any(each.argval in ("exit", "SystemExit") for each in here)
+
+
 def enters_result(frame: FrameType) -> bool:
     """Whether a `with` block takes the result of the call that it is making."""
     following = frame.f_code.co_code[frame.f_lasti + 2 :: 2].lstrip(b"\0")  # past the call's caches

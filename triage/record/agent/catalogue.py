@@ -54,6 +54,8 @@ class Kind(NamedTuple):
     """For one that the standard library makes for a server, the attribute that holds that server."""
     copes: Probe | None = None
     """The state which shows that one that a finalizer had to end took no harm."""
+    exit_closes: bool = False
+    """Whether it does no harm to drop one on the way out of the program."""
     holds_up_exit: bool = False
     """Whether Python waits for it when it exits, so that only one that runs on does harm."""
     lasts: bool = False
@@ -129,6 +131,7 @@ DESCRIPTOR = Kind(
     made="open",
     makers="tempfile.mkstemp pty.openpty",
     through="os.close os.fdopen",
+    exit_closes=True,
     over=("close", lambda known: descriptor_state(known[0]) != known[1]),
 )
 PATH = Kind(

@@ -13,7 +13,7 @@ from typing import Any
 from weakref import ref
 
 from ...verbs import ENTERS, EXITS, FINAL
-from .bytecode import saves_attribute
+from .bytecode import is_exiting, saves_attribute
 from .following import RAISED, Ending, Holders, module_of, search
 from .patching import Lookup, builtin, only_looks, replace
 from .project import is_standard
@@ -69,10 +69,7 @@ class Custody:
         holders = search(resource.is_among, [value, *arguments], most)
         if holders is None:
             self.misses[id(frame.f_code)] += 1
-            if search(resource.is_among, lasting, LEAST_SEARCHED) is not None:
-                resources.excuse(resource, GIVEN, 0)
-            # What an import makes, and something keeps, is meant to last as long as the process.
-            resource.lasts |= resource.may_be_held() and _is_importing(frame)
+            self._out_of_reach(resource, ending, lasting)
             return
         if ending.lends() and kind.ends_with_block:
             resource.lasts = True  # The rest of the function has to release it, unless the block never ends.
@@ -99,6 +96,18 @@ class Custody:
             resources.excuse(resource, GIVEN, resources.site(caller))
             for keeper in closable:
                 self.kept.setdefault(id(keeper), []).append((ref(keeper), resource))
+
+    def _out_of_reach(self, resource: Resource, ending: Ending, lasting: list[object]) -> None:
+        """The caller cannot get at the resource, which is a leak unless one of these holds."""
+        frame, kind = ending.frame, resource.kind
+        is_stored = search(resource.is_among, lasting, LEAST_SEARCHED) is not None
+        # A worker thread acts for its object's users, and it is for them to ask for a commit.
+        served = ending.arguments()[:1] if kind.is_state and not self._caller(frame) else []
+        exits = kind.exit_closes and ending.how == RAISED and is_exiting(frame)
+        if is_stored or exits or any(self._can_end(each, resource) for each in _keepers((*served,))):
+            self.resources.excuse(resource, GIVEN, 0)
+        # What an import makes, and something keeps, is meant to last as long as the process.
+        resource.lasts |= resource.may_be_held() and _is_importing(frame)
 
     def _caller(self, frame: FrameType) -> Frame:
         caller = frame.f_back

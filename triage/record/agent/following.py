@@ -6,6 +6,7 @@ standard library's resources. References are read through the collector, so that
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from functools import _lru_cache_wrapper
 from gc import get_referents
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
@@ -89,7 +90,9 @@ class Ending(NamedTuple):
                 yield self.value
             for name in space.keys() & code.co_names:
                 value: Any = space.get(name)
-                if not issubclass(type(value), CONTAINERS):
+                if type(value) is ContextVar:
+                    yield value.get(None)
+                elif not issubclass(type(value), CONTAINERS):
                     yield value
                 # A cache is read as well as written, unlike a register of all that are open.
                 elif issubclass(type(value), dict) and mentions(code, name) > 1:
