@@ -1,7 +1,7 @@
 """The rules that the kinds propose class by class, counted by the evaluator under a budget."""
 
-from collections.abc import Collection, Iterator
-from itertools import islice
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from triage.rules.evaluator import Counts, Evaluation, evaluate
 from triage.rules.index import occurrences
 from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND
-from triage.rules.rule import FORMS, Rule
+from triage.rules.rule import EVERYTHING, FORMS, Rule
 from triage.rules.scope import scope_of
 from triage.traces.log import Log
 
@@ -39,7 +39,8 @@ def proposed(
     if not ({*kinds} - {*PAIR_KINDS}):
         return RuleList.of(tally.names, [])
     small, tried = tally.glimpse, {}
-    for rule, scope in _affordable(small, _proposals(small, plain, kinds, scopes)):
+    apart = small.object is None or {*kinds} != {*EVERYTHING}
+    for rule, scope in _affordable(small, _proposals(small, plain, kinds, scopes), apart):
         found = evaluate(small, rule, scope)
         tried[rule, scope] = found.counts
         if "class" in kinds and SCOPE[scope].is_one_object:
@@ -47,7 +48,7 @@ def proposed(
     passed = {key: counts for key, counts in tried.items() if _is_worth_asking(key[1], counts)}
     if small is not tally.sample:
         best = sorted(passed, key=lambda key: -passed[key].held / (passed[key].triggered + 2))
-        passed = {key: evaluate(tally.sample, *key).counts for key in _affordable(tally.sample, iter(best))}
+        passed = {key: evaluate(tally.sample, *key).counts for key in _affordable(tally.sample, best, apart)}
     rules = [(*key, n) for key, n in passed.items() if n.satisfied >= (min_confidence or 0) * n.support]
     return RuleList.of(tally.names, rules, tally.counts["trace"].occurrences)
 
@@ -66,15 +67,21 @@ def _proposals(
                         yield rule, scope
 
 
-def _affordable(log: Log, rules: Iterator[tuple[Rule, Scope]]) -> Iterator[tuple[Rule, Scope]]:
-    """The first of the rules, for as long as MOST_RULES and WORK allow."""
-    work = WORK
-    for rule, scope in islice(rules, MOST_RULES):
+def _affordable(log: Log, rules: Iterable[tuple[Rule, Scope]], apart: bool) -> Iterator[tuple[Rule, Scope]]:
+    """Yield the first of the rules, for as long as MOST_RULES and WORK allow.
+
+    With `apart`, each kind in each form has half of those for itself, so that none can crowd out another.
+    """
+    spent = Counter[object]()
+    for rule, scope in rules:
         others = any(clause.others for clause in rule.clauses)
-        work -= len(log) if others else sum(len(occurrences(log, name)) for name in rule.events)
-        if work < 0:
+        work = len(log) if others else sum(len(occurrences(log, name)) for name in rule.events)
+        sort = (rule.kind, rule.forms) if apart else ()
+        spent.update({("rules", sort): 1 + apart, ("work", sort): work * (1 + apart)})
+        if spent["rules", sort] <= MOST_RULES and spent["work", sort] <= WORK:
+            yield rule, scope
+        elif not apart:
             return
-        yield rule, scope
 
 
 def _is_worth_asking(scope: Scope, counts: Counts) -> bool:

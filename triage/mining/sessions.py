@@ -13,10 +13,10 @@ from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
 from triage.rules import durations
 from triage.rules.calls import SCOPES, Scope
-from triage.rules.errors import is_error
 from triage.rules.evaluator import Counts, evaluate
 from triage.rules.index import occurrences, traces
 from triage.rules.kinds import ORDER_KINDS
+from triage.rules.messages import is_error
 from triage.rules.rule import Rule
 from triage.traces.log import FEWEST_SESSIONS, NONE, Log
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from triage.arrays import Bools, Floats, Ints, distinct, numbering
 from triage.mining.sample import sample
-from triage.rules.errors import is_error
 from triage.rules.evaluator import evaluate
 from triage.rules.index import occurrences, per_log, trace_of
+from triage.rules.messages import is_error
 from triage.rules.rule import Rule
 from triage.traces.log import Log
 

@@ -7,9 +7,9 @@ import numpy as np
 from triage.arrays import Bools, Ints, ranges
 from triage.rules import objects, search
 from triage.rules.calls import EDGE, Call, Clause, Scope, spelled
-from triage.rules.errors import is_error
 from triage.rules.index import per_log, units
 from triage.rules.matching import all_but, matching
+from triage.rules.messages import is_error
 from triage.rules.unseen import unseen
 from triage.text import counted
 from triage.traces.log import NONE, Log, Unseen

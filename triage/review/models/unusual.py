@@ -10,8 +10,8 @@ from triage.arrays import Bools, Floats, Ints, share
 from triage.mining import trial
 from triage.mining.rule_list import RuleList
 from triage.ranking.worth import Slips
-from triage.rules.errors import is_error
 from triage.rules.kinds import KINDS, LISTING_KINDS
+from triage.rules.messages import is_error
 from triage.traces.log import Log
 
 USUAL_ODDS = 2.0
