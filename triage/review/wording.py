@@ -2,6 +2,7 @@
 
 from triage.evidence.gather import REASONS
 from triage.ranking import reasons as ranking
+from triage.review.models.sessions import SessionsModel
 from triage.review.state import ReviewState
 from triage.review.views import Candidate, Progress, Step
 from triage.rules.calls import unit
@@ -64,7 +65,9 @@ def reasons(state: ReviewState, candidate: Candidate, reviewer: str) -> list[str
         noun = counted(len(alike), contents.candidates.noun)
         alone = all(reviewer in state.verdicts.votes[other] for other in alike)
         phrases.append(f"like {noun} that {'you' if alone else 'the team'} accepted")
-    if (rules := contents.rules) is not None and contents.prior.ranker == "default":
+    if isinstance(state.model, SessionsModel):
+        phrases += state.model.reasons(row)
+    elif (rules := contents.rules) is not None and contents.prior.ranker == "default":
         kind = KIND[rules.rule(row).kind]
         first, then = (rules.then, rules.first) if kind.forbids else (rules.first, rules.then)
         events = {"first": first, "then": then, "required": then if kind.looks_ahead else first}

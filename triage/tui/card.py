@@ -8,7 +8,8 @@ from triage.io.spreadsheet import as_json
 from triage.review.loop import Candidate, Question, Review
 from triage.review.views import Verdict
 from triage.rules.calls import unit
-from triage.rules.kinds import KIND
+from triage.rules.kinds import KIND, LISTING_KINDS
+from triage.rules.messages import without_logger
 from triage.rules.rule import Rule, Words
 from triage.text import counted
 from triage.tui.layout import BLANK, Lines, clickable, clip, hint, hints, line, tail, wrap
@@ -31,7 +32,17 @@ def sentence(candidate: Candidate, longest: int) -> Text:
     rule = candidate.rule
     if rule is None or candidate.scope is None:
         return line((candidate.title, "bold"))
-    return coloured(rule.words(candidate.scope, lambda name: tail(name, longest)))
+    words = _uncrowded(rule.words(candidate.scope), longest)
+    return coloured(
+        [(tail(text, longest) if role and len(text) > longest else text, role) for text, role in words]
+    )
+
+
+def _uncrowded(words: Words, width: int) -> Words:
+    """Drop the messages' loggers if the words need more than a line, unless only those tell two apart."""
+    short: Words = [(without_logger(text) if role else text, role) for text, role in words]
+    fits = sum(len(text) for text, _ in words) <= width
+    return words if fits or len({text for text, _ in short}) < len({text for text, _ in words}) else short
 
 
 def coloured(words: Words) -> Text:
@@ -40,6 +51,8 @@ def coloured(words: Words) -> Text:
 
 def formula(rule: Rule, width: int) -> Text:
     """The rule in LTL if that can say it, on one line. Names are shortened or replaced to fit."""
+    if any(" " in name for name in rule.events) and len(rule.ltl() or "") > width // 2:
+        return BLANK  # With messages for names, it would only repeat the sentence.
     for longest in (width, *range(width // 2, 11, -4)):
         short = {name: tail(name, longest) for name in rule.events}
         text = line((rule.ltl(lambda name: as_json(short[name])) or "", QUIET))  # noqa: B023
@@ -54,6 +67,8 @@ def brief(rule: Rule, width: int) -> Text:
     kind = KIND[rule.kind]
     link = f" {kind.link} " if rule.thens else f" {kind.link_alone}"
     first, then, room = rule.first, rule.then + rule.limits, width - len(link)
+    if rule.kind in LISTING_KINDS:
+        first = f"{len(rule.firsts):,} known"
     if line(first, then).cell_len > room:
         then = then.replace(_owner(first), "")
     if line(first, then).cell_len > room:
@@ -64,7 +79,8 @@ def brief(rule: Rule, width: int) -> Text:
 
 def _owner(event: str) -> str:
     """`Pool.` for `Pool.take(a.B)`."""
-    return "".join(event.partition("(")[0].rpartition(".")[:2])
+    called = event.partition("(")[0]
+    return "" if " " in called else "".join(called.rpartition(".")[:2])
 
 
 def percent(probability: float) -> str:

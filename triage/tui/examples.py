@@ -7,6 +7,7 @@ from rich.text import Text
 from triage.mining.rule_list import leading
 from triage.rules.calls import Scope
 from triage.rules.excerpts import Excerpt, Group, Line, examples, excerpt
+from triage.rules.messages import without_logger
 from triage.rules.rule import Rule
 from triage.source.site import Site
 from triage.source.tree import SourceTree
@@ -107,7 +108,10 @@ class ExampleView:
         remarks = side.style == BAD and height >= 5
         room = min(height - 1 - remarks, _TALLEST)
         shown = self._excerpt(side, room)
-        rows = _fitted(shown, width, room) + [line((f"  ╰ {shown.remark}", BAD))] * remarks
+        remark = shown.remark
+        for name in self.rule.events:
+            remark = remark.replace(name, without_logger(name))
+        rows = _fitted(shown, width, room) + [line((f"  ╰ {remark}", BAD))] * remarks
         counter = line((side.counter(), "" if active else QUIET), (" ↑↓" if active else "", KEY))
         trace = tail(shown.trace, width - counter.cell_len - len(side.title) - 8)
         title = heading(line((side.title, f"bold {side.style}"), (f" in {trace}", QUIET)), width, counter)

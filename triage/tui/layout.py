@@ -11,7 +11,9 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
+from triage.rules.messages import without_logger
 from triage.text import printable
+from triage.traces.templates import WILD
 from triage.tui.theme import KEY, QUIET, RULED
 
 Lines: TypeAlias = list[Text]
@@ -58,10 +60,14 @@ def clip(text: Text, width: int, *, pad: bool = False) -> Text:
 def tail(name: str, width: int) -> str:
     """A name or path shortened to its last words, which say the most. Parameters go first."""
     name = printable(name)
+    if 2 * cell_len(name) > width:
+        name = without_logger(name)
     if cell_len(name) > width:
         name = re.sub(r"\([^()]+\)$", "(…)", name)
     if cell_len(name) <= width:
         return name
+    if WILD in name:  # A log's message starts with what happened.
+        return set_cell_size(name, max(width - 1, 1)).rstrip() + "…"
     end = set_cell_size(name[: -width - 1 : -1], max(width - 1, 1))[::-1].lstrip()
     word = _WORD_START.search(name, len(name) - len(end), len(name) - len(end) // 2)
     return "…" + (name[word.start() :] if word else end)

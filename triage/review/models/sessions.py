@@ -16,6 +16,7 @@ from triage.session.ranked import Ranked
 from triage.session.settings import Settings
 from triage.stopping import estimate
 from triage.stopping.state import State
+from triage.text import counted
 
 MOST_MEMBERS = 8
 WORTH_SHOWING = 0.5
@@ -48,11 +49,12 @@ class SessionsModel(Model):
         (row, slip, weight), fact, size = self._slips, self._fact, len(self._fact)
         caught, by_true = np.zeros(slip.max(initial=0) + 1), np.isin(row, true)
         caught[slip[by_true]] = weight[by_true]
-        self._open = some_of(self._slips, undecided[row] & (caught[slip] == 0))
-        flags = np.bincount(self._open.row, self._open.weight * ~is_planted(self._open.slip), size)
+        self._caught = caught > 0
+        new = some_of(self._slips, undecided[row] & ~self._caught[slip])
+        flags = np.bincount(new.row, new.weight * ~is_planted(new.slip), size)
         # A false rule that is accepted brings as many false alarms as it flags traces.
         harm = np.prod([1 - probability, risk(flags), flags], axis=0)
-        own = _first_to_catch(self._open, probability * self._worth(self._open) - harm, fact)
+        own = _first_to_catch(new, probability * self._worth(new) - harm, fact)
         gain = probability * self._worth(own) - harm
 
         # A member costs a glance, and a whole answer if its verdict differs from that of the others.
@@ -96,6 +98,17 @@ class SessionsModel(Model):
         flags, notices = (np.bincount(slips.row, slips.weight * some, size) for some in (~planted, planted))
         worth: Floats = flags / (1 + flags / MANY_TRACES) + notices
         return worth
+
+    def reasons(self, row: int) -> list[str]:
+        """Say what the rule would add to those that the latest forecast took as accepted."""
+        slips = self._slips.slip[self._slips.row == row]
+        planted = is_planted(slips[~self._caught[slips]])
+        flags, notices = int((~planted).sum()), int(planted.sum())
+        return [
+            *[f"flags {counted(flags, 'trace')} that no accepted rule does"] * bool(flags),
+            *[f"would notice {counted(notices, 'more planted fault')}"] * bool(notices),
+            *["the message speaks of a failure"] * bool(self._is_error[row]),
+        ]
 
     def count_finds(self, forecast: Forecast, accepted: Sequence[int], implied: int) -> int:
         return len(np.unique(forecast.fact[list(accepted)]))
