@@ -18,7 +18,7 @@ FAULTS, FAULTY_EVENTS = 1500, 100_000
 """The most faults that are planted, and the most events in their traces."""
 UNSEEN_FAILURES = 0.02
 """All planted faults together weigh as much as this share of the traces."""
-WAYS = {"missing": 5, "cut short": 4, "doubled": 2, "early": 2, "stalled": 2, "foreign": 7}
+WAYS = {"missing": 5, "cut short": 4, "doubled": 2, "repeated": 2, "early": 2, "stalled": 2, "foreign": 7}
 """How common each fault is taken to be."""
 _NEW, _NEW_ERROR = "\0new", "\0new error"
 _YEAR = 365 * 86_400 * 10**6
@@ -74,6 +74,9 @@ def _planted(
         del events[at], times[at]
     elif way == "cut short" and at:
         del events[at:], times[at:]
+    elif way == "repeated":
+        start = random.randint(0, at)
+        events[at:at], times[at:at] = events[start:at], [times[at]] * (at - start)
     elif way == "early":
         events.insert(random.randint(0, at), events.pop(at))
     elif way == "stalled":

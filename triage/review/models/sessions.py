@@ -18,6 +18,8 @@ from triage.stopping import estimate
 from triage.stopping.state import State
 from triage.text import counted
 
+AGAIN = 0.25
+"""Real faults differ from planted ones, so to notice one by another kind of rule is worth this much again."""
 MOST_MEMBERS = 8
 WORTH_SHOWING = 0.5
 """Of what a fact's best member would add for an answer, the share that another needs to be shown."""
@@ -36,6 +38,7 @@ class SessionsModel(Model):
         self._logic, self._slips, self._target = Logic(rules, mined=False), slips, settings.target
         self.learner = TraceLearner(rules, ranked.probability, slips)
         self._fact, self._is_error = np.arange(len(rules)), forbids_an_error(rules)
+        self._kind = rules.kind
         facts: dict[tuple[Rule, bool], int] = {}
         for row in np.unique(slips.row).tolist():
             rule = rules.rule(row)
@@ -50,7 +53,12 @@ class SessionsModel(Model):
         caught, by_true = np.zeros(slip.max(initial=0) + 1), np.isin(row, true)
         caught[slip[by_true]] = weight[by_true]
         self._caught = caught > 0
-        new = some_of(self._slips, undecided[row] & ~self._caught[slip])
+        kind, by_answered = self._kind[row], np.isin(row, rows[accepted])
+        kinds = np.zeros((len(KIND), len(caught)), bool)
+        kinds[kind[by_answered], slip[by_answered]] = True
+        again = (is_planted(slip) & ~kinds[kind, slip]) * AGAIN ** kinds.sum(0)[slip]
+        left_of = np.where(self._caught[slip], again, 1) * undecided[row]
+        new = some_of(Slips(row, slip, weight * left_of), left_of > 0)
         flags = np.bincount(new.row, new.weight * ~is_planted(new.slip), size)
         # A false rule that is accepted brings as many false alarms as it flags traces.
         harm = np.prod([1 - probability, risk(flags), flags], axis=0)

@@ -23,7 +23,7 @@ FAILURE_SHARE = 0.02
 """The share of traces that is taken to have failed, until the answers show more."""
 FAILED_BY_ERROR, FAILED_BY_OTHER = 0.01, 0.005
 """Of the traces, the share that fails with messages of about one frequency, with error words and without."""
-SPREAD = 0.7
+SPREAD = 1.5
 """The variance of the log-odds that rules of one sort have in common."""
 MISJUDGED = 0.0015
 """A false rule that flags less than this share of the traces is easily taken for a real one."""
@@ -44,7 +44,7 @@ def prior(rules: RuleList, slips: Slips, log: Log) -> Floats:
             beyond_chance[row] = (trial.broken_by_chance(log, rule) + 1) / (flags[row] + 1)
             odds[row] -= bool(rule.forms - {"within"})
     odds += 2 * np.log(np.minimum(beyond_chance / BEYOND_CHANCE, 1))
-    odds -= (broken > 0) + np.log1p(broken / FAILURE_SHARE)
+    odds -= 1.5 * (broken > 0) + np.log1p(broken / FAILURE_SHARE)
     # The more traces have messages about as rare as this one, the fewer of those messages can mean a failure.
     for some, failed in (errors, FAILED_BY_ERROR), (_is_absent(rules) & ~errors, FAILED_BY_OTHER):
         ordered = np.sort(broken[some])
