@@ -69,7 +69,7 @@ def test_the_report_has_each_trace_once_and_the_csv_has_all(rules, day, tmp_path
         result = run("check", rules, log, "-o", tmp_path / "traces.csv")
     assert result.exit_code == 1 and len(result.stdout.splitlines()) < 20
     for line in (
-        "1. No trace has an event but the 3 known\n     FAILS: broke in 5 of 100 traces\n     5 times: boom",
+        "1. No trace has any event but the 3 known\n     FAILS: broke in 5 of 100 traces\n     5 times: boom",
         "passes: broke in 26 of 100 traces, and up to 35 are tolerated",
         "25 break  2: a-70, a-71, a-72 and 22 more\n      4 break  1: a-95",
         "1 breaks 1, 2: a-99",

@@ -1,5 +1,6 @@
 """A review as one HTML page that needs no network and runs no script."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 
@@ -19,6 +20,13 @@ from triage.traces.log import Log
 
 MOST_BESIDE = 6
 """The rules that are spelled out under a diagram which cannot show them."""
+_OF_CASES = {
+    "trace": "case",
+    "traces": "cases",
+    "call": "activity",
+    "event": "activity",
+    "Events": "Activities",
+}
 _HEAD = (
     '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -28,7 +36,12 @@ _HEAD = (
 
 def page(outcome: Outcome) -> str:
     style = Html(files("triage.export").joinpath("report.css").read_text("utf-8"))
-    sections = [_progress(outcome), _protocol(outcome.rules), *_accepted(outcome), _reviewers(outcome)]
+    sections = [
+        _progress(outcome),
+        _protocol(outcome.rules, outcome.log),
+        *_accepted(outcome),
+        _reviewers(outcome),
+    ]
     header = tag("header", tag("p", "rule-triage review", class_="muted"), tag("h1", outcome.name))
     body = tag("body", tag("main", header, _tiles(outcome), sections))
     return f"{_HEAD}{tag('title', f'{outcome.name}: review')}{tag('style', style)}</head>\n{body}</html>\n"
@@ -74,15 +87,24 @@ def _legend(keys: dict[str, str]) -> Html:
     return tag("figcaption", (tag("span", text, class_=f"key {style}") for style, text in keys.items()))
 
 
-def _protocol(rules: Sequence[AcceptedRule]) -> Html:
+def _is_of_cases(log: Log | None) -> bool:
+    return log is not None and log.object is None and log.site is None
+
+
+def _worded(text: str, log: Log | None) -> str:
+    """Return our own text, which holds no name, in the words of process mining if the log is of cases."""
+    return re.sub(r"\w+", lambda word: _OF_CASES.get(word[0], word[0]), text) if _is_of_cases(log) else text
+
+
+def _protocol(rules: Sequence[AcceptedRule], log: Log | None) -> Html:
     if not rules:
         return Html()
     cards = (
         tag(
             "div",
-            tag("h3", machine.title or "Events"),
+            tag("h3", machine.title or _worded("Events", log)),
             diagram(machine) if machine.states else "",
-            (tag("p", _sentence(rule), class_="muted") for rule in machine.left_out[:MOST_BESIDE]),
+            (tag("p", _sentence(rule, log), class_="muted") for rule in machine.left_out[:MOST_BESIDE]),
         )
         for machine in machines(Listed(one.rule, one.scope) for one in rules if not one.premises)
     )
@@ -90,6 +112,11 @@ def _protocol(rules: Sequence[AcceptedRule]) -> Html:
         "Each class as its accepted rules describe it. An object may end in a green state. A call that"
         " the diagram names is allowed only where it stands, and other calls are free."
     )
+    if _is_of_cases(log):
+        about = (
+            "The order of activities that the accepted rules allow. A case may end in a green state. An activity"
+            " that the diagram names is allowed only where it stands, and other activities are free."
+        )
     return _section("Protocol", tag("p", about, class_="muted"), tag("div", cards, class_="protocols"))
 
 
@@ -134,15 +161,15 @@ def _summary(title: Iterable[str], facts: Iterable[str], one: Accepted) -> Html:
     return tag("summary", tag("span", title, class_="title"), line, note)
 
 
-def _sentence(rule: Rule, scope: Scope | None = None) -> list[str]:
-    return [tag("code", text) if role else text for text, role in rule.words(scope)]
+def _sentence(rule: Rule, log: Log | None, scope: Scope | None = None) -> list[str]:
+    return [tag("code", text) if role else _worded(text, log) for text, role in rule.words(scope)]
 
 
 def _rule(one: AcceptedRule, log: Log | None) -> Html:
     kind = tag("span", one.rule.kind, class_=f"key {one.rule.kind}")
     meter = tag("meter", value=one.held, max=one.triggered) if one.triggered else ""
-    facts = [kind, tag("span", meter, one.evidence), _who(one)]
-    premises = tag("ul", (tag("li", _sentence(rule)) for rule in one.premises))
+    facts = [kind, tag("span", meter, _worded(one.evidence, log)), _who(one)]
+    premises = tag("ul", (tag("li", _sentence(rule, log)) for rule in one.premises))
     shown: list[Html] = []
     if log:
         holding, breaking = examples(log, one.rule, one.scope)
@@ -150,7 +177,7 @@ def _rule(one: AcceptedRule, log: Log | None) -> Html:
         shown += [_example(log, one, "Breaks", group) for group in breaking[:3]]
     return tag(
         "details",
-        _summary(_sentence(one.rule, one.scope), facts, one),
+        _summary(_sentence(one.rule, log, one.scope), facts, one),
         tag("p", tag("code", one.rule.ltl() or one.rule.id)),
         tag("div", "It follows from:", premises, class_="body") if one.premises else "",
         tag("div", shown, class_="examples"),
@@ -162,7 +189,8 @@ def _example(log: Log, one: AcceptedRule, verb: str, group: Group) -> Html:
     place = Site.parse(group.site).place
     heading = f"{verb} {counted(len(group.positions), 'time')}" + (place and f" at {place}")
     rows = (tag("b" if row[0] in ">*" else "span", f"{row}\n") for row in shown.text())
-    caption = tag("small", f"{shown.remark}, in trace {shown.trace}")
+    remark = re.sub(r"^no other call|^this event", lambda start: _worded(start[0], log), shown.remark)
+    caption = tag("small", f"{remark}, in {_worded('trace', log)} {shown.trace}")
     return tag("div", tag("h3", heading), caption, tag("pre", rows), class_=verb.lower())
 
 

@@ -23,6 +23,10 @@ AGAIN = 0.25
 MOST_MEMBERS = 8
 WORTH_SHOWING = 0.5
 """Of what a fact's best member would add for an answer, the share that another needs to be shown."""
+HORIZON = 12
+"""It is time to stop when so many more answers would add less than the share that the target may miss."""
+NOTICEABLE = 0.01
+"""A fact counts among those that are left if it would add this share to what is caught."""
 MANY_TRACES = 0.03
 """Flagging more than this share of the traces makes a rule hardly more urgent."""
 
@@ -49,47 +53,22 @@ class SessionsModel(Model):
         self, rows: Ints, accepted: Bools, undecided: Bools, probability: Floats, scope: Ints | None
     ) -> Forecast:
         true, implied, contradicted = self._logic.follow(rows, accepted, undecided, scope)
-        (row, slip, weight), fact, size = self._slips, self._fact, len(self._fact)
-        caught, by_true = np.zeros(slip.max(initial=0) + 1), np.isin(row, true)
-        caught[slip[by_true]] = weight[by_true]
-        self._caught = caught > 0
-        kind, by_answered = self._kind[row], np.isin(row, rows[accepted])
-        kinds = np.zeros((len(KIND), len(caught)), bool)
-        kinds[kind[by_answered], slip[by_answered]] = True
-        again = (is_planted(slip) & ~kinds[kind, slip]) * AGAIN ** kinds.sum(0)[slip]
-        left_of = np.where(self._caught[slip], again, 1) * undecided[row]
-        new = some_of(Slips(row, slip, weight * left_of), left_of > 0)
+        fact, size = self._fact, len(self._fact)
+        new = self._uncaught(rows[accepted], true, undecided)
         flags = np.bincount(new.row, new.weight * ~is_planted(new.slip), size)
         # A false rule that is accepted brings as many false alarms as it flags traces.
         harm = np.prod([1 - probability, risk(flags), flags], axis=0)
         own = _first_to_catch(new, probability * self._worth(new) - harm, fact)
-        gain = probability * self._worth(own) - harm
-
-        # A member costs a glance, and a whole answer if its verdict differs from that of the others.
-        best, usual = np.zeros((2, size))
-        np.maximum.at(best, fact, gain)
-        np.maximum.at(usual, fact, probability * (gain == best[fact]))
-        cost = 1 / MOST_MEMBERS + np.maximum(
-            np.minimum(probability, 1 - probability), usual[fact] - probability
-        )
-        order = np.flatnonzero((gain > 0) & (gain / cost >= WORTH_SHOWING * best[fact]))
-        order = order[np.lexsort((-gain[order], fact[order]))]
-        place = np.arange(len(order)) - np.searchsorted(fact[order], fact[order])
-        shown, leads = np.zeros((2, size), bool)
-        shown[order[place < MOST_MEMBERS]], leads[order[place == 0]] = True, True
-        answers = 1 + np.bincount(fact, (shown & ~leads) * (cost - 1 / MOST_MEMBERS), size)
-        rate = (np.bincount(fact, gain * shown, size) / answers)[fact]
-
-        found = max(caught.sum(), UNSEEN_FAILURES)
-        little = (1 - self._target) / self._target * found / estimate.HORIZON
+        shown, leads, rate = self._questions(probability * self._worth(own) - harm, probability)
+        found = max(self._caught.sum(), UNSEEN_FAILURES)
         # Several facts may catch the same, which then counts for the one that is asked first.
         adds = np.bincount(fact, self._worth(_first_to_catch(own, rate, np.zeros_like(fact))), size)[fact]
-        chances = (probability * np.minimum(adds / (found / 100), 1))[leads]
+        chances = (probability * np.minimum(adds / (NOTICEABLE * found), 1))[leads]
         left = estimate.estimate(probability[undecided])
         return Forecast(
             State(rows, accepted, len(true), undecided, probability, left, self._target),
             rate * shown * (1 + 1e-6 * leads),
-            stop=bool(rate.max() <= little),
+            stop=bool(HORIZON * rate.max() <= (1 - self._target) / self._target * found),
             askable=shown,
             shown=shown,
             fact=fact,
@@ -99,6 +78,36 @@ class SessionsModel(Model):
             implied=implied,
             contradicted=contradicted,
         )
+
+    def _uncaught(self, accepted: Ints, true: Ints, undecided: Bools) -> Slips:
+        """Return the undecided rules' slips, each with the weight that the true rules leave of it."""
+        row, slip, weight = self._slips
+        kind, by_true, by_accepted = self._kind[row], np.isin(row, true), np.isin(row, accepted)
+        self._caught = np.zeros(slip.max(initial=0) + 1)
+        self._caught[slip[by_true]] = weight[by_true]
+        by_kind = np.zeros((len(KIND), len(self._caught)), bool)
+        by_kind[kind[by_accepted], slip[by_accepted]] = True
+        again = (is_planted(slip) & ~by_kind[kind, slip]) * AGAIN ** by_kind.sum(0).clip(1)[slip]
+        left = np.where(self._caught[slip], again, 1) * undecided[row]
+        return some_of(Slips(row, slip, weight * left), left > 0)
+
+    def _questions(self, gain: Floats, probability: Floats) -> tuple[Bools, Bools, Floats]:
+        """Return by row whether its question shows it, whether it leads, and its gain for an answer."""
+        fact, size = self._fact, len(self._fact)
+        best, usual = np.zeros((2, size))
+        np.maximum.at(best, fact, gain)
+        np.maximum.at(usual, fact, probability * (gain == best[fact]))
+        # A member costs a glance, and a whole answer if its verdict differs from that of the others.
+        differs = np.maximum(np.minimum(probability, 1 - probability), usual[fact] - probability)
+        order = np.flatnonzero(
+            (gain > 0) & (gain / (1 / MOST_MEMBERS + differs) >= WORTH_SHOWING * best[fact])
+        )
+        order = order[np.lexsort((-gain[order], fact[order]))]
+        place = np.arange(len(order)) - np.searchsorted(fact[order], fact[order])
+        shown, leads = np.zeros((2, size), bool)
+        shown[order[place < MOST_MEMBERS]], leads[order[place == 0]] = True, True
+        answers = 1 + np.bincount(fact, (shown & ~leads) * differs, size)
+        return shown, leads, (np.bincount(fact, gain * shown, size) / answers)[fact]
 
     def _worth(self, slips: Slips) -> Floats:
         """Return for each rule the weight of its slips."""
@@ -110,7 +119,7 @@ class SessionsModel(Model):
     def reasons(self, row: int) -> list[str]:
         """Say what the rule would add to those that the latest forecast took as accepted."""
         slips = self._slips.slip[self._slips.row == row]
-        planted = is_planted(slips[~self._caught[slips]])
+        planted = is_planted(slips[self._caught[slips] == 0])
         flags, notices = int((~planted).sum()), int(planted.sum())
         return [
             *[f"flags {counted(flags, 'trace')} that no accepted rule does"] * bool(flags),

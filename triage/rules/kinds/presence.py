@@ -24,7 +24,7 @@ class Known(TraceKind):
     name = "known"
     keys = "known-events", ""
     link_alone = "and nothing else"
-    english_alone = "No {unit} has an event but the {count} known"
+    english_alone = "No {unit} has any event but the {count} known"
 
     def clauses(self, sides: Sides) -> list[Clause]:
         return [Clause(EDGE, sides.firsts, want=False, others=True, reach="whole")]
@@ -34,7 +34,7 @@ class KnownErrors(Known):
     name = "known-errors"
     keys = "known-errors", ""
     link_alone = "and no other error"
-    english_alone = "No {unit} has an error message but the {count} known"
+    english_alone = "No {unit} has any error message but the {count} known"
     needs_event = False
 
     def clauses(self, sides: Sides) -> list[Clause]:
