@@ -104,10 +104,9 @@ def test_answers_outlive_new_traces_and_rules_can_be_added(tmp_path):
 
 
 def test_a_kind_is_proposed_only_where_it_catches_more_than_simpler_ones():
-    def kinds(*traces):
-        return {rule.kind for rule in mined(tally_log(lettered(*traces * 60))).rich.values()}
-
-    assert "ends" not in kinds("ab") and "ends" in kinds("abbz", "babz", "az", "bz", "z")
+    alone, disturbed = (mined(tally_log(lettered(*traces * 60))) for traces in (["ab"], ["abc", "cab"]))
+    assert [alone.find(id) for id in ("next|a|b", "starts|a", "ends|b")] == [None] * 3
+    assert disturbed.find("next|a|b") is not None
 
 
 @pytest.mark.parametrize(
@@ -125,3 +124,25 @@ def test_naming_more_kinds_drops_no_rule(monkeypatch):
     choices = [("once", "response"), ("until", "alternatives"), ("precedence", "only"), ("absent", "next")]
     found = [mined(tally, sum(choices[:size], ())) for size in range(1, 5)]
     assert len(found[0].rich) and all(more.has(fewer).all() for fewer, more in combinations(found, 2))
+
+
+def test_the_known_events_keep_a_rare_messages_words_to_themselves(tmp_path):
+    def day(*rare):
+        lines = [(at, step) for at in range(60) for step in ("opened cart", "closed cart")] + [
+            *enumerate(rare)
+        ]
+        text = "".join(f"2025-03-03 08:00:00 INFO {step} request={100 + at}\n" for at, step in lines)
+        (tmp_path / "app.log").write_text(text)
+        return tmp_path / "app.log"
+
+    rare = "cart of Maria has password=CorrectHorse", "merged for user bob", "merged for user eve"
+    with triage.create(None, traces=[day(*rare)]) as review:
+        review.answer(review.candidate(review.search("known")[0]), "accept")
+        (tmp_path / "rules.toml").write_text(text := render(review.outcome(), "toml")[0])
+    assert "opened cart" in text and not re.search("Maria|Horse|bob|share", text)
+    for messages, passes in (
+        (rare, True),
+        (["merged for user al"], True),
+        (["cart of Maria has vanished"], False),
+    ):
+        assert triage.check(tmp_path / "rules.toml", triage.read_log([day(*messages)])[0]).passed == passes

@@ -114,8 +114,8 @@ def _protocol(rules: Sequence[AcceptedRule], log: Log | None) -> Html:
     )
     if _is_of_cases(log):
         about = (
-            "The order of activities that the accepted rules allow. A case may end in a green state. An activity"
-            " that the diagram names is allowed only where it stands, and other activities are free."
+            "The order of activities that the accepted rules allow. A case may end in a green state."
+            " An activity that the diagram names is allowed only where it stands; others are free."
         )
     return _section("Protocol", tag("p", about, class_="muted"), tag("div", cards, class_="protocols"))
 

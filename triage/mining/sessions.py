@@ -1,12 +1,13 @@
 """Rules for a log of sessions or cases: on single events, on company and neighbours, and on time."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 
 from triage import progress
-from triage.arrays import Ints
+from triage.arrays import Ints, distinct
 from triage.mining import pairs, trial
 from triage.mining.counts import PAIR_KINDS
 from triage.mining.rule_list import RuleList
@@ -15,8 +16,8 @@ from triage.rules import durations
 from triage.rules.calls import SCOPES, Scope
 from triage.rules.evaluator import Counts, evaluate
 from triage.rules.index import occurrences, traces
-from triage.rules.kinds import ORDER_KINDS
-from triage.rules.messages import is_error
+from triage.rules.kinds import LISTING_KINDS, ORDER_KINDS
+from triage.rules.messages import is_error, sealed, words_of
 from triage.rules.rule import Rule
 from triage.traces.log import FEWEST_SESSIONS, NONE, Log
 
@@ -26,6 +27,8 @@ USUAL_EVENTS = 60
 """Only the commonest events are counted and paired."""
 MOST_PAIRS, WORK = 1500, 30_000_000
 """The most rules of order that are tried, and the most events that they may name."""
+PUBLIC = 5
+"""The words of a message that so many traces have are taken to be the program's own."""
 SHARP = 10
 """A limit is clear if this many times as many traces stand at it as beyond it."""
 
@@ -65,22 +68,26 @@ def _proposed(tally: Tally) -> list[Rule]:
         times[log.names[code]][cells[own] & 0xFFFFFFFF] = counts[own]
     plain = pairs.offered(tally, ("response", "precedence"), SCOPES, None)
     ordered = [plain.rule(row) for row in _best_held(plain, np.arange(len(plain)), log)]
-    tried = [*_on_one_event(times), *ordered, *_on_several(real, times), *_timed(real, ordered)]
-    kept = _needed(log, tried)
+    seen = [log.names[code] for code in np.flatnonzero(tally.counts["trace"].occurrences).tolist()]
+    lists = [Rule("known", seen), Rule("known-errors", [name for name in seen if is_error(name)])]
+    rare = [Rule("absent", log.names[code]) for code, n in enumerate(spread) if 0 < 2 * n < real.traces]
+    richer = [*_on_several(real, times), *_timed(real, ordered)]
+    kept = _needed(log, [*lists, *_on_one_event(times), *ordered, *richer])
     kept += [rule.changed(kind="exactly") for rule in kept if _has_other_half(rule, kept, "at-least")]
     kept += [rule.changed(kind="together") for rule in kept if _has_other_half(rule, kept, "with")]
-    seen = [name for name, count in zip(log.names, spread, strict=True) if count]
-    rare = [
-        Rule("absent", name)
-        for name, count in zip(log.names, spread, strict=True)
-        if 0 < 2 * count < real.traces
-    ]
-    return [
-        Rule("known", seen),
-        Rule("known-errors", [name for name in seen if is_error(name)]),
-        *rare,
-        *kept,
-    ]
+    return [*dict.fromkeys([*lists, *rare, *kept])]
+
+
+def with_rare_words_sealed(rules: RuleList, log: Log) -> RuleList:
+    """Keep the words of rare messages, which may be names or secrets, out of the lists of known events."""
+    common = (name for name in log.names if len(distinct(traces(log)[occurrences(log, name)])) >= PUBLIC)
+    public = words_of(common)
+    lists = {
+        row: rule.changed(first=[sealed(call.name, public) for call in rule.firsts])
+        for row, rule in rules.rich.items()
+        if rule.kind in LISTING_KINDS
+    }
+    return replace(rules, rich={**rules.rich, **lists})
 
 
 def worth_weighing(rules: RuleList, log: Log) -> Ints:

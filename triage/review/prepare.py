@@ -19,7 +19,7 @@ from triage.mining.facts import facts, guaranteed
 from triage.mining.forms import with_forms
 from triage.mining.rule_list import RuleList
 from triage.mining.sample import sample
-from triage.mining.sessions import is_of_sessions, worth_weighing
+from triage.mining.sessions import is_of_sessions, with_rare_words_sealed, worth_weighing
 from triage.mining.tally import GLIMPSE, Tally, tally, tally_log
 from triage.ranking.prior import Prior
 from triage.ranking.worth import Slips
@@ -98,6 +98,8 @@ def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | N
             " leave none; `triage inspect` shows what was read"
         )
     progress.report("Ranking")
+    if about.reading.templates and not about.listing:
+        rules = with_rare_words_sealed(rules, log)
     about = replace(about, of_sessions=asks_of_sessions(about, log, prior))
     if about.of_sessions:
         held = of_sessions(rules, log)

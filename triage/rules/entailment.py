@@ -14,14 +14,12 @@ import numpy as np
 from triage.arrays import Bools, Floats, Ints, ranges
 from triage.rules.calls import EDGE, SCOPES, Scope
 from triage.rules.implication import implies
-from triage.rules.kinds import KIND, KINDS
+from triage.rules.kinds import KIND, KINDS, LISTING_KINDS
 from triage.rules.rule import Rule
 
 LIKELY = 0.2
 """Less probable rules are not followed as premises when choosing what to ask."""
 MOST_PREMISES = 2000
-MOST_EVENTS = 40
-"""A rule that names more, such as a list of all known events, is compared with no other."""
 REACH = 0.4
 """How much the likely rules that would chain onto a candidate raise its priority."""
 
@@ -59,7 +57,7 @@ class Entailment:
         self._refuted = np.zeros((2, len(kind)), bool), np.zeros(len(kind), bool)
         self._rich_on: dict[tuple[int, tuple[str, ...]], list[int]] = defaultdict(list)
         for row, rule in rich.items():
-            if len(rule.events) > MOST_EVENTS:
+            if rule.kind in LISTING_KINDS:  # Such a list may be long, and is compared with no other rule.
                 continue
             for events in combinations(sorted(rule.events), min(len(rule.events), 2)):
                 self._rich_on[int(scope[row]), events].append(row)
@@ -146,8 +144,9 @@ class Entailment:
         scope, ends = self._scope.item(row), [end.item(row) % self._names for end in (self._tail, self._head)]
         related, near = [], set[int]()
         if row in self._rich or ends[0] == ends[1]:
-            if len(events := sorted(self._rule(row).events)) > MOST_EVENTS:
+            if self._rule(row).rule.kind in LISTING_KINDS:
                 return []
+            events = sorted(self._rule(row).events)
             near.update(self._pairs_on(events, row))
         else:
             events = sorted(self._events[end] for end in ends)

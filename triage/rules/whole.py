@@ -9,7 +9,7 @@ from triage.rules import objects, search
 from triage.rules.calls import EDGE, Call, Clause, Scope, spelled
 from triage.rules.index import per_log, units
 from triage.rules.matching import all_but, matching
-from triage.rules.messages import is_error
+from triage.rules.messages import is_error, unsealed
 from triage.rules.unseen import unseen
 from triage.text import counted
 from triage.traces.log import NONE, Log, Unseen
@@ -68,8 +68,9 @@ def judge(log: Log, clause: Clause, scope: Scope, of_class: str) -> tuple[Ints, 
 def _sought(log: Log, clause: Clause, scope: Scope) -> Ints:
     if not clause.others:
         return search.calls(log, clause.find, scope)
-    harmless = [Call(name) for name in log.names if clause.errors and not is_error(name)]
-    return search.keys(log, all_but(log, (*clause.find, *harmless)), scope)
+    harmless = unsealed((call.name for call in clause.find), log.names)
+    harmless |= {name for name in log.names if clause.errors and not is_error(name)}
+    return search.keys(log, all_but(log, (*clause.find, *map(Call, harmless))), scope)
 
 
 def remark(log: Log, clause: Clause, scope: Scope, position: int, is_blamed: bool) -> str:

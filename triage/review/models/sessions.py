@@ -10,7 +10,7 @@ from triage.ranking.worth import Slips
 from triage.review.models.logic import Logic
 from triage.review.models.model import Forecast, Model, answers_for_next_find
 from triage.review.models.unusual import TraceLearner, forbids_an_error, risk, some_of
-from triage.rules.kinds import KIND
+from triage.rules.kinds import KIND, KINDS
 from triage.rules.rule import Rule
 from triage.session.ranked import Ranked
 from triage.session.settings import Settings
@@ -42,7 +42,7 @@ class SessionsModel(Model):
         self._logic, self._slips, self._target = Logic(rules, mined=False), slips, settings.target
         self.learner = TraceLearner(rules, ranked.probability, slips)
         self._fact, self._is_error = np.arange(len(rules)), forbids_an_error(rules)
-        self._kind = rules.kind
+        self._kind = np.where(rules.kind == KINDS.index("known-errors"), KINDS.index("known"), rules.kind)
         facts: dict[tuple[Rule, bool], int] = {}
         for row in np.unique(slips.row).tolist():
             rule = rules.rule(row)
