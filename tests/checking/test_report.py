@@ -49,11 +49,11 @@ def test_the_page_has_rules_evidence_notes_graph_curve_grounds_and_reviewers():
     rules.append(accepted("response", "a", "c", reviewers=(), premises=steps))
     parsed = Parsed(page(outcome_of(rules, log=lettered("abc", "a"))))
     for words in (
-        "Every a is later followed by b, in the same trace",
-        "held in 4 of 5 traces",
+        "Every a is later followed by b, in the same case",
+        "held in 4 of 5 cases",
         "see the manual",
         "It follows from:Every a is later followed by b",
-        "no b follows, in trace t1",
+        "no b follows, in case t1",
         "About two are left.",
         "accepted by ada",
     ):

@@ -59,7 +59,8 @@ def test_a_rule_means_what_its_definition_its_template_and_its_formula_say(id):
     counts = evaluate(LOG, rule, "trace").counts
     assert broken(rule) == expected and counts.triggered - counts.held == len(expected)
     if template:
-        assert declared(template) == declared("\n".join(notations.constraints(rule))) == [rule]
+        assert declared(template) == [rule]
+        assert set().union(*map(broken, declared("\n".join(notations.constraints(rule))))) == expected
     if (formula := rule.ltl()) and "<->" not in formula:
         assert {at for at, word in enumerate(WORDS) if not holds(parse(formula), word)} == expected
 

@@ -63,6 +63,9 @@ def constraints(rule: Rule) -> list[str]:
         templates = ("Choice" if names[1:] else "Existence",)
     elif rule.untils and rule.thens and plain in (halves := _halves(rule.first, rule.then)):
         templates = (KIND["alternation"].declare[halves.index(plain)],)
+    if rule.kind == "together":  # Declare4Py reads Co-Existence, but cannot check it.
+        halves = (rule.changed(kind="with"), rule.changed(kind="with", first=rule.thens, then=rule.firsts))
+        return [line for half in halves for line in constraints(half)]
     times = rule.times + (rule.kind == "at-most") if kind.counts else ""
     bound = re.sub(r"(\d+)", r"0,\1,", rule.within)
     if bound.endswith("ms"):

@@ -42,7 +42,6 @@ def prior(rules: RuleList, slips: Slips, log: Log) -> Floats:
             beyond_chance[row] = BEYOND_CHANCE
         else:
             beyond_chance[row] = (trial.broken_by_chance(log, rule) + 1) / (flags[row] + 1)
-            odds[row] -= bool(rule.forms - {"within"})
     odds += 2 * np.log(np.minimum(beyond_chance / BEYOND_CHANCE, 1))
     odds -= 1.5 * (broken > 0) + np.log1p(broken / FAILURE_SHARE)
     # The more traces have messages about as rare as this one, the fewer of those messages can mean a failure.
@@ -86,6 +85,8 @@ class TraceLearner:
         self._broken = share(rules.triggered - rules.held, rules.triggered)
         self._flags = some_of(slips, ~trial.is_planted(slips.slip))
         self._trust = 1 - risk(np.bincount(self._flags.row, self._flags.weight, len(rules)))
+        low, high = np.sort([rules.first, rules.then], axis=0).astype(np.int64)
+        self._pair = low << 32 | high
         coarse = (self._broken > 0) + 2 * _is_absent(rules) + 2 * forbids_an_error(rules)
         self._sorts = coarse, coarse * len(KINDS) + rules.kind
 
@@ -101,13 +102,17 @@ class TraceLearner:
         # In a log that has failures, a rule's other exceptions are more probably failures too.
         odds += (flags > 0) * np.log1p(failed.sum() / FAILURE_SHARE)
 
-        # Some traces of a rejected rule are sound. A rule is in doubt if it flags all of them, or no others.
+        # Some traces of a rejected rule are sound. So a rule is in doubt if it flags all of them, or if it
+        # flags no others, and then most of all if it is on the same two events.
         row, trace, doubt = row[is_open], trace[is_open], np.zeros(size)
         for rejected in rows[~accepted & (unexplained[rows] > 0)]:
             theirs = np.zeros(len(failed), bool)
             theirs[trace[row == rejected]] = True
             common = np.bincount(row[theirs[trace]], minlength=size)
-            doubt = np.max([doubt, 0.99 * common / theirs.sum(), 0.5 * share(common, unexplained)], axis=0)
+            kinship = np.where(self._pair == self._pair[rejected], 0.9, 0.5)
+            doubt = np.max(
+                [doubt, 0.99 * common / theirs.sum(), kinship * share(common, unexplained)], axis=0
+            )
         probability: Floats = _probability(odds) * (1 - doubt)
         return probability
 
