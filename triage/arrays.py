@@ -55,7 +55,7 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 
 def distinct(values: Ints) -> Ints:
     """As `np.unique`, which hashes, and is several times slower on integers that are nearly in order."""
-    values = np.sort(values)
+    values = np.sort(values) if (values[1:] < values[:-1]).any() else values
     kept: Ints = values[np.append(True, values[1:] != values[:-1])[: len(values)]]
     return kept
 

@@ -64,5 +64,7 @@ def objects(log: Log, positions: Ints, scope: Scope) -> Ints:
 
 def units(log: Log, positions: Ints, scope: Scope) -> Ints:
     """A number for each event's trace or object; NONE for an event without one."""
+    if not SCOPE[scope].column:
+        return trace_of(log, positions).astype(np.int64)
     own = objects(log, positions, scope)
     return np.where(own == NONE, NONE, own << 32 | trace_of(log, positions))

@@ -21,18 +21,22 @@ class _Units(NamedTuple):
     every: Ints
     first: Ints
     last: Ints
+    number: Ints
+    """By position, the index in `first` of the call's trace or object."""
 
 
 @per_log
 def _units(log: Log, scope: Scope) -> _Units:
     every = search.keys(log, np.arange(len(log)), scope)
     unit = units(log, search.positions(every), scope)
-    return _Units(every, every[np.diff(unit, prepend=NONE) != 0], every[np.diff(unit, append=NONE) != 0])
+    is_first, number = np.diff(unit, prepend=NONE) != 0, np.zeros(len(log), np.int32)
+    number[search.positions(every)] = is_first.cumsum(dtype=np.int32) - 1
+    return _Units(every, every[is_first], every[np.diff(unit, append=NONE) != 0], number)
 
 
 def judge(log: Log, clause: Clause, scope: Scope, of_class: str) -> tuple[Ints, Bools, Ints, Ints, Ints]:
     """Return the fields of a `Judged` after its clause."""
-    every, first, last = _units(log, scope)
+    every, first, last, number = _units(log, scope)
     if clause.at == EDGE:
         at = first if clause.reach == "next" and clause.later else last
     else:
@@ -44,8 +48,10 @@ def judge(log: Log, clause: Clause, scope: Scope, of_class: str) -> tuple[Ints, 
     high: Ints
     # What each trigger finds is the slice `low:high` of `among`.
     if clause.reach == "whole":
-        unit = np.searchsorted(first, at, "right") - 1
-        low, high = np.searchsorted(among, first[unit]), np.searchsorted(among, last[unit], "right")
+        found = np.bincount(number.take(places[:-1]), minlength=len(first))
+        unit = slice(None) if clause.at == EDGE else number.take(calls)
+        high = found.cumsum()[unit]
+        low = high - found[unit]
         instead, is_cut = nothing, Unseen.START | Unseen.END
     else:
         instead = calls if clause.at == EDGE else search.nearest(log, at, every, clause.later)
@@ -53,7 +59,8 @@ def judge(log: Log, clause: Clause, scope: Scope, of_class: str) -> tuple[Ints, 
         is_cut = Unseen.END if clause.later != (clause.at == EDGE) else Unseen.START
     if not clause.want:
         low = np.minimum(low + clause.times, high)
-        _, once = np.unique(low << 32 | high, return_index=True)
+        some = np.flatnonzero(low < high)
+        once = some[np.unique(low[some] << 32 | high[some], return_index=True)[1]]
         lengths, cause = (high - low)[once], (nothing if clause.at == EDGE else calls)[once]
         return calls, low == high, nothing, places[ranges(low[once], lengths)], np.repeat(cause, lengths)
     needed = max(clause.times, 1)
