@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import sys
 
 import pytest
 
@@ -26,6 +27,7 @@ class Bus:
 class Storage:
     @contextlib.contextmanager
     def lock(self, mode): yield
+    def save(self): pass
 
 class Item:
     def write(self): pass
@@ -199,3 +201,38 @@ def test_a_lock_that_a_test_takes_counts_and_sql_is_an_event(python, write, reco
         events
         == ["threading.Lock.acquire", "app.query", "sqlite3.Cursor.execute", "threading.Lock.release"] * 2
     )
+
+
+def test_what_several_tests_share_is_judged_and_a_hold_across_them_counts(write, record, tmp_path):
+    write("bus.py", BUS)
+    app = """\
+        import threading, bus
+        events, storage, lock = bus.Bus(), bus.Storage(), threading.Lock()
+        def join(handler): events.subscribe(handler)
+        def stay(handler): events.subscribe(handler)  # bug
+        def save(): storage.save()
+        def work(started, go):
+            with lock: started.set(), go.wait(), bus.Item().write()
+        def careless(): bus.Item().write()  # bug
+        """
+    tests = """\
+        import threading, pytest, app
+        started, go = threading.Event(), threading.Event()
+        worker = threading.Thread(target=app.work, args=(started, go))
+        @pytest.fixture(scope="module")
+        def locked():
+            with app.storage.lock("w"): yield
+        def test_one(): app.join(len), app.stay(print), worker.start(), started.wait()
+        def test_two(locked): app.events.unsubscribe(len), app.save(), go.set(), worker.join(), app.careless()
+        """
+    rules = """\
+        rule = [
+            { every = "Bus.subscribe", followed-by = "Bus.unsubscribe", scope = "argument" },
+            { every = "Storage.save", inside = "Storage.lock" },
+            { every = "Item.write", inside = "threading.Lock.acquire", until = "threading.Lock.release" },
+        ]
+        """
+    write("app.py", app), write("test_app.py", tests), write("rules.toml", rules)
+    record(sys.executable, "-m", "pytest")
+    result = triage.check(tmp_path / "rules.toml", record.log)
+    assert sorted(one.site.place for one in result.findings if one.excerpt) == ["app.py:4", "app.py:8"]

@@ -31,7 +31,7 @@ Proposals = Iterator[tuple[Rule, Scope]]
 
 
 def with_forms(rules: RuleList, tally: Tally, kinds: Collection[str], scopes: Collection[Scope]) -> RuleList:
-    """Return the rules with these added. A pair that holds for each argument is asked only in that form."""
+    """Return the rules with these added. A pair that is about an argument is asked only in that form."""
     log = tally.sample
     if log.language != "python" or log.depth is None:
         return rules
@@ -40,8 +40,9 @@ def with_forms(rules: RuleList, tally: Tally, kinds: Collection[str], scopes: Co
         for rule, scope in dict(chain(_while_held(log), _same_argument(log), _left_to_callers(log))).items()
         if scope in scopes and {rule.kind, *rule.forms} <= {*kinds}
     ]
-    added = RuleList.of(tally.names, counted)
-    return rules.take(np.flatnonzero(~added.has(rules))) + added if counted else rules
+    plain = (rule.changed(first=[call.name for call in rule.firsts]) for rule, *_ in counted)
+    others = np.setdiff1d(range(len(rules)), [row for row in map(rules.row_of, plain) if row is not None])
+    return rules.take(others) + RuleList.of(tally.names, counted) if counted else rules
 
 
 @per_log

@@ -33,10 +33,16 @@ def may_be_held(log: Log, clause: Clause, scope: Scope, calls: Ints) -> Bools:
     """Return for each call whether its trace may have begun inside a hold that the log does not show."""
     opened, closed = _holds(log, clause.find, clause.nesting, clause.closings, scope)
     hidden = unseen(log, calls, scope, Unseen.START, clause.find)
-    if log.life is None or log.stretch is None:
-        return hidden
-    # An object that several tests share hides nothing, unless a fixture holds it across them.
-    starts = search.positions(opened)
-    across = (log.life[starts] != NONE) & ((closed == NONE) | (log.stretch[starts] != log.stretch[closed]))
-    cut = unseen(log, calls, scope, Unseen.START, ()) & (log.life[calls] == NONE)
-    return hidden if across.any() else cut
+    if log.life is not None and log.stretch is not None:
+        # An object that several tests share hides nothing, unless a fixture holds it across them.
+        starts = search.positions(opened)
+        spans = (closed == NONE) | (log.stretch[starts] != log.stretch[closed])
+        if not (spans & (log.life[starts] != NONE)).any():
+            hidden = unseen(log, calls, scope, Unseen.START, ()) & (log.life[calls] == NONE)
+    if log.language == "python" and log.thread is not None:
+        # A test may start while a background thread is in the middle of a hold, whose end then comes alone.
+        ends = search.calls(log, clause.closings, scope)
+        alone = ends[search.partners(log, ends, search.calls(log, clause.nesting, scope), False) == NONE]
+        is_ended = search.nearest(log, search.unsorted_keys(log, calls, scope), alone, True) != NONE
+        hidden = hidden | (is_ended & (log.thread[calls] != 0))
+    return hidden
