@@ -41,7 +41,9 @@ def _is_owed(leaving: Exit, ended: set[Doubt]) -> bool:
 def _must_end_new(walk: Walk, leaving: Exit, holders: set[str], is_ended: bool) -> bool:
     """What the function made is its own, unless `self` or a parameter keeps it and outlives the error."""
     is_half_made = walk.code.name in CONSTRUCTORS and holders == {walk.receiver}
-    return not holders or (leaving.how == "raise" and (is_half_made or is_ended))
+    if leaving.how == "raise":
+        return is_half_made or is_ended or not (holders or walk.watch.resource.lasts)
+    return not holders
 
 
 def _must_end_another(walk: Walk, leaving: Exit, holders: set[str], is_ended: bool) -> bool:

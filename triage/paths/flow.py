@@ -26,7 +26,7 @@ def root(place: str) -> str:
 
 def is_within(place: str, outer: str) -> bool:
     """Whether it is the outer place or a part of it."""
-    return place == outer or place.startswith(f"{outer}.")
+    return place.startswith(outer) and place[len(outer) : len(outer) + 1] in "."
 
 
 def moved(place: str, source: str, target: str) -> str:
@@ -155,6 +155,7 @@ class Flow:
     """For each place that is assigned, regardless of the path."""
     tests: Counter[str] = field(default_factory=Counter)
     """How often each key is tested."""
+    last_tests: dict[str, Atom] = field(default_factory=dict)
     shared: set[str] = field(default_factory=set)
     """The variables that are global, nonlocal or used by a closure."""
     passed: set[str] = field(default_factory=set)

@@ -119,10 +119,10 @@ class Follower:
             for fault in inner.faults if not is_start and state.doubt < Doubt.KEPT else ():
                 doubt = max(fault.state.doubt, Doubt.UNSURE if crossings[1:] else Doubt.NONE)
                 walk.faults.append(fault._replace(line=call.line, state=state.doubted(doubt)))
-            exits += ((crossing, one) for one in inner.exits)
+            exits += ((crossing, one) for one in inner.outcomes)
         in_block = not self.watch.is_duty and any(one.target.is_context_manager for one in crossings)
         normal = [(one, it.state) for one, it in exits if it.how == ("yield" if in_block else "return")]
-        if any(not inner.is_alert and not inner.failure for _, inner in normal):
+        if any(not inner.is_alert for _, inner in normal):
             return [state.calmed(call.line)]
         is_own = is_start or call.receiver in state.names
         if not is_start and all(it.state.is_alert and (is_own or not it.state.is_kept) for _, it in exits):
@@ -187,10 +187,10 @@ class Follower:
         is_taken = (
             targets or KEEPS.match(call.name) or is_closing(call.name) or len(state.names) >= MOST_NAMES
         )
+        if CONSUMES.match(call.name) and is_whole and not is_taken:
+            return state
         if is_taken or not is_whole or not self.watch.is_duty:
             return state.doubted(Doubt.KEPT)
-        if CONSUMES.match(call.name):
-            return state
         is_standard = any("." not in name or root(name) in sys.stdlib_module_names for name in names)
         doubt = Doubt.NONE if is_standard and call.name[0].islower() else Doubt.LENT
         return (holding if state.is_new else state).doubted(doubt)

@@ -270,7 +270,8 @@ class _Lowering(ast.NodeVisitor):
         words: list[str] = []
         steps = self.apart(lambda: words.extend(self.words(node)))
         self.flow.tests[key := " ".join(words)] += 1
-        return Atom(steps, key)
+        self.flow.last_tests[key] = atom = Atom(steps, key)
+        return atom
 
     def words(self, node: ast.expr) -> list[str]:
         """Evaluate a part of a condition, and return what identifies it."""

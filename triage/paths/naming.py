@@ -11,7 +11,8 @@ KEEPS = re.compile(
 )
 """It stores what it is given."""
 CONSUMES = re.compile(
-    r"(safe_)?(load|read|parse|dump|write|copy|print|isinstance|f?stat|(len|list|tuple|sorted|sum|next)$)"
+    r"(safe_)?(load|read|parse|dump|write|copy|print|f?stat"
+    r"|(isinstance|getattr|hasattr|len|list|tuple|sorted|sum|next)$)"
 )
 """It is done with what it is given when it returns."""
 

@@ -92,12 +92,13 @@ def _dropped(search: Search, method: Function, place: str, match: Match) -> Iter
     uses = [call.line for call in flow.calls if call.receiver == place]
     for one in (one for one in walk.exits if one.state.is_alert and one.state.doubt <= Doubt.LENT):
         is_lost = not any(map(walk.is_outer, one.state.names))
+        is_live = flow.tests[place] or any(line < one.state.changed for line in uses)
         if one.how == "raise" and one.risk and endings and (is_lost or parse(method.name).role == "closes"):
             is_sure = (
                 is_lost and match == Match.YES and one.risk == Risk.PLAUSIBLE and not watch.resource.lasts
             )
             yield watch.report(event, method.site(endings[0]), None, *one.way, is_sure)
-        elif one.how == "return" and is_lost and place in flow.sources and (uses or flow.tests[place]):
+        elif one.how == "return" and is_lost and place in flow.sources and is_live:
             said = f"since `{place}` is overwritten here"
             yield watch.report(event, method.site(one.state.changed), None, "returns", said, False)
         elif one.how == "return" and endings and uses and uses[0] < one.line < endings[-1]:

@@ -139,11 +139,12 @@ class Raising:
         if call.name in (*EXITS, "close", "aclose", "release"):
             return Risk.NONE, ""
         if targets := self.values.targets(code, call):
-            if call.is_implicit and call.name == "__iter__":
-                return Risk.POSSIBLE, ""
-            risks = [self._of_function(one, depth - 1) for one in targets]
+            targets = [one for one in targets if call.is_awaited or not one.flow.is_async]
+            risks = [self._of_function(one, depth - 1) for one in targets] or [Risk.NONE]
             risk = max(risks) if len(risks) == 1 else min(max(risks), max(min(risks), Risk.POSSIBLE))
             return risk, ""
+        if call.name == "__enter__":
+            return Risk.NONE, ""
         name = next(iter(self.values.outside(code, call)), "")
         likely = Risk.POSSIBLE if _SELDOM.match(call.name) else Risk.PLAUSIBLE
         if RETURNS.get(name) in RESOURCES and not _HARMLESS_MODULES.match(name):

@@ -11,7 +11,7 @@ from triage.paths.naming import is_opening
 from triage.paths.openings import Opening, openers, openings
 from triage.paths.project import Class, Code, Function
 from triage.paths.recorded import CONSTRUCTORS
-from triage.paths.states import UNSEEN, Doubt, Origin, State
+from triage.paths.states import UNSEEN, Doubt, Exit, Origin, State
 from triage.paths.walk import Walk
 from triage.paths.watch import Match
 from triage.verbs import EXITS
@@ -100,7 +100,7 @@ class Search:
         """What a function leaves alert in places that its callers have."""
         found: dict[tuple[frozenset[str], bool], Origin] = {}
         ended = {one.state.origin for one in walk.exits if one.is_ended}
-        for one in sorted(walk.exits, key=lambda one: (one.state.doubt, one.line, one.state.origin or ())):
+        for one in sorted(walk.exits, key=_directness):
             state, origin, on_error = one.state, one.state.origin, one.how == "raise"
             names = frozenset(name for name in state.names if walk.is_outer(name) and name[-1] != UNSEEN)
             if not (origin and state.is_alert and names) or state.is_kept or walk.flow.is_generator:
@@ -127,6 +127,8 @@ class Search:
             kinds = self.values.kinds(walk.code, call.result) if target.name in CONSTRUCTORS else []
             if not any(isinstance(kind, Class) and self.values.closers(kind) for kind in kinds):
                 return None
+        if call.is_awaited and not target.flow.is_async:
+            names -= {call.result}  # The `await` has used up what the function returned.
         if not origin.is_new:
             names = frozenset(one for name in names for one in walk.flow.same(name))
         origin = origin._replace(
@@ -143,6 +145,12 @@ def _alert(walk: Walk, origin: Origin, names: frozenset[str], before: State) -> 
     state = State(origin, names, True, Doubt.UNSURE if origin.is_guess else Doubt.NONE, before.facts)
     methods = (place for place in walk.flow.passed if not any(is_within(name, place) for name in names))
     return state.doubted(Doubt.KEPT) if any(walk.hands_on(place, state) for place in methods) else state
+
+
+def _directness(leaving: Exit) -> tuple[object, ...]:
+    """Sorts first the exit that is to stand for all that leave the same places alert."""
+    origin = leaving.state.origin
+    return (origin.is_indirect, leaving.state.doubt, leaving.line, origin) if origin else ()
 
 
 def _is_tested(walk: Walk, call: Invoke) -> bool:

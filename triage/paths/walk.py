@@ -11,6 +11,7 @@ loops and `try` statements take those that they catch. What a call does is for `
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import TypeAlias
 
 from triage.paths.flow import (
@@ -64,13 +65,23 @@ class Walk:
         self.receiver = code.receiver if isinstance(code, Function) else ""
         self.exits: list[Exit] = []
         self.faults: list[Fault] = []
-        self._conditions = self._handlers = 0
+        self._conditions = self._handlers = self._loops = 0
         self.block(self.flow.steps, {start})
 
     @property
     def is_conditional(self) -> bool:
         """Whether the function can return without passing the current step."""
         return bool(self._conditions) or any(one.how == "return" for one in self.exits)
+
+    @cached_property
+    def outcomes(self) -> set[Exit]:
+        """The exits, with only what a caller needs to know. Many are then the same."""
+        # To end the object after an error says nothing about a call that succeeds.
+        states = [
+            (one.how if one.state.is_alert or not one.state.failure else "raise", one.state)
+            for one in self.exits
+        ]
+        return {Exit(how, 0, State(None, one.names, one.is_alert, one.doubt)) for how, one in states}
 
     def fail(self, state: State, failure: Failure) -> None:
         """Note that the current step may raise."""
@@ -193,13 +204,9 @@ class Walk:
             known = True
         elif self.watch.is_duty and key.removesuffix(".closed") in state.names:
             known = False
+        is_retested = self.flow.last_tests.get(key) is not test or (self._loops and key[0] != "%")
         if known is not None:
-            yield (
-                known,
-                state._replace(facts=state.facts - {(key, known)})
-                if key[0] == "%" and " " not in key
-                else state,
-            )
+            yield known, state if is_retested else state._replace(facts=state.facts - {(key, known)})
             return
         if not self.watch.is_duty:
             if _asks_about(test, state):
@@ -207,7 +214,7 @@ class Walk:
             state = state.doubted(Doubt.UNSURE)
         elif any(is_within(word, name) for word in key.split() for name in state.names):
             state = state.doubted(Doubt.UNSURE)
-        is_retested = self.flow.tests[key] > 1 and (state.is_alert or not state.origin)
+        is_retested = is_retested and self.flow.tests[key] > 1 and (state.is_alert or not state.origin)
         for truth in (True, False):
             yield truth, state.knowing(key, truth) if is_retested else state
 
@@ -221,13 +228,13 @@ class Walk:
         ended = _settled(after) - _settled(before)
         if not ended:
             return after
-        skipped = {
-            state for state in after if state.is_alert and state.origin in ended and state.doubt < Doubt.KEPT
-        }
+        skipped = {one for one in after if one.is_alert and one.origin in ended and not one.is_kept}
+        skipped -= {one for one in skipped if one.is_new and any(map(self.is_outer, one.names))}
         return after - skipped | {one.doubted(Doubt.UNSURE) for one in skipped if not _asks_about(test, one)}
 
     def _loop(self, loop: Loop, states: States) -> States:
         seen, fresh, done, broken = set(states), states, set[State](), set[State]()
+        self._loops += 1
         for _ in range(_MOST_ROUNDS):
             going, ending = self._split(loop.test, fresh) if loop.test else (fresh, set())
             first = len(self.exits)
@@ -236,6 +243,7 @@ class Walk:
             broken.update(one.state for one in self._take(first, "break"))
             seen |= fresh
             done |= ending
+        self._loops -= 1
         after = self.block(loop.otherwise, done) | broken
         # A loop that ends the object is taken to run at least once.
         ended = _settled(after) - _settled(states) & {state.origin for state in states}
