@@ -35,6 +35,22 @@ def test_a_factory_passes_its_duty_to_its_callers(expect):
     )
 
 
+def test_a_factory_of_several_classes_leaves_doubt(expect):
+    expect("""
+        class Locked:
+            def abort(self): ...
+
+        def make(path, mode):
+            return Locked() if mode == "w" else open(path)
+
+        def aborts(path):
+            make(path, "w").abort()
+
+        def forgets(path):
+            make(path, "r")  # maybe returns
+    """)
+
+
 def test_a_report_names_the_line_that_opened(reports):
     (report,) = reports("def make():\n    return open('a')\ndef use():\n    make().read()")
     assert (report.site, report.origin) == (("app.py", 4, "use"), ("app.py", 2, "make"))

@@ -78,7 +78,8 @@ class Checkout(SourceTree):
         return Counter(name for path in paths for name in _CALLED.findall(self.text(self.root / path)))
 
     def waives(self, site: Site) -> bool:
-        return any(self._waived(site.path).intersection(each.lines) for each in self.at(site))
+        waived = self._waived(site.path)
+        return bool(waived) and any(waived.intersection(each.lines) for each in self.at(site))
 
     def is_test(self, path: str) -> bool:
         return is_test(path.split("/"), str(self.root / path))

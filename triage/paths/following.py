@@ -167,7 +167,7 @@ class Follower:
                 is_within(one, call.receiver) for one in state.names
             )
         elif self.watch.owner in RESOURCES:
-            return call.name in EXITS and call.name not in self.watch.methods
+            is_meant = bool(targets) or (call.name in EXITS and call.name not in self.watch.methods)
         else:
             is_meant = not targets
         return is_meant and (is_closing(call.name) or call.name in self.watch.ends)

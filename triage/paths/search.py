@@ -113,8 +113,14 @@ class Search:
             # An item of a tuple may be there only if another item says so.
             is_guess = ".[" in "".join(names) if origin.is_new else origin.is_conditional
             is_guess |= bool(state.doubt) and not (origin.is_new and self.watch.is_duty)
+            is_guess |= RESULT in names and self._returns_another_class(walk.code)
             found.setdefault((names, on_error), origin._replace(is_guess=origin.is_guess or is_guess))
         return [Left(origin, *key) for key, origin in found.items() if (key[0], False) in found]
+
+    def _returns_another_class(self, code: Code) -> bool:
+        """Whether a factory may also return one of the project's classes that the rule is not about."""
+        kinds = self.values.kinds(code, RESULT)
+        return any(isinstance(one, Class) and not self.watch.is_of(one, self.watch.owner) for one in kinds)
 
     def _received(
         self, walk: Walk, call: Invoke, before: State, target: Function, left: Left

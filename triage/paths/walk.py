@@ -329,11 +329,12 @@ def _likeliest(exits: list[Exit]) -> list[Exit]:
 def _fewer(states: States) -> States:
     """States that differ only in their past become one, which is in doubt if it forgets a condition."""
     alike = defaultdict(list)
-    for state in states:
+    for state in sorted(states, key=lambda one: (one.failure or (), one.changed)):
         alike[state._replace(facts=frozenset(), failure=None, changed=0)].append(state)
-    return {
-        one._replace(facts=frozenset.intersection(*(each.facts for each in group))).doubted(Doubt.UNSURE)
-        if len(group) > 1
-        else group[0]
-        for one, group in alike.items()
-    }
+    merged = set()
+    for first, *others in alike.values():
+        state = first._replace(facts=first.facts.intersection(*(one.facts for one in others)))
+        # No condition can lead to the end of an object that has no name.
+        is_named = any(name[0] != "%" for name in state.names)
+        merged.add(state.doubted(Doubt.UNSURE) if others and is_named else state)
+    return merged
