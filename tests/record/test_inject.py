@@ -144,6 +144,10 @@ def test_owners():
     owner.connect(__file__), forgetful.connect(__file__)
     owner.close(), forgetful.release()
 
+def test_only_once(first=[True]):
+    assert first.pop()
+    shop.careless(__file__)
+
 def test_thread():
     thread = threading.Thread(target=shop.in_thread, args=[__file__])
     thread.start(), thread.join()
@@ -189,10 +193,10 @@ def problems(folder):
 
 def test_each_bug_is_one_report_at_the_function_that_owes(run, python, tmp_path):
     borrowed = {"PYTHONPATH": str(Path(pytest.__file__).parents[1])}
-    command = "check", "rules.toml", "--inject", "-o", "found.json", "--", python, "-m", "pytest"
-    said = run(*TRIAGE, *command, code=1, **borrowed)
+    command = "check", "rules.toml", "--inject", "--paths", "none", "-o", "found.json"
+    said = run(*TRIAGE, *command, "--", python, "-m", "pytest", code=1, **borrowed)
     assert problems(tmp_path) == BUGS
-    assert "7 passed" in said and "apart from" not in said
+    assert "8 passed" in said and "apart from" not in said
 
 
 def test_a_baseline_knows_them_through_edits_and_a_new_one_fails(run, write, tmp_path):
@@ -212,6 +216,11 @@ def test_a_baseline_knows_them_through_edits_and_a_new_one_fails(run, write, tmp
     write("shop.py", no_close)
     run(*TRIAGE, "check", "rules.toml", "--inject", "-o", "found.json", "--", *PYTEST, code=1)
     assert problems(tmp_path).keys() == {"cannot_fail", "sell"}
+
+
+def test_what_the_source_shows_too_is_reported_once(run, tmp_path):
+    run(*TRIAGE, "check", "rules.toml", "--inject", "-o", "found.json", "--", *PYTEST, code=1)
+    assert problems(tmp_path).items() >= BUGS.items()
 
 
 def test_the_plugin_fails_the_test_and_its_command_repeats_one_injection(run):

@@ -80,10 +80,9 @@ class Injection:
         for duty in self.duties:
             if (duty.event, *duty.calls.values())[:2] != (chance.event, chance.opening):
                 continue
-            if chance.closer or chance.blamed != chance.call:
-                opens = chance.closer or chance.blamed
+            if (opens := chance.closer or chance.blamed) in duty.calls.values():
                 yield from [(duty, stack[each]) for each in stack if duty.calls.get(each) == opens][:1]
-            elif self._reaches(duty, frame.f_locals.values()):
+            elif not chance.closer and self._reaches(duty, frame.f_locals.values()):
                 yield duty, frame
 
     def _ended(self, duty: Duty, chance: Chance, ending: Ending) -> bool:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 SLOW_SECONDS = 1
 """Below this, tests are compared by their number of calls, which is the same in each run."""
+TRIES, RETRIED = 3, "retried"
+"""How many tests are tried until one comes back to a call."""
 PROGRESS_SECONDS = 15
 """How often progress is shown where there is no terminal."""
 PATIENCE_SECONDS, PATIENCE_FACTOR = 2, 4
@@ -36,6 +38,19 @@ class Test(NamedTuple):
     rerun: Callable[[], object]
 
 
+Options = list[tuple[Test, Chance]]
+"""The chances of one kind, the best first."""
+
+
+def _shared(kinds: list[Options]) -> list[list[Options]]:
+    """Return the kinds in groups, each of which one injection serves."""
+    groups: dict[object, list[Options]] = defaultdict(list)
+    for options in kinds:
+        test, chance = options[0]
+        groups[test, chance[:3]].append(options)
+    return [*groups.values()]
+
+
 class Injector:
     def __init__(self, traces: "Traces", path: str) -> None:
         with open(path, encoding="utf-8") as file:
@@ -45,8 +60,8 @@ class Injector:
         self.survey = Survey(traces.recorder, traces.hook, rules, request["at"])
         self.rerun: Callable[[], object] | None = None
         """Runs the present test again. The test runner's hooks set it."""
-        self.quickest: dict[object, tuple[tuple[Any, ...], Test, Chance]] = {}
-        """For each kind of chance, its first call and the quickest test that makes it, after their rank."""
+        self.quickest: dict[object, Options] = defaultdict(list)
+        """For each kind of chance, its first calls, in the quickest tests that make them."""
         self.name, self.started, self.process = "", 0.0, os.getpid()
         self.fixture_seconds = 0.0
         """The longest that a set-up or a teardown took. A test that runs alone needs the wider ones too."""
@@ -63,9 +78,8 @@ class Injector:
             cost = int(seconds / SLOW_SECONDS).bit_length(), self.survey.duties.rows
             test = Test(cost, self.name, seconds, self.rerun)
             for kind, chance in [*self.survey.found.items()]:
-                rank = *chance.rank, *test.cost
-                if kind not in self.quickest or rank < self.quickest[kind][0]:
-                    self.quickest[kind] = rank, test, chance
+                options = [*self.quickest[kind], (test, chance)]
+                self.quickest[kind] = sorted(options, key=lambda each: (each[1].rank, each[0].cost))[:TRIES]
         self.rerun = None
         self.survey.switch(False)
 
@@ -90,25 +104,31 @@ class Injector:
         """Carry out what is planned, unless a test is running or this is a process that a test forked."""
         if self.traces.test != layout.OUTSIDE or os.getpid() != self.process or not self.name:
             return
-        plan: dict[tuple[Test, object], list[Chance]] = defaultdict(list)
-        for _, test, chance in sorted(self.quickest.values(), key=lambda each: each[1].cost):
-            plan[test, chance[:3]].append(chance)
-        self.quickest, self.name, outcomes = {}, "", Counter[str]()
-        end, shown = real.monotonic() + (self.budget or float("inf")), 0.0
+        waiting, outcomes = sorted(self.quickest.values(), key=lambda each: each[0][0].cost), Counter[str]()
+        self.name, end, shown = "", real.monotonic() + (self.budget or float("inf")), 0.0
+        self.quickest.clear()
         gc.freeze()  # or each child's collector would copy all of the parent's memory
-        for (test, _), chances in plan.items():
+        plan = _shared(waiting)
+        for number, kinds in enumerate(plan, 1):
             if (now := real.monotonic()) >= end:
                 break
             if os.isatty(2) or now > shown + PROGRESS_SECONDS:
                 start = "\r" if os.isatty(2) and shown else "\n"
-                os.write(2, f"{start}Making calls raise: {outcomes.total() + 1:,} of {len(plan):,} ".encode())
+                os.write(2, f"{start}Making calls raise: {number:,} of {len(plan):,} ".encode())
                 shown = now
+            test, chances = kinds[0][0][0], [options[0][1] for options in kinds]
             outcome = self._inject(test, chances, end - now)
-            outcomes[outcome] += outcome != HUNG or real.monotonic() < end
+            # A test may run otherwise the second time, so the next one gets a try.
+            others = _shared([options[1:] for options in kinds if options[1:]]) if outcome == MISSED else []
+            plan += others
+            outcomes[RETRIED if others else outcome] += outcome != HUNG or real.monotonic() < end
         gc.unfreeze()
         if shown:
             os.write(2, b"\r\x1b[K" if os.isatty(2) else b"\n")
-        self.traces.tape.note("injected", len(plan), outcomes.total(), outcomes[MISSED], outcomes[HUNG])
+        retried = outcomes.pop(RETRIED, 0)
+        self.traces.tape.note(
+            "injected", len(plan) - retried, outcomes.total(), outcomes[MISSED], outcomes[HUNG]
+        )
         if self.survey.at:
             self.traces.tape.note("partial")
 

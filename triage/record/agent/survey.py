@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .. import layout
 from .bytecode import RESUME, YIELD, is_pause
-from .duties import Calls, Duties, Duty
+from .duties import Calls, Duties, Duty, Visit
 from .failures import FOREIGN, Failure, LibraryError, Routine, Spot, is_system_call, of_builtin
 from .following import module_of
 from .recorder import Recorder
@@ -62,63 +62,43 @@ class Survey:
 
     def _closed(self, duty: Duty, closing: Calls) -> None:
         """Note the chances that there were for this closing not to come."""
-        is_made = self.duties.words[duty.event][-1] in MAKING
         common = next((visit for visit in duty.calls if visit in closing), None)
         opens, guard = (duty.calls[common], closing[common].guard) if common else (None, 0)
         # A function that closes where it opens, or that opens by iterating, only runs the stages of others.
         if common and opens and not guard and (opens == closing[common] or not opens.words):
             common = None
-        openers, closers = (
-            dict(takewhile(lambda each: each[0] is not common, side.items()))
-            for side in (duty.calls, closing)
-        )
+        openers, closers = _below(common, duty.calls), _below(common, closing)
+        is_made = self.duties.words[duty.event][-1] in MAKING
         if is_made:
-            for visit, call in openers.items():
-                self._note(duty, {visit: call}, call, None)
-            for visit in [*closers][: None if guard else not common]:
-                self._note(duty, {visit: closing[visit]}, None, None)
-        if common and opens:
-            self._note(duty, {common: closing[common]}, opens, opens, guard)
-            # Once a `finally` or a `with` has called the clean-up, that is to blame itself.
-            if not (is_made and guard):
-                self._note(duty, closers, None if guard else opens, opens, above=closing[common])
-            if not is_made and (guard not in opens.handlers or guard == opens.guard):
-                self._note(duty, openers, opens, opens, above=opens)
+            ending = [*closers.items()][: None if guard else not common]
+            for visit, call in (*openers.items(), *ending):
+                self._note(duty, visit, [call], call, None)
+        if not common or not opens:
+            return
+        self._note(duty, common, [closing[common]], opens, opens)
+        for depth, (visit, call) in enumerate(closers.items()):
+            way = [*closers.values()][depth:]
+            if not guard:
+                self._note(duty, visit, [*way, closing[common]], opens, opens)
+            elif not is_made:  # Once a `finally` or a `with` has called the clean-up, that is to blame.
+                self._note(duty, visit, way, call, opens)
+        is_guarded = guard in opens.handlers and guard != opens.guard
+        for depth, visit in enumerate(() if is_made or is_guarded else openers):
+            self._note(duty, visit, [*[*openers.values()][depth:], opens], opens, opens)
 
-    def _note(
-        self,
-        duty: Duty,
-        calls: Calls,
-        blamed: Spot | None,
-        closer: Spot | None,
-        guard: int = 0,
-        above: Spot | None = None,
-    ) -> None:
-        """Keep these functions' first chances of each kind. Without a place to blame, each call is that."""
-        way = [*calls.values(), *filter(None, [above])]
-        for depth, (visit, running) in enumerate(calls.items()):
-            for offset, ((_, error), moment) in [*visit.failures.items()]:
-                call = visit.routine.spot(offset)
-                is_closing = call == running and call != duty.calls.get(visit)
-                if (
-                    moment <= duty.number
-                    or is_closing
-                    or guard in call.handlers
-                    or not self._may_raise(call, error)
-                ):
-                    continue
-                chance = Chance(
-                    call, error, moment, duty.event, next(iter(duty.calls.values())), blamed or call, closer
-                )
-                # Errors that meet the same handlers do the same.
-                met = (
-                    (each.handlers, each.catches(error))
-                    for each in (call, *way[depth + 1 :])
-                    if each.handlers
-                )
-                known = self.found.get(kind := (duty.event, chance.blamed, *met))
-                if not known or chance.rank < known.rank:
-                    self.found[kind] = chance
+    def _note(self, duty: Duty, visit: Visit, way: list[Spot], blamed: Spot, closer: Spot | None) -> None:
+        """Keep a function's first chance of each kind. `way` has its running call, and those around it."""
+        running, *above = way
+        opening, is_closing = next(iter(duty.calls.values())), running != duty.calls.get(visit)
+        for offset, ((_, error), moment) in [*visit.failures.items()]:
+            call = visit.routine.spot(offset)
+            is_safe = (is_closing and call == running) or running.guard in call.handlers
+            if moment > duty.number and not is_safe and self._may_raise(call, error):
+                # Errors that meet the same handlers do the same, unless an object is let go of between them.
+                met = ((each.handlers, each.catches(error)) for each in (call, *above) if each.handlers)
+                kind = duty.event, blamed, bool(closer) or (is_closing and call), *met
+                chance = Chance(call, error, moment, duty.event, opening, blamed, closer)
+                self.found[kind] = min(self.found.get(kind, chance), chance, key=lambda each: each.rank)
 
     def _may_raise(self, call: Spot, error: type[BaseException]) -> bool:
         is_named = error is LibraryError and call.caught and not call.catches(error)
@@ -158,3 +138,7 @@ class Survey:
             if visit.opening:
                 moment = visit.opening.pop(visit.routine.spot(frame.f_lasti), moment)
             visit.failures[frame.f_lasti] = failure, moment
+
+
+def _below(last: Visit | None, calls: Calls) -> Calls:
+    return dict(takewhile(lambda each: each[0] is not last, calls.items()))

@@ -8,13 +8,14 @@ from weakref import WeakKeyDictionary
 
 class Stack:
     def __init__(self, numbers: Iterator[int], green: bool = False) -> None:
-        self.number, self.green = next(numbers), green
         self.calls: list[Any] = []
         self.phase = 0
         """IN_FIXTURE while it sets a test up or tears it down."""
         self.young: set[int] | None = None
         self.closed: tuple[int, int] | None = None
         """The address and the class of the closed object that a C call is running on."""
+        # Last, since the hook may hear of this very call.
+        self.number, self.green = next(numbers), green
 
 
 class Thread(Stack, local):
