@@ -157,7 +157,7 @@ def test_a_table_is_no_list_of_rules(tmp_path, name, text):
     [
         ("r.csv", "kind,first,then\nresponse,a,b\nfollows,a,b\n", "rule 2: the kind is 'follows'"),
         ("r.csv", "kind,first,then\nresponse,a,\n", "rule 1: the rule has no `then`"),
-        ("r.csv", "kind,first,then,scope\nresponse,a,b,thread\n", "the scope is 'thread'"),
+        ("r.csv", "kind,first,then,scope\nresponse,a,b,process\n", "the scope is 'process'"),
         ("r.csv", "kind,first,then,known\nresponse,a,b,[1]\n", "a known violation has"),
         ("r.csv", "kind,first,then\n", "has no rule"),
         ("r.json", '{"format": "rule-triage rules", "version": 4}', "upgrade"),

@@ -87,6 +87,12 @@ def test_each_form_is_among_the_first_questions_and_no_accident_is(recording, tm
     }
 
 
+def test_a_lock_that_a_with_block_takes_passes_on_the_source_too(recording):
+    rules = recording.with_name("rules.toml")
+    rules.write_text('paths = "all"\n[[rule]]\nevery = "Table.write"\ninside = "threading.Lock.acquire"')
+    assert triage.check(rules, triage.read_log([recording])[0]).passed
+
+
 def test_a_value_that_was_not_recorded_is_said_to_be_so(recording, tmp_path):
     rules = 'every = "Table.write"\ninside = { event = "Table.move", with = { mode = "w" } }'
     rules += '\nuntil = "Table.store"\n[[rule]]\nonce = "Table.write"\nscope = "argument"'

@@ -70,6 +70,8 @@ class Watch:
         """Whether its events stand in the source, and on one object or on none."""
         is_spelled = self.listed.pack != "stdlib" or self.owner in RESOURCES
         is_by_argument = bool(self.listed.scope and SCOPE[self.listed.scope].by_argument)
+        # The source does not show which lock a `with` takes, nor what a function's callers hold.
+        is_spelled &= not self.clause.held
         return is_spelled and not is_by_argument and (self.is_related or not self.on_objects)
 
     def _add(self, call: Call) -> None:
@@ -79,7 +81,7 @@ class Watch:
             return
         alert, made = int(not self.is_need), call._replace(result=call.result.replace("any", ""))
         # Calls that nest are not counted, so one end says nothing about what is still prepared.
-        nests = self.is_need and (self.clause.paired or self.clause.held)
+        nests = self.is_need and self.clause.paired
         if bool(step(self.clause, 1 - alert, made).state) == alert and not nests:
             self.starts[method] = call
         after = step(self.clause, alert, made)

@@ -202,7 +202,9 @@ def side_from(data: Any, prefix: str = "") -> list[Call]:
         name, result = (one.get("event"), one.get("result", "")) if isinstance(one, dict) else (one, "")
         other_keys = isinstance(one, dict) and one.keys() - {"event", "result", "with"}
         if other_keys or not (isinstance(name, str) and name.strip()):
-            raise TriageError('an event is a name, or has a result as in { event = "lock", result = true }')
+            raise TriageError(
+                'an event is a name, or has a result as in { event = "lock", result = true }, or a `with`'
+            )
         given = values.condition_of(one["with"]) if isinstance(one, dict) and "with" in one else ""
         calls.append(Call(prefix + name, "null" if result is None else str(result).strip().lower(), given))
     return calls

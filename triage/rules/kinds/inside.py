@@ -24,8 +24,8 @@ class Inside(Kind):
 
 
 def end_of_block(opening: str) -> str:
-    """Return the event that ends the `with` block which this one starts."""
-    for enters, exits in zip(ENTERS, EXITS, strict=True):
+    """Return the event that ends the `with` block, or the hold on a lock, which this one starts."""
+    for enters, exits in (*zip(ENTERS, EXITS, strict=True), ("acquire", "release")):
         if opening.endswith(enters):
             return opening.removesuffix(enters) + exits
     return f"{opening}.__exit__"
