@@ -27,7 +27,9 @@ def test_a_lower_target_stops_sooner(services, play):
     path, true = services(count=25)
     answers = []
     for target in (0.6, 0.99):
-        with triage.create(None, traces=[path], target=target) as review:
+        with triage.create(
+            None, traces=[path], target=target, kinds=("response", "precedence", "alternation")
+        ) as review:
             answers.append(play(review, true))
             assert len(review.accepted()) >= target * len(true)
     assert answers[0] < answers[1]
@@ -42,7 +44,7 @@ def test_unrelated_events_hardly_raise_the_estimate(services):
 
 
 def test_a_log_with_no_real_rule_ends_early(services, play):
-    with triage.create(None, traces=[services(count=6)[0]]) as review:
+    with triage.create(None, traces=[services(count=6)[0]], kinds=("response", "precedence")) as review:
         assert play(review, set()) < review.progress().candidates / 8
         assert "probably none" in review.recommendation()
 

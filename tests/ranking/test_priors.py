@@ -29,7 +29,9 @@ def test_finished_sessions_teach_the_next_review(services, play, tmp_path):
     def review_of(path, seed, prior):
         log, true = services(count=8, seed=seed)
         wanted = {rule for rule in true if rule.kind == "precedence"}
-        with triage.create(path, traces=[log], prior=prior) as review:
+        with triage.create(
+            path, traces=[log], prior=prior, kinds=("response", "precedence", "alternation")
+        ) as review:
             rules, probability = review.contents.rules, review.forecast.probability
             play(review, wanted)
         return np.mean([probability[row] for row in range(len(rules)) if rules.rule(row) in true - wanted])

@@ -98,6 +98,7 @@ def test_answers_outlive_new_traces_and_rules_can_be_added(tmp_path):
     with triage.create(tmp_path / "s.triage", traces=[day("x", ["abc"] * 60)]) as review:
         review.answer(["known|a||b||c", "known-errors"], "accept")
         review.answer(review.add_rule(Rule("at-most", "b", times=4)), "accept")
+        assert "error message but the 0 known" in page(review.outcome())
         broken = add(review, [day("y", ["abdc"] * 5)]).broken
         assert [(one.id, times) for one, times, _ in broken] == [("known|a||b||c", 5)]
         assert {"known-errors", "at-most|b|4"} < {one.id for one in review.accepted()} and review.question()
@@ -146,3 +147,9 @@ def test_the_known_events_keep_a_rare_messages_words_to_themselves(tmp_path):
         (["cart of Maria has vanished"], False),
     ):
         assert triage.check(tmp_path / "rules.toml", triage.read_log([day(*messages)])[0]).passed == passes
+
+
+def test_a_log_of_very_long_traces_still_gets_its_questions():
+    with triage.create(None, log=lettered(*["a" + "bc" * 5100] * 50)) as review:
+        questions = answer_until_the_stop(review, lambda one: True)
+    assert "known" in {question.candidate.kind for question in questions}

@@ -14,8 +14,8 @@ from triage.rules.rule import Rule
 from triage.traces.log import Log
 
 JUDGED_EVENTS = 500_000
-FAULTS, FAULTY_EVENTS = 1500, 100_000
-"""The most faults that are planted, and the most events in their traces."""
+FAULTS, FEWEST_FAULTS, FAULTY_EVENTS = 1500, 20, 100_000
+"""The most and the fewest faults that are planted, and the events that their traces should stay within."""
 UNSEEN_FAILURES = 0.02
 """All planted faults together weigh as much as this share of the traces."""
 WAYS = {"missing": 5, "cut short": 4, "doubled": 2, "repeated": 2, "early": 2, "stalled": 2, "foreign": 7}
@@ -43,11 +43,10 @@ def trial(log: Log) -> Trial:
     rare = [code[name] for name in real.names if is_error(name) and _is_rare(real, name)]
     foreign = [[code[_NEW]], [code[_NEW_ERROR]], rare or [code[_NEW_ERROR]]]
     lengths = np.diff(real.starts)
-    usable = (lengths <= FAULTY_EVENTS // 10) & (
-        True if real.unseen is None else real.unseen[real.starts[:-1]] == 0
-    )
-    chosen = np.array(random.choices(np.flatnonzero(usable).tolist(), k=FAULTS) if usable.any() else [], int)
-    chosen = chosen[lengths[chosen].cumsum() <= FAULTY_EVENTS]
+    is_cut = np.zeros(real.traces, bool) if real.unseen is None else real.unseen[real.starts[:-1]] != 0
+    flaws = 2 * is_cut + (lengths > FAULTY_EVENTS // 10)
+    chosen = np.array(random.choices(np.flatnonzero(flaws == flaws.min()).tolist(), k=FAULTS))
+    chosen = chosen[: max(FEWEST_FAULTS, int((lengths[chosen].cumsum() <= FAULTY_EVENTS).sum()))]
     traces = []
     for trace, way in zip(chosen, random.choices([*WAYS], [*WAYS.values()], k=len(chosen)), strict=True):
         rows = np.arange(*real.starts[trace : trace + 2])
@@ -119,4 +118,4 @@ def is_planted(slips: Ints) -> Bools:
 def weights(log: Log, slips: Ints) -> Floats:
     """Return each slip's weight, as a share of the traces."""
     real, faulty, _ = trial(log)
-    return np.where(is_planted(slips), UNSEEN_FAILURES / max(faulty.traces, 1), 1 / real.traces)
+    return np.where(is_planted(slips), UNSEEN_FAILURES / faulty.traces, 1 / real.traces)

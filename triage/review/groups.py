@@ -68,7 +68,7 @@ def _worded(members: Sequence[Candidate], closing: bool) -> tuple[Words, list[Wo
         if len({(rule.kind, rule.sides._replace(**{varying: ()})) for rule in rules}) == 1 and scope:
             role: Role = "first" if varying == "firsts" else "then"
             shared = leader.thens if varying == "firsts" else leader.firsts
-            owner = f"{parse(shared[0].name).owner}." if shared else ""
+            owner = f"{parse(shared[0].name).owner}." if shared and " " not in shared[0].name else ""
             return leader.fact(len(rules), scope), [
                 [(getattr(rule, role).removeprefix(owner), role)] for rule in rules
             ]

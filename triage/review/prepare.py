@@ -21,7 +21,7 @@ from triage.mining.rule_list import RuleList
 from triage.mining.sample import sample
 from triage.mining.sessions import is_of_sessions, with_rare_words_sealed, worth_weighing
 from triage.mining.tally import GLIMPSE, Tally, tally, tally_log
-from triage.ranking.prior import Prior
+from triage.ranking.prior import Prior, resolve
 from triage.ranking.worth import Slips
 from triage.review import settled
 from triage.review.models import unusual
@@ -88,7 +88,8 @@ def prior_probability(prior: Prior, rules: RuleList, log: Log) -> Floats:
 
 
 def asks_of_sessions(about: About, log: Log, prior: Prior) -> bool:
-    return about.asks_for_facts and is_of_sessions(log) and prior.ranker == "default"
+    """Whether to ask for what flags failed sessions. That ranks by no prior, so one's own rules it out."""
+    return about.asks_for_facts and is_of_sessions(log) and prior is resolve(None)
 
 
 def ranked(about: About, rules: RuleList, log: Log, prior: Prior, whole: Log | None = None) -> Contents:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from triage.rules.calls import Call, Clause
+from triage.rules.kinds import KIND
 from triage.rules.listed import Listed, joined
 from triage.rules.rule import Rule
 from triage.rules.steps import step
@@ -34,8 +35,11 @@ class Machine(NamedTuple):
 def machines(rules: Iterable[Listed]) -> list[Machine]:
     by_class: dict[str, list[Rule]] = defaultdict(list)
     for fact in joined([Listed(one.rule, one.scope) for one in rules]):
+        if KIND[fact.rule.kind].is_of_every_trace:
+            continue
         method = max(fact.rule.events, key=lambda name: not parse(name).constructor)
-        by_class[fact.rule.of_class or parse(method).owner].append(fact.rule)
+        is_message = " " in method.partition("(")[0]
+        by_class[fact.rule.of_class or ("" if is_message else parse(method).owner)].append(fact.rule)
     return [_machine(title, tuple(facts)) for title, facts in sorted(by_class.items())]
 
 

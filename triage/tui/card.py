@@ -188,4 +188,8 @@ def _fact(
     ]
     keys += [hint("E", "change"), hint("g", "one by one")]
     keys += [hint("l", f"list all {len(members)}")] if len(rows) > most else []
-    return [*wrap(coloured(question.heading), width, 3), *rows[start : start + most], line("  ", hints(keys))]
+    return [
+        *wrap(coloured(_uncrowded(question.heading, width)), width, 3),
+        *rows[start : start + most],
+        line("  ", hints(keys)),
+    ]

@@ -60,7 +60,7 @@ class SessionsModel(Model):
         harm = np.prod([1 - probability, risk(flags), flags], axis=0)
         own = _first_to_catch(new, probability * self._worth(new) - harm, fact)
         shown, leads, rate = self._questions(probability * self._worth(own) - harm, probability)
-        found = max(self._caught.sum(), UNSEEN_FAILURES)
+        found = max(self._caught.sum(), UNSEEN_FAILURES / 3)
         # Several facts may catch the same, which then counts for the one that is asked first.
         adds = np.bincount(fact, self._worth(_first_to_catch(own, rate, np.zeros_like(fact))), size)[fact]
         chances = (probability * np.minimum(adds / (NOTICEABLE * found), 1))[leads]
