@@ -45,7 +45,8 @@ def _matching(log: Log, call: Call) -> Ints:
 def all_but(log: Log, calls: Side) -> Ints:
     """The positions of every other call that did not raise."""
     other = np.ones(len(log), bool) if log.result is None else log.result != Result.THROW
-    other[matching(log, calls)] = False
+    for call in calls:
+        other[_matching(log, call)] = False
     if (swept := swept_up(log)) is not None:
         other &= ~swept
     return np.flatnonzero(other)
