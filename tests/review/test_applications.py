@@ -72,12 +72,14 @@ def review(folder):
         yield review
 
 
-def test_a_protected_pair_is_asked_and_neither_a_mere_sequence_nor_a_helper_is(review):
+def test_a_protected_pair_leads_a_mere_sequence_is_unlikely_and_a_helper_is_not_asked(review):
     why = review.reasons(review.candidate("response|User.assume|User.revert"))
     assert "the source protects revert with `finally` (app.py:6)" in why
     asked = questions(review, lambda one: one.kind == "response")
     assert "response|User.assume|User.revert" in {one.candidate.id for one in asked[:4]}
-    assert not [one for question in asked for one in question.members if one.first[:4] in ("Page", "Stub")]
+    shown = [one for question in asked for one in question.members]
+    assert not [one for one in shown if one.first.startswith("Stub")]
+    assert not [one for one in shown if one.first.startswith("Page") and one.probability > 0.1]
 
 
 def test_closing_is_one_question_in_which_a_class_that_mostly_leaks_starts_unticked(review):

@@ -26,7 +26,7 @@ def labelled(log: Log, folder: Path) -> tuple[Log, RuleList, Bools]:
     rules = with_evidence(rules.take(np.flatnonzero(rules.scope == OBJECT)), tally)
     every = [rules.rule(row) for row in range(len(rules))]
     rows = [
-        row for row, rule in enumerate(every) if (caught(log, rule, "object") % len(WAYS) != SKIPPED).any()
+        row for row, rule in enumerate(every) if (caught(log, rule, "object") % len(WAYS) < SKIPPED).any()
     ]
     legal, _ = read_log([folder / LEGAL])
     verdicts = check([Listed(every[row], "object") for row in rows], legal).verdicts

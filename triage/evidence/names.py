@@ -108,6 +108,7 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
         "hints_end": ["closes" in name.hints for name in parsed],
         "saves": [not SAVING.isdisjoint(name.words[:1]) for name in parsed],
         "prepares": [not _PREPARING.isdisjoint(name.words[:1]) for name in parsed],
+        "ends_block": np.isin(names, [f"{name}.__exit__" for name in names]),
         "special": [name.is_special for name in parsed],
         "constructs": [name.constructor for name in parsed],
         "words": [len(name.words) for name in parsed],

@@ -84,8 +84,7 @@ def probability(arrays: Arrays, evidence: Evidence, only_pairs: bool) -> Floats:
         kin = np.where(evidence["same_object"][rows] > 0, 1, together[rows])
         weighed = logit(kin * weights.probability(arrays, evidence, rows).clip(1e-5, 0.99))
         # The forest was trained on complete lists of plain pairs, and knows better how few of those are real.
-        odds[rows] = (weighed + odds[rows]) / 2 if only_pairs else weighed + intent.log_odds(evidence, rows)
-        odds[rows] = intent.with_untrained_forms(odds[rows], evidence, rows)
+        odds[rows] = (weighed + odds[rows]) / 2 if only_pairs else intent.corrected(weighed, evidence, rows)
     return sigmoid(odds)
 
 

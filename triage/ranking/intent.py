@@ -21,12 +21,13 @@ _SIGNS = {
     "paired": "undoes protected refused",
 }
 """For each shape of rule, the columns of which any one shows that it is meant."""
+SURE = 2.0
 MANY_PLACES = 6
 """Calls that so many functions make in the same order are no accident of one of them."""
 
 
-def log_odds(evidence: Evidence, rows: Ints) -> Floats:
-    """What to add for each of these rows. It is nothing where the log has no call sites."""
+def corrected(odds: Floats, evidence: Evidence, rows: Ints) -> Floats:
+    """Correct the trained log-odds of these rows. They stay as they are where the log has no call sites."""
 
     def value(name: str) -> Floats:
         return np.nan_to_num(column(evidence, name)[rows])
@@ -49,10 +50,11 @@ def log_odds(evidence: Evidence, rows: Ints) -> Floats:
     )
     terms = [
         (-3.0, inside * (1 - meant) * few_places),
-        (-0.5, inside * (1 - meant)),
-        (-2.0, inside * (has("width") & ~has("named_alike"))),
+        (-2.0, np.maximum(inside, has("other_constructs")) * (has("width") & ~has("named_alike"))),
         (-1.0, inside * has("two_sided")),
         (-1.0, inside * (owed & ~opened & ~has("pivot_saves protected frees_resource"))),
+        # The end of a `@contextmanager` block is no end of its object.
+        (-3.0, has("pivot_ends_block other_ends_block") & ~has("undoes")),
         (2.0, owed & has("protected")),
         (1.0, owed & opened & has("in_cleanup")),
         (1.0, owed & has("undoes")),
@@ -63,14 +65,11 @@ def log_odds(evidence: Evidence, rows: Ints) -> Floats:
         (1.0, has("owed needed") * value("habit")),
         (-10.0, has("of_test_helper then_constructs")),
     ]
-    total: Floats = np.sum([weight * term for weight, term in terms], axis=0)
-    return np.where(np.isnan(column(evidence, "places")[rows]), 0, total)
-
-
-def with_untrained_forms(odds: Floats, evidence: Evidence, rows: Ints) -> Floats:
-    """Return the odds, with those of rules on holds and arguments replaced: no training task has any."""
-    kept, broken, of_helper = (
-        column(evidence, name)[rows] for name in ("kept_lines", "broken_lines", "of_test_helper")
-    )
-    own = 0.5 + 0.5 * np.log1p(kept) - 2 * (broken + 0.1) / (kept + broken + 0.1) - 10 * (of_helper > 0)
-    return np.where(np.isnan(kept), odds, own)
+    total = odds + np.sum([weight * term for weight, term in terms], axis=0)
+    # Signs overlap, and a maintainer may always know better, so many of them do not make a rule certain.
+    total = np.minimum(total, SURE + (total - SURE) / 5)
+    total = np.where(np.isnan(column(evidence, "places")[rows]), odds, total)
+    # No training task has a rule on a hold or an argument, so those go by the lines that keep them.
+    kept, broken = (column(evidence, name)[rows] for name in ("kept_lines", "broken_lines"))
+    own = 0.5 + 0.5 * np.log1p(kept) - 2 * (broken + 0.1) / (kept + broken + 0.1) - 10 * has("of_test_helper")
+    return np.where(np.isnan(kept), total, own)

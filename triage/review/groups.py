@@ -59,7 +59,11 @@ def _worded(members: Sequence[Candidate], closing: bool) -> tuple[Words, list[Wo
     leader = rules[0]
     if closing:
         labels: list[Words] = [
-            [(parse(rule.firsts[0].name).owner, "first"), (" by ", ""), (_methods(rule.thens), "then")]
+            [
+                (rule.first.removesuffix(".__init__").removesuffix(".__enter__"), "first"),
+                (", by ", ""),
+                (_methods(rule.thens), "then"),
+            ]
             for rule in rules
         ]
         return [(f"Objects of these {len(rules)} classes are closed in the end", "")], labels

@@ -19,10 +19,11 @@ from triage.rules.rule import Rule
 from triage.rules.words import constructors
 from triage.traces.log import NONE, Log
 
-WAYS = DROPPED, EARLY, TWICE, LATE, PRESENT, SKIPPED = range(6)
-_WEIGHTS = np.array([1, 1, 1, 0.05, 0.3, 0.5])
+WAYS = DROPPED, EARLY, TWICE, LATE, PRESENT, SKIPPED, UNLEFT = range(7)
+_WEIGHTS = np.array([1, 1, 1, 0.05, 0.3, 0.5, 0.02])
 """A call that strays past its object's end takes a larger change than the other slips do, and a violation
-that the traces show already is often a test's own."""
+that the traces show already is often a test's own. Hardly anybody enters a `@contextmanager` by hand,
+and so can fail to leave it."""
 
 
 @per_log
@@ -54,7 +55,7 @@ def caught(log: Log, rule: Rule, scope: Scope) -> Ints:
     for one in found.clauses:
         for way, calls in (_missing if one.clause.want else _misplaced)(log, one, scope):
             calls = calls[
-                ~np.isin(units(log, calls, scope), broken) & (_can_slip(log)[calls] | (way == SKIPPED))
+                ~np.isin(units(log, calls, scope), broken) & (_can_slip(log)[calls] | (way >= SKIPPED))
             ]
             slips.append(places(log)[0][calls] * len(WAYS) + way)
     if any(map(len, slips)) and found.satisfied.sum() > 3 * (~found.satisfied).sum():
@@ -63,12 +64,19 @@ def caught(log: Log, rule: Rule, scope: Scope) -> Ints:
 
 
 @per_log
+def _starts_block(log: Log) -> Bools:
+    """The calls of a `@contextmanager` function, whose end is an event of its own."""
+    blocks = [name.removesuffix(".__exit__") for name in log.names if name.endswith(".__exit__")]
+    starts: Bools = np.isin(log.names, blocks)[log.event]
+    return starts
+
+
+@per_log
 def _can_slip(log: Log) -> Bools:
     """The calls that a programmer writes: no constructor, `with` method, or call of an object on itself."""
-    blocks = [name.removesuffix(".__exit__") for name in log.names if name.endswith(".__exit__")]
-    free: Bools = (
-        ~(constructors(log.names) | np.isin(log.names, blocks))[log.event] & ~is_with(log) & from_outside(log)
-    )
+    free: Bools = ~(
+        np.array(constructors(log.names), bool)[log.event] | _starts_block(log) | is_with(log)
+    ) & from_outside(log)
     return free
 
 
@@ -113,10 +121,14 @@ def _missing(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
             for side in clause[:2]
         )
         swaps &= at == found
-    skipped = witness[(witness > last_inner(log)[trigger]) & clause.later]
+    # A path skips the end of each class's objects on its own, even where classes share one `close`.
+    made = np.array(constructors(log.names), bool)[log.event[trigger]]
+    skipped, owed = np.where(made, trigger, witness), (witness > last_inner(log)[trigger]) & clause.later
+    block = _starts_block(log)[trigger] & is_with(log)[witness]
     # What `with` opens, it closes.
     by_hand = ~(clause.later & is_with(log)[trigger])
-    slips = [(DROPPED, witness[separate & by_hand]), (EARLY, later[swaps & by_hand]), (SKIPPED, skipped)]
+    slips = [(DROPPED, witness[separate & by_hand]), (EARLY, later[swaps & by_hand])]
+    slips += [(SKIPPED, skipped[owed & ~block]), (UNLEFT, skipped[owed & block])]
     repeats = clause.paired or clause.at == clause.stop
     return [*slips, (TWICE, trigger[separate & by_hand & repeats])]
 

@@ -34,7 +34,7 @@ class Code:
         self.tree = tree
         for _ in tree.scan():
             progress.report("Reading the source")
-        self._classes = cache(lambda path: classes(path, tree.text(path)))
+        self._classes = cache(lambda path, name: classes(path, tree.module(path), name))
         self._family, self.behaviour = cache(self._find_family), cache(self._behaviour)
         self._recorded = {event.rpartition(".")[0].rpartition(".")[2] for event in events}
 
@@ -79,7 +79,7 @@ class Code:
         """The classes of that name, the likeliest first."""
         *outer, name = owner.split(".")
         paths = sorted(self.tree.defining(name), key=lambda path: self.tree.distance(path, outer))
-        return [one for path in paths[:3] for one in self._classes(path) if one.name == name]
+        return [one for path in paths[:3] for one in self._classes(path, name)]
 
 
 def _definitions(family: list[Class], method: str) -> list[Effects]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from triage.source.definitions import FUNCTIONS, last_name, parsed
+from triage.source.definitions import FUNCTIONS, last_name
 
 _FREES = {"close", "aclose", "release", "unlock", "shutdown", "terminate", "kill", "stop", "join", "rmtree"}
 _COUNTS = {"append", "appendleft", "pop", "popleft", "add", "remove", "discard", "insert", "push", "put"}
@@ -43,15 +43,22 @@ class Class:
     methods: dict[str, Effects]
 
 
-def classes(path: Path, text: str) -> list[Class]:
-    tree = parsed(text) or ast.Module([], [])
+def classes(path: Path, tree: ast.Module, name: str) -> list[Class]:
+    """The module's classes of this name."""
     # A decorator's wrapper guards every method that it is put on.
     helpers = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
     return [
         Class(path, node.name, [*map(_head_name, node.bases)], _methods(path, node, helpers))
-        for node in ast.walk(tree)
-        if isinstance(node, ast.ClassDef)
+        for node in _all_statements(tree)
+        if isinstance(node, ast.ClassDef) and node.name == name
     ]
+
+
+def _all_statements(node: ast.AST) -> Iterator[ast.AST]:
+    for part in ("body", "orelse", "handlers"):
+        for child in getattr(node, part, ()):
+            yield child
+            yield from _all_statements(child)
 
 
 def _methods(path: Path, owner: ast.ClassDef, helpers: dict[str, ast.FunctionDef]) -> dict[str, Effects]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from triage.source.definitions import FUNCTIONS, last_name, parsed
+from triage.source.definitions import FUNCTIONS, last_name
 from triage.source.tree import Place, SourceTree
 
 MOST_TEXT = 3_000_000
@@ -34,9 +34,9 @@ def read_habits(tree: SourceTree, paths: Iterable[str]) -> Habits:
     """Read these files of the tree, for as long as MOST_TEXT allows."""
     habits, room = Habits(), MOST_TEXT
     for path in (tree.root / name for name in paths):
-        if (room := room - len(text := tree.text(path))) < 0:
+        if (room := room - len(tree.text(path))) < 0:
             break
-        for calls in _calls_by_variable(parsed(text)):
+        for calls in _calls_by_variable(tree.module(path)):
             order = list(dict.fromkeys(method for method, _, _ in calls))
             habits.callers.update(order)
             habits.in_order.update(combinations(order, 2))
@@ -46,13 +46,15 @@ def read_habits(tree: SourceTree, paths: Iterable[str]) -> Habits:
     return habits
 
 
-def _calls_by_variable(module: ast.Module | None) -> Iterable[list[tuple[str, int, bool]]]:
+def _calls_by_variable(module: ast.Module) -> Iterable[list[tuple[str, int, bool]]]:
     """For each variable of each function, its calls in order: method, line, and whether it is protected."""
     found = defaultdict(list)
-    waiting: list[tuple[ast.AST, ast.AST, bool]] = [(module, module, False)] if module else []
+    waiting: list[tuple[ast.AST, ast.AST, bool]] = [(module, module, False)]
     while waiting:
         node, function, protected = waiting.pop()
         match node:
+            case ast.Name() | ast.Constant() | ast.Load() | ast.Store():
+                continue
             case ast.Assign(targets=[target], value=ast.Call(func=maker)):
                 found[function, _variable(target)].append((last_name(maker), node.lineno, False))
             case ast.Call(func=ast.Attribute(attr=name), args=[ast.Attribute() as later, *_]) if (

@@ -1,5 +1,6 @@
 """Finding call sites and methods in the source folder, and nowhere else."""
 
+import ast
 import os
 import re
 from collections import defaultdict
@@ -9,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from triage.source.definitions import Definition, java_definitions, java_types, python_definitions
+from triage.source.definitions import Definition, java_definitions, java_types, parsed, python_definitions
 from triage.source.site import Site
 
 MAX_FILES = 100_000
@@ -33,6 +34,7 @@ class SourceTree:
         self._defining: dict[str, list[Path]] = defaultdict(list)
         self._subclasses: dict[str, list[str]] = defaultdict(list)
         self._definitions: dict[Path, list[Definition]] = {}
+        self.module = lru_cache(256)(lambda path: parsed(self.text(path)) or ast.Module([], []))
         self.lines = lru_cache(64)(self._read)
 
     def scan(self) -> Iterator[None]:
@@ -75,6 +77,7 @@ class SourceTree:
     def forget(self) -> None:
         """Read files anew, since an editor may have changed them."""
         self.lines.cache_clear()
+        self.module.cache_clear()
         self._definitions.clear()
 
     def place(self, site: str) -> Place | None:

@@ -13,6 +13,8 @@ MARGIN = 2
 """The stop allows for so many times the estimate to be left."""
 REJECTIONS = 4
 HORIZON = 12
+LONG_RUN = 0.75
+"""Divided by the share that the target may miss, this many rejections in a row end a review: 15 at 0.95."""
 TRIES, PROBABLY_NONE = 15, 0.2
 """With nothing found, it is time to stop after so many answers, once no more than this is expected."""
 FEWEST = 4
@@ -41,6 +43,13 @@ def enough(state: State) -> bool:
     return not state.accepted[-REJECTIONS:].any() or MARGIN * (state.estimate.high + 1) <= may_miss
 
 
-def little_to_gain(found: float, gains: Floats, target: float) -> bool:
-    """Whether the next HORIZON questions are expected to add less than the share that the target may miss."""
-    return bool(gains[:HORIZON].sum() <= (1 - target) / target * max(found, FEWEST))
+def enough_facts(found: float, gains: Floats, in_vain: int, target: float) -> bool:
+    """Whether to stop a review of facts, in which the last `in_vain` questions were all rejected.
+
+    It stops when the next HORIZON questions are expected to add less than the share that the target may miss.
+    That estimate may be too low while answers still find facts, and is too high after a long run in vain.
+    """
+    if found and in_vain * (1 - target) >= LONG_RUN:
+        return True
+    may_miss = (1 - target) / target * max(found, FEWEST)
+    return in_vain >= REJECTIONS and bool(gains[:HORIZON].sum() <= may_miss)

@@ -55,7 +55,9 @@ class FactsModel(Model):
         )
         plan = worth.plan(self._slips, question, probability, eligible, is_true, self._independent)
         finds, askable = len(np.unique(fact[rows[accepted]])), plan.priority > 0
-        enough = estimate.little_to_gain(min(plan.found, finds), plan.gains, self._target)
+        latest = rows[np.flatnonzero(accepted).max(initial=-1) + 1 :]
+        in_vain = len(np.setdiff1d(question[latest], question[rows[accepted][-1:]]))
+        enough = estimate.enough_facts(min(plan.found, finds), plan.gains, in_vain, self._target)
         return Forecast(
             State(rows, accepted, len(true), undecided, probability, left, self._target),
             plan.priority,
@@ -74,8 +76,10 @@ class FactsModel(Model):
         """The rules that no earlier question has dealt with."""
         (fact, closing, owed, pair, owner), rules = self._topics, self._rules
         ends = [rules.codes[call.name] for row in true[closing[true]] for call in rules.rule(row).thens]
-        is_closed = np.where(closing, np.isin(owner, owner[true[closing[true]]]), np.isin(rules.then, ends))
-        settled = owed & (np.isin(pair, pair[answered[owed[answered]]]) | is_closed)
+        is_decided = np.where(closing, np.isin(owner, owner[true[closing[true]]]), np.isin(rules.then, ends))
+        refused = np.setdiff1d(answered[closing[answered]], true)
+        is_decided |= closing & np.isin(rules.then, np.setdiff1d(rules.then[refused], ends))
+        settled = owed & (np.isin(pair, pair[answered[owed[answered]]]) | is_decided)
         return ~settled & ~np.isin(fact, fact[answered])
 
     def is_closing(self, row: int) -> bool:
