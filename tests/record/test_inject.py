@@ -119,7 +119,13 @@ def test_files():
     shop.careless(__file__), shop.careful(__file__), shop.handles(__file__), shop.cannot_fail(__file__)
     shop.factory(__file__).close()
 
-def test_lock():
+@pytest.fixture
+def unlocks():
+    yield
+    if shop.LOCK.locked():
+        shop.LOCK.release()
+
+def test_lock(unlocks):
     with shop.held():
         pass
 

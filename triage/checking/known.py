@@ -148,6 +148,7 @@ class Locator:
             lambda spot: same[_identity(spot.key._replace(calls=" ".join(_calls(spot.key))))],
             lambda spot: (one for one in left if left[one] and self._edited(one, spot.key)),
             moved,
+            lambda spot: (one for one in left if self._raises_as_before(one, spot.key)),
         ]
         for search in searches:
             for at in sorted(set(range(len(spots))) - excused.keys()):
@@ -193,6 +194,11 @@ class Locator:
         """Whether it is in the same function, where the statement was changed, but not doubled."""
         same = (known.file, known.function) == (now.file, now.function)
         return bool(now.file) and same and not _doubled(known, now) and not self._stands(known)
+
+    def _raises_as_before(self, known: Known, now: Known) -> bool:
+        """Whether its statement is gone, and the same call still raises in the same file."""
+        same = (known.file, known.raising) == (now.file, now.raising)
+        return bool(known.raising) and same and not self._stands(known)
 
     def _moved(self, known: Known, now: Known) -> bool:
         """Whether the statement went to a helper, or its function or its file was renamed."""

@@ -27,12 +27,14 @@ class Hang(BaseException):
 
 
 class Injection:
-    def __init__(self, survey: Survey, resources: Resources, chances: Sequence[Chance]) -> None:
+    def __init__(self, survey: Survey, resources: Resources, chances: Sequence[Chance], test: str) -> None:
         """The chances are those of one call, at one moment."""
         self.survey, self.duties, self.resources, self.chances = survey, survey.duties, resources, chances
         self.call, self.error, *_ = chances[0]
         self.function = self.call.site.split()[-1].rpartition(".")[2]
         self.has_raised = self.hangs = False
+        self.test, self.outcome, self.tape_path = test, MISSED, ""
+        """The last two are set when it has finished."""
         self.left: list[tuple[Duty, Spot]] = []
         """What the project's code has had its chance to close, each with the place to blame."""
 
@@ -63,6 +65,7 @@ class Injection:
                 self.has_raised = True
                 for chance, duty, owing in due:
                     self.survey.recorder.watches.add(owing, partial(self._ended, duty, chance))
+                self.survey.recorder.watches.add([*self.duties.stack(frame).values()][-1], self._returned)
                 raise self.error.__new__(
                     self.error, "injected by triage"
                 )  # Its constructor may want anything.
@@ -96,6 +99,12 @@ class Injection:
             self.left.append((duty, chance.blamed))
         return False
 
+    def _returned(self, ending: Ending) -> bool:
+        """Finish as the project's code hands back to the test, since what tests clean up differs by test."""
+        if ending.how != YIELDED and not self.survey.recorder.running_loop():
+            self.finish()
+        return True
+
     def _resource(self, duty: Duty) -> Resource | None:
         return self.resources.unended.get(duty.row.get(layout.OBJECT))
 
@@ -105,22 +114,27 @@ class Injection:
         among = resource.is_among if (resource := self._resource(duty)) else at_address(address)
         return not number or search(among, roots, MOST_SEARCHED) is not None
 
-    def finish(self, test: str) -> str:
-        """Mark on the tape the openings that are to be judged, and return the outcome."""
+    def finish(self) -> None:
+        """Mark on the tape the openings that are to be judged, and end it."""
+        if self.tape_path:
+            return
         tape = self.survey.recorder.tape
-        outcome = HUNG if self.hangs else CLOSED if self.has_raised else MISSED
+        self.outcome = HUNG if self.hangs else CLOSED if self.has_raised else MISSED
         for duty, blamed in self.left:
             if resource := self._resource(duty):
                 if isinstance(thread := resource.ref and resource.ref(), threading.Thread):
                     threading.Event().wait(STOPPING_SECONDS * thread.is_alive())
                 self.resources.settle(resource)
             if duty.number in (each.number for each in self.duties):
-                row, outcome = duty.row, LEFT_OPEN
+                row, self.outcome = duty.row, LEFT_OPEN
                 if resource and not resource.owed:  # It only seemed to go to the test.
                     event = resource.kind.made if resource.kind.is_state else TAKEN
                     self.resources.owe(resource, event, resource.site)
                     row = resource.row or row
                 row.set(layout.FLAGS, row.get(layout.FLAGS) | layout.AT_STAKE)
                 row.set_holder(tape.number("site", blamed.site, None))
-        tape.note("fault", *layout.Fault(self.call.site, self.call.words, self.error.__name__, test))
-        return outcome
+        tape.note("fault", *layout.Fault(self.call.site, self.call.words, self.error.__name__, self.test))
+        tape.note("end", tape.trace, True, True)
+        self.tape_path = tape.path
+        tape.begin_files()
+        self.survey.switch(False)

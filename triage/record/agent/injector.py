@@ -118,8 +118,9 @@ class Injector:
                 shown = now
             test, chances = kinds[0][0][0], [options[0][1] for options in kinds]
             outcome = self._inject(test, chances, end - now)
-            # A test may run otherwise the second time, so the next one gets a try.
-            others = _shared([options[1:] for options in kinds if options[1:]]) if outcome == MISSED else []
+            # A test may run otherwise the second time, so each kind gets a try alone, and then the next test.
+            rest = [[options[len(kinds) == 1 :]] for options in kinds]
+            others = [each for each in rest if each[0]] if outcome == MISSED else []
             plan += others
             outcomes[RETRIED if others else outcome] += outcome != HUNG or real.monotonic() < end
         gc.unfreeze()
@@ -135,7 +136,7 @@ class Injector:
     def _inject(self, test: Test, chances: list[Chance], seconds: float) -> str:
         """Return the outcome. The child's tape joins the others only if it may show a violation."""
         traces, tape, folder = self.traces, self.traces.tape, self.traces.tape.folder
-        injection = Injection(self.survey, traces.listeners.resources, chances)
+        injection = Injection(self.survey, traces.listeners.resources, chances, test.name)
         patience = PATIENCE_SECONDS + PATIENCE_FACTOR * (test.seconds + self.fixture_seconds)
 
         def job() -> str:
@@ -147,11 +148,11 @@ class Injector:
             with suppress(BaseException):
                 test.rerun()
             signal.setitimer(signal.ITIMER_REAL, 0)
-            outcome = injection.finish(test.name)
-            traces.finish(True)
-            for path in (tape.path + ".calls", tape.path + ".notes") if outcome == LEFT_OPEN else ():
+            injection.finish()
+            for ending in (".calls", ".notes") if injection.outcome == LEFT_OPEN else ():
+                path = injection.tape_path + ending
                 os.rename(path, os.path.join(folder, os.path.basename(path)))
-            return outcome
+            return injection.outcome
 
         try:
             with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as tape.folder:
