@@ -15,6 +15,7 @@ from triage.export.rules import WRITERS, render
 from triage.mining import by_class, sessions
 from triage.mining.candidates import mined
 from triage.mining.tally import tally_log
+from triage.rules.messages import without_logger
 from triage.upkeep.adding import add
 
 SHOP = ROOT / "sample_traces/shop"
@@ -153,3 +154,10 @@ def test_a_log_of_very_long_traces_still_gets_its_questions():
     with triage.create(None, log=lettered(*["a" + "bc" * 5100] * 50)) as review:
         questions = answer_until_the_stop(review, lambda one: True)
     assert "known" in {question.candidate.kind for question in questions}
+
+
+def test_only_a_message_loses_its_logger():
+    messages = "a.B$C: sent it", "a.b.C - sent it", "a.B sent <*>", "ERROR a.B: sent it"
+    assert [*map(without_logger, messages)] == ["sent it", "sent it", "sent <*>", "ERROR sent it"]
+    calls = ["Db.close or Db.stop", "Lock.acquire that returned true", "test_a.py::test_b > part"]
+    assert [*map(without_logger, calls)] == calls

@@ -125,7 +125,7 @@ def examples(log: Log, rule: Rule, scope: Scope) -> Examples:
     # The clearest examples go first: in a unit that never breaks the rule, and with both events in sight.
     unit = units(log, held, scope)
     unclear = np.isin(unit, units(log, found.blamed, scope))
-    unclear |= ~np.isin(unit, units(log, matching(log, rule.thens), scope))
+    unclear |= ~np.isin(unit, units(log, matching(log, rule.thens or rule.firsts), scope))
     return Examples(by_site(log, held[np.argsort(unclear, kind="stable")]), by_site(log, found.blamed))
 
 

@@ -14,7 +14,7 @@ _ERROR = re.compile(
     r"|traceback|violat\w*)\b"
 )
 _WORD = re.compile(r"[^\s=]+")
-_LOGGER = re.compile(r"^([A-Z]+ )?[\w$]+(?:(?:\.|::)[\w$]+)+:? (?:- )?(?=\S)")
+_LOGGER = re.compile(r"^([A-Z]+ )?[\w$]+(?:(?:\.|::)[\w$]+)+(?:: | - | (?=.*<\*>))(?=\S)")
 
 
 def is_error(name: str) -> bool:
@@ -22,7 +22,7 @@ def is_error(name: str) -> bool:
 
 
 def without_logger(name: str) -> str:
-    """Return a message without the dotted logger in front of it. Its level stays."""
+    """Return a message without the dotted logger in front of it. Its level stays, and so does any call."""
     return _LOGGER.sub(r"\1", name)
 
 

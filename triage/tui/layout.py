@@ -57,10 +57,13 @@ def clip(text: Text, width: int, *, pad: bool = False) -> Text:
     return clipped
 
 
+ROOM_FOR_LOGGERS = 120
+
+
 def tail(name: str, width: int) -> str:
     """A name or path shortened to its last words, which say the most. Parameters go first."""
     name = printable(name)
-    if 2 * cell_len(name) > width:
+    if width < ROOM_FOR_LOGGERS or cell_len(name) > width:
         name = without_logger(name)
     if cell_len(name) > width:
         name = re.sub(r"\([^()]+\)$", "(…)", name)
