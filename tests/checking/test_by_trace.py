@@ -46,6 +46,15 @@ def test_tomorrow_may_break_a_rule_about_as_often_as_today(rules, day, good, lea
     assert run("check", rules, tomorrow, "--strict").exit_code == 1
 
 
+@pytest.mark.parametrize("rule", ['every = "open"\nbalanced-by = "close"', 'never-occurs = "boom"'])
+def test_one_long_trace_does_not_tolerate_everything(rules, day, rule):
+    rules.write_text(f"[[rule]]\n{rule}\n")
+    run("baseline", rules, day("a", [f"{GOOD} " * 98 + "open boom " * 2]))
+    assert 'per = "trigger"' in rules.read_text()
+    assert run("check", rules, day("b", [f"{GOOD} " * 98 + "open boom " * 2])).exit_code == 0
+    assert run("check", rules, day("c", [f"{GOOD} " * 80 + "open boom " * 20])).exit_code == 1
+
+
 def test_pruning_only_lowers_a_share(rules, day):
     shares = []
     for leaks, options in (10, ()), (20, ["--prune"]), (5, ["--prune"]), (0, ["--prune"]), (5, ["--prune"]):

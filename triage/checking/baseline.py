@@ -32,15 +32,15 @@ def with_known(
     """Return the rules with all that breaks them, and with the classes that their names mean."""
     places: list[set[tuple[Known, int]]] = [set() for _ in rules]
     classes: list[set[str]] = [set() for _ in rules]
-    edited, counts = set[str](), np.zeros((len(rules), 2), int)
+    edited, counts = set[str](), np.zeros((len(rules), len(shares.Counts._fields)), int)
     read: list[set[Known]] = [set() for _ in rules]
     for log in logs:
         checker = Checker(log, Checkout.find(log), rules, exempt_tests=False)
         unrun = Unrun(checker.log, checker.checkout, rules)
         for number, one in enumerate(rules):
             progress.report("Finding known violations", number / len(rules))
-            found, broken, triggered = _by_site_and_share(checker, one)
-            counts[number] += broken, triggered
+            found, counted = _by_site_and_share(checker, one)
+            counts[number] += counted
             edited |= _edited_places(found)
             spots = checker.locator.spots(each for each in found if each.site.line != CHANGED)
             places[number] |= {(checker.locator.entry(spot.key), spot.line) for spot in spots}
@@ -52,7 +52,7 @@ def with_known(
     return [
         replace(
             one,
-            known=counted_known(key for key, _ in found) | shares.as_known(*count) | unseen,
+            known=counted_known(key for key, _ in found) | shares.Counts(*count).as_known() | unseen,
             classes=tuple(sorted(meant)),
         )
         for one, found, unseen, meant, count in zip(
@@ -74,19 +74,20 @@ def refreshed(
     for number, whole in enumerate(rules):
         progress.report("Finding known violations", number / len(rules))
         one = replace(whole, known=of_runs(whole.known))
-        found, broken, triggered = _by_site_and_share(checker, one)
+        found, counts = _by_site_and_share(checker, one)
         if edited := _edited_places(found):
             raise TriageError(f"{_EDITED.format(min(edited))}; record the tests again")
         _, old, used = locator.sort(found, one.known)
         kept = [locator.entry(spot.key) for spot in locator.spots(old if prune else found)]
         unreached = {key for key in one.known - used if not key.share and locator.is_unreached(key, prune)}
-        share, before = shares.as_known(broken, triggered), frozenset(key for key in one.known if key.share)
-        if prune and broken:
+        share, before = counts.as_known(), frozenset(key for key in one.known if key.share)
+        if prune and counts.broken:
             # Versions 1 and 2 name the traces. Pruning keeps those entries, and can only lower a share.
             unreached |= locator.sort(checker.violations(one).blamed, one.known).used
             unreached |= {key for key in one.known if not key.times and not key.file and not key.share}
-            share = min(share, before, key=shares.share_of)
-        if not triggered or log.site is not None:
+            today = counts.as_known(like=shares.entry_of(before))
+            share = min(today, before, key=lambda entries: shares.entry_of(entries).share)
+        if not counts.triggered or log.site is not None:
             share = before
         seen = counted_known(kept) | unreached | share
         read = counted_known(unrun.entries(whole, seen, prune))
@@ -94,12 +95,12 @@ def refreshed(
     return fresh
 
 
-def _by_site_and_share(checker: Checker, listed: Listed) -> tuple[list[Blamed], int, int]:
+def _by_site_and_share(checker: Checker, listed: Listed) -> tuple[list[Blamed], shares.Counts]:
     """Return the violations that are known by their places, and the counts for a share of the others."""
     found = checker.violations(listed)
     scope = listed.scope or scope_of(checker.log, listed.rule)
-    broken = len(shares.broken_units(checker.log, found.blamed, scope))
-    return [] if broken else found.blamed, broken, found.triggered
+    counts = shares.Counts.of(checker.log, found.blamed, scope, found.triggered, found.triggers)
+    return [] if counts.broken else found.blamed, counts
 
 
 def _edited_places(violations: Iterable[Blamed]) -> set[str]:

@@ -8,7 +8,6 @@ import numpy as np
 from triage.checking.findings import some
 from triage.checking.result import Result, RuleResult
 from triage.io.spreadsheet import as_csv
-from triage.rules.calls import unit
 from triage.text import counted, printable, without_parameters
 from triage.traces.log import FEWEST_SESSIONS, Log
 
@@ -64,7 +63,7 @@ def blocks(result: Result) -> Iterator[str]:
 def _about(result: Result, one: RuleResult, number: int) -> Iterator[str]:
     yield f"{number:>3}. {one.rule.english(one.scope)}"
     limit = f", and up to {one.tolerated:,} are tolerated" if one.tolerated else ""
-    broke = f"broke in {one.broken or len(one.traces):,} of {counted(one.triggered, unit(one.scope))}"
+    broke = f"broke in {one.broken or len(one.traces):,} of {counted(one.triggered, one.unit)}"
     yield f"     {'FAILS' if one.new else 'passes'}: {broke}{limit}"
     yield from [f"     {one.note}"] * bool(one.note)
     strangers = Counter[str]()

@@ -124,14 +124,13 @@ class Checker:
         if not found and not waived and _are_strangers(log, meant, scope):
             return replace(result, unchecked="its events are never on the same object"), []
         new = self.locator.sort(found, listed.known).new
-        broken, tolerated = (
-            len(shares.broken_units(log, new, scope)),
-            shares.tolerated(listed.known, triggered),
-        )
+        counts, share = shares.Counts.of(log, new, scope, triggered, triggers), shares.entry_of(listed.known)
+        (broken, whole), tolerated = counts.measured(share.per_trigger), counts.tolerated(share)
         new = [] if 0 < broken <= tolerated else new
-        traces = {trace for one in found for trace in trace_of(log, one.positions).tolist()}
+        traces = sorted({trace for one in found for trace in trace_of(log, one.positions).tolist()})
+        unit = "trigger" if share.per_trigger else SCOPE[scope].unit
         result = replace(
-            result, traces=sorted(traces), triggered=triggered, broken=broken, tolerated=tolerated
+            result, traces=traces, triggered=whole, broken=broken, tolerated=tolerated, unit=unit
         )
         result = replace(
             result, triggers=triggers, new=_calls(new), known=_calls(found) - _calls(new), waived=waived

@@ -44,6 +44,8 @@ class RuleResult:
     broken: int = 0
     tolerated: int = 0
     """In a log without call sites, the traces or objects that trigger it, that break it, and that may."""
+    unit: str = "trace"
+    """What those three count."""
     is_skipped: bool = False
     """Whether this log could never break it, for lack of data."""
     unsure: frozenset[Site] = frozenset()

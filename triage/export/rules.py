@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from triage.checking.checkout import Checkout
-from triage.checking.shares import share_of
+from triage.checking.shares import entry_of
 from triage.errors import TriageError
 from triage.export import graph
 from triage.export.baseline import baseline
@@ -44,8 +44,9 @@ class Exported(NamedTuple):
     @property
     def extent(self) -> str:
         """Where it has known violations."""
-        share = share_of(self.known)
-        return f"{100 * share:g}% of {unit(self.accepted.scope)}s" if share else counted(self.places, "place")
+        if not (entry := entry_of(self.known)).share:
+            return counted(self.places, "place")
+        return f"{100 * entry.share:g}% of {'trigger' if entry.per_trigger else unit(self.accepted.scope)}s"
 
     def fields(self) -> dict[str, Any]:
         one = self.accepted
@@ -248,7 +249,7 @@ def _first_few(lines: list[str]) -> list[str]:
 def _remarks(rules: Sequence[Exported], form: str) -> Iterator[str]:
     written = (one for one in rules if form != "toml" or not one.accepted.premises)
     if broken := sorted(
-        (one for one in written if one.known), key=lambda one: -one.places - share_of(one.known)
+        (one for one in written if one.known), key=lambda one: -one.places - entry_of(one.known).share
     ):
         recorded = "; these violations are recorded as known, and `triage check` passes them"
         yield f"The traces break {counted(len(broken), 'accepted rule')}{recorded * (form in FOR_CHECKING)}:"

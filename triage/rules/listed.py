@@ -43,6 +43,8 @@ class Known(NamedTuple):
     """How often the whole project calls that first name."""
     share: float = 0
     """For a log without call sites, in place of all else: the share of its traces that broke the rule."""
+    per_trigger: bool = False
+    """Whether the share counts violations for each trigger, as suits a few long traces."""
     raising: str = ""
     """For what only an injection shows, the call that was made to raise."""
     path: str = ""
@@ -50,7 +52,7 @@ class Known(NamedTuple):
 
     def fields(self) -> dict[str, Any]:
         if self.share:
-            return {"share": self.share}
+            return {"share": self.share} | ({"per": "trigger"} if self.per_trigger else {})
         if not self.times:
             return {"test": self.trace, "function": self.function}
         values = (
@@ -72,9 +74,13 @@ class Known(NamedTuple):
         if isinstance(fields, dict) and fields.keys() == {"test", "function"}:
             return cls(without_parameters(str(fields["test"])), str(fields["function"]))
         if isinstance(fields, dict) and "share" in fields:
-            if len(fields) > 1 or type(fields["share"]) not in (int, float) or not 0 < fields["share"] <= 1:
-                raise TriageError("a `share` is above 0 and up to 1, such as 0.02, and needs only its `rule`")
-            return cls(share=fields["share"])
+            share, per_trigger = fields["share"], fields.get("per") == "trigger"
+            is_share = type(share) in (int, float) and 0 < share <= (1e9 if per_trigger else 1)
+            if len(fields) > 1 + per_trigger or not is_share:
+                raise TriageError(
+                    'a `share` is above 0 and up to 1, and has only a `rule` and `per = "trigger"`'
+                )
+            return cls(share=share, per_trigger=per_trigger)
         given = dict.fromkeys(KNOWN_KEYS, "") | {"alike": 0, "anywhere": 0, "count": 1}
         fits = isinstance(fields, dict) and all(type(fields[key]) is type(given.get(key)) for key in fields)
         if not fits or not fields.keys() & {"file", "trace"} or fields.get("count", 1) < 1:

@@ -112,7 +112,7 @@ def read(text: str, origin: str) -> RuleFile:
 
     known: dict[str, set[Known]] = defaultdict(set)
     for entry in entries("known"):
-        entry.require_only(("rule", "test", "share", *KNOWN_KEYS))
+        entry.require_only(("rule", "test", "share", "per", *KNOWN_KEYS))
         with entry.at(""):
             excused = known_of(entry.table)
         for rule in entry.texts("rule"):
