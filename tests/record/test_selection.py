@@ -157,3 +157,16 @@ def test_a_check_records_all_that_its_rules_are_about(write, tmp_path, rule, cal
     with tape_folder_for(tmp_path / "rules.toml", []) as folder:
         project = json.loads((folder / "project.json").read_text())
     assert (project["calls"], [name for name in project["named"] if "*" in name]) == (calls, in_full)
+
+
+def test_a_thread_may_begin_with_a_resource(script, record):
+    text = """\
+        import _thread, time
+        lock, done = _thread.allocate_lock(), []
+        def _work(): done.append((lock.acquire(), lock.release()))
+        _thread.start_new_thread(_work, ())
+        for _ in range(300): done or time.sleep(0.01)
+        assert done
+        """
+    script(text, named=["main.other"], calls=False)
+    assert not record.done.stderr

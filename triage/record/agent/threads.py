@@ -14,8 +14,9 @@ class Stack:
         self.young: set[int] | None = None
         self.closed: tuple[int, int] | None = None
         """The address and the class of the closed object that a C call is running on."""
-        # Last, since the hook may hear of this very call.
+        # Last, since the hook may hear of this call, and then looks at the others.
         self.number, self.green = next(numbers), green
+        # Last, since the hook may hear of this very call.
 
 
 class Thread(Stack, local):
