@@ -164,6 +164,7 @@ def test_a_thread_may_begin_with_a_resource(script, record):
         import _thread, time
         lock, done = _thread.allocate_lock(), []
         def _work(): done.append((lock.acquire(), lock.release()))
+        _work(), _work(), done.clear()  # so that no event of the hook's comes first in the thread
         _thread.start_new_thread(_work, ())
         for _ in range(300): done or time.sleep(0.01)
         assert done
