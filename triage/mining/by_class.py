@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def _affordable(log: Log, rules: Iterable[tuple[Rule, Scope]], apart: bool) -> I
     With `apart`, each kind in each form has half of those for itself, so that none can crowd out another.
     """
     spent = Counter[object]()
-    for rule, scope in rules:
+    for rule, scope in islice(rules, 2 * MOST_RULES):
         others = any(clause.others for clause in rule.clauses)
         work = len(log) if others else sum(len(occurrences(log, name)) for name in rule.events)
         sort = (rule.kind, rule.forms) if apart else ()

@@ -29,6 +29,8 @@ MOST_PAIRS, WORK = 1500, 30_000_000
 """The most rules of order that are tried, and the most events that they may name."""
 PUBLIC = 5
 """The words of a message that so many traces have are taken to be the program's own."""
+MOST_ABSENT = 2000
+"""The most events that are proposed as forbidden: errors first, and then the rarest."""
 SHARP = 10
 """A limit is clear if this many times as many traces stand at it as beyond it."""
 
@@ -70,7 +72,9 @@ def _proposed(tally: Tally) -> list[Rule]:
     ordered = [plain.rule(row) for row in _best_held(plain, np.arange(len(plain)), log)]
     seen = [log.names[code] for code in np.flatnonzero(tally.counts["trace"].occurrences).tolist()]
     lists = [Rule("known", seen), Rule("known-errors", [name for name in seen if is_error(name)])]
-    rare = [Rule("absent", log.names[code]) for code, n in enumerate(spread) if 0 < 2 * n < real.traces]
+    seldom = np.flatnonzero((spread > 0) & (2 * spread < real.traces)).tolist()
+    seldom.sort(key=lambda code: (not is_error(log.names[code]), spread[code]))
+    rare = [Rule("absent", log.names[code]) for code in sorted(seldom[:MOST_ABSENT])]
     richer = [*_on_several(real, times), *_timed(real, ordered)]
     kept = _needed(log, [*lists, *_on_one_event(times), *ordered, *richer])
     kept += [rule.changed(kind="exactly") for rule in kept if _has_other_half(rule, kept, "at-least")]
