@@ -110,6 +110,26 @@ def in_thread(path):
     file = open(path)
     file.readline()
     file.close()
+
+def logged(file):
+    try:
+        file.read()
+    except OSError:
+        print("failed")
+        raise
+
+def closing(file):
+    try:
+        file.read()
+    except OSError:
+        file.close()
+        raise
+
+def through_handlers(path):
+    file = open(path)
+    closing(file)
+    logged(file)
+    file.close()
 """
 TESTS = """
 import asyncio, threading
@@ -117,7 +137,7 @@ import pytest, shop
 
 def test_files():
     shop.careless(__file__), shop.careful(__file__), shop.handles(__file__), shop.cannot_fail(__file__)
-    shop.factory(__file__).close()
+    shop.factory(__file__).close(), shop.through_handlers(__file__)
 
 @pytest.fixture
 def unlocks():
@@ -173,6 +193,7 @@ BUGS = {
     "notify": "if `callback()` on line 65 raises",
     "Shift.__exit__": "if `parse()` on line 73 raises",
     "Forgetful.release": "if `fstat()` on line 92 raises",
+    "through_handlers": "if `logged()` on line 117 raises",
     "in_thread": "if `readline()` on line 97 raises",
 }
 TRIAGE, PYTEST = [sys.executable, "-m", "triage"], [sys.executable, "-m", "pytest", "-q"]

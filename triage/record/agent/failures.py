@@ -73,6 +73,8 @@ class Spot(NamedTuple):
     """The errors that those name."""
     guard: int
     """The line of the `try` or `with` statement that runs it even after an error, or 0."""
+    passes: bool
+    """Whether all its handlers raise the error again, and close nothing."""
 
     def catches(self, error: type[BaseException]) -> frozenset[str]:
         return self.caught.intersection(base.__name__ for base in error.__mro__)
@@ -114,36 +116,37 @@ class Routine:
         if not self.code.co_exceptiontable or self.code.co_filename == PASSING:
             return failure
         if self.is_own:
-            return None if self.spot(offset).catches(failure.error) else failure
+            spot = self.spot(offset)
+            return failure if spot.passes or not spot.catches(failure.error) else None
         return failure if is_standard(self.source.module) else Failure(FOREIGN, LibraryError)
 
     def _spot(self, offset: int) -> Spot:
-        first, last, start, end = (
-            each or 0 for each in next(islice(self.code.co_positions(), offset // 2, None))
-        )
+        position = next(islice(self.code.co_positions(), offset // 2, None))
+        first, last, start, end = (each or 0 for each in position)
         around = [*_around(_parsed(self.code.co_filename), (first, start), (last, end))]
-        handlers, caught, guard = list[int](), set[str](), 0
+        handlers, caught, guard, passes = list[int](), set[str](), 0, True
         for outer, inner in pairwise([*around, None]):
             if isinstance(outer, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
-                handlers, caught, guard = [], set(), 0
+                handlers, caught, guard, passes = [], set(), 0, True
             elif isinstance(outer, ast.Try) and inner in outer.finalbody:
                 guard = outer.lineno * isinstance(inner, ast.Expr)
             elif isinstance(outer, ast.Try):
                 handlers.append(outer.lineno)
                 caught.update(*(_names(each.type) for each in outer.handlers if inner in outer.body))
+                passes &= all(map(_only_raises_again, outer.handlers))
             elif isinstance(outer, ast.With | ast.AsyncWith):
                 handlers.append(outer.lineno)
                 guard = outer.lineno * (inner not in outer.body)
                 calls = (each.context_expr for each in outer.items)
                 caught.update(*(_names(each) for each in calls if _called(each) == "suppress"))
+                passes &= all(_called(each.context_expr) != "suppress" for each in outer.items)
         node: Any = around[-1] if around else None
         name = _called(node.value if isinstance(node, ast.Await) else node)
-        words = {ast.Yield: BLOCK, ast.Await: AWAIT}.get(type(node), name and f"`{name}()`") * (
-            name not in RELIABLE
-        )
+        words = {ast.Yield: BLOCK, ast.Await: AWAIT}.get(type(node), name and f"`{name}()`")
+        words = "" if name in RELIABLE else words
         function = self.code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
         site = f"{self.source.path}:{first} {function}"
-        return Spot(site, (last, end, first, start), words, (*handlers,), frozenset(caught), guard)
+        return Spot(site, (last, end, first, start), words, (*handlers,), frozenset(caught), guard, passes)
 
 
 @cache
@@ -169,6 +172,11 @@ def _around(node: ast.AST, start: tuple[int, int], end: tuple[int, int]) -> Iter
 
 def _called(node: object) -> str:
     return getattr(node.func, "attr", getattr(node.func, "id", "")) if isinstance(node, ast.Call) else ""
+
+
+def _only_raises_again(handler: ast.ExceptHandler) -> bool:
+    is_last = isinstance(last := handler.body[-1], ast.Raise) and not last.exc
+    return is_last and not any(_called(node).strip("_") in CLOSING for node in ast.walk(handler))
 
 
 def _names(errors: ast.expr | None) -> set[str]:

@@ -109,7 +109,8 @@ class Injection:
         return self.resources.unended.get(duty.row.get(layout.OBJECT))
 
     def _reaches(self, duty: Duty, roots: Iterable[object]) -> bool:
-        number, known = duty.row.get(layout.OBJECT), [*self.survey.recorder.objects.known.items()]
+        # A copy, since the collector removes entries at any time.
+        number, known = duty.row.get(layout.OBJECT), self.survey.recorder.objects.known.copy().items()
         address = next((address for address, (each, _) in known if each == number), 0)
         among = resource.is_among if (resource := self._resource(duty)) else at_address(address)
         return not number or search(among, roots, MOST_SEARCHED) is not None
