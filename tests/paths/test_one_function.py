@@ -69,7 +69,7 @@ def test_the_way_out_is_told_in_words(reports):
 
 def test_correct_code_gets_no_report(expect):
     expect("""
-        import contextlib, os, socket, sqlite3, sys, tempfile, threading
+        import io, os, socket, sqlite3, sys, tempfile, threading
         from contextlib import ExitStack, closing
 
         def block(path):
@@ -142,6 +142,13 @@ def test_correct_code_gets_no_report(expect):
         def closure(path):
             f = open(path)
             return lambda: f.close()
+
+        def layers(path):
+            with io.TextIOWrapper(open(path, "rb")) as text:
+                return text.read()
+
+        def view(address):
+            return socket.create_connection(address).makefile("rb")
 
         def leaves(path):
             f = open(path)

@@ -188,3 +188,9 @@ def test_the_recording_tells_a_class_that_the_source_does_not(reports, tmp_path)
         db=CONN + "\n    class Door:\n        def open(self): ...\n        def close(self): ...",
     )
     assert [(one.site.line, one.is_sure) for one in reports(source, rules, log)] == [(2, True)]
+
+
+def test_a_module_is_not_taken_for_the_object_that_its_function_made(reports, tmp_path):
+    source = "import os\ndef use(at):\n fd = os.open(at, 0)\n if at:\n  return fd\n os.close(fd)"
+    (tmp_path / "log.csv").write_text("trace,event,object,site\nt,os.Descriptor.open,1,app.py:3 use\n")
+    assert not reports(source, log=triage.read_log([tmp_path / "log.csv"])[0])

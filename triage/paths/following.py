@@ -84,9 +84,8 @@ class Follower:
             return self.through(walk, call, state, crossings)
         after = self._outside(walk, call, state, targets)
         # If it raises, whatever was to keep or to wrap the object may have it already.
-        if (after.doubt < Doubt.KEPT or state.doubt == Doubt.KEPT) and not (
-            after.names != state.names and call.name[:1].isupper()
-        ):
+        is_wrapped = after.names != state.names and (call.name[:1].isupper() or call.name in VIEWS)
+        if after.is_kept == state.is_kept and not is_wrapped:
             self._may_fail(walk, call, state)
         return [after]
 
@@ -129,7 +128,7 @@ class Follower:
             self._may_fail(walk, call, state)
         if is_own:
             # An object that makes itself known somewhere, as to an event loop, still wants its end.
-            doubt = Doubt.UNSURE if state.is_new and any(it.is_kept for _, it in normal) else Doubt.NONE
+            doubt = Doubt.LENT if state.is_new and any(it.is_kept for _, it in normal) else Doubt.NONE
             state = state.doubted(doubt)
             normal = [(one, it._replace(doubt=Doubt.NONE) if it.is_kept else it) for one, it in normal]
         after = [_returned(walk, one, state, inner) for one, inner in normal if inner.is_alert]

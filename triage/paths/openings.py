@@ -42,7 +42,7 @@ def openings(watch: Watch, code: Code, call: Invoke) -> Iterator[Opening]:
             made = watch.resource.made if watch.owner in RESOURCES else CONSTRUCTORS[0]
             yield Opening(frozenset([place if watch.on_objects else ANYWHERE]), made, match, watch.on_objects)
     for method in watch.events(call):
-        if method in watch.starts and method not in CONSTRUCTORS and not _is_its_own_work(watch, code, call):
+        if method in watch.starts and method not in CONSTRUCTORS:
             match = watch.is_event(code, call, method)
             is_given = _is_given(watch, code, call, watch.starts[method].given)
             if match and is_given and not _is_exempt_object(watch, code, call.receiver):
@@ -64,11 +64,6 @@ def _is_given(watch: Watch, code: Code, call: Invoke, condition: str) -> bool:
         keys = {parameter, *(names.index(parameter) for names in lists if parameter in names)}
         return any(one.key in keys and getattr(one.node, "value", None) == value for one in call.arguments)
     return True
-
-
-def _is_its_own_work(watch: Watch, code: Code, call: Invoke) -> bool:
-    """Whether a method of the rule calls this on `self`. Its callers' calls are the ones that count."""
-    return isinstance(code, Function) and call.receiver == code.receiver and code.name in watch.starts
 
 
 def _made(watch: Watch, code: Code, call: Invoke) -> Iterator[tuple[str, Match]]:

@@ -6,7 +6,6 @@ A *part* is an attribute without its `self`, such as `.pool.lock`.
 from collections.abc import Iterator
 
 from triage.paths.flow import root
-from triage.paths.naming import is_closing
 from triage.paths.project import Class, Function
 from triage.paths.raising import Risk
 from triage.paths.recorded import CONSTRUCTORS
@@ -65,7 +64,7 @@ def _forgotten(
     if opener in closers or any(map(may_end, closers)):
         return
     others = (one for one in values.family(owner) if one is not opener and words.intersection(one.words))
-    is_ended = any(map(may_end, others)) or (origin.is_new and _is_ended_from_outside(watch, words))
+    is_ended = any(map(may_end, others))
     closers = [one for one in closers if one in values.closers(owner)]
     if closers or not is_ended:
         who = (
@@ -74,13 +73,6 @@ def _forgotten(
         said = f"since {who} that for `{opener.receiver}{parts[0]}`"
         is_sure = bool(closers) and not (is_ended or origin.is_guess or watch.resource.lasts)
         yield watch.report(origin.event, opener.site(origin.line), origin.site, "returns", said, is_sure)
-
-
-def _is_ended_from_outside(watch: Watch, attributes: set[str]) -> bool:
-    """Whether any code ends such an attribute of another object, as in `client.sock.close()`."""
-    calls = (call for code in watch.values.project.mentioning(attributes) for call in code.flow.calls)
-    ended = (call.receiver.rpartition(".") for call in calls if is_closing(call.name))
-    return any(holder not in ("", "self") and attribute in attributes for holder, _, attribute in ended)
 
 
 def _dropped(search: Search, method: Function, place: str, match: Match) -> Iterator[Report]:

@@ -28,7 +28,7 @@ class Code:
         self.span = range(getattr(tree, "lineno", 1), getattr(tree, "end_lineno", len(lines)) + 1)
         self.module: Code = outer.module if outer else self
         self.defined: dict[str, list[Code | str]] = {}
-        """Its functions, classes and imports. An import is a dotted name, and `*` lists starred modules."""
+        """Its functions, classes and imports. An import is a dotted name."""
         self.decorators: tuple[str, ...] = ()
         self.words: tuple[str, ...] = ()
         """Those of its text, without its inner definitions. They tell what is worth parsing again."""
@@ -155,7 +155,7 @@ class Project:
                 meant = alias.name if alias.asname else alias.name.partition(".")[0]
             else:
                 above = package.split(".")[: 1 - node.level or None] if node.level else []
-                meant = ".".join(filter(None, [*above, node.module, alias.name.strip("*")]))
+                meant = ".".join(filter(None, [*above, node.module, alias.name]))
             code.defined.setdefault(alias.asname or alias.name.partition(".")[0], []).append(meant)
             if alias.asname:
                 self._aliases[alias.name].add(alias.asname)

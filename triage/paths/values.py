@@ -185,14 +185,7 @@ class Values:
         outer = code.outer
         while isinstance(outer, Class):
             outer = outer.outer
-        if outer:
-            return self.of(outer, name)
-        return [*self._starred(code, name)] or [name]
-
-    def _starred(self, module: Code, name: str) -> Iterator[Value]:
-        for other in module.defined.get("*", ()):
-            if isinstance(other, str) and other in self.project.modules:
-                yield from (one for one in self.of(self.project.modules[other], name) if one != name)
+        return self.of(outer, name) if outer else [name]
 
     def _defined(self, code: Code, name: str) -> Iterator[Value]:
         for meant in code.defined.get(name, ()):

@@ -12,7 +12,7 @@ from triage.paths.flow import RESULT, Invoke, root
 from triage.paths.project import Class, Code, Function
 from triage.paths.recorded import CONSTRUCTORS, Recorded
 from triage.paths.report import Report, Way
-from triage.paths.standard import REENTRANT, RESOURCES, Resource
+from triage.paths.standard import MAKERS, REENTRANT, RESOURCES, Resource
 from triage.paths.values import Kind, Values
 from triage.rules.calls import Call, Clause
 from triage.rules.keys import SCOPE
@@ -175,6 +175,8 @@ class Watch:
             isinstance(name, str) and _is_spelled(name, f"{owner}.{method}") for name in names
         ):
             return Match.YES
+        if self.on_objects and any(one in MAKERS or one in self.functions for one in callees):
+            return Match.NO  # In `os.open(path)`, the object is not `os`.
         subject = call.manager if call.manager and "." in method else call
         return self.is_a(code, subject.receiver, owner) if subject.receiver else Match.NO
 
