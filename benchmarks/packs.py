@@ -23,8 +23,8 @@ from benchmarks.recording import listed
 
 HERE = Path(__file__).resolve().parent
 PLAN = tomllib.loads((HERE / "suites.toml").read_text())
-APPS = ("alembic", "beets", "buku", "doit", "luigi", "pyftpdlib")
-"""Trac does not run on Python 3.13."""
+APPS = ("alembic", "beets", "buku", "doit", "luigi")
+"""Trac and pyftpdlib do not run on Python 3.13."""
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 

@@ -50,7 +50,7 @@ def start(config: pytest.Config) -> None:
         settings["packs"] = options.triage
         settings["strict"] |= options.triage_strict
         # An xdist worker, or a run under `triage record`, is being recorded already.
-        if recording.VARIABLE not in os.environ:
+        if is_own := recording.VARIABLE not in os.environ:
             folder = cleanup.enter_context(
                 tape_folder_for(rules, settings["package"], all_packs=options.triage)
             )
@@ -64,7 +64,7 @@ def start(config: pytest.Config) -> None:
                 patch.setenv(name, value)
     attach(config)
     cleanup.callback(_traces().watch_exit_handlers())
-    gate = Gate(rules, Path(os.environ[recording.VARIABLE]), settings)
+    gate = Gate(rules, Path(os.environ[recording.VARIABLE]), settings, is_own)
     config.pluginmanager.register(gate)
 
 
@@ -112,6 +112,9 @@ def _without_threads_or_collections() -> Iterator[None]:
             yield
     finally:
         if collects:
+            # This makes them old, or the first collection would go through all that was made meanwhile.
+            gc.freeze()
+            gc.unfreeze()
             gc.enable()
 
 
@@ -138,7 +141,9 @@ class Failure:
 
 
 class Gate:
-    def __init__(self, rules: Path | None, folder: Path, settings: dict[str, Any]) -> None:
+    def __init__(self, rules: Path | None, folder: Path, settings: dict[str, Any], is_own: bool) -> None:
+        self.is_own = is_own
+        """Whether the recording is for this check alone."""
         self.rules, self.folder, self.settings = rules, folder, settings
         self.reports: dict[str, pytest.TestReport] = {}
         """By the name of the test's trace."""
@@ -169,6 +174,8 @@ class Gate:
             elif _traces().injector:
                 _traces().injector.run()
             _traces().exit(early=True)
+            if self.is_own:
+                _traces().hook.remove()  # It would slow the check down.
             if not hasattr(session.config, "workerinput"):
                 try:
                     with _without_threads_or_collections():
