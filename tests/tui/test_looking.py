@@ -271,3 +271,18 @@ async def test_a_rule_is_given_an_arguments_value_and_made_one_on_a_hold(tmp_pat
             await screen.type("y")
         (accepted,) = review.accepted()
     assert (accepted.id, accepted.scope) == ('inside|lock|=mode="w"|write|until lock.__exit__', "thread")
+
+
+async def test_closings_are_listed_by_class_and_the_applications_calls_are_counted_apart(tmp_path, terminal):
+    rows = []
+    for test in range(10):
+        site = "tests/test_a.py:3 t" if test else "app.py:30 main"
+        for kind in ("Db", "Feed"):
+            calls = ["__init__", "use", "close"][: 2 if kind == "Feed" and test > 2 else 3]
+            rows += [(test, f"{kind}.{name}", kind, 0, site) for name in calls]
+    log = write_csv(tmp_path / "calls.csv", "trace,event,object,depth,site", rows)
+    async with terminal(start.create(None, traces=[log])) as screen:
+        text = await screen.type("right_square_bracket")
+    assert "Objects of these 2 classes are closed" in text
+    assert "[x] Db, by close 10/10" in text and "[ ] Feed, by close 3/10" in text
+    assert "calls made by the application: 1 held, 0 broke   by tests: 2 held, 7 broke" in text
