@@ -201,3 +201,10 @@ def test_a_method_that_makes_what_it_checks_is_not_guarded(tmp_path):
     with triage.create(None, traces=[path], source=tmp_path) as review:
         lazy, guarded = (review.candidate(f"precedence|Lazy.load|Lazy.{use}") for use in ("count", "first"))
         assert review.contents.rules.evidence["code_refuses"][[lazy.row, guarded.row]].tolist() == [0, 1]
+
+
+def test_a_fact_can_be_accepted_one_member_at_a_time(folder):
+    with triage.create(None, traces=[folder / "calls.csv"]) as review:
+        while not review.progress().stop:
+            review.answer(one := review.next(), "accept" if is_real(one) else "reject")
+        assert sum(one.kind == "never" for one in review.accepted()) == len(USES)

@@ -278,7 +278,7 @@ async def test_closings_are_listed_by_class_and_the_applications_calls_are_count
     for test in range(10):
         site = "tests/test_a.py:3 t" if test else "app.py:30 main"
         for kind in ("Db", "Feed"):
-            calls = ["__init__", "use", "close"][: 2 if kind == "Feed" and test > 2 else 3]
+            calls = ["__init__", "close"][: 1 if kind == "Feed" and test > 2 else 2]
             rows += [(test, f"{kind}.{name}", kind, 0, site) for name in calls]
     log = write_csv(tmp_path / "calls.csv", "trace,event,object,depth,site", rows)
     async with terminal(start.create(None, traces=[log])) as screen:

@@ -5,7 +5,7 @@ It is unknown for a rule per trace.
 
 import numpy as np
 
-from triage.arrays import Bools, Evidence, Floats, Ints, Reason, count_in, share
+from triage.arrays import Bools, Evidence, Floats, Ints, Reason, share
 from triage.evidence.names import equal_codes
 from triage.evidence.subject import Subject, for_both_roles
 from triage.mining.counts import count_units
@@ -20,8 +20,7 @@ WEIGHED = for_both_roles(
     "lives common repeated outside begins concludes in_enter in_exit in_constructor void boolean raises"
 ) | {
     "pivot_in_exit": {"owed": 1.5},
-    "other_calls_pivot": {"owed": 1.0},
-    **{name: {} for name in ("pivot_calls_other", "seen_in_order", "seen_reversed", "seen_adjacent")},
+    **{name: {} for name in ("seen_in_order", "seen_reversed", "seen_adjacent")},
 }
 REASONS = [
     Reason("leaving a `with` block calls {pivot}", "pivot_in_exit", 0.5, {"pivot_in_exit": 0}),
@@ -36,9 +35,8 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats]:
     if log.object is None or not len(rows):
         return {}
     found = {name: values[rows] for name, values in subject.by_role(_traits(log)).items()}
-    pivot, other = (events[rows].astype(np.int64) for events in subject.roles.values())
     first, then = (events[rows] for events in subject.expected)
-    found |= _together(log, pivot, other) | _order(log, first, then)
+    found |= _order(log, first, then)
     filled = {name: np.full(len(subject.rules), np.nan, np.float32) for name in found}
     for name, values in found.items():
         filled[name][rows] = values
@@ -91,23 +89,6 @@ def _traits(log: Log) -> dict[str, Floats]:
         "boolean": share(number((result == Result.TRUE) | (result == Result.FALSE)), number(worked)),
         "raises": share(number(result == Result.THROW), number(life != NONE)),
     }
-
-
-def _together(log: Log, pivot: Ints, other: Ints) -> dict[str, Floats]:
-    """How often one of the two calls the other on its own object, directly or not."""
-    names, event, caller = len(log.names), log.event.astype(np.int64), own_callers(log)
-    calls, pairs = np.flatnonzero(caller != NONE), [np.empty(0, np.int64)]
-    above = caller[calls]
-    for _ in range(8):
-        pairs.append(above * names + event[calls])
-        calls, above = calls[caller[above] != NONE], caller[above][caller[above] != NONE]
-    outer, inner = np.divmod(np.unique(np.concatenate(pairs)), names)
-    keys, made = np.sort(event[outer] * names + inner), np.bincount(event, minlength=names)
-
-    def calling(one: Ints, two: Ints) -> Floats:
-        return share(count_in(keys, one * names + two), made[one])
-
-    return {"pivot_calls_other": calling(pivot, other), "other_calls_pivot": calling(other, pivot)}
 
 
 def _order(log: Log, first: Ints, then: Ints) -> dict[str, Floats]:

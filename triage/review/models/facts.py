@@ -18,6 +18,9 @@ from triage.session.settings import Settings
 from triage.stopping import estimate
 from triage.stopping.state import State
 
+LIKELY = 0.7
+"""Once a fact is accepted, only a member this probable brings it up again."""
+
 
 class FactsModel(Model):
     learner: GaussianLearner
@@ -30,6 +33,7 @@ class FactsModel(Model):
         rules = ranked.rules
         self._logic, self._slips, self._target = Logic(rules, mined=True), slips, settings.target
         self._rules, self._topics = rules, topics(rules, rules.scope)
+        self._question = np.where(self._topics.closing, 0, self._topics.fact)
         self._independent = self._topics.closing | self._topics.owed & (
             column(rules.evidence, "pivot_saves") + rules.evidence["undoes"] > 0
         )
@@ -45,14 +49,10 @@ class FactsModel(Model):
     ) -> Forecast:
         true, implied, contradicted = self._logic.follow(rows, accepted, undecided, scope)
         self._logic.doubt_refuted(probability, true, rows[~accepted])
-        left, (fact, closing, _, _, owner) = estimate.estimate(probability[undecided]), self._topics
+        left, fact = estimate.estimate(probability[undecided]), self._topics.fact
         is_true = np.zeros(len(fact), bool)
         is_true[true] = True
-        question = np.where(closing, 0, fact)
-        eligible = undecided & self._still_open(rows, true, probability)
-        eligible[worth.beyond_the_likeliest(np.flatnonzero(eligible & closing), owner, probability, 1)] = (
-            False
-        )
+        question, eligible = self._question, self._still_open(undecided, rows, true, probability)
         plan = worth.plan(self._slips, question, probability, eligible, is_true, self._independent)
         finds, askable = len(np.unique(fact[rows[accepted]])), plan.priority > 0
         latest = rows[np.flatnonzero(accepted).max(initial=-1) + 1 :]
@@ -72,15 +72,23 @@ class FactsModel(Model):
             contradicted=contradicted,
         )
 
-    def _still_open(self, answered: Ints, true: Ints, probability: Floats) -> Bools:
-        """The rules that no earlier question has dealt with."""
+    def _still_open(self, undecided: Bools, answered: Ints, true: Ints, probability: Floats) -> Bools:
+        """The rules that no earlier question has dealt with, and of each class only the likeliest closing."""
         (fact, closing, owed, pair, owner), rules = self._topics, self._rules
-        ends = [rules.codes[call.name] for row in true[closing[true]] for call in rules.rule(row).thens]
-        is_decided = np.where(closing, np.isin(owner, owner[true[closing[true]]]), np.isin(rules.then, ends))
-        refused = np.setdiff1d(answered[closing[answered]], true)
-        is_decided |= closing & np.isin(rules.then, np.setdiff1d(rules.then[refused], ends))
-        settled = owed & (np.isin(pair, pair[answered[owed[answered]]]) | is_decided)
-        return ~settled & ~np.isin(fact, fact[answered])
+        closed, refused = true[closing[true]], np.setdiff1d(answered[closing[answered]], true)
+        ends = [rules.codes[call.name] for row in closed for call in rules.rule(row).thens]
+        no_ends = np.setdiff1d(rules.then[refused], ends)
+        decided = np.where(
+            closing, np.isin(owner, owner[closed]) | np.isin(rules.then, no_ends), np.isin(rules.then, ends)
+        )
+        decided |= np.isin(pair, pair[answered[owed[answered]]])
+        # A fact's members may be answered one at a time, so the likely rest of an accepted one stay open.
+        goes_on = np.isin(fact, fact[true]) & (probability >= LIKELY)
+        still_open = undecided & ~(owed & decided) & (goes_on | ~np.isin(fact, fact[answered]))
+        still_open[
+            worth.beyond_the_likeliest(np.flatnonzero(still_open & closing), owner, probability, 1)
+        ] = False
+        return still_open
 
     def is_closing(self, row: int) -> bool:
         return bool(self._topics.closing[row])
