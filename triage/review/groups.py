@@ -50,7 +50,8 @@ def question(state: ReviewState, candidate: Candidate, reviewer: str) -> Questio
 def _is_doubtful(member: Candidate, leader: Candidate) -> bool:
     """Whether a member starts unticked. One that mostly breaks must never be accepted by default."""
     least = TICKED if member.held == member.triggered else TICKED_IF_BROKEN
-    return 2 * member.held < member.triggered or member.probability < least * leader.probability
+    too_strict = member.first == leader.first and member.kind == "response" and member.held < leader.held
+    return 2 * member.held < member.triggered or too_strict or member.probability < least * leader.probability
 
 
 def _worded(members: Sequence[Candidate], closing: bool) -> tuple[Words, list[Words]]:

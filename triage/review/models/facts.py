@@ -73,7 +73,7 @@ class FactsModel(Model):
         )
 
     def _still_open(self, undecided: Bools, answered: Ints, true: Ints, probability: Floats) -> Bools:
-        """The rules that no earlier question has dealt with, and of each class only the likeliest closing."""
+        """The rules that no earlier question has dealt with, and that wait for no better one."""
         (fact, closing, owed, pair, owner), rules = self._topics, self._rules
         closed, refused = true[closing[true]], np.setdiff1d(answered[closing[answered]], true)
         ends = [rules.codes[call.name] for row in closed for call in rules.rule(row).thens]
@@ -85,9 +85,14 @@ class FactsModel(Model):
         # A fact's members may be answered one at a time, so the likely rest of an accepted one stay open.
         goes_on = np.isin(fact, fact[true]) & (probability >= LIKELY)
         still_open = undecided & ~(owed & decided) & (goes_on | ~np.isin(fact, fact[answered]))
-        still_open[
-            worth.beyond_the_likeliest(np.flatnonzero(still_open & closing), owner, probability, 1)
-        ] = False
+        # A question shows only the likeliest way in which a class is closed.
+        closings = np.flatnonzero(still_open & closing)
+        still_open[worth.beyond_the_likeliest(closings, owner, probability, 1)] = False
+        # A likelier `begin` is asked before what else is followed by its `commit`.
+        undoing = owed & (rules.evidence["undoes"] > 0)
+        ahead, first = np.zeros(len(rules.names)), still_open & undoing
+        np.maximum.at(ahead, rules.then[first], probability[first])
+        still_open &= closing | undoing | ~owed | (probability > ahead[rules.then])
         return still_open
 
     def is_closing(self, row: int) -> bool:
