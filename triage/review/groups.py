@@ -15,6 +15,8 @@ from triage.rules.words import parse
 
 TICKED, TICKED_IF_BROKEN = 0.4, 0.75
 """Below this share of its fact's probability, a member is more often false than true."""
+NEEDS_NO_STAND_IN = 0.9
+"""A rule that is this probable is shown without its stricter and wider forms."""
 
 
 def is_open(state: ReviewState, reviewer: str, row: int) -> bool:
@@ -39,6 +41,8 @@ def members(state: ReviewState, reviewer: str, row: int) -> list[int]:
 
 def question(state: ReviewState, candidate: Candidate, reviewer: str) -> Question:
     others = [] if candidate.blind else list(map(state.candidate, members(state, reviewer, candidate.row)))
+    if candidate.probability > NEEDS_NO_STAND_IN:
+        others = [one for one in others if not _has_other_ends(one, candidate)]
     if not others:
         return Question(candidate, (candidate,), [(candidate.title, "")])
     every = (candidate, *others)
@@ -47,10 +51,15 @@ def question(state: ReviewState, candidate: Candidate, reviewer: str) -> Questio
     return Question(candidate, every, heading, labels, doubtful)
 
 
+def _has_other_ends(member: Candidate, leader: Candidate) -> bool:
+    """Whether the two differ only in what is to follow, as with "commit" and "commit or rollback"."""
+    return member.kind == leader.kind == "response" and member.first == leader.first
+
+
 def _is_doubtful(member: Candidate, leader: Candidate) -> bool:
     """Whether a member starts unticked. One that mostly breaks must never be accepted by default."""
     least = TICKED if member.held == member.triggered else TICKED_IF_BROKEN
-    too_strict = member.first == leader.first and member.kind == "response" and member.held < leader.held
+    too_strict = _has_other_ends(member, leader) and member.held < leader.held
     return 2 * member.held < member.triggered or too_strict or member.probability < least * leader.probability
 
 
