@@ -16,7 +16,6 @@ class Stack:
         """The address and the class of the closed object that a C call is running on."""
         # Last, since the hook may hear of this call, and then looks at the others.
         self.number, self.green = next(numbers), green
-        # Last, since the hook may hear of this very call.
 
 
 class Thread(Stack, local):
