@@ -51,6 +51,17 @@ def test_a_factory_of_several_classes_leaves_doubt(expect):
     """)
 
 
+def test_a_caller_goes_on_after_an_endless_generator(expect):
+    expect("""
+        def lines(f):
+            while True:
+                yield f.readline()
+
+        def first(path):
+            print(next(lines(open(path))))  # sure returns
+    """)
+
+
 def test_a_report_names_the_line_that_opened(reports):
     (report,) = reports("def make():\n    return open('a')\ndef use():\n    make().read()")
     assert (report.site, report.origin) == (("app.py", 4, "use"), ("app.py", 2, "make"))

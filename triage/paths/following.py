@@ -120,7 +120,9 @@ class Follower:
                 walk.faults.append(fault._replace(line=call.line, state=state.doubted(doubt)))
             exits += ((crossing, one) for one in inner.outcomes)
         in_block = not self.watch.is_duty and any(one.target.is_context_manager for one in crossings)
-        normal = [(one, it.state) for one, it in exits if it.how == ("yield" if in_block else "return")]
+        # A generator may never get to its end, and its caller goes on all the same.
+        ways = ("yield",) if in_block else ("yield", "return")
+        normal = [(one, it.state) for one, it in exits if it.how in ways]
         if any(not inner.is_alert for _, inner in normal):
             return [state.calmed(call.line)]
         is_own = is_start or call.receiver in state.names
