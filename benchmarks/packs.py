@@ -39,6 +39,8 @@ WAYS = {
     "packs only": Way([], ["--triage"], "= triage ="),
     "dev mode": Way(["env", "PYTHONDEVMODE=1"], [], " passed"),
     "gate": Way([], ["--triage", "--triage-rules", "written.toml"], "= triage ="),
+    "packs, no source": Way([], ["--triage", "--triage-rules", "none.toml"], "= triage ="),
+    "gate, no source": Way([], ["--triage", "--triage-rules", "written-none.toml"], "= triage ="),
     "full recording": Way(["triage", "record", "--"], [], "Recorded "),
 }
 
@@ -88,6 +90,8 @@ def prepare(suite: dict, programs: Path, kept: Path, work: Path, way: str) -> Ca
     """In a copy of its own. It is compiled first, since that would add the same to every way."""
     folder = shutil.copytree(unpacked(suite, kept), work / "source", ignore=shutil.ignore_patterns("*.pyc"))
     (folder / "written.toml").write_text(suite.get("rules", ""))
+    (folder / "none.toml").write_text('paths = "none"\npacks = ["stdlib"]\n')
+    (folder / "written-none.toml").write_text('paths = "none"\n' + suite.get("rules", ""))
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     variables["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
     variables |= {
@@ -153,11 +157,14 @@ def compare(chosen: list[dict], python: str, kept: Path, targets: dict[str, floa
 def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     kept = Path(os.environ.get("BENCHMARK_LOGS", scratch))
     for python in [] if quick else listed("RECORD_PYTHONS") or [sys.executable]:
-        yield from compare(suites(timed=True), python, kept, {"packs only": 1.08, "dev mode": None})
+        yield from compare(
+            suites(timed=True), python, kept, {"packs only": 1.08, "packs, no source": 1.08, "dev mode": None}
+        )
         monitors = (
             subprocess.run([python, "-c", "import sys; sys.monitoring"], capture_output=True).returncode == 0
         )
-        targets = {"gate": 1.3 if monitors else None, "full recording": 1.5 if monitors else None}
+        targets = {"gate": 1.3, "gate, no source": 1.3, "full recording": 1.5}
+        targets = targets if monitors else dict.fromkeys(targets)
         yield from compare([*applications()], python, kept, targets)
 
 
