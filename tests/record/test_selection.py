@@ -171,3 +171,10 @@ def test_a_thread_may_begin_with_a_resource(script, record):
         """
     script(text, named=["main.other"], calls=False)
     assert not record.done.stderr
+
+
+def test_an_object_that_no_rule_names_keeps_its_part_as_in_a_full_recording(script, write):
+    shop = "import db\nclass Shop:\n    def __init__(self): pass\n"
+    write("shop.py", shop + "def make():\n    (shop := Shop()).db = db.Connection()\n    return shop")
+    for options in ({}, {"named": ["Connection.close"], "calls": False}):
+        assert "Connection.__init__ -" in script("import shop\nshop.make()", "event holder", **options)

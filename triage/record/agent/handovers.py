@@ -18,6 +18,7 @@ from .following import (
     at_address,
     search,
 )
+from .naming import recorded_module
 from .objects import Objects
 from .sites import Sites
 from .tape import Row, Tape
@@ -98,7 +99,8 @@ class Handovers:
         itself = variables.get("self")
         returned = search(among, [value], SEARCHED, deep=False) is not None
         # What is also stored in an attribute is only lent, as by a lazy property.
-        if returned and self.objects.find(value) in (0, number) and not among(_attributes(itself)):
+        is_bare = self.objects.find(value) == number or not self._is_recorded(value)
+        if returned and is_bare and not among(_attributes(itself)):
             return True
         owner = getattr(self.objects.watches.get(address), "owner", 0)
         for other in filter(gc.is_tracked, (value, itself, *variables.values())):
@@ -119,6 +121,14 @@ class Handovers:
             self.tape.fact(layout.DROPPED, number)
             self.dropped += [number] if self.tape.trace else []
         return False
+
+    def _is_recorded(self, value: object) -> bool:
+        """Whether it has a number, or would have one if more were recorded than what the rules name."""
+        kind, project = type(value), self.sites.project
+        is_public = not kind.__name__.startswith("_") and not issubclass(kind, CONTAINERS)
+        return bool(
+            self.objects.find(value) or (project.sparse and is_public and recorded_module(kind, project))
+        )
 
     def _is_of_tests(self, value: Any) -> bool:
         function = value.__func__ if type(value) is MethodType else value
