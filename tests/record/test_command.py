@@ -213,6 +213,7 @@ def test_check_exits_with_the_code_of_a_command_that_failed(run, write, tmp_path
 
 def test_a_run_that_checks_nothing_fails_unless_it_is_a_part_of_the_suite(gate, write):
     write("rules.csv", RULES)
+    write("db/__init__.py", "class Connection:\n    def open(self): pass\n    def close(self): pass\n")
     write("test_db.py", "import db\ndef test_sum(): pass\ndef test_makes(): db.Connection()\n")
     whole = gate("--triage-rules", "rules.csv")
     assert whole.returncode == 1 and "nothing was checked, as none of its rules was triggered" in whole.stdout

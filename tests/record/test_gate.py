@@ -77,7 +77,8 @@ class Shop:
         self.export(with_known([Listed(rule, "object") for rule in RULES], [self.log(*command)]))
 
     def check(self, *command, **options):
-        return triage.check("rules.toml", self.log(*command), **options)
+        """The verdict on the run alone: `sell` also leaks if its query raises, which only reading shows."""
+        return triage.check("rules.toml", self.log(*command), paths="none", **options)
 
     def suite(self, text, **options):
         self.write(
@@ -218,7 +219,7 @@ def test_names_from_release_1_match_and_siblings_are_mined_as_one(shop):
     for name in ("Conn", "shop.db.Conn"):
         shop.export([Listed(Rule("alternation", f"{name}.__init__", f"{name}.close"), "object")])
         log = shop.log()
-        result = triage.check("rules.toml", log)
+        result = triage.check("rules.toml", log, paths="none")
         assert [(finding.site.line, len(finding.calls)) for finding in result.findings] == [(5, 1)]
     assert by_family(log).names == [
         "B.__init__",
@@ -260,7 +261,7 @@ def test_swallowed():
     shop.edit(*app("", later))
     assert blamed(shop.suite(suite)) == ["quietly", "test_other_method"]
     log = triage.read_log(["calls.csv.gz"])[0]
-    assert blamed(triage.check("rules.toml", log, exempt_tests=True)) == ["quietly"]
+    assert blamed(triage.check("rules.toml", log, exempt_tests=True, paths="none")) == ["quietly"]
 
 
 @pytest.mark.parametrize("scope", ["function", "session"])
@@ -327,7 +328,7 @@ def test_sarif_is_as_github_reads_it(shop, tmp_path, monkeypatch):
     for name in ("shop", "pyproject.toml", "rules.toml"):
         Path(name).rename(tmp_path / "repo/server" / name)
     monkeypatch.chdir(tmp_path / "repo")
-    [run] = json.loads(WRITERS["sarif"](triage.check("server/rules.toml", log)))["runs"]
+    [run] = json.loads(WRITERS["sarif"](triage.check("server/rules.toml", log, paths="none")))["runs"]
     places = [place for one in run["results"] for place in one["locations"] + one["relatedLocations"]]
     assert {place["physicalLocation"]["artifactLocation"]["uri"] for place in places} == {
         "server/shop/app.py"
