@@ -10,7 +10,7 @@ import triage
 from triage.checking.baseline import with_known
 from triage.checking.formats import WRITERS
 from triage.rules import toml_file
-from triage.rules.lineage import by_family
+from triage.rules.lineage import by_family, classes_called
 from triage.rules.listed import Listed
 from triage.rules.rule import Rule
 
@@ -187,6 +187,40 @@ def test_a_change(shop, change):
         shop.edit(*edit)
     result = shop.check()
     assert (blamed(result), result.faults, result.passed) == (expected, [], not expected)
+
+
+def test_a_written_rule_is_not_about_a_librarys_namesake(shop, monkeypatch, tmp_path_factory):
+    (installed := tmp_path_factory.mktemp("env") / "site-packages").mkdir()
+    (installed / "wire.py").write_text(NAMESAKE)
+    monkeypatch.setenv("PYTHONPATH", str(installed))
+    shop.edit("shop/app.py", "", "def call():\n    import wire\n    wire.Conn()\n")
+    shop.edit("main.py", "", "app.call()\n")
+    log = shop.log(named=["Conn.__init__", "Conn.close"])
+    assert "wire.Conn" in classes_called(log)["Conn"]
+    assert blamed(triage.check("rules.toml", log, paths="none")) == ["report"]
+
+
+def test_a_method_that_an_owner_borrows_from_its_part_is_ended_with_the_owner(shop):
+    owner = """\
+        from shop.db import Conn
+        class Store:
+            def __init__(self, kind):
+                self.conn = kind()
+                self.query = self.conn.query
+            def finish(self):
+                self.conn.close()
+        def use():
+            store = Store(Conn)
+            try:
+                store.query()
+            finally:
+                store.finish()
+        """
+    shop.write("shop/store.py", owner)
+    shop.write("shop/app.py", "")
+    shop.write("main.py", "from shop import store\nstore.use()")
+    shop.export([Listed(Rule("response", "Conn.query", "Conn.close"), "object")])
+    assert blamed(triage.check("rules.toml", shop.log(), paths="all")) == []
 
 
 @pytest.mark.parametrize(

@@ -120,8 +120,18 @@ class Names:
         if len(seen) == 1 and all(is_known(self.log, name) for name in events):
             return [owner]
         able = [one for one in self._classes(owner) if all(self._has(one, name) for name in methods)]
-        kept = [name for name in seen if not self._classes(name) or {*self._classes(name)} & {*able}]
+        kept = [name for name in seen if self._may_be_meant(name, methods, able)]
         return (kept or [f"{able[0].module}.{owner}"]) if able and len(kept) < len(seen) else [owner]
+
+    def _may_be_meant(self, name: str, methods: set[str], able: list[Defined]) -> bool:
+        """Whether a recorded class is one of the `able`. For a library's, only the log shows its methods."""
+        if defined := self._classes(name):
+            return not {*defined}.isdisjoint(able)
+        top = name.partition(".")[0]
+        is_library = (
+            self.source and top not in (*self.packages, "__main__") and not self.source.has_module(top)
+        )
+        return not is_library or all(is_known(self.log, f"{name}.{method}") for method in methods)
 
     def gone(self, listed: Listed, rule: Rule) -> set[Gone]:
         """Return the rule's names that the source no longer has, or that are misspelt.

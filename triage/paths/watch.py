@@ -189,6 +189,7 @@ class Watch:
         if any(
             self.was_seen(self.recorded.receivers.get((path, one.line, one.name)), owner)
             for path, one in calls
+            if not self._is_borrowed(kinds, one.name)
         ):
             return Match.YES
         meant = self.classes(owner)
@@ -216,6 +217,13 @@ class Watch:
             if self._looks_like({one.name for _, one in calls if not one.is_implicit}, meant)
             else Match.NO
         )
+
+    def _is_borrowed(self, kinds: Iterable[Kind], method: str) -> bool:
+        """Whether the method is another object's, as after `self.remove = self.backend.remove`."""
+        classes = [one for kind in kinds for one in self.values.lineage(kind) if isinstance(one, Class)]
+        users = (user for one in classes for user in self.values.project.mentioning_in(one, method))
+        functions = (user for user in users if isinstance(user, Function))
+        return any(one.flow.sources.get(f"{one.receiver}.{method}") for one in functions)
 
     def _calls_on(self, code: Code, place: str) -> Iterator[tuple[str, Invoke]]:
         """The calls on the place, each with its file. Those on an attribute of `self` are in any method."""
