@@ -129,7 +129,4 @@ def _is_exempt_object(watch: Watch, code: Code, place: str) -> bool:
         [code.owner] if isinstance(code, Function) and code.owner and not code.flow.is_local(place) else []
     )
     mentions = watch.values.project.mentioning_in
-    return any(
-        word in code.words or any(mentions(one, word) for one in classes if isinstance(one, Class))
-        for word in words
-    )
+    return any(word in code.words or [*mentions(classes, word)] for word in words)

@@ -95,12 +95,12 @@ class Project:
         spellings = {alias for word in words for alias in (word, *self._aliases.get(word, ()))}
         return [*dict.fromkeys(code for word in sorted(spellings) for code in self._mentions.get(word, ()))]
 
-    def mentioning_in(self, kind: Class, word: str) -> list[Code]:
-        """The class itself and those of its methods in whose own text the word stands."""
-        methods = (
-            one for namesakes in kind.defined.values() for one in namesakes if isinstance(one, Function)
-        )
-        return [code for code in (kind, *methods) if word in code.words]
+    def mentioning_in(self, kinds: Iterable[Class | str], word: str) -> Iterator[Code]:
+        """Those of the project's classes among these, and of their methods, whose own text has the word."""
+        for kind in kinds:
+            if isinstance(kind, Class):
+                methods = (one for each in kind.defined.values() for one in each if isinstance(one, Function))
+                yield from (code for code in (kind, *methods) if word in code.words)
 
     def _add_module(
         self, path: PurePosixPath, lines: list[str], tree: ast.Module, packages: Mapping[str, str]

@@ -232,7 +232,7 @@ class Values:
             is_property = isinstance(member, Function) and member.is_property
             yield from self.of(member, RESULT) if isinstance(member, Function) and is_property else [member]
             return
-        for code in (code for one in classes for code in self.project.mentioning_in(one, name)):
+        for code in self.project.mentioning_in(classes, name):
             place = f"{code.receiver}.{name}" if isinstance(code, Function) else name
             is_assigned |= place in code.flow.sources
             yield from self._assigned(code, place)

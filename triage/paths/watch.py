@@ -188,8 +188,8 @@ class Watch:
         calls = [*self._calls_on(code, place)]
         if any(
             self.was_seen(self.recorded.receivers.get((path, one.line, one.name)), owner)
+            and not self._is_borrowed(kinds, one.name)
             for path, one in calls
-            if not self._is_borrowed(kinds, one.name)
         ):
             return Match.YES
         meant = self.classes(owner)
@@ -220,8 +220,8 @@ class Watch:
 
     def _is_borrowed(self, kinds: Iterable[Kind], method: str) -> bool:
         """Whether the method is another object's, as after `self.remove = self.backend.remove`."""
-        classes = [one for kind in kinds for one in self.values.lineage(kind) if isinstance(one, Class)]
-        users = (user for one in classes for user in self.values.project.mentioning_in(one, method))
+        classes = (one for kind in kinds for one in self.values.lineage(kind))
+        users = self.values.project.mentioning_in(classes, method)
         functions = (user for user in users if isinstance(user, Function))
         return any(one.flow.sources.get(f"{one.receiver}.{method}") for one in functions)
 
@@ -231,8 +231,7 @@ class Watch:
             users = [code]
             if isinstance(code, Function) and code.owner and name.startswith(f"{code.receiver}."):
                 word = name.rpartition(".")[2]
-                classes = (one for one in self.values.lineage(code.owner) if isinstance(one, Class))
-                users += [user for one in classes for user in self.values.project.mentioning_in(one, word)]
+                users += self.values.project.mentioning_in(self.values.lineage(code.owner), word)
             yield from (
                 (user.path, call) for user in users for call in user.flow.calls if call.receiver == name
             )
