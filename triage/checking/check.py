@@ -19,6 +19,7 @@ from triage.checking.injections import with_faults
 from triage.checking.known import Locator
 from triage.checking.names import Names
 from triage.checking.owing import owed_by_caller
+from triage.checking.packs import is_of_library
 from triage.checking.result import Result, RuleResult, absence
 from triage.checking.rulebook import Rules, as_rulebook
 from triage.checking.unrun import Unrun, of_runs
@@ -142,7 +143,7 @@ class Checker:
 
     def _is_foreign(self, path: str, pack: str) -> bool:
         """A pack blames the project's code alone: neither the tests nor the library that it is about."""
-        return bool(pack) and (path.removesuffix(".py").partition("/")[0] == pack or self._is_test(path))
+        return bool(pack) and (is_of_library(path, pack) or self._is_test(path))
 
     def _unwaived(self, found: Iterable[Blamed]) -> Iterator[Blamed]:
         for one in found:

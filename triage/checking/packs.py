@@ -87,6 +87,11 @@ def installed_rules() -> list["Listed"]:
     return rules
 
 
+def is_of_library(path: str, pack: str) -> bool:
+    """Whether the file belongs to the library that the pack is about, which the pack never blames."""
+    return path.removesuffix(".py").partition("/")[0] == pack
+
+
 def to_record(*, strict: bool = False) -> dict[str, list[str]]:
     """For each library, the names that its pack has rules on. With `strict`, a broken pack is an error."""
     wanted: dict[str, list[str]] = {}

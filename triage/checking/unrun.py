@@ -11,6 +11,7 @@ from triage.checking.blame import Blamed
 from triage.checking.checkout import Checkout
 from triage.checking.findings import Breach, breaches_of
 from triage.checking.known import Locator
+from triage.checking.packs import is_of_library
 from triage.checking.result import RuleResult
 from triage.paths.check import check_paths
 from triage.paths.report import WAYS, Report
@@ -38,8 +39,7 @@ class Unrun:
         reports, self.triggered = check_paths(checkout.root, rules, log) if checkout else ([], {})
         self._reports: dict[Rule, list[Report]] = defaultdict(list)
         for report in reports:
-            # A pack does not blame the library that it is about.
-            if report.site.path.removesuffix(".py").partition("/")[0] != report.listed.pack:
+            if not is_of_library(report.site.path, report.listed.pack):
                 self._reports[report.listed.rule].append(report)
 
     def added_to(self, seen: RuleResult, listed: Listed, paths: str) -> tuple[RuleResult, list[Breach]]:
