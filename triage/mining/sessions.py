@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from triage import progress
-from triage.arrays import Ints, distinct
+from triage.arrays import Ints
 from triage.mining import pairs, trial
 from triage.mining.counts import PAIR_KINDS
 from triage.mining.rule_list import RuleList
@@ -15,7 +15,7 @@ from triage.mining.tally import Tally
 from triage.rules import durations
 from triage.rules.calls import SCOPES, Scope
 from triage.rules.evaluator import Counts, evaluate
-from triage.rules.index import occurrences, traces
+from triage.rules.index import count_traces_with, occurrences, traces
 from triage.rules.kinds import LISTING_KINDS, ORDER_KINDS
 from triage.rules.messages import is_error, sealed, words_of
 from triage.rules.rule import Rule
@@ -84,7 +84,7 @@ def _proposed(tally: Tally) -> list[Rule]:
 
 def with_rare_words_sealed(rules: RuleList, log: Log) -> RuleList:
     """Keep the words of rare messages, which may be names or secrets, out of the lists of known events."""
-    common = (name for name in log.names if len(distinct(traces(log)[occurrences(log, name)])) >= PUBLIC)
+    common = (name for name in log.names if count_traces_with(log, name) >= PUBLIC)
     public = words_of(common)
     lists = {
         row: rule.changed(first=[sealed(call.name, public) for call in rule.firsts])

@@ -8,7 +8,7 @@ import numpy as np
 from triage.arrays import Bools, Floats, Ints, distinct, numbering
 from triage.mining.sample import sample
 from triage.rules.evaluator import evaluate
-from triage.rules.index import occurrences, per_log, trace_of
+from triage.rules.index import count_traces_with, per_log, trace_of
 from triage.rules.messages import is_error
 from triage.rules.rule import Rule
 from triage.traces.log import Log
@@ -60,7 +60,7 @@ def trial(log: Log) -> Trial:
 
 
 def _is_rare(log: Log, name: str) -> bool:
-    return len(distinct(trace_of(log, occurrences(log, name)))) <= max(log.traces / 100, 1)
+    return count_traces_with(log, name) <= max(log.traces / 100, 1)
 
 
 def _planted(

@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 
-from triage.arrays import Ints
+from triage.arrays import Ints, distinct
 from triage.rules.keys import SCOPE, Scope
 from triage.traces.log import NONE, Log
 
@@ -55,6 +55,10 @@ def traces(log: Log) -> Ints:
 
 def trace_of(log: Log, positions: Ints) -> Ints:
     return traces(log).take(positions)
+
+
+def count_traces_with(log: Log, name: str) -> int:
+    return len(distinct(trace_of(log, occurrences(log, name))))
 
 
 def objects(log: Log, positions: Ints, scope: Scope) -> Ints:
