@@ -1,6 +1,6 @@
 """Answers and recall when things go wrong, each task reviewed without its family's labels.
 
-The second table of docs/stopping.md: python -m benchmarks.quality
+Run it as `python -m benchmarks.quality`. docs/stopping.md sums it up.
 """
 
 import re

@@ -1,6 +1,6 @@
 """The total recall paper's methods on the screening tasks, each through the review loop.
 
-`python -m benchmarks.total_recall [SEEDS]` prints the table of docs/total-recall.md.
+`python -m benchmarks.total_recall [SEEDS]` prints the table that docs/total-recall.md sums up.
 """
 
 import sys

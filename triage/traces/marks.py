@@ -1,6 +1,21 @@
 """Fills in what a recording knows of its calls, from the words in its column `marks`.
 
-docs/recording.md lists the words, and `record/export.py` writes them.
+`record/export.py` writes these words:
+
+    swallowed        The call raised, and the project's code went on.
+    cleanup          A fixture made the call, on an object that the project's code had dropped.
+    replaced=close   A test replaced this method or function.
+    base=db.Conn     The method comes from this base class.
+    life=...         This links and orders the calls of an object that several traces share.
+    waived           The test has the marker `triage_ignore`.
+    injected         The test ran again, to make a call raise.
+    fault=...        This call was owed when that one raised.
+    injections       All such runs were made.
+    package=sqlite3  `--package` named this.
+    partial          Only some tests were chosen.
+    stopped          The run ended before its last test.
+    line=...         This is a digest of a site's line, which finds it again after an edit.
+    lost=...         The recorder missed calls, so no check of the recording passes.
 """
 
 from collections import defaultdict
