@@ -38,12 +38,12 @@ class Item:
 def blamed(python, write, record, tmp_path, monkeypatch):
     """Record a script for some rules, and assert that just its lines that end in `# bug` are blamed."""
 
-    def blamed(rules, text):
+    def blamed(rules, text, everything=False):
         write("bus.py", BUS)
         write("main.py", text)
         write("rules.toml", f"[[rule]]\n{rules}")
         monkeypatch.chdir(tmp_path)
-        record(python, "main.py", calls=False, named=named_for(tmp_path / "rules.toml"))
+        record(python, "main.py", calls=everything, named=named_for(tmp_path / "rules.toml"))
         result = triage.check(tmp_path / "rules.toml", triage.read_log([tmp_path / "calls.csv.gz"])[0])
         lines = (tmp_path / "main.py").read_text().splitlines()
         bugs = {number for number, line in enumerate(lines, 1) if line.endswith("# bug")}
@@ -236,3 +236,35 @@ def test_what_several_tests_share_is_judged_and_a_hold_across_them_counts(write,
     record(sys.executable, "-m", "pytest")
     result = triage.check(tmp_path / "rules.toml", record.log)
     assert sorted(one.site.place for one in result.findings if one.excerpt) == ["app.py:4", "app.py:8"]
+
+
+CONTEXT = """
+class Context:
+    def enter(self): pass
+    @staticmethod
+    def push(): pass
+    @staticmethod
+    def pop(): pass
+    @classmethod
+    def begin(cls): pass
+    @classmethod
+    def end(cls): pass
+class Request(Context): pass
+"""
+
+
+@pytest.mark.parametrize("everything", [False, True])
+@pytest.mark.parametrize(
+    ("first", "then", "opening", "closing"),
+    [
+        ("push", "pop", "Request.push()", "Context.pop()"),
+        ("begin", "end", "Request.begin()", "Context.end()"),
+        ("enter", "pop", "Request().enter()", "Request.pop()"),
+    ],
+)
+def test_a_rule_holds_for_the_static_and_class_methods_of_a_class_and_its_subclasses(
+    blamed, write, everything, first, then, opening, closing
+):
+    write("context.py", CONTEXT)
+    text = f"from context import *\nopen(__file__).close()\n{opening}\n{closing}\n{opening}  # bug"
+    blamed(f'every = "Context.{first}"\nfollowed-by = "Context.{then}"', text, everything)

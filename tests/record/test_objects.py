@@ -29,7 +29,7 @@ def test_a_name_outlasts_new_bases_mixins_and_namesakes(script, write):
         """
     ours = "db.kinds.Conn db.kinds.Queries db.kinds.Resource abc.ABC"
     assert script(text, "event class") == [
-        "Conn.make -",
+        f"Conn.make {ours}",
         *(f"Conn.{method} {ours}" for method in ("__init__", "query", "close")),
         "Conn.close db.other.Conn",
         f"Pooled.__init__ db.kinds.Pooled {ours}",

@@ -156,6 +156,8 @@ class _ProcessReader:
         """A stretch is a run of calls in one trace. That outside the tests has many, between theirs."""
         self.born = np.zeros(len(self.lives.kind), np.int32)
         """The stretch of each object's first call."""
+        self.on_class = np.zeros(max(process.events, default=0) + 1, np.int32)
+        self.on_class[[*process.on_class]] = [*process.on_class.values()]
 
     def columns(self, calls: Rows) -> Columns:
         lives, process = self.lives, self.process
@@ -175,7 +177,8 @@ class _ProcessReader:
         said += Flag.CLEANUP.value * ((flags & layout.IN_FIXTURE > 0) & lives.dropped[objects])
         said += Flag.WAIVED.value * np.isin(traces, self.waived)
         said += Flag.INJECTED.value * bool(process.fault)
-        kind, followed = lives.kind[objects], lives.followed[objects]
+        kind = np.where(objects > 0, lives.kind[objects], self.on_class[calls["event"]])
+        followed = lives.followed[objects]
         named_as = np.where(flags & layout.BASE_CONSTRUCTS, 0, kind)
         # An object that no test patched stands for its class, which is told by a number below 0.
         patched = np.where(np.isin(objects, [*lives.replaced]), objects, -kind)

@@ -70,7 +70,9 @@ class _Speller:
             marks[row] = f"life={rows['life'][row]}.{rows['stretch'][row]} {marks[row]}".strip()
         for row in np.flatnonzero(rows["fault"] != NONE).tolist():
             marks[row] += f" fault={quote(self.recorded.texts('fault')[rows['fault'][row]], '/:')}"
-        lines = np.array([*map("{},{},,,{}\n".format, starts, marks, ends)], object)[index]
+        # A call on a class has no object by which to look its class up.
+        classes = self._texts({"lineage": np.where(rows["object"] == NONE, rows["lineage"], NONE)}, "lineage")
+        lines = np.array([*map("{},{},{},,{}\n".format, starts, marks, classes, ends)], object)[index]
         # What holds for an object is said once for each of its events, so that no filter loses it.
         digests = dict(self._digests(rows))
         told = np.union1d(_distinct(rows["trace"], rows["object"], rows["event"])[0], [*digests]).astype(int)

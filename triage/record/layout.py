@@ -92,9 +92,13 @@ class Class(NamedTuple):
     replaced: tuple[str, ...]
     """The methods that a test's subclass overrides."""
 
+    def deriving(self, definer: str) -> tuple[str, tuple[str, ...], tuple[str, ...]] | None:
+        """The most derived recorded class that has this one's methods."""
+        return next((each for each in self.recorded if definer in each[1]), None)
+
     def naming(self, definer: str) -> str:
-        """The most derived recorded class that has this one's methods, or ""."""
-        return next((name for name, lineage, _ in self.recorded if definer in lineage), "")
+        """The short name of that class, or ""."""
+        return derived[0] if (derived := self.deriving(definer)) else ""
 
     def declaring(self, method: str) -> str:
         """The qualified name of the least derived recorded class that defines the method, or ""."""

@@ -18,6 +18,17 @@ from triage.traces.log import VIA
 
 ROW = np.dtype([(name, np.int32) for name in FIELDS])
 CHUNK_ROWS = 1 << 16
+_INHERITED = (
+    "program",
+    "events",
+    "classes",
+    "on_class",
+    "names",
+    "sites",
+    "ways",
+    "conditions",
+    "test_sites",
+)
 
 
 class Injections(NamedTuple):
@@ -40,6 +51,8 @@ class Process:
     forked: bool = False
     events: dict[int, Name] = field(default_factory=dict)
     classes: dict[int, Class] = field(default_factory=dict)
+    on_class: dict[int, int] = field(default_factory=dict)
+    """By a static or class method's event, the class of those calls that have no object."""
     names: dict[int, str] = field(default_factory=dict)
     sites: dict[int, str] = field(default_factory=dict)
     ways: dict[int, str] = field(default_factory=dict)
@@ -106,9 +119,8 @@ def _read(notes: Path, earlier: dict[Path, Process], size: int | None = None) ->
                 process.started_in, process.program = started_in, program
             case ["fork", name, test]:
                 parent = earlier.get(notes.with_stem(name)) or _read(notes.with_stem(name), earlier)
-                for inherited in ("events", "classes", "names", "sites", "ways", "test_sites", "program"):
+                for inherited in _INHERITED:
                     setattr(process, inherited, copy(getattr(parent, inherited)))
-                process.conditions = copy(parent.conditions)
                 process.started_in, process.forked = parent.tests.get(test, parent.started_in), True
             case ["during", name, written]:
                 process.started_in = _read(notes.with_name(name), earlier, written).running
@@ -116,6 +128,8 @@ def _read(notes: Path, earlier: dict[Path, Process], size: int | None = None) ->
                 process.events[number] = Name(*name)
             case ["class", number, *description]:
                 process.classes[number] = Class(*description)
+            case ["on class", _, event, kind]:
+                process.on_class[event] = kind
             case ["conditions", number, *words]:
                 process.conditions[number] = " ".join(quote(word, '!="') for word in words)
             case ["name", number, name]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from weakref import ref
 
 from ...verbs import CLOSING, EXITS
-from ..layout import Class
+from ..layout import Class, Name
 from .named import EVERY
 from .naming import is_stateful, recorded_module, short, source_of
 from .project import Project, is_standard
@@ -43,6 +43,16 @@ class Classes:
             watch = ref(kind, lambda _: known.pop(address, 0))
             known[address] = Known(self.number("class", *described), described, is_followed, needed, watch)
         return known[address]
+
+    def event_on(self, kind: type, name: Name) -> int:
+        """Return the event for a static or class method that is called on this class, and note the class."""
+        known = self.of(kind)
+        if derived := known.described.deriving(f"{name.module}.{name.owner}"):
+            owner, lineage, _ = derived
+            name = Name(lineage[0].removesuffix(f".{owner}"), owner, name.function)
+        event = self.number("event", *name)
+        self.number("on class", event, known.number)
+        return event
 
     def _describe(self, kind: type) -> Class:
         bases = kind.__mro__[:-1]

@@ -130,7 +130,8 @@ class Recorder:
         elif function.name.owner and (thing := self._called_through(frame, function)) is not None:
             receiver = self.objects.find(thing)
         elif function.of_class:
-            event = self._class_event(function, argument(frame, function.of_class))
+            kind = argument(frame, function.of_class)
+            event = self.classes.event_on(kind, function.name) if isinstance(kind, type) else event
         if function.standard and not depth and not receiver and self.sites.serves_runner(frame):
             return
         if depth == MUTED or not event or (function.may_finalize and is_finalizing(thing, frame)):
@@ -198,11 +199,6 @@ class Recorder:
                 break
             frame = frame.f_back
         return frame
-
-    def _class_event(self, function: Function, kind: object) -> int:
-        module, owner, name = function.name
-        derived = isinstance(kind, type) and self.classes.of(kind).described.naming(f"{module}.{owner}")
-        return self.tape.number("event", module, derived or owner, name)
 
     def maker(self) -> int:
         for call in reversed(self.thread.calls):

@@ -81,7 +81,11 @@ class Selection:
     def _event(self, frame: FrameType, source: Source, holder: type | None) -> Function | None:
         if not (found := naming.of_python(frame, source, holder, self.project)):
             return None
-        function = Function(frame, self.sites.number("event", *found[0]), *found)
+        name, first = found
+        event = (
+            self.classes.event_on(holder, name) if holder and not first else self.sites.number("event", *name)
+        )
+        function = Function(frame, event, name, first)
         function.reader = self.arguments.reader(frame, holder, bool(function.receiver or function.of_class))
         return function
 
