@@ -1,6 +1,7 @@
 """Array types, the few operations that numpy lacks, and arrays as bytes that never hold a pickle."""
 
 import io
+import zipfile
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,7 +16,6 @@ Evidence: TypeAlias = Mapping[str, Floats]
 """One column a measure and one row a candidate; NaN where the log cannot tell."""
 _PIECE = 1 << 18
 _IN_BYTE = np.array([byte.bit_count() for byte in range(256)], np.uint8)
-_BIT_COUNTS = np.add.outer(_IN_BYTE, _IN_BYTE).ravel()
 
 
 class Reason(NamedTuple):
@@ -36,8 +36,12 @@ def column(evidence: Evidence, name: str) -> Floats:
 
 
 def pack(arrays: Arrays) -> bytes:
+    """As `np.savez_compressed`, at the level of compression that takes a fifth of its time."""
     buffer = io.BytesIO()
-    np.savez_compressed(buffer, **arrays)  # type: ignore[arg-type]
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, values, allow_pickle=False)
     return buffer.getvalue()
 
 
@@ -56,7 +60,9 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 def distinct(values: Ints) -> Ints:
     """As `np.unique`, which hashes, and is several times slower on integers that are nearly in order."""
     values = np.sort(values) if (values[1:] < values[:-1]).any() else values
-    kept: Ints = values[np.append(True, values[1:] != values[:-1])[: len(values)]]
+    is_new = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_new[1:])
+    kept: Ints = values.compress(is_new)
     return kept
 
 
@@ -67,12 +73,19 @@ def pieces(values: Ints) -> list[Ints]:
 
 def looked_up(table: NDArray[Any], codes: Ints) -> NDArray[Any]:
     """Return `table[codes]`, several times faster for millions of codes."""
-    return np.concatenate([table.take(piece) for piece in pieces(codes)])
+    found = np.empty(len(codes), table.dtype)
+    for piece, part in zip(pieces(codes), pieces(found), strict=True):
+        table.take(piece, out=part, mode="wrap")
+    return found
 
 
 def bit_counts(words: Ints) -> Ints:
-    """Return how many bits are set in each word of 8 or 16 bits."""
-    counts: Ints = _BIT_COUNTS.take(words)
+    """Return how many bits are set in each unsigned word."""
+    if hasattr(np, "bitwise_count"):  # From numpy 2 on.
+        counts: Ints = np.bitwise_count(words)
+    else:
+        in_bytes = _IN_BYTE.take(np.ascontiguousarray(words).view(np.uint8))
+        counts = in_bytes.reshape(*words.shape, words.itemsize).sum(axis=-1, dtype=np.uint8)
     return counts
 
 

@@ -10,7 +10,7 @@ from triage.arrays import Bools, Ints, bit_counts
 from triage.mining.units import Units, runs
 from triage.traces.log import Unseen
 
-TABLE, BITS = 16, 256
+TABLE, BITS = 16, 1024
 """Filling this many entries of a table, or of a bit set, costs about as much as one binary search."""
 
 
@@ -142,12 +142,13 @@ def _at_most(keys: Ints, wanted: Ints, limit: int) -> Ints:
     """How many of the sorted keys are at most each wanted value. All are below `limit`."""
     if limit > BITS * len(wanted):
         return np.searchsorted(keys, wanted, "right").astype(np.int32)
-    # With a bit for each key and a count before each word of 16, no branch is mispredicted.
-    marks = np.zeros((limit + 15) // 16 * 16, bool)
-    marks[keys] = True
-    words = np.packbits(marks, bitorder="little").view("<u2")
+    # With a bit for each key and a count before each word of 64, no branch is mispredicted.
+    words = np.zeros(limit // 64 + 1, np.uint64)
+    np.add.at(words, keys >> 6, np.uint64(1) << (keys & 63).astype(np.uint64))
     through = bit_counts(words).cumsum(dtype=np.int32)
-    word = (wanted >> 4).astype(np.intp, copy=False)
-    above = words.take(word) >> (wanted.astype(np.uint8) & 15) >> 1
+    word = (wanted >> 6).astype(np.intp, copy=False)
+    above = words.take(word)
+    above >>= wanted.astype(np.uint8) & 63
+    above >>= np.uint64(1)
     found: Ints = through.take(word) - bit_counts(above)
     return found

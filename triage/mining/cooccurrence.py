@@ -48,7 +48,7 @@ def pair_sums(cells: Cells, first: Ints, then: Ints, report: Callable[[float], N
         pair, one, other = _shared_units(cells, rare[batch], common[batch])
         edges = runs(pair)[:-1]
         ways = (_judge(cells, one, other), _judge(cells, other, one))
-        summed: list[Arrays] = [{field: np.add.reduceat(way[field], edges) for field in way} for way in ways]
+        summed: list[Arrays] = [{field: _sums(way[field], edges) for field in way} for way in ways]
         return batch.start + pair[edges], summed
 
     sums: dict[str, Ints] = defaultdict(lambda: np.zeros((2, len(keys)), np.int64))
@@ -59,6 +59,12 @@ def pair_sums(cells: Cells, first: Ints, then: Ints, report: Callable[[float], N
                 sums[field][direction, pairs] = values
     row += backward * len(keys)
     return {field: sums.pop(field).take(row) for field in list(sums)}
+
+
+def _sums(values: Ints | Bools, edges: Ints) -> Ints:
+    # Widening each value as it is added would take several times as long.
+    sums: Ints = np.add.reduceat(values, edges, dtype=np.promote_types(values.dtype, np.int32))
+    return sums
 
 
 def _shared_units(cells: Cells, rare: Ints, common: Ints) -> tuple[Ints, Side, Side]:
@@ -115,7 +121,7 @@ def _judge(cells: Cells, first: Side, then: Side) -> Arrays:
         "equal": first.size == then.size,
         "turns": first.turns,
         "followed": first.followed,
-        "distance": (np.log2(np.maximum(gap * ordered, 1), dtype=np.float32) * GRAIN).astype(np.int32),
+        "distance": (np.log2(np.maximum(gap * ordered, 1), dtype=np.float32) * GRAIN).astype(np.int64),
         "response satisfied": answered,
         "response held": (answered == due) & (due > 0),
         "precedence satisfied": preceded,

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import permutations
+from operator import or_
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from triage.rules.evaluator import Counts, evaluate
 from triage.rules.index import count_traces_with, occurrences, traces
 from triage.rules.kinds import LISTING_KINDS, ORDER_KINDS
 from triage.rules.messages import is_error, sealed, words_of
+from triage.rules.outlines import times_in_traces, trace_counts
 from triage.rules.rule import Rule
 from triage.traces.log import FEWEST_SESSIONS, NONE, Log
 
@@ -45,15 +48,11 @@ def offered(tally: Tally, others: RuleList, kinds: Collection[str], min_confiden
     counted: list[tuple[Rule, Scope, Counts]] = []
     for rule in _proposed(tally):
         forms = rule.forms & {"within"}
-        if (
-            {rule.kind, *forms} <= {*kinds}
-            and rule.kind not in PAIR_KINDS * (not forms)
-            and others.row_of(rule) is None
-        ):
-            counts = evaluate(tally.sample, rule, "trace").counts
-            counted += [(rule, "trace", counts)] * (
-                counts.satisfied >= (min_confidence or 0) * counts.support
-            )
+        is_plain_pair = rule.kind in PAIR_KINDS and not forms
+        if {rule.kind, *forms} <= {*kinds} and not is_plain_pair and others.row_of(rule) is None:
+            counts = trace_counts(tally.sample, rule)
+            if counts.satisfied >= (min_confidence or 0) * counts.support:
+                counted.append((rule, "trace", counts))
     return RuleList.of(tally.names, counted)
 
 
@@ -61,13 +60,9 @@ def _proposed(tally: Tally) -> list[Rule]:
     """Return the rules that would catch something which no simpler rule, as safe as they are, catches."""
     log = tally.sample
     real = trial.trial(log).real
-    cells, counts = np.unique(real.event.astype(np.int64) << 32 | traces(real), return_counts=True)
-    spread = np.bincount(cells >> 32, minlength=len(log.names))
+    spread = np.array([count_traces_with(real, name) for name in log.names])
     usual = [code for code in np.argsort(-spread, kind="stable")[:USUAL_EVENTS] if spread[code] >= SHARP]
-    times = {log.names[code]: np.zeros(real.traces, int) for code in usual}
-    for code in usual:
-        own = cells >> 32 == code
-        times[log.names[code]][cells[own] & 0xFFFFFFFF] = counts[own]
+    times = {log.names[code]: times_in_traces(real, log.names[code]) for code in usual}
     plain = pairs.offered(tally, ("response", "precedence"), SCOPES, None)
     ordered = [plain.rule(row) for row in _best_held(plain, np.arange(len(plain)), log)]
     seen = [log.names[code] for code in np.flatnonzero(tally.counts["trace"].occurrences).tolist()]
@@ -129,7 +124,7 @@ def _on_several(log: Log, times: dict[str, Ints]) -> Iterator[Rule]:
             yield Rule(kind, [log.names[code] for code in common] or log.names[0])
     has = {name: own > 0 for name, own in times.items()}
     size = {name: int(own.sum()) for name, own in has.items()}
-    both = {(one, other): int((has[one] & has[other]).sum()) for one, other in permutations(times, 2)}
+    both = {(one, other): np.count_nonzero(has[one] & has[other]) for one, other in permutations(times, 2)}
     for (one, other), together in both.items():
         by_chance = size[one] * size[other] / log.traces
         if one < other and together * SHARP < by_chance >= SHARP:
@@ -176,21 +171,23 @@ def clear_bound(log: Log, rule: Rule) -> str:
 
 def _needed(log: Log, rules: list[Rule]) -> list[Rule]:
     """Keep each rule that catches more than the earlier ones which flag no trace that it passes."""
-    kept: dict[Rule, tuple[int, int]] = {}
+    kept = []
+    caught_by_flagged: dict[int, int] = {}  # Sets of slips, as bits.
     for number, rule in enumerate(rules):
         progress.report("Finding what each rule would catch", number / len(rules))
         slips = trial.caught(log, rule)
         flagged, every = _as_bits(slips[~trial.is_planted(slips)]), _as_bits(slips)
-        more = every
-        for their_flagged, theirs in kept.values():
-            more &= ~theirs if not their_flagged & ~flagged else more
-        if more:
-            kept[rule] = flagged, every
-    return [*kept]
+        earlier = reduce(or_, (own for its, own in caught_by_flagged.items() if its & flagged == its), 0)
+        if every & earlier != every:
+            kept.append(rule)
+            caught_by_flagged[flagged] = caught_by_flagged.get(flagged, 0) | every
+    return kept
 
 
 def _as_bits(numbers: Ints) -> int:
-    return int.from_bytes(np.packbits(np.bincount(numbers) > 0, bitorder="little").tobytes(), "little")
+    marks = np.zeros(numbers.max(initial=0) + 1, bool)
+    marks[numbers] = True
+    return int.from_bytes(np.packbits(marks, bitorder="little").tobytes(), "little")
 
 
 def _has_other_half(rule: Rule, rules: list[Rule], kind: str) -> bool:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triage.arrays import Bools, Floats, Ints, distinct, numbering
+from triage.arrays import Bools, Floats, Ints, numbering
 from triage.mining.sample import sample
-from triage.rules.evaluator import evaluate
-from triage.rules.index import count_traces_with, per_log, trace_of
+from triage.rules.index import count_traces_with, per_log
 from triage.rules.messages import is_error
+from triage.rules.outlines import broken_traces
 from triage.rules.rule import Rule
 from triage.traces.log import Log
 
@@ -90,18 +90,16 @@ def _planted(
 def caught(log: Log, rule: Rule) -> Ints:
     """Return the rule's slips: the traces that break it, and the faults that it notices in the others."""
     real, faulty, original = trial(log)
-    flagged, noticed = (
-        distinct(trace_of(one, evaluate(one, rule, "trace").blamed)) for one in (real, faulty)
-    )
-    noticed = noticed[~np.isin(original[noticed], flagged)]
-    return np.append(2 * flagged, 2 * noticed + 1).astype(np.int64)
+    flagged = broken_traces(real, rule)
+    noticed = broken_traces(faulty, rule) & ~flagged[original]
+    return np.concatenate([2 * np.flatnonzero(flagged), 2 * np.flatnonzero(noticed) + 1])
 
 
 @per_log
 def broken_by_chance(log: Log, rule: Rule) -> int:
     """Return how many traces break the rule once the events are dealt out to them at random."""
-    counts = evaluate(_shuffled(log), rule.changed(within=""), "trace").counts
-    return counts.triggered - counts.held
+    untimed = rule.changed(within="") if rule.within else rule
+    return int(np.count_nonzero(broken_traces(_shuffled(log), untimed)))
 
 
 @per_log

@@ -58,7 +58,9 @@ EDGE: Side = (Call(""),)
 
 
 def side(calls: Calls) -> Side:
-    given = [calls] if isinstance(calls, str | Call) else calls
+    if isinstance(calls, str):
+        return (Call(calls),) if calls else ()
+    given = [calls] if isinstance(calls, Call) else calls
     return tuple(sorted({Call(one) if isinstance(one, str) else one for one in given if one}))
 
 

@@ -160,6 +160,8 @@ def _wanted(log: Log, clause: Clause, scope: Scope, at: Ints, tried: Ints) -> Ju
         witness = holds.holders(log, clause, scope, at)
     elif clause.paired:
         witness = search.partners(log, at, search.calls(log, clause.accepted, scope), later)
+    elif not clause.stop:
+        witness = nearest(log, at, clause.accepted, scope, later)
     else:
         found, stop = (nearest(log, at, side, scope, later) for side in (clause.accepted, clause.stop))
         witness = np.where(search.is_nearer(found, stop, later), found, NONE)
@@ -178,7 +180,8 @@ def _wanted(log: Log, clause: Clause, scope: Scope, at: Ints, tried: Ints) -> Ju
         counts &= ~(np.isin(calls, tried) & (satisfied | failed_too))
     if len(broken := np.flatnonzero(counts & ~satisfied)):
         counts[broken] = ~excused(log, clause, scope, calls[broken], stop[broken])
-    calls, satisfied, witness, stop = calls[counts], satisfied[counts], witness[counts], stop[counts]
+    if not counts.all():
+        calls, satisfied, witness, stop = calls[counts], satisfied[counts], witness[counts], stop[counts]
     return Judged(clause, calls, satisfied, witness, calls[~satisfied], stop[~satisfied])
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from triage.arrays import Bools, Ints
 from triage.rules import index
 from triage.rules.calls import Scope, Side
+from triage.rules.keys import SCOPE
 from triage.rules.matching import matching
 from triage.rules.objects import owner_of
 from triage.traces.log import NONE, Log
@@ -23,6 +24,8 @@ def unsorted_keys(log: Log, at: Ints, scope: Scope) -> Ints:
 
 def keys(log: Log, at: Ints, scope: Scope) -> Ints:
     """The sorted keys of these positions, without the events that have no object in this scope."""
+    if not SCOPE[scope].column:
+        return np.sort(at.astype(np.int64, copy=False), kind="stable")
     every = unsorted_keys(log, at, scope)
     return np.sort(every[every >= 0], kind="stable")
 
@@ -56,8 +59,10 @@ def nearest(log: Log, at: Ints, among: Ints, later: bool) -> Ints:
         place = np.searchsorted(among, at, side="right") if later else np.searchsorted(among, at) - 1
     found = among.take(place, mode="clip")
     same = (place >= 0) & (place < len(among)) & ((found ^ at) >> _BITS == 0)
-    same &= index.trace_of(log, positions(found)) == index.trace_of(log, positions(at))
-    return np.where(same, positions(found), NONE)
+    found = positions(found)
+    same &= index.trace_of(log, found) == index.trace_of(log, positions(at))
+    found[~same] = NONE
+    return found
 
 
 def is_nearer(one: Ints, other: Ints, later: bool) -> Bools:
@@ -73,7 +78,9 @@ def between(at: Ints, among: Ints, after: Ints, before: Ints) -> tuple[Ints, Int
 
 def covering(low: Ints, high: Ints, values: Ints, size: int) -> Ints:
     """For each of `size` items, the value of a slice that holds it, or NONE. The longest reach wins."""
-    best, filled = np.zeros(size, np.int64), low < high
+    if not len(filled := np.flatnonzero(low < high)):
+        return np.full(size, NONE)
+    best = np.zeros(size, np.int64)
     np.maximum.at(best, low[filled], high[filled] << _BITS | values[filled])
     best = np.maximum.accumulate(best)
     return np.where(best >> _BITS > np.arange(size), best & _POSITION, NONE)
@@ -86,7 +93,9 @@ def partners(log: Log, at: Ints, among: Ints, later: bool) -> Ints:
     opens, place = (order < len(at)) == later, positions(both[order])
     # On a running sum, a bracket closes at the next call that is on its own level.
     level = np.cumsum(np.where(opens, 1, -1)) + ~opens
-    by_level = np.argsort(level, kind="stable")
+    level -= level.min(initial=0)
+    # numpy sorts integers of up to 16 bits in linear time.
+    by_level = np.argsort(level.astype(np.min_scalar_type(level.max(initial=0))), kind="stable")
     order, opens, place = order[by_level], opens[by_level], place[by_level]
     unit = both[order] >> _BITS << _BITS | index.trace_of(log, place)
     pair = np.flatnonzero(opens[:-1] & (np.diff(level[by_level]) == 0) & (unit[1:] == unit[:-1]))

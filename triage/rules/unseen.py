@@ -15,6 +15,8 @@ from triage.traces.log import NONE, Log, Unseen
 
 def unseen(log: Log, calls: Ints, scope: Scope, end: Unseen, wanted: Side) -> Bools:
     """For each call, whether a wanted call may lie beyond that end of what the log shows."""
+    if log.unseen is None and not SCOPE[scope].reaches_owner:
+        return np.zeros(len(calls), bool)
     flags = np.zeros(len(calls), int) if log.unseen is None else log.unseen[calls]
     if SCOPE[scope].reaches_owner:
         flags = flags | owner_unseen(log, calls)

@@ -7,7 +7,8 @@ import numpy as np
 from triage.arrays import Bools, Ints, ranges
 from triage.rules import objects, search
 from triage.rules.calls import EDGE, Call, Clause, Scope, spelled
-from triage.rules.index import per_log, units
+from triage.rules.index import per_log, traces, units
+from triage.rules.keys import SCOPE
 from triage.rules.matching import all_but, matching
 from triage.rules.messages import is_error, unsealed
 from triage.rules.unseen import unseen
@@ -27,6 +28,8 @@ class _Units(NamedTuple):
 
 @per_log
 def _units(log: Log, scope: Scope) -> _Units:
+    if not SCOPE[scope].column:
+        return _Units(np.arange(len(log)), log.starts[:-1], log.starts[1:] - 1, traces(log))
     every = search.keys(log, np.arange(len(log)), scope)
     unit = units(log, search.positions(every), scope)
     is_first, number = np.diff(unit, prepend=NONE) != 0, np.zeros(len(log), np.int32)
