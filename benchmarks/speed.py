@@ -39,7 +39,7 @@ def first_question(log: Path, session: Path) -> float:
     with Terminal(
         "review", log.resolve(), "--session", session, cwd=session.parent, size=(120, 40)
     ) as review:
-        review.press("", until="followed by|must come before|take turns|is never", patience=300)
+        review.press("", until="% likely", patience=300)
         return time.perf_counter() - start
 
 
@@ -75,6 +75,6 @@ def measure(scratch: Path, quick: bool) -> Iterator[Row]:
     yield Row("read 1m lines of a raw log, CPU", reading, "s", unit, "yardstick", 0.5)
     yield Row("mine 10m events, wall", cost.wall, "s", cost.cpu, "CPU")
     yield Row("mine 10m events, memory", cost.megabytes, "MB", 1000, "budget", 1)
-    yield Row(
-        "first question of 10m events", first_question(large, scratch / "large.triage"), "s", 20, "budget", 1
-    )
+    for name, log, budget in ("1m", medium, 5), ("10m", large, 20):
+        wait = first_question(log, scratch / f"{name}.triage")
+        yield Row(f"first question of {name} events", wait, "s", budget, "budget", 1)

@@ -28,7 +28,7 @@ def metrics(ranked: Bools) -> Floats:
 
 
 def over_tasks(values: Floats) -> Floats:
-    """From [..., task, metric] to [..., metric]. As in the paper, MAP is a mean and the others are sums."""
+    """Combine [..., task, metric] into [..., metric]: the mean for MAP, and else the sum."""
     totals: Floats = values.sum(axis=-2)
     totals[..., 0] /= values.shape[-2]
     return totals

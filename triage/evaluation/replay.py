@@ -37,7 +37,7 @@ class Replay:
     """At the review's own stop. "everything" asks all answers again, and so counts all slips."""
 
     def answers_for(self, recall: float) -> int | None:
-        """None if the replay ended before that."""
+        """Return the answers after which recall was this high, or None if the replay ended before."""
         answers = bisect_left(self.found, needed(self.true, recall))
         return answers if answers < len(self.found) else None
 

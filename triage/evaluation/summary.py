@@ -11,7 +11,7 @@ _WIDTH, _HEIGHT = 64, 10
 
 
 def text(replays: Sequence[tuple[str, Replay]], *, slips: bool) -> str:
-    """The curve is drawn for a single task only."""
+    """Return the tables on these replays and, if there is only one, its recall curve."""
     played = [replay for _, replay in replays]
     sheets = [answers_needed(replays), stop_rules(played), *([rechecks(played)] if slips else [])]
     drawn = [curve(played[0])] if len(played) == 1 else []

@@ -34,7 +34,7 @@ class Task:
 
     @property
     def family(self) -> str:
-        """Tasks named `X-a` and `X-b` are recordings of one API; a list is a project of its own."""
+        """The name that related tasks share: `X` for `X-a` and `X-b`. A list is a family of its own."""
         return self.name if self.listed else self.name.split("-")[0]
 
 

@@ -21,7 +21,7 @@ from triage.review.prepare import ranker_evidence
 
 
 def train(sources: Iterable[str | PathLike[str] | Task], ranker: str = "default") -> Prior:
-    """Task folders make a prior from nothing. Sessions alone are too few, and refine the shipped one."""
+    """Train a prior on labelled tasks. Sessions alone are too few, and refine the shipped one."""
     if isinstance(sources, str | PathLike):
         sources = [sources]
     given = [source if isinstance(source, Task) else Path(source) for source in sources]
@@ -57,7 +57,7 @@ def _examples(source: Path | Task, needs_measures: bool) -> Examples:
 
 
 def _example_weights(rules: RuleList, labels: Bools) -> Floats:
-    """Thirty members of one fact are far from thirty examples."""
+    """Return a weight for each rule, which is lower the more members its fact has."""
     alike = facts(rules, rules.scope) * 2 + labels
     counts: Floats = np.bincount(alike)[alike] ** -0.5
     return counts

@@ -19,7 +19,7 @@ _COMMENT = re.compile(r"(?m)^%(?:[ %].*)?$")
 
 
 def format_of(head: str) -> str | None:
-    """Databases put a few lines of their own above the first record, and Ovid the whole search history."""
+    """Return the format of a list of papers, or None. A database's own lines may come first."""
     top = _COMMENT.sub("", as_shown(head)).lstrip()
     top = top[:20_000] if top.startswith("Database:") else _FIRST_LINES.findall(top[:4000])[0]
     return next((name for name, start in _STARTS.items() if re.search(start, top, re.MULTILINE)), None)

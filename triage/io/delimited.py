@@ -116,7 +116,7 @@ def find_header(source: InputFile, expected: Collection[str]) -> Header | None:
 
 
 def _header_of_workbook(source: InputFile, expected: Collection[str]) -> Header | None:
-    """That of the sheet with most `expected` keys."""
+    """Return the header of the sheet with most `expected` keys."""
     found = {sheet.title: find_header(sheet, expected) for sheet in workbook.sheets(source)}
     headers = {title: header for title, header in found.items() if header}
     most = max((header.known for header in headers.values()), default=0)

@@ -58,6 +58,9 @@ class InputFile:
     def error(self, cause: str, line: int | None = None) -> TriageError:
         return TriageError(f"{self.name}{'' if line is None else f', line {line}'}: {cause}")
 
+    def too_long(self, what: str) -> TriageError:
+        return self.error(f"{what} is over {MAX_LINE >> 20} MB long")
+
     def quoted(self, text: str) -> str:
         """Some of the file's own text, for a message."""
         return f"'{text[:100]}'" if self.quotes else "(text not shown)"
@@ -172,9 +175,7 @@ class InputFile:
                 rest = chunk[end:]
             elif len(rest := rest + chunk) > MAX_LINE:
                 start = rest[:30].decode(errors="ignore")
-                raise self.error(
-                    f"the line that starts {self.quoted(start)} is over {MAX_LINE >> 20} MB long"
-                )
+                raise self.too_long(f"the line that starts {self.quoted(start)}")
         if rest:
             yield _unix_lines(rest)
 

@@ -32,13 +32,13 @@ _HALF_CHARACTER = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", r
 _SPACES = bytes.maketrans(b"\t\x1b", b"  ")
 
 
-def starts(head: str) -> bool:
+def is_json(head: str) -> bool:
     """Whether the text opens as an object, or as an array of them."""
     return bool(re.match(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:\{|\[\s*[\[{]|\]?\s*$))', head))
 
 
 def keys(head: str) -> set[str]:
-    """Those of the first records, at any depth."""
+    """Return the keys of the first records, at any depth."""
     return {*re.findall(r'"([^"]{1,40})"\s*:', head[:10_000])}
 
 
@@ -163,7 +163,7 @@ def text(value: object) -> str:
 
 
 def texts(values: list[Any]) -> pa.Array:
-    """`text` for a whole column."""
+    """Return fields as a column of a table, each as `text` spells it."""
     with suppress(pa.ArrowException, OverflowError):
         # Asked for integers, Arrow would cut 1.5 to 1.
         column = pa.array(values, None if values and type(values[0]) is int else pa.string())

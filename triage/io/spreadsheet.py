@@ -20,7 +20,7 @@ def as_json(value: object, indent: int | None = None) -> str:
 
 
 def guard(text: str) -> str:
-    """An apostrophe disarms a formula. What a cell could not keep follows it as a JSON string."""
+    """Return text as a safe cell: an apostrophe before a formula, and JSON for what it could not keep."""
     if text != printable(text).strip() or text.startswith("'"):
         return f"'{as_json(text)}"
     return f"'{text}" if text.startswith(_FORMULA) else text
@@ -34,7 +34,7 @@ def unguard(cell: str) -> str:
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> str:
-    """Every string is guarded; numbers stay numbers."""
+    """Return the rows as CSV, with every string guarded. Numbers stay numbers."""
     out = io.StringIO()
     guarded = ([guard(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     csv.writer(out, lineterminator="\n").writerows(guarded)

@@ -37,7 +37,7 @@ class Sheet(InputFile):
             text = io.StringIO()
             csv.writer(text).writerows(some)
             if text.tell() > MAX_LINE and any(len(cell) > MAX_LINE for row in some for cell in row):
-                raise self.error(f"a cell is over {MAX_LINE >> 20} MB long")
+                raise self.too_long("a cell")
             done += len(some)
             progress.report(f"Reading {self.path.name}", min(done / self.cells.height, 1))
             yield text.getvalue().encode()
@@ -75,7 +75,7 @@ def as_text(cell: object) -> str:
 
 
 def sheets(source: InputFile) -> list[Sheet]:
-    """The one that `source.sheet` names, or else all that are visible and hold anything."""
+    """Return the sheet that `source.sheet` names, or else all that are visible and hold anything."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     data = io.BytesIO(b"".join(source.raw()))

@@ -12,18 +12,18 @@ MAX_DEPTH = 100
 _PIECE = 1 << 20
 
 
-def opening(source: InputFile) -> str:
-    """XML can declare an encoding of its own, so it may not be text in the usual one."""
+def _first_characters(source: InputFile) -> str:
+    """Return the start of the text, even if XML declares another encoding than the usual one."""
     return source.start[:10_000].decode(source.codec, "replace")
 
 
-def starts(source: InputFile) -> bool:
-    return bool(re.match(r"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?log[\s>])", opening(source)))
+def is_xml(source: InputFile) -> bool:
+    return bool(re.match(r"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?log[\s>])", _first_characters(source)))
 
 
-def is_other_text(source: InputFile) -> bool:
+def is_text_but_no_xml(source: InputFile) -> bool:
     """Whether it is text but no XML, so that its `head` can be read."""
-    return not source.container and not starts(source)
+    return not source.container and not is_xml(source)
 
 
 class XmlStream:
@@ -31,7 +31,7 @@ class XmlStream:
 
     def __init__(self, source: InputFile) -> None:
         declared = re.match(
-            r"""\s*<\?xml[^>]*encoding=["'](?!utf-?(?:16|32))([\w.-]+)""", opening(source), re.I
+            r"""\s*<\?xml[^>]*encoding=["'](?!utf-?(?:16|32))([\w.-]+)""", _first_characters(source), re.I
         )
         if declared and not source.encoding and source.codec == "utf-8":
             source = InputFile(source.path, declared[1], quotes=source.quotes)
@@ -54,7 +54,7 @@ class XmlStream:
     def closed(self, tag: str) -> None: ...
 
     def pieces(self) -> Iterator[str]:
-        """The last one is empty."""
+        """Return the text in pieces, of which the last is empty."""
         texts = map(bytes.decode, self.source.chunks(_PIECE))
         return chain([next(texts, "").lstrip()], texts, [""])
 
@@ -69,7 +69,7 @@ class XmlStream:
             raise self.source.error(f"one XML tag is over {MAX_LINE >> 20} MB")
 
     def _fault(self, error: expat.ExpatError) -> TriageError:
-        """What was fed may be shorter than the file, so the line is found in the file itself."""
+        """Return the error with its line in the file, which may be longer than what was fed."""
         parser, text = expat.ParserCreate("utf-8"), ""
         parser.EntityDeclHandler = self._refuse_entity
         try:

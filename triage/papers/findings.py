@@ -16,7 +16,7 @@ _HEADLINE = ("MAP", "Success@10", "Effort@90")
 
 
 def tables(results: Results) -> dict[str, Sheet]:
-    """Those that the trials allow, by the name of their file."""
+    """Return the tables that these trials allow, by the names of their files."""
     sheets = {
         "rankers": _rankers(results, "Learners and fusions", ("default", *LEARNERS, *FUSIONS)),
         "measures": _rankers(results, "Single measures", MEASURES),
@@ -74,7 +74,10 @@ def _rankers(results: Results, title: str, names: Sequence[str]) -> Sheet:
 
 
 def _against_measures(results: Results) -> Sheet:
-    """The paper tests over repeats, which share their tasks. Only a test over tasks speaks of new ones."""
+    """Test the best learner against the best measure: over repeats, as the paper does, and over tasks.
+
+    The repeats share their tasks, so only the second test speaks of new ones.
+    """
     learners, measures = _plain(results, LEARNERS), _plain(results, MEASURES)
     if not learners or not measures:
         return Sheet("", [], [])

@@ -17,7 +17,7 @@ _PANELS = {
 
 
 def plot(sheet: Sheet, path: Path) -> None:
-    """One line of dots for each row. A table that has nothing to draw makes no file."""
+    """Draw a table as a line of dots for each row. One that has nothing to draw makes no file."""
     panels = {title: [h for h in sheet.header if h.startswith(start)] for start, title in _PANELS.items()}
     panels = {title: headings for title, headings in panels.items() if headings}
     if not panels:

@@ -52,7 +52,7 @@ def plan(corpus: Corpus, rankers: Sequence[str], folds: int, *, variations: bool
 
 
 def run(corpus: Corpus, trials: Sequence[Trial], repeats: int, *, seed: int = 0, jobs: int = -1) -> Results:
-    """The results depend on the seed, and not on the number of jobs."""
+    """Run the trials. The results depend on the seed, and not on the number of jobs."""
     by_folds = defaultdict(list)
     for trial in trials:
         by_folds[trial.folds].append(trial)

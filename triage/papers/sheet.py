@@ -20,7 +20,7 @@ class Sheet:
         return as_csv([self.header, *rounded])
 
     def text(self) -> str:
-        """Columns of words are set left, and columns of numbers right."""
+        """Return the table for a terminal, with words set left and numbers right."""
         columns = []
         for heading, *cells in zip(self.header, *self.rows, strict=True):
             shares = all(cell <= 1 for cell in cells if isinstance(cell, float))

@@ -45,7 +45,7 @@ def machines(rules: Iterable[Listed]) -> list[Machine]:
 
 @lru_cache(256)
 def _machine(title: str, facts: tuple[Rule, ...]) -> Machine:
-    """Remembered, since the screen draws every class again after each key."""
+    """Build one class's machine. It is cached, since the screen draws it after each key."""
     drawn, states = list[Rule](), list[State]()
     drawable = (fact for fact in facts if all(clause.has_step for clause in fact.clauses))
     for fact in sorted(drawable, key=lambda rule: -len(rule.events))[:MOST_FACTS]:
@@ -86,11 +86,13 @@ def _states(title: str, rules: Sequence[Rule]) -> list[State]:
             onward[-1].append(None if None in after else reached.index(state))
     owed = [clause.is_duty for clause in clauses]
     may_end = [not any(flag and owes for flag, owes in zip(flags, owed, strict=True)) for flags in reached]
-    return _described([str(call).removeprefix(f"{title}.") for call in calls], *_merged(onward, may_end))
+    return _described([str(call).removeprefix(f"{title}.") for call in calls], *_minimised(onward, may_end))
 
 
-def _merged(onward: list[list[int | None]], may_end: list[bool]) -> tuple[list[list[int | None]], list[bool]]:
-    """States that allow the same futures are one."""
+def _minimised(
+    onward: list[list[int | None]], may_end: list[bool]
+) -> tuple[list[list[int | None]], list[bool]]:
+    """Merge the states that allow the same futures."""
     group = [int(end) for end in may_end]
     for _ in onward:
         futures = [

@@ -22,8 +22,5 @@ def milliseconds(text: str) -> int:
 
 def spelled(length: int) -> str:
     """Write milliseconds in the largest unit that needs no fraction."""
-    return (
-        next(f"{length // size}{unit}" for unit, size in UNITS.items() if length % size == 0)
-        if length
-        else ""
-    )
+    unit = next(unit for unit, size in UNITS.items() if length % size == 0)
+    return f"{length // UNITS[unit]}{unit}" if length else ""

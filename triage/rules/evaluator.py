@@ -57,7 +57,7 @@ class Evaluation:
 
     @cached_property
     def triggers(self) -> Ints:
-        """In no particular order."""
+        """The triggers of all clauses, in no particular order."""
         return np.concatenate([one.triggers for one in self.clauses])
 
     @cached_property

@@ -16,16 +16,15 @@ from triage.traces.log import NONE, Flag, Log
 
 def excused(log: Log, clause: Clause, scope: Scope, blamed: Ints, cause: Ints) -> Bools:
     """Return which of the blamed calls break nothing. `cause` has the call that each one ran into."""
-    doubled, inside = _is_doubled(log, clause, scope, blamed), _is_inside_attempt(log, clause, blamed)
     return (
-        doubled
-        | inside
-        | _is_beside_the_point(log, blamed)
+        _is_mocked(log, clause, scope, blamed)
+        | _is_inside_attempt(log, clause, blamed)
+        | _is_cut_by_injection(log, blamed)
         | _has_its_own_hold(log, clause, scope, blamed, cause)
     )
 
 
-def _is_beside_the_point(log: Log, blamed: Ints) -> Bools:
+def _is_cut_by_injection(log: Log, blamed: Ints) -> Bools:
     """Whether an injection cut its test short, and it is not what the project's code owed at the time."""
     if log.flags is None or log.fault is None:
         return np.zeros(len(blamed), bool)
@@ -33,20 +32,20 @@ def _is_beside_the_point(log: Log, blamed: Ints) -> Bools:
     return beside
 
 
-def _is_doubled(log: Log, clause: Clause, scope: Scope, blamed: Ints) -> Bools:
+def _is_mocked(log: Log, clause: Clause, scope: Scope, blamed: Ints) -> Bools:
     """Whether a test has replaced a method that would have kept the rule."""
     found = np.zeros(len(blamed), bool)
     reach: Scope = "object" if SCOPE[scope].is_one_object else "trace"
     for name, *_ in (*clause.stop, *(clause.find if clause.want else ())) if log.doubles else ():
         # A module's function is spelled with a dot in front.
         for spelling in (last(name), f".{last(name)}") if name.islower() else (last(name),):
-            if len(doubled := _doubled_units(log, spelling, reach)):
+            if len(doubled := _mocked_units(log, spelling, reach)):
                 found |= np.isin(units(log, blamed, reach), doubled)
     return found
 
 
 @per_log
-def _doubled_units(log: Log, method: str, scope: Scope) -> Ints:
+def _mocked_units(log: Log, method: str, scope: Scope) -> Ints:
     """Return the traces or objects in which a test replaced the method."""
     codes = [code for code, methods in enumerate(log.doubles) if method in methods.split()]
     calls = (

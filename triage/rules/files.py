@@ -43,7 +43,7 @@ def as_candidates(found: RuleFile, path: Path) -> list[Listed]:
 
 
 def read_rule_file(path: Path, encoding: str | None = None, sheet: str | None = None) -> RuleFile | None:
-    """None if the file is something else, such as a list to screen."""
+    """Read a file of rules. Return None if it is something else, such as a list to screen."""
     suffix = path.suffix.lower()
     if path.is_dir() or suffix in (".ris", ".sarif"):
         return None

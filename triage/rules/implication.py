@@ -17,13 +17,13 @@ def implies(premise: Rule, conclusion: Rule, scope: Scope) -> bool:
     known = [*premise.clauses]
     if not premise.of_class and not SCOPE[scope].reaches_owner:
         known += KIND[premise.kind].consequences(premise.sides)
-    return all(any(_says(strong, weak) for strong in known) for weak in conclusion.clauses)
+    return all(any(_clause_implies(strong, weak) for strong in known) for weak in conclusion.clauses)
 
 
 _manner = attrgetter("want", "later", "others", "reach")
 
 
-def _says(strong: Clause, weak: Clause) -> bool:
+def _clause_implies(strong: Clause, weak: Clause) -> bool:
     """Whether keeping the strong clause always keeps the weak one."""
     alike = _manner(strong) == _manner(weak) and strong.errors <= weak.errors
     if not (alike and weak.at and _covers(strong.at, weak.at)):

@@ -26,7 +26,7 @@ class _Calls(NamedTuple):
 
 
 def last(name: str) -> str:
-    """`close` for `db.Pool.close`."""
+    """Return the last part of a dotted name: `close` for `db.Pool.close`."""
     return name.rpartition(".")[2]
 
 
@@ -110,7 +110,7 @@ def _related(log: Log, one: str, other: str) -> bool:
 
 
 def by_family(log: Log, wanted: Iterable[str] = ()) -> Log:
-    """For mining: a method that several classes have from one base is one event, named after the base.
+    """Return the log for mining, with a method that several classes inherit named after its base.
 
     Two classes of one name get their modules in front. The `wanted` names are used wherever they match.
     """

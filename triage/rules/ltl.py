@@ -57,11 +57,11 @@ _BINARY: dict[str, tuple[int, Callable[[Bools, Bools], Bools]]] = {
 
 
 def rule_of(formula: str, where: str) -> Rule | None:
-    """None if the formula is no kind of rule, or is other text. A mistyped formula is refused."""
+    """Return the rule that a formula states, or None. A mistyped formula is refused."""
     shape, names = _shape(formula)
     if len(names) > _EVENTS or len(shape) > _MOST_TOKENS or shape.count("X") > _MOST_NEXTS:
         return None
-    meaning = _meaning(shape)
+    meaning = _truth_table(shape)
     # Other operators are those of another logic, and no slip.
     if (
         meaning is None
@@ -96,14 +96,16 @@ def _rules() -> dict[bytes | None, tuple[str, tuple[int, ...]]]:
         for kind in KINDS:
             with suppress(TriageError):
                 shape, names = _shape(Rule(kind, *(f"e{number}" for number in events)).ltl(str) or "")
-                meaning = _meaning(tuple(int(names[at][1]) if isinstance(at, int) else at for at in shape))
+                meaning = _truth_table(
+                    tuple(int(names[at][1]) if isinstance(at, int) else at for at in shape)
+                )
                 if meaning and any(meaning) and not all(meaning):
                     found.setdefault(meaning, (kind, events))
     return found
 
 
 @cache
-def _meaning(shape: tuple[str | int, ...]) -> bytes | None:
+def _truth_table(shape: tuple[str | int, ...]) -> bytes | None:
     """Whether it holds on each short trace; None if it is no formula."""
     tokens = ["", *reversed(shape)]
     traces = np.indices([_EVENTS + 1] * _STEPS, np.int8).reshape(_STEPS, -1)

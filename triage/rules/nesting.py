@@ -1,5 +1,7 @@
 """Which calls run inside which."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from triage.arrays import Bools, Ints
@@ -39,19 +41,23 @@ def last_inner(log: Log) -> Ints:
     return last
 
 
+def nearest_callers(log: Log, calls: Ints, fits: Callable[[Ints, Ints], Bools]) -> Ints:
+    """Return for each call the nearest that it runs inside and that `fits(call, outer)`, or NONE."""
+    found = callers(log)[calls]
+    looking = np.flatnonzero(found != NONE)
+    while len(looking := looking[~fits(calls[looking], found[looking])]):
+        found[looking] = callers(log)[found[looking]]
+        looking = looking[found[looking] != NONE]
+    return found
+
+
 @per_log
 def own_callers(log: Log) -> Ints:
     """For each call, the nearest call on the same object that it runs inside, or NONE."""
     found = np.full(len(log), NONE)
-    if log.object is None:
-        return found
-    calls = np.flatnonzero(log.object != NONE)
-    above = callers(log)[calls]
-    while len(calls := calls[above != NONE]):
-        above = above[above != NONE]
-        same = log.object[above] == log.object[calls]
-        found[calls[same]] = above[same]
-        calls, above = calls[~same], callers(log)[above[~same]]
+    if (objects := log.object) is not None:
+        calls = np.flatnonzero(objects != NONE)
+        found[calls] = nearest_callers(log, calls, lambda call, outer: objects[call] == objects[outer])
     return found
 
 

@@ -44,7 +44,7 @@ _ENDS_A_NAME = re.compile(r"[]|[]|,(?= )|^ | \Z|%(?=[0-9A-F]{2})|[^ -~]")
 
 
 def declare_name(name: str) -> str:
-    """Declare has no quoting, so what would end a name there is percent-encoded."""
+    """Return a name for Declare, which has no quoting: what would end it is percent-encoded."""
 
     def encoded(found: re.Match[str]) -> str:
         if found[0].isprintable() and not found[0].isascii():
@@ -97,7 +97,7 @@ def _statements(
 
 
 def read_ltl(text: str, origin: str) -> RuleFile:
-    """One formula a line."""
+    """Read a file with one formula a line."""
     found, statements = _statements(text, origin, formulas)
     for formula, where in statements:
         plain = _SPELLING.sub(lambda part: part[1] or f" {_SPOTS.get(part[0], '')} ", formula)

@@ -7,7 +7,7 @@ import numpy as np
 
 from triage.arrays import Bools, Ints, find
 from triage.rules.index import occurrences, per_log, units
-from triage.rules.nesting import callers
+from triage.rules.nesting import nearest_callers
 from triage.rules.words import parse
 from triage.traces.log import NONE, Log, Unseen
 
@@ -35,7 +35,7 @@ def object_of(log: Log, positions: Ints) -> Ints:
 
 
 def of_events(log: Log) -> Ints:
-    """`object_of` for every event."""
+    """Return each event's object, numbered as in `object_of`."""
     return _objects(log).of_event
 
 
@@ -61,7 +61,7 @@ def by_object(log: Log, column: Ints | None) -> Ints:
 
 @per_log
 def _owners(log: Log) -> Ints:
-    """Unless the log says: the object whose call made it, or else the last whose call returned it."""
+    """Return each object's owner: as the log says, or whose call made it, or whose call returned it."""
     objects = _objects(log)
     if log.owner is not None or log.object is None:
         return by_object(log, log.owner)
@@ -73,12 +73,9 @@ def _owners(log: Log) -> Ints:
         owners[handed[early]] = log.object[calls[early]]
     constructs = np.array([parse(name).constructor for name in log.names])
     made = np.flatnonzero(constructs[log.event[objects.born]])
-    maker = callers(log)[objects.born[made]]
-    while len(made := made[maker != NONE]):
-        maker = maker[maker != NONE]
-        found = log.object[maker] != NONE
-        owners[made[found]] = log.object[maker[found]]
-        made, maker = made[~found], callers(log)[maker[~found]]
+    has_object = log.object != NONE
+    maker = nearest_callers(log, objects.born[made], lambda _, outer: has_object[outer])
+    owners[made[maker != NONE]] = log.object[maker[maker != NONE]]
     return owners
 
 
@@ -93,7 +90,7 @@ def owner_of(log: Log, positions: Ints) -> Ints:
 
 
 def owning_object(log: Log, positions: Ints) -> Ints:
-    """The same, numbered as in `object_of`."""
+    """Return the owner of each event's object, numbered as in `object_of`."""
     return _numbered(log, owner_of(log, positions), positions)
 
 
@@ -122,7 +119,7 @@ def classes(log: Log) -> dict[str, Ints]:
 
 
 def same_class(one: str, other: str) -> bool:
-    """Either name may leave out the packages that the other has in front."""
+    """Whether two names can mean one class. Either may leave out the packages in front."""
     return f".{one}".endswith(f".{other}") or f".{other}".endswith(f".{one}")
 
 

@@ -34,14 +34,14 @@ class _Outline:
 
     @cached_property
     def first(self) -> Ints:
-        """The log's length, where there is none."""
+        """The position of the first call, or the log's length where there is none."""
         first = np.full(self._traces, self._size, np.int32)
         first[self._trace[::-1]] = self._calls[::-1]
         return first
 
     @cached_property
     def last(self) -> Ints:
-        """NONE, where there is none."""
+        """The position of the last call, or NONE."""
         last = np.full(self._traces, NONE, np.int32)
         last[self._trace] = self._calls
         return last

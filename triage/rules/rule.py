@@ -80,7 +80,7 @@ class Rule:
 
     @classmethod
     def from_id(cls, id: str) -> "Rule | None":
-        """None if the text is no rule's id."""
+        """Return the rule that has this id, or None if the text is no rule's id."""
         try:
             kind, sides, of_class, times, within = ids.parse(id)
             return cls(kind, *sides, of_class, times=times, within=within)
@@ -120,7 +120,7 @@ class Rule:
 
     @property
     def brief(self) -> str:
-        """For naming it within a sentence."""
+        """A short spelling, for naming the rule within a sentence."""
         return f"{self.kind}({self.first}, {self.then})" if self.is_pair else self.id
 
     @property
@@ -198,7 +198,7 @@ class Rule:
         return "".join(text for text, _ in self.words(scope))
 
     def ltl(self, name: Callable[[str], str] = as_json) -> str | None:
-        """None if LTL cannot say it. The formula is of one trace or object, without the calls that raised."""
+        """Return the formula, if there is one, for one trace or object without the calls that raised."""
         if self.forms & {"result", "class", "within"}:
             return None
 

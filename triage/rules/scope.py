@@ -57,16 +57,13 @@ def unrecorded(log: Log, rule: Rule, scope: Scope) -> str:
     if not SCOPE[scope].by_argument:
         return "the traces name no objects" if SCOPE[scope].by_object and log.object is None else ""
     triggers = matching(log, rule.clauses[0].at)
-    is_untold = len(triggers) and (SCOPE[scope].keys(log, triggers) == NONE).all()
-    return (
-        f"the traces do not tell the arguments of {rule.clauses[0].at[0].name} apart{advice}"
-        if is_untold
-        else ""
-    )
+    if len(triggers) and (SCOPE[scope].keys(log, triggers) == NONE).all():
+        return f"the traces do not tell the arguments of {rule.clauses[0].at[0].name} apart{advice}"
+    return ""
 
 
 def _as_seen(log: Log, side: Side) -> Side:
-    """Calls that never had the result that is asked for are still on the objects that they are on."""
+    """Return the side, or its calls with any result if none had the result that it asks for."""
     return side if len(matching(log, side)) else tuple(Call(call.name) for call in side)
 
 

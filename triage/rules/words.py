@@ -74,7 +74,7 @@ def parse(name: str) -> Name:
 
 
 def constructors(names: Sequence[str]) -> list[bool]:
-    """Among the bare methods of one Java class, the only name with a capital is that of the class."""
+    """Return which names are constructors. Among a Java class's bare methods, only that has a capital."""
     capitals = [name for name in names if not name[:1].islower()]
     is_class = (
         len(capitals) == 1 < len(names) - 1 and _CLASS.fullmatch(capitals[0]) and not parse(capitals[0]).verb

@@ -40,7 +40,7 @@ def draw(rest: Ints, size: int, seed: int) -> Ints:
 
 
 def bound(found: int, rest: int, sampled: int, hits: int) -> Bound:
-    """`found` and `rest` are as at the draw; `hits` of the `sampled` candidates were accepted.
+    """Return the bound on recall. `found` and `rest` are as at the draw, and `hits` were accepted.
 
     The sample's size must be fixed before its answers are seen: stopping once the bound looks good voids it.
     """

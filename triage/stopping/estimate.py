@@ -22,7 +22,7 @@ FEWEST = 4
 
 
 def estimate(probability: Floats) -> Estimate:
-    """From the probabilities of the undecided candidates."""
+    """Return how many real rules are left, from the probabilities of the undecided candidates."""
     mean = float(probability.sum())
     if mean < 1e-9:
         return Estimate(0.0, 0, 0)

@@ -42,8 +42,8 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
     if reading.spellings:
         other = names.respellings(event.values, reading.spellings)
         event = columns["event"] = event.renamed(lambda name: other.get(name, name))
-    kept = _complete(trace, event, columns.get("cut"), source) & _wanted(event, reading)
-    kept[_totals(table, trace, event, source)] = False
+    kept = _has_trace_and_event(trace, event, columns.get("cut"), source) & _passes_filters(event, reading)
+    kept[_rows_of_totals(table, trace, event, source)] = False
     if not kept.any() and not reading.include and not reading.exclude:
         raise source.error("holds no row with both a trace id and an event name")
     rows, time = in_order(table, trace, event, kept, source, reading)
@@ -59,14 +59,14 @@ def assemble(table: pa.Table, source: InputFile, reading: Reading) -> Log:
         trace_names=[trace.values[code] for code in trace.codes[starts[:-1]].tolist()],
         unseen=unseen if unseen is None or rows is None else unseen[rows],
         time=time,
-        **_details({name: column for name, column in columns.items() if column.values}, source),
+        **_optional_columns({name: column for name, column in columns.items() if column.values}, source),
     )
     if (marked := columns.get("marks")) and marked.values:
         log = with_marks(log, marked.codes, marked.values)
     return with_cut_traces(with_language(log))
 
 
-def _complete(trace: Coded, event: Coded, cut: Coded | None, source: InputFile) -> Bools:
+def _has_trace_and_event(trace: Coded, event: Coded, cut: Coded | None, source: InputFile) -> Bools:
     """The rows with both a trace and an event. Those with neither are spacing, and get no note."""
     traced, named = trace.codes != NONE, event.codes != NONE
     unmarked = cut.codes == NONE if cut else True
@@ -79,7 +79,7 @@ def _complete(trace: Coded, event: Coded, cut: Coded | None, source: InputFile) 
     return complete
 
 
-def _totals(table: pa.Table, trace: Coded, event: Coded, source: InputFile) -> Ints:
+def _rows_of_totals(table: pa.Table, trace: Coded, event: Coded, source: InputFile) -> Ints:
     """Rows with a word such as Total and a count in place of an event, and the dashes below a header."""
     counts = np.array([bool(_COUNT.fullmatch(name)) for name in event.values] + [False])
     words = np.array([bool(_TOTAL.fullmatch(name)) for name in event.values] + [False])
@@ -96,11 +96,11 @@ def _totals(table: pa.Table, trace: Coded, event: Coded, source: InputFile) -> I
     return rows[total]
 
 
-def _wanted(event: Coded, reading: Reading) -> Bools | bool:
+def _passes_filters(event: Coded, reading: Reading) -> Bools | bool:
     return event.mapped(reading.keeps, np.int8) > 0 if reading.include or reading.exclude else True
 
 
-def _details(columns: dict[str, Coded], source: InputFile) -> dict[str, Any]:
+def _optional_columns(columns: dict[str, Coded], source: InputFile) -> dict[str, Any]:
     """The log's optional columns."""
 
     def depth(text: str) -> int:
@@ -130,7 +130,7 @@ def _details(columns: dict[str, Coded], source: InputFile) -> dict[str, Any]:
     numbers = numbering(objects.values if objects else [])
 
     def number(name: str) -> int:
-        """An owner or a result may be an object that has no event of its own."""
+        """Return an object's number. An owner or a result may have no event of its own."""
         return numbers.setdefault(name, len(numbers))
 
     if objects and (owners := columns.get("owner")):

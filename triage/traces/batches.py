@@ -13,10 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeAlias
 
-import numpy as np
 import pyarrow as pa
-
-from triage.arrays import Ints
 
 Batches: TypeAlias = Iterator[pa.Table]
 
@@ -38,17 +35,6 @@ def typed(table: pa.Table) -> pa.Table:
     layout = schema(table.column_names)
     columns = zip(table.columns, layout.types, strict=True)
     return pa.table([each.dictionary_encode() if kind == CODED else each for each, kind in columns], layout)
-
-
-def coded(codes: Ints, values: Sequence[str]) -> pa.DictionaryArray:
-    """A column from indexes in `values`, of which the negative ones are empty."""
-    indices = pa.array(codes.astype(np.int32, copy=False), mask=codes < 0)
-    return pa.DictionaryArray.from_arrays(indices, pa.array(values, pa.string()))
-
-
-def coded_numbers(numbers: Ints) -> pa.DictionaryArray:
-    """A column of small whole numbers, such as depths, as text."""
-    return coded(numbers, list(map(str, range(numbers.max(initial=0) + 1))))
 
 
 def cut_rows(cuts: Iterable[tuple[str, str]]) -> pa.Table:

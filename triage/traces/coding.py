@@ -17,21 +17,30 @@ class Coded:
     values: list[str]
 
     @staticmethod
-    def of(column: pa.ChunkedArray) -> "Coded":
-        """The trimmed values, in the order of their first use."""
-        whole = column.combine_chunks()
+    def of(column: pa.ChunkedArray | pa.DictionaryArray) -> "Coded":
+        """Return a dictionary column with its values trimmed, in the order of their first use."""
+        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
         codes = (whole.indices.fill_null(NONE) if whole.null_count else whole.indices).to_numpy()
         return Coded(codes, whole.dictionary.to_pylist()).renamed(str.strip)
 
+    @staticmethod
+    def of_numbers(numbers: Ints) -> "Coded":
+        """Return small whole numbers, such as depths, as text."""
+        return Coded(numbers, list(map(str, range(numbers.max(initial=0) + 1))))
+
+    def as_arrow(self) -> pa.DictionaryArray:
+        indices = pa.array(self.codes.astype(np.int32, copy=False), mask=self.codes < 0)
+        return pa.DictionaryArray.from_arrays(indices, pa.array(self.values, pa.string()))
+
     def renamed(self, rename: Callable[[str], str]) -> "Coded":
-        """Values that get one name become one; those that get none become empty."""
+        """Rename the values. Those that get one name become one, and those that get none become empty."""
         names = list(map(rename, self.values))
         if names == self.values and "" not in names:
             return self
         return self.onto([name for name in dict.fromkeys(names) if name], names)
 
     def onto(self, values: list[str], names: list[str] | None = None) -> "Coded":
-        """Coded by other values, where this column's own are called `names`."""
+        """Return the column coded by other values, among which its own are called `names`."""
         place = numbering(values)
         table = np.array([*(place.get(name, NONE) for name in names or self.values), NONE], np.int32)
         return Coded(looked_up(table, self.codes), values)

@@ -71,7 +71,7 @@ def expected(reading: Reading) -> set[str]:
 
 
 def with_time_doubt(table: pa.Table, time_name: str | None) -> pa.Table:
-    """Marked with MAYBE_DURATION, if its time column has so vague a name."""
+    """Mark the table with MAYBE_DURATION, if its time column has so vague a name."""
     vague = key(time_name or "") in ("time", "zeit", "activitytime", "eventtime")
     return table.replace_schema_metadata({MAYBE_DURATION: b""}) if vague else table
 

@@ -2,46 +2,28 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from triage.arrays import Ints, numbering, pack, ranges, unpack
-from triage.traces.log import NONE, Log, Recording, Result
+from triage.traces.log import NONE, Log, Recording
 from triage.traces.marks import with_language, with_marks
 from triage.traces.names import respellings
 
-# The columns with a value for each event, and what stands in where one log of several lacks the column.
+_FIELDS = {field.name: field.default for field in fields(Log)}
+_ZERO_IF_ABSENT = ("thread", "depth", "result", "unseen", "role", "flags", "stretch")
 COLUMNS = {
-    "event": NONE,
-    "object": NONE,
-    "thread": 0,
-    "depth": 0,
-    "site": NONE,
-    "result": int(Result.UNKNOWN),
-    "returned": NONE,
-    "unseen": 0,
-    "owner": NONE,
-    "lineage": NONE,
-    "holder": NONE,
-    "way": NONE,
-    "role": 0,
-    "flags": 0,
-    "life": NONE,
-    "stretch": 0,
-    "double": NONE,
-    "base": NONE,
-    "fault": NONE,
-    "time": NONE,
-    "argument": NONE,
-    "condition": NONE,
+    name: 0 if name in _ZERO_IF_ABSENT else NONE
+    for name, default in _FIELDS.items()
+    if default is None or name == "event"
 }
+"""The columns with a value for each event, and what stands in where one log of several lacks the column."""
+CODED = {name: f"{name}s" for name in COLUMNS if f"{name}s" in _FIELDS}
+"""The columns that hold indexes, each with its list of texts."""
 _IN_FILE = " (in file "
-CODED = {
-    name: f"{name}s" for name in ("site", "lineage", "holder", "way", "double", "base", "condition", "fault")
-}
 _SMALL = ("result", "unseen", "role", "flags")
 _TEXTS = ("names", "trace_names", *CODED.values())
 
@@ -91,7 +73,7 @@ def _recoded(codes: Ints, texts: Sequence[str], new: dict[str, int]) -> Ints:
 
 
 def respelled(log: Log, known: Collection[str]) -> Log:
-    """With its events called as they are among the known names, where those spell them otherwise."""
+    """Return the log with its events called as among the known names, where those differ."""
     if not (other := respellings(log.names, known)):
         return log
     spelled = [other.get(name, name) for name in log.names]
@@ -104,7 +86,7 @@ def with_names(log: Log, names: Sequence[str]) -> Log:
 
 
 def take(log: Log, rows: Ints, starts: Ints, trace_names: Sequence[str]) -> Log:
-    """Those events, as traces with these starts and names. Names and sites keep their codes."""
+    """Return these events, as traces with these starts and names. Names and sites keep their codes."""
     columns = {name: column[rows] for name, column in _columns(log).items()}
     if log.life is not None:
         # An object of which some calls are left out is no longer seen whole.
@@ -115,7 +97,7 @@ def take(log: Log, rows: Ints, starts: Ints, trace_names: Sequence[str]) -> Log:
 
 
 def select(log: Log, trace_numbers: Sequence[int] | Ints) -> Log:
-    """Those traces, in that order."""
+    """Return these traces, in this order."""
     numbers = np.asarray(trace_numbers, np.int64)
     lengths = log.starts[numbers + 1] - log.starts[numbers]
     names = [log.trace_names[number] for number in numbers.tolist()]
@@ -123,7 +105,7 @@ def select(log: Log, trace_numbers: Sequence[int] | Ints) -> Log:
 
 
 def labelled(log: Log, path: Path) -> Log:
-    """For files that reuse ids: each trace also names its file, but not the folders above it."""
+    """Add the file's name, without its folders, to each trace's, for files that reuse ids."""
     return replace(log, trace_names=[f"{name}{_IN_FILE}{path.name})" for name in log.trace_names])
 
 

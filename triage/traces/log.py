@@ -154,7 +154,7 @@ class Log:
         return len(self.event)
 
     def site_at(self, position: int) -> str:
-        """Empty where the log has none."""
+        """Return the call's site, or "" where the log has none."""
         return "" if self.site is None or self.site[position] == NONE else self.sites[self.site[position]]
 
     def holder_at(self, position: int) -> str:

@@ -21,7 +21,7 @@ _LONGEST = 1000
 
 
 def steady(name: str) -> str:
-    """Names that look the same are the same, and `open (/src/app.py:3)` is `open (app.py)`."""
+    """Return a name in one normal form, and with `(app.py)` in place of `(/src/app.py:3)`."""
     name = unicodedata.normalize("NFC", name).replace("\xa0", " ")
     placed = (
         (":" in name or ", line " in name) and len(name) < _LONGEST and re.search(r"\w", _PLACE.sub("", name))
@@ -30,7 +30,7 @@ def steady(name: str) -> str:
 
 
 def staged(activity: str, stage: str) -> str:
-    """An activity's own name stands for its completion, whatever other stages the file has."""
+    """Return an activity's name with its stage. The name alone stands for its completion."""
     return activity if stage in ("", COMPLETE) else f"{activity}+{stage}"
 
 

@@ -100,7 +100,7 @@ def _by_time(
                 f"add --dates {name} or --dates {other_name}"
             )
     if moved := len(np.unique(trace[order != unmoved])):
-        if not reading.time_column and (doubt := _doubt(table, found, trace, event, order)):
+        if not reading.time_column and (doubt := _reason_to_doubt(table, found, trace, event, order)):
             raise source.error(
                 f"{doubt}; name their column with --time-column to sort by it, "
                 "or keep the file's order with --time-column none"
@@ -168,7 +168,7 @@ def _clocks_went_back(time: Ints, trace: Ints) -> bool:
     )
 
 
-def _doubt(table: pa.Table, found: "Times", trace: Ints, event: Ints, order: Ints) -> str | None:
+def _reason_to_doubt(table: pa.Table, found: "Times", trace: Ints, event: Ints, order: Ints) -> str | None:
     """Why a column that was only guessed may not tell the order."""
     time = next(iter(found.readings.values()))
     within = np.diff(trace) == 0

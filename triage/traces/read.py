@@ -16,6 +16,7 @@ from triage.io.input_file import MAX_LINE, InputFile
 from triage.traces import edit, formats, patterns, span_tree, wrappers
 from triage.traces.assemble import assemble
 from triage.traces.batches import Batches
+from triage.traces.coding import Coded
 from triage.traces.inputs import Paths, files, table_of
 from triage.traces.log import Log
 from triage.traces.reading import Reading
@@ -40,7 +41,7 @@ def raw_logs(paths: Paths, reading: Reading) -> list[InputFile]:
 
 
 def settled(paths: Paths, reading: Reading = DEFAULTS) -> Reading:
-    """With the templates and the trace id of any raw logs, so that all files, now and later, share them."""
+    """Fill in the templates and the trace id of any raw logs, so that all files share them."""
     if not (logs := raw_logs(paths, reading)):
         return reading
     from triage.traces.formats import raw
@@ -82,7 +83,7 @@ def require_events(summary: Summary) -> None:
 
 
 def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summary]:
-    """One of `parts`. Its log is empty if the filters leave nothing."""
+    """Read one of `parts`. Its log is empty if the filters leave nothing."""
     sources = [opened(path, reading) for path in group]
     for source in sources:
         if is_source_code(source.path) and not (reading.format or reading.patterns):
@@ -91,7 +92,7 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
                 "`triage review --candidates FOLDER` reviews files, and --input-format plain reads it anyway"
             )
         if (
-            xml_stream.is_other_text(source)
+            xml_stream.is_text_but_no_xml(source)
             and not reading.format
             and (kind := bibliography.format_of(source.head))
         ):
@@ -111,7 +112,7 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
         if collecting:
             gc.enable()
     if len(log.names) > MAX_NAMES or len(log.names) > max(FEW_NAMES, UNIQUE_SHARE * len(log)):
-        raise _ids_in_names(sources[0], log.names, len(log))
+        raise _too_many_names(sources[0], log.names, len(log))
     if len(log.names) == len(log) >= 10 and kinds[0] != "raw":
         sources[0].note("no event name repeats; if the names hold ids or times, cut them out with --pattern.")
     notes = [note for source in sources for note in source.notes]
@@ -123,12 +124,12 @@ def _joined(sources: list[InputFile], kinds: list[str], reading: Reading) -> pa.
     if len({*kinds}) > 1:
         raise TriageError(f"--join needs files of one format, and these are {' and '.join(sorted({*kinds}))}")
     # Files without ids or separators continue one trace, as rotated logs do.
-    tables = (_numbered(_rows(source, kinds[0], reading), source, sources[0]) for source in sources)
-    table = _whole(tables, sources[0])
+    tables = (_with_trace_names(_rows(source, kinds[0], reading), source, sources[0]) for source in sources)
+    table = _as_one_table(tables, sources[0])
     table = span_tree.nested(table, sources[0]) if kinds[0] == "spans" else table
     if reading.patterns and kinds[0] not in formats.WITH_MESSAGES:
         # Where there are neither free lines nor a message column, patterns search the event names.
-        table = _whole(patterns.search_column(iter([table]), "event", sources[0], reading), sources[0])
+        table = _as_one_table(patterns.search_column(iter([table]), "event", sources[0], reading), sources[0])
     return table
 
 
@@ -137,19 +138,19 @@ def _rows(source: InputFile, kind: str, reading: Reading) -> pa.Table:
     filtered_later = (
         reading.include or reading.exclude or (reading.patterns and kind not in formats.WITH_MESSAGES)
     )
-    filled = [*filter(len, batches if filtered_later else _few_names(batches, source))]
+    filled = [*filter(len, batches if filtered_later else _within_limits(batches, source))]
     return pa.concat_tables(filled, promote_options="default") if filled else pa.table({})
 
 
-def _few_names(batches: Batches, source: InputFile) -> Batches:
-    """Stops before a large file of unique names fills the memory."""
+def _within_limits(batches: Batches, source: InputFile) -> Batches:
+    """Pass the batches on, and refuse a file of unique names or huge cells before it fills the memory."""
     names, events = set[str](), 0
     for batch in batches:
         events += len(batch)
         _require_short_cells(batch, source)
         names.update(*(chunk.dictionary.to_pylist() for chunk in batch["event"].chunks))
         if len(names) > MAX_NAMES:
-            raise _ids_in_names(source, sorted(names), events)
+            raise _too_many_names(source, sorted(names), events)
         yield batch
 
 
@@ -162,17 +163,17 @@ def _require_short_cells(batch: pa.Table, source: InputFile) -> None:
             and cells.nbytes > MAX_LINE
             and any(len(cell or "") > MAX_LINE for cell in cells.to_pylist())
         ):
-            raise source.error(f"a cell is over {MAX_LINE >> 20} MB long")
+            raise source.too_long("a cell")
 
 
-def _whole(batches: Batches, source: InputFile) -> pa.Table:
+def _as_one_table(batches: Batches, source: InputFile) -> pa.Table:
     if not (filled := list(filter(len, batches))):
         raise source.error("holds no events" if source.start.strip() else "is empty")
     return pa.concat_tables(filled, promote_options="default")
 
 
-def _numbered(table: pa.Table, source: InputFile, first: InputFile) -> pa.Table:
-    """Traces that have only a place in their file get names."""
+def _with_trace_names(table: pa.Table, source: InputFile, first: InputFile) -> pa.Table:
+    """Give names to the traces that have only a place in their file."""
     if "number" not in table.column_names:
         return table
     number = table["number"].to_numpy()
@@ -182,10 +183,10 @@ def _numbered(table: pa.Table, source: InputFile, first: InputFile) -> pa.Table:
         if codes[-1]
         else [first.path.name]
     )
-    return table.drop_columns("number").append_column("trace", pa.DictionaryArray.from_arrays(codes, names))
+    return table.drop_columns("number").append_column("trace", Coded(codes, names).as_arrow())
 
 
-def _ids_in_names(source: InputFile, names: Sequence[str], events: int) -> TriageError:
+def _too_many_names(source: InputFile, names: Sequence[str], events: int) -> TriageError:
     example = source.quoted(names[len(names) // 2])
     return source.error(
         f"{events:,} events have {len(names):,} different names, such as {example}, so the names probably "

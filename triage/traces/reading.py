@@ -99,7 +99,7 @@ class Reading:
         return Reading(**{key.replace("-", "_"): value for key, value in saved.items()})
 
     def after(self, earlier: "Reading") -> "Reading":
-        """With the way in which an earlier raw log was read, wherever this one says nothing."""
+        """Return these options, with those of an earlier raw log wherever they say nothing."""
         if not earlier.templates:
             return self
         unsaid = {name: getattr(earlier, name) for name in _SAVED if getattr(self, name) in (None, ())}

@@ -11,7 +11,7 @@ import pyarrow as pa
 from triage.arrays import Bools, Ints
 from triage.io.input_file import InputFile
 from triage.text import counted
-from triage.traces.batches import coded, coded_numbers, cut_rows
+from triage.traces.batches import cut_rows
 from triage.traces.coding import Coded
 
 UNKNOWN, INNER, CLIENT, SERVER, CONSUMER = range(5)
@@ -59,10 +59,10 @@ def nested(table: pa.Table, source: InputFile) -> pa.Table:
     source.left_out(len(own) - len(rows), "repeated span")
     _note_shared_names(event, service, source)
     ordered = {
-        "trace": coded(trace.codes[rows], trace.values),
-        "event": coded(event.codes[rows], event.values),
+        "trace": trace.take(rows).as_arrow(),
+        "event": event.take(rows).as_arrow(),
         "time": time[rows],
-        "depth": coded_numbers(depth[rows]),
+        "depth": Coded.of_numbers(depth[rows]).as_arrow(),
     }
     cuts = ((name, "trace-start trace-end") for name in _unfinished(trace, orphan & fresh, kind, source))
     return pa.concat_tables([pa.table(ordered), *filter(len, [cut_rows(cuts)])], promote_options="default")
@@ -207,7 +207,7 @@ def _corrected(spans: _Spans, trace: Ints, depth: Ints) -> tuple[Ints, Bools]:
 
 
 def _unfinished(trace: Coded, orphan: Bools, kind: Ints, source: InputFile) -> list[str]:
-    """A span is written when it ends, so a trace that was still running lacks the parent of an inner span."""
+    """Return the traces that lack an inner span's parent, which is written only when it ends."""
     lacking = np.unique(trace.codes[orphan & (kind <= CLIENT)])
     if len(lacking) == len(trace.values):
         # Then spans of no known kind are more likely to be one service's share of each trace.

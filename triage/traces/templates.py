@@ -37,14 +37,16 @@ def _words(text: str) -> Words:
     return tuple(re.findall(r"[^\s=]*=|[^\s=]+", text))
 
 
-def _tells(word: str) -> bool:
+def _tells_what_happened(word: str) -> bool:
     return bool(_ACTION.fullmatch(word) or _LIKE_A_VERB.fullmatch(word))
 
 
 def _can_vary(words: Words, place: int) -> bool:
     """Whether nothing suggests that this word tells what happened."""
     word = words[place]
-    return word == WILD or bool(place and not _tells(word) and not _TELLING_KEY.fullmatch(words[place - 1]))
+    return word == WILD or bool(
+        place and not _tells_what_happened(word) and not _TELLING_KEY.fullmatch(words[place - 1])
+    )
 
 
 def _fits_a_value(words: Words, place: int) -> bool:
@@ -89,7 +91,7 @@ def _varying(group: list[Words]) -> list[int]:
 
 
 def _split(group: list[Words]) -> Iterator[list[Words]]:
-    """Into groups whose messages differ only in values."""
+    """Split a group into those whose messages differ only in values."""
     for place in _varying(group):
         free = {words[place] for words in group if _can_vary(words, place)}
         named = _NAMING.fullmatch(group[0][place - 1]) or all(word[0] in "'\"<" for word in free)

@@ -72,12 +72,14 @@ def parse(column: pa.ChunkedArray, source: InputFile, reading: Reading) -> Times
     present = pc.invert(missing).to_numpy()
     text = text if present.all() else text.filter(present)
     if reading.time_format:
-        readings, kind = {"": _formatted(text, source, reading.time_format)}, "date"
+        readings, kind = {"": _by_format(text, source, reading.time_format)}, "date"
     else:
         if all(pc.all(pc.match_substring_regex(part, _YEAR_LAST)).as_py() for part in (text[:50], text)):
             text = pc.replace_substring_regex(text, _YEAR_LAST, r"\1/\2/\3")
         plain = _numbers(text) or _elapsed(text) or _iso(pc.replace_substring(text, ",", "."))
-        readings, kind = ({"": plain[0]}, plain[1]) if plain else _spelled(text, source, reading.dates)
+        readings, kind = (
+            ({"": plain[0]}, plain[1]) if plain else _dates_and_clocks(text, source, reading.dates)
+        )
     for order, values in readings.items():
         readings[order] = np.zeros(len(present), values.dtype)
         readings[order][present] = values
@@ -92,7 +94,7 @@ def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> NDArray[Any] | None:
 
 
 def _microseconds(moment: datetime) -> int:
-    """Since 1970. A moment without a zone counts as UTC."""
+    """Return the microseconds since 1970. A moment without a zone counts as UTC."""
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
@@ -128,7 +130,7 @@ def _elapsed(text: pa.ChunkedArray) -> tuple[NDArray[Any], str] | None:
 
 
 def _in_one_unit(numbers: NDArray[Any]) -> NDArray[Any]:
-    """Unix times of which some count seconds and others, say, milliseconds."""
+    """Return Unix times in seconds, if some count seconds and others, say, milliseconds."""
     if not len(numbers) or not 1e9 <= numbers.min() < numbers.max() / 400 < np.inf:
         return numbers
     seconds = numbers / 1000.0 ** (np.log10(numbers) // 3 - 3)
@@ -136,13 +138,13 @@ def _in_one_unit(numbers: NDArray[Any]) -> NDArray[Any]:
 
 
 def _in_digits(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Without a decimal comma, or the gap between a date and a clock that are written as digits alone."""
+    """Return the text with a point for a decimal comma, and no gap between a date and a clock in digits."""
     return pc.replace_substring(
         pc.replace_substring_regex(text, r"^(\d{6}|\d{8})[ T](\d{6})Z?$", r"\1\2"), ",", "."
     )
 
 
-def _formatted(text: pa.ChunkedArray, source: InputFile, form: str) -> NDArray[Any]:
+def _by_format(text: pa.ChunkedArray, source: InputFile, form: str) -> NDArray[Any]:
     year, prefix = ("", "") if re.search("%[YyGcx]", form) else (f"{_NO_YEAR.year:04} ", "%Y ")
 
     def moment(written: str) -> int:
@@ -159,10 +161,10 @@ def _formatted(text: pa.ChunkedArray, source: InputFile, form: str) -> NDArray[A
     return np.asarray((_across_new_year(moments) if "%d" in form else moments)[distinct.indices.to_numpy()])
 
 
-def _spelled(
+def _dates_and_clocks(
     text: pa.ChunkedArray, source: InputFile, dates: str | None
 ) -> tuple[dict[str, NDArray[Any]], str]:
-    """Clocks are read for all rows at once; what stands around them repeats, and is read once for each."""
+    """Read all the clocks at once, and each distinct date around them once, in each order that fits."""
 
     def number(digits: pa.Array) -> NDArray[Any]:
         return np.asarray(pc.utf8_lpad(digits, 1, "0").cast(pa.int64()).to_numpy())
@@ -263,7 +265,7 @@ def _day(text: str, order: str) -> tuple[int, str] | None:
 
 
 def _across_new_year(moments: NDArray[Any]) -> NDArray[Any]:
-    """Dates without a year that leave out the summer run from one year into the next."""
+    """Move the first months into the next year, if dates without a year leave out the summer."""
     since_july = (moments - _microseconds(_NO_YEAR.replace(month=7))) // DAY
     wraps = (abs(since_july) < 185).all() and (abs(since_july) > 90).all()
     return np.where(wraps & (since_july < 0), moments + 366 * DAY, moments)

@@ -46,7 +46,7 @@ class Unwrapped(InputFile):
         for time, stream, part, text in self._entries():
             text = begun.pop(stream, "") + text if begun else text
             if len(text) > MAX_LINE:
-                raise self.error(f"a line is over {MAX_LINE >> 20} MB long")
+                raise self.too_long("a line")
             if part == "P":
                 begun[stream] = text
                 continue
@@ -62,7 +62,7 @@ def unwrapped(source: InputFile, reading: Reading) -> InputFile:
     """Return the log inside the file's wrappers, or the file itself if the options are about the wrapper."""
     if (
         reading.format not in (None, "raw", "jsonl")
-        or not xml_stream.is_other_text(source)
+        or not xml_stream.is_text_but_no_xml(source)
         or "log" in (reading.event_column, reading.message_column)
         or any(template.startswith(("stdout F ", "stderr F ")) for template in reading.templates)
     ):
@@ -119,7 +119,7 @@ def _in_json(source: InputFile, reading: Reading) -> Entries | None:
     from triage.io import json_values
     from triage.traces import json_logs
 
-    if not json_values.starts(source.head):
+    if not json_values.is_json(source.head):
         return None
     if re.match(r'\{(?=.*"log": ?")(?=.*"stream": ?"std(?:out|err)")', source.head):
         return _docker
@@ -128,7 +128,7 @@ def _in_json(source: InputFile, reading: Reading) -> Entries | None:
 
 
 def _docker(source: InputFile) -> Iterator[Entry]:
-    """Docker ends each whole line with a line end. Log shippers, which join the parts, may drop it."""
+    """Yield Docker's entries. A whole line has a line end, unless a log shipper has dropped them all."""
     from triage.io import json_values
 
     has_ends = bool(re.search(r'\\n", ?"', source.head))

@@ -48,7 +48,7 @@ class LinearSVM:
         return self._predict(rows, accepted)
 
     def held_out(self) -> Floats:
-        """Leaves out a tenth of the answers at a time, since each needs a fit of its own."""
+        """Return each answer's probability by a fit that leaves out its tenth of the answers."""
         result = np.zeros(len(self.rows))
         for fold in range(min(FOLDS, len(result))):
             out = np.arange(len(result)) % FOLDS == fold

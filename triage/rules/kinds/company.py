@@ -10,12 +10,10 @@ class With(TraceKind):
     link = "occurs with"
     english = "If there is {first}, there is also {then}"
     declare = ("Responded Existence",)
+    formula = "F {first} -> F {then}"
 
     def clauses(self, sides: Sides) -> list[Clause]:
         return [Clause(sides.firsts, sides.thens, reach="whole")]
-
-    def ltl(self, first: str, then: str, until: str) -> str:
-        return f"F {first} -> F {then}"
 
 
 class Together(TraceKind):
@@ -24,12 +22,10 @@ class Together(TraceKind):
     link = "together with"
     english = "There are both {first} and {then}, or neither"
     declare = ("Co-Existence",)
+    formula = "F {first} <-> F {then}"
 
     def clauses(self, sides: Sides) -> list[Clause]:
         return [Clause(*two, reach="whole") for two in (sides[:2], sides[1::-1])]
-
-    def ltl(self, first: str, then: str, until: str) -> str:
-        return f"F {first} <-> F {then}"
 
 
 class Apart(TraceKind):
@@ -38,9 +34,7 @@ class Apart(TraceKind):
     link = "never with"
     english = "There are never both {first} and {then}"
     declare = ("Not Responded Existence",)
+    formula = "F {first} -> G !{then}"
 
     def clauses(self, sides: Sides) -> list[Clause]:
         return [Clause(sides.firsts, sides.thens, want=False, reach="whole")]
-
-    def ltl(self, first: str, then: str, until: str) -> str:
-        return f"F {first} -> G !{then}"

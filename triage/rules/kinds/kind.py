@@ -70,6 +70,8 @@ class Kind(ABC):
     """The Declare templates that together say a rule on two single events."""
     declare_alone: ClassVar[tuple[str, ...]] = ()
     """Those for a rule on one."""
+    formula: ClassVar[str] = ""
+    """Its LTL, with `{first}` and `{then}` for the sides, if that has only one form."""
     counts: ClassVar[bool] = False
     """Whether a rule of this kind says how many `times`."""
     needs_event: ClassVar[bool] = True
@@ -110,7 +112,7 @@ class Kind(ABC):
 
     def ltl(self, first: str, then: str, until: str) -> str | None:
         """From the formulas of its sides, of which a missing one is empty. None if LTL cannot say it."""
-        return None
+        return self.formula.format(first=first, then=then) or None
 
     def propose(self, usage: Usage) -> Iterable[Sides]:
         """The rules worth counting for one class, besides the plain pairs that every log is mined for."""

@@ -32,12 +32,10 @@ class Next(TraceKind):
     link = "directly followed by"
     english = "Right after every {first} comes {then}"
     declare = ("Chain Response",)
+    formula = "G({first} -> X {then})"
 
     def clauses(self, sides: Sides) -> list[Clause]:
         return [Clause(sides.firsts, sides.thens, reach="next")]
-
-    def ltl(self, first: str, then: str, until: str) -> str:
-        return f"G({first} -> X {then})"
 
 
 class Previous(TraceKind):
@@ -46,12 +44,10 @@ class Previous(TraceKind):
     link = "directly before any"
     english = "{first} must come right before any {then}"
     declare = ("Chain Precedence",)
+    formula = "!{then} & G(X {then} -> {first})"
 
     def clauses(self, sides: Sides) -> list[Clause]:
         return [Clause(sides.thens, sides.firsts, later=False, reach="next")]
-
-    def ltl(self, first: str, then: str, until: str) -> str:
-        return f"!{then} & G(X {then} -> {first})"
 
 
 class NotNext(TraceKind):
@@ -60,9 +56,7 @@ class NotNext(TraceKind):
     link = "then not directly"
     english = "Right after {first} there is never {then}"
     declare = ("Not Chain Response",)
+    formula = "G({first} -> X !{then})"
 
     def clauses(self, sides: Sides) -> list[Clause]:
         return [Clause(sides.firsts, sides.thens, want=False, reach="next")]
-
-    def ltl(self, first: str, then: str, until: str) -> str:
-        return f"G({first} -> X !{then})"

@@ -12,12 +12,10 @@ class Absent(TraceKind):
     spreads = ("firsts",)
     fact = "No {unit} has any of {first}"
     declare_alone = ("Absence",)
+    formula = "G !{first}"
 
     def clauses(self, sides: Sides) -> list[Clause]:
         return [Clause(EDGE, sides.firsts, want=False, reach="whole")]
-
-    def ltl(self, first: str, then: str, until: str) -> str:
-        return f"G !{first}"
 
 
 class Known(TraceKind):
@@ -46,12 +44,10 @@ class Choice(TraceKind):
     keys = "one-of", ""
     link_alone = "occurs"
     english_alone = "Every {unit} has {first}"
+    formula = "F {first}"
 
     def clauses(self, sides: Sides) -> list[Clause]:
         return [Clause(EDGE, sides.firsts, reach="whole")]
-
-    def ltl(self, first: str, then: str, until: str) -> str:
-        return f"F {first}"
 
 
 class AtLeast(TraceKind):

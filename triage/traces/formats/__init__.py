@@ -22,7 +22,7 @@ WITH_MESSAGES = ("plain", "table", "jsonl", "parquet", "raw")
 
 
 def reader(name: str) -> Format:
-    """Imported on first use, so that a table does not pay for the others."""
+    """Import a format's module. That is done late, so that a table does not pay for the others."""
     return cast(Format, import_module(f"{__name__}.{name}"))
 
 
@@ -46,7 +46,7 @@ def has_global_ids(source: InputFile, reading: Reading) -> bool:
     if reading.format:
         return reading.format == "spans"
     return (
-        xml_stream.is_other_text(source)
+        xml_stream.is_text_but_no_xml(source)
         and '"' in source.head[:1000]
         and reader("spans").recognises(source, reading)
     )

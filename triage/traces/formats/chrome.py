@@ -15,7 +15,7 @@ from msgspec import Raw, Struct
 from triage.arrays import Ints
 from triage.io import json_values
 from triage.io.input_file import InputFile
-from triage.traces.batches import Batches, coded, coded_numbers, cut_rows
+from triage.traces.batches import Batches, cut_rows
 from triage.traces.coding import Coded
 from triage.traces.reading import Reading
 
@@ -41,7 +41,7 @@ class _Record(Struct, gc=False):
 
 def recognises(source: InputFile, reading: Reading) -> bool:
     signs = r'"traceEvents"\s*:|"ph"\s*:\s*"[BEXMCIibe]"'
-    return json_values.starts(source.head) and bool(re.search(signs, source.head))
+    return json_values.is_json(source.head) and bool(re.search(signs, source.head))
 
 
 def read(source: InputFile, reading: Reading) -> Batches:
@@ -81,7 +81,7 @@ def _records(source: InputFile) -> Iterator[list[_Record]]:
 
 
 def _columns(calls: list[_Record], threads: dict[tuple[object, object], int], source: InputFile) -> pa.Table:
-    """Times are in nanoseconds. A slice without a duration had not ended when the trace was saved."""
+    """Return the calls as a table, in nanoseconds. A slice without a duration never ends."""
     start = np.array([call.ts for call in calls], float) * 1000
     duration = np.array([call.tdur if call.dur is None else call.dur for call in calls], float) * 1000
     if not (valid := (abs(start) < _LATEST) & (abs(duration) < _LATEST)).all():
@@ -115,9 +115,12 @@ def _slices(table: pa.Table, names: list[str]) -> Batches:
     order = np.lexsort([-phase, -reach, start, thread])
     order = order[phase[order] != _END]
     depth = np.fromiter(_depths(*(each[order] for each in (thread, start, opening, end, closing))), np.int32)
-    event = Coded.of(table["event"]).take(rows[order])
-    trace = coded(thread[order], names)
-    yield pa.table({"trace": trace, "event": coded(event.codes, event.values), "depth": coded_numbers(depth)})
+    columns = {
+        "trace": Coded(thread[order], names),
+        "event": Coded.of(table["event"]).take(rows[order]),
+        "depth": Coded.of_numbers(depth),
+    }
+    yield pa.table({name: column.as_arrow() for name, column in columns.items()})
     yield cut_rows((names[each], "trace-start") for each in sorted(unbegun))
     yield cut_rows((names[each], "trace-end") for each in np.unique(thread[order][end[order] == _NEVER]))
 

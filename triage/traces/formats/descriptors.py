@@ -98,6 +98,6 @@ class Process:
         return [(self.name, None, known, None, "object-end")] if known else []
 
     def end(self, exited: bool) -> list[Row]:
-        """Only what a process opened itself, and left open at a proper exit, counts as never closed."""
+        """End the process. Only what it opened itself, and left open at a proper exit, has leaked."""
         excused = self.inherited if exited and not self.shares else self.objects
         return [row for descriptor in sorted(excused) for row in self.lost(descriptor)]

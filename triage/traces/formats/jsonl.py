@@ -19,8 +19,8 @@ _NESTING = 4
 
 
 def recognises(source: InputFile, reading: Reading) -> bool:
-    """A logging library's lines are a raw log, unless the user names their event."""
-    if not json_values.starts(source.head):
+    """Whether it is JSON, but no logging library's: that is a raw log, unless the user names the event."""
+    if not json_values.is_json(source.head):
         return False
     return bool(reading.event_column or reading.patterns) or not json_logs.is_log(source.head)
 

@@ -42,7 +42,7 @@ def recognises(source: InputFile, reading: Reading) -> bool:
         with suppress(sqlite3.Error), closing(_opened(source)) as database:
             return "event_object" in _tables(database)
         return False
-    if xml_stream.starts(source):
+    if xml_stream.is_xml(source):
         first = _FIRST_ELEMENT.search(source.start.decode(source.codec, "replace"))
         return bool(first and first[1] in ("object-types", "event-types", "objects", "events"))
     keys = _top_keys(source)
@@ -63,7 +63,7 @@ def _top_keys(source: InputFile) -> set[str]:
 
 
 def read(source: InputFile, reading: Reading) -> Batches:
-    log = (_sqlite if source.container else _xml if xml_stream.starts(source) else _json)(source)
+    log = (_sqlite if source.container else _xml if xml_stream.is_xml(source) else _json)(source)
     types = {str(each.id): each.type for each in log.objects}
     linked = [dict.fromkeys(str(link.objectId) for link in event.relationships or ()) for event in log.events]
     if reading.trace_column:
@@ -146,7 +146,7 @@ def _tables(database: sqlite3.Connection) -> set[str]:
 
 
 def _sqlite(source: InputFile) -> _Log:
-    """Each type of event has a table of its own, which holds its times."""
+    """Read OCEL's tables. Each type of event has one of its own, which holds its times."""
     try:
         with closing(_opened(source)) as database:
             tables = _tables(database)

@@ -47,7 +47,7 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
 
 
 def _flat(table: pa.Table) -> pa.Table:
-    """Nested fields are named `a.b`, as in JSON."""
+    """Return the table with a column `a.b` for each nested field, as in JSON."""
     return _flat(table.flatten()) if any(map(pa.types.is_struct, table.schema.types)) else table
 
 

@@ -39,7 +39,7 @@ def _whole_lines(source: InputFile, reading: Reading) -> Batches:
             raise source.error(f"is {what}")
     ended, sentences = 0, False
     for block in source.blocks():
-        lines = Coded.of(pa.chunked_array([pa.array(block.decode().split("\n"), CODED)]))
+        lines = Coded.of(pa.array(block.decode().split("\n"), CODED))
         if ".." in lines.values and not separates("..") and not reading.format:
             raise source.error(
                 "is one of Texada's multi-proposition logs ('..' ends an event), which are not supported"
@@ -51,8 +51,7 @@ def _whole_lines(source: InputFile, reading: Reading) -> Batches:
         number = ended + ends.cumsum(dtype=np.int32)
         ended = int(number[-1])
         rows = ~ends & (lines.codes >= 0)
-        event = pa.DictionaryArray.from_arrays(lines.codes[rows], pa.array(lines.values, pa.string()))
-        yield pa.table({"number": number[rows], "event": event})
+        yield pa.table({"number": number[rows], "event": lines.take(np.flatnonzero(rows)).as_arrow()})
     _note_unused_separator(source, reading, ended)
     if sentences and not (ended or reading.format):
         source.note(

@@ -14,7 +14,7 @@ from triage.errors import TriageError
 from triage.io.delimited import find_header, key
 from triage.io.input_file import InputFile, as_shown
 from triage.traces import columns, json_logs, levels, patterns, shapes, templates, trace_ids
-from triage.traces.batches import Batches, coded, typed
+from triage.traces.batches import Batches, typed
 from triage.traces.coding import Coded
 from triage.traces.formats import table
 from triage.traces.messages import STAMP, message
@@ -38,7 +38,7 @@ def recognises(source: InputFile, reading: Reading) -> bool:
         return False
     if source.head.startswith("{") and json_logs.is_log(source.head):
         return True
-    headed = _headed(source, reading)
+    headed = _which_have_headers(source, reading)
     if re.search(_stamp(reading), source.head[:5000]):
         return _has_headers(headed) and not _is_table(source, reading)
     # Texada's events can have names such as "ERROR disk".
@@ -47,22 +47,22 @@ def recognises(source: InputFile, reading: Reading) -> bool:
 
 
 def _is_table(source: InputFile, reading: Reading) -> bool:
-    """A table's rows can start with a time, but its header cannot."""
+    """Whether the text has a table's header, which unlike its rows cannot start with a time."""
     if not (header := find_header(source, columns.expected(reading))):
         return False
     line = as_shown(source.first_lines(header.lines)[-1])
     tabular = header.known > 1 or (header.lines == 1 and table.recognises(source, Reading()))
-    return tabular and not _name(line, reading.time_format, headers=True)
+    return tabular and not _event_name(line, reading.time_format, headers=True)
 
 
-def _headed(source: InputFile, reading: Reading) -> list[bool]:
+def _which_have_headers(source: InputFile, reading: Reading) -> list[bool]:
     """Whether each of the first lines has a header. Indented ones, as in a stack trace, do not count."""
     lines = islice((line for line in source.first_lines(1000) if line[:1].strip()), 100)
-    return [bool(_name(as_shown(line), reading.time_format, True)) for line in lines]
+    return [bool(_event_name(as_shown(line), reading.time_format, True)) for line in lines]
 
 
 def _has_headers(headed: list[bool]) -> bool:
-    """A third of the lines is enough, since a message can run over several."""
+    """Whether a third of the lines have a header. That is enough, as a message can run over several."""
     return 3 * sum(headed) > len(headed)
 
 
@@ -77,7 +77,7 @@ def _regex_of(time_format: str) -> str:
     )
 
 
-def _name(line: str, time_format: str | None, headers: bool) -> str:
+def _event_name(line: str, time_format: str | None, headers: bool) -> str:
     """The message, or "" for a line that only continues one."""
     text, headed = _message(re.sub(_regex_of(time_format), "0:0:0", line, count=1) if time_format else line)
     return text if headed or not headers else ""
@@ -85,7 +85,7 @@ def _name(line: str, time_format: str | None, headers: bool) -> str:
 
 def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[shapes.Lines, Coded]]:
     """Yield blocks of lines, each with their messages."""
-    headers = _has_headers(_headed(source, reading))
+    headers = _has_headers(_which_have_headers(source, reading))
     known = shapes.Shapes([regex for regex in levels.IN_DIGITS if re.search(regex, source.head[:20_000])])
     blocks = source.blocks(_BLOCK)
     for block in _unfolded(blocks) if _FOLDED.search(source.head[:5000].encode()) else blocks:
@@ -93,7 +93,7 @@ def _blocks(source: InputFile, reading: Reading) -> Iterator[tuple[shapes.Lines,
         if shown.startswith("{"):  # JSON escapes other alphabets with digits, which would pass for values.
             shown = _ESCAPED.sub(lambda found: chr(int(found[1], 16)), shown)
         lines = known.of(shown.encode())
-        yield lines, lines.alike.renamed(lambda line: _name(line, reading.time_format, headers))
+        yield lines, lines.alike.renamed(lambda line: _event_name(line, reading.time_format, headers))
 
 
 def _unfolded(blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -106,7 +106,7 @@ def _unfolded(blocks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def settled(sources: Sequence[InputFile], reading: Reading) -> Reading:
-    """With the templates and the trace id that the start of these files shows, where it has none yet."""
+    """Fill in the templates and the trace id that the start of these files shows, if there are none."""
     if not reading.templates:
         blocks = (islice(_blocks(source, reading), math.ceil(_BLOCKS / len(sources))) for source in sources)
         messages = (text for _, found in chain.from_iterable(blocks) for text in found.values)
@@ -164,7 +164,7 @@ def _batches(source: InputFile, reading: Reading) -> Batches:
         event = found.renamed(lambda text: template(text) or text)
         cells |= {"message": lines} if reading.patterns else {}
         cells |= {} if "trace" in cells else {"number": pa.array(number)}
-        batch = typed(pa.table(cells)).append_column("event", coded(event.codes, event.values))
+        batch = typed(pa.table(cells)).append_column("event", event.as_arrow())
         yield batch if rows.all() else batch.filter(pa.array(rows))
     for part in unfound:
         raise source.error(f"no line has the {part} id {regexes[part]}; name its key with --{part}-column")
@@ -183,8 +183,9 @@ def _span(regex: re.Pattern[str], line: str) -> tuple[int, int]:
 
 
 def _time_regex(source: InputFile, reading: Reading) -> str | None:
-    """A log is written in order, so its times count only where it may have been joined or turned round.
+    """Return the regex for a line's time, or None if the file's order is to be kept.
 
+    A log is written in order, so its times count only where it may have been joined or turned round.
     For the same reason, times that are unusual, or have no date, are no reason to refuse it.
     """
     from triage.traces import times
@@ -197,7 +198,7 @@ def _time_regex(source: InputFile, reading: Reading) -> str | None:
     regex = f"{before}(?P<time>{_stamp(reading)})"
     if reading.time_format:
         return regex
-    lines = [line for line in map(as_shown, source.first_lines(_TIMED)) if _name(line, None, True)]
+    lines = [line for line in map(as_shown, source.first_lines(_TIMED)) if _event_name(line, None, True)]
     stamps = pa.array([found and found[1] for found in map(re.compile(regex).search, lines)], pa.string())
     if stamps.null_count >= len(stamps) / 10:
         return None

@@ -16,7 +16,7 @@ from triage.arrays import Ints
 from triage.io import json_values
 from triage.io.input_file import InputFile
 from triage.io.json_values import texts
-from triage.traces.batches import Batches, coded
+from triage.traces.batches import Batches
 from triage.traces.coding import Coded
 from triage.traces.log import NONE
 from triage.traces.names import BARE_REQUEST, served
@@ -91,7 +91,7 @@ _Services = dict[str | None, str]
 def recognises(source: InputFile, reading: Reading) -> bool:
     head = source.head
     # Structured logs, too, can list the spans that they were written in, but without their starts.
-    return json_values.starts(head) and bool(
+    return json_values.is_json(head) and bool(
         _EXPORT.search(head)
         or (_LIST.search(head) and _SPAN.search(head))
         or any(map(json_values.keys(head).issuperset, _ALONE))
@@ -104,7 +104,7 @@ def read(source: InputFile, reading: Reading) -> Batches:
         raws: list[Raw] = top if alone else []
         services: list[_Services] = []
         for holder in [] if alone else json_values.decoded(top, _Holder, source):
-            for spans, known in _held(holder, {}):
+            for spans, known in _spans_below(holder, {}):
                 raws += spans
                 services += [known] * len(spans)
         remaining = chain(services, repeat({}))
@@ -115,7 +115,7 @@ def read(source: InputFile, reading: Reading) -> Batches:
                 raise source.error("a span has no valid start or end") from None
 
 
-def _held(holder: _Holder, services: _Services) -> Iterator[tuple[list[Raw], _Services]]:
+def _spans_below(holder: _Holder, services: _Services) -> Iterator[tuple[list[Raw], _Services]]:
     if holder.resource or holder.processes:
         services = {None: _service(holder.resource)}
         services |= {key: _service(process) for key, process in (holder.processes or {}).items()}
@@ -123,7 +123,7 @@ def _held(holder: _Holder, services: _Services) -> Iterator[tuple[list[Raw], _Se
         yield holder.spans, services
     for below in filter(None, (getattr(holder, name) for name in _BELOW)):
         for each in below if isinstance(below, list) else [below]:
-            yield from _held(each, services)
+            yield from _spans_below(each, services)
 
 
 def _service(about: object) -> str:
@@ -158,7 +158,7 @@ def _columns(raws: list[Raw], services: Iterator[_Services], source: InputFile, 
         pairs = zip(found["kind"], found["shared"], strict=True)
         found["kind"] = [kind or ("SERVER" if shared else None) for kind, shared in pairs]
     if jaeger:
-        found["parent"] = list(map(_referred, found["parent"], found["trace"], found["parent id"]))
+        found["parent"] = list(map(_jaeger_parent, found["parent"], found["trace"], found["parent id"]))
         found["service"] = [own or key for own, key in zip(found["process"], found["service"], strict=True)]
     owners = zip(found["service"], services, strict=False)
     service = _coded(
@@ -172,8 +172,8 @@ def _columns(raws: list[Raw], services: Iterator[_Services], source: InputFile, 
     return pa.table(
         {
             "trace": _ids(found["trace"]).dictionary_encode(),
-            "event": coded(event.codes, event.values),
-            "service": coded(service.codes, service.values),
+            "event": event.as_arrow(),
+            "service": service.as_arrow(),
             "time": start,
             "end": np.where(start > 0, start + end, 0) if counted else end,
             "kind": (_tagged_kinds if jaeger else _coded)(found["kind"]).mapped(_kind, np.int8),
@@ -188,7 +188,7 @@ def _kind(written: str) -> int:
 
 
 def _coded(fields: list[Any]) -> Coded:
-    return Coded.of(pa.chunked_array([texts(fields).dictionary_encode()]))
+    return Coded.of(texts(fields).dictionary_encode())
 
 
 def _served_if_bare(name: str, service: str) -> str:
@@ -196,7 +196,7 @@ def _served_if_bare(name: str, service: str) -> str:
 
 
 def _ids(fields: list[Any], zero_is_none: bool = False) -> pa.Array:
-    """Hexadecimal ids have no case; those in base64 do."""
+    """Return ids in lower case, unless they are in base64. An empty one is null."""
     import pyarrow.compute as pc
 
     ids = texts(fields)
@@ -205,7 +205,7 @@ def _ids(fields: list[Any], zero_is_none: bool = False) -> pa.Array:
 
 
 def _nanoseconds(values: list[Any], unit: int) -> Ints:
-    """The console exporters write dates, and Jaeger's newer answers durations such as 0.5s."""
+    """Return times in nanoseconds, be they numbers, dates or durations such as 0.5s."""
     written = texts(values)
     for kind, scale in (pa.int64(), unit), (pa.timestamp("ns", "UTC"), 1):
         with suppress(pa.ArrowInvalid):
@@ -221,7 +221,7 @@ def _nanoseconds(values: list[Any], unit: int) -> Ints:
 
 
 def _tagged_kinds(tags: list[Raw | None]) -> Coded:
-    """Jaeger's tags are most of its text, so they are searched, all at once, and not decoded."""
+    """Return the kinds in Jaeger's tags. Those are most of its text, so they are not decoded."""
     written = [each or b"" for each in tags]
     codes, ends = np.full(len(tags), NONE), np.cumsum([*map(len, written)])
     for found in _TAGGED_KIND.finditer(b"".join(written)):
@@ -229,7 +229,7 @@ def _tagged_kinds(tags: list[Raw | None]) -> Coded:
     return Coded(codes, _TAGGED)
 
 
-def _referred(references: list[_Reference] | None, trace: object, otherwise: object) -> object:
+def _jaeger_parent(references: list[_Reference] | None, trace: object, otherwise: object) -> object:
     """Jaeger's parent: the first reference within the trace, and one that is waited for if there is any."""
     for each in references or ():
         if each.traceID == trace or not each.traceID or str(each.traceID).lower() == str(trace).lower():

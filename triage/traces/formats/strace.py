@@ -84,7 +84,7 @@ class _Tracer:
             self.source.note(f"{counted(strays, 'line')} held no system call, such as {example}")
 
     def pid(self, shown: str | None, resumed: bool) -> str:
-        """On standard error, strace shows pids only while it follows several processes."""
+        """Return a line's pid. On standard error, strace shows it only while it follows several."""
         if not shown:
             return next(iter(self.alive), "")
         first = self.alive.get("")

@@ -59,7 +59,7 @@ def read(source: InputFile, reading: Reading) -> Batches:
 
 
 def completed(batches: Batches, source: InputFile, reading: Reading) -> Batches:
-    """With what the patterns find in the message, one column of times, and a trace for every row."""
+    """Add what the patterns find in the message, one column of times, and a trace for every row."""
     for batch in patterns.search_column(batches, "message", source, reading) if reading.patterns else batches:
         if {"end", *CALENDAR} & {*batch.column_names}:
             batch = _one_time(batch, guessed=not reading.time_column)
@@ -71,7 +71,7 @@ def completed(batches: Batches, source: InputFile, reading: Reading) -> Batches:
 
 
 def _one_id_a_row(batch: pa.Table, name: str) -> pa.Table:
-    """A row that lists several ids, as OCEL's tables do with `['o1', 'o2']`, is an event of each."""
+    """Make a row of each id in a cell that lists several, as OCEL's tables do with `['o1', 'o2']`."""
     if name not in batch.column_names or not any(map(_has_bracket, batch[name].chunks)):
         return batch
     cells = Coded.of(batch[name])
@@ -82,7 +82,7 @@ def _one_id_a_row(batch: pa.Table, name: str) -> pa.Table:
 
 
 def _has_bracket(column: pa.DictionaryArray) -> bool:
-    """Searches the bytes of all the values at once."""
+    """Whether any value has a `[`. The bytes of all are searched at once."""
     return b"[" in bytes(column.dictionary.buffers()[2] or b"")
 
 
@@ -93,7 +93,7 @@ def _ids(cell: str) -> list[str]:
 
 
 def _one_time(batch: pa.Table, guessed: bool) -> pa.Table:
-    """An activity without a start happened at its end, and a clock alone belongs to its row's date."""
+    """Make one column of times: the end where there is no start, and a clock with its row's date."""
     import pyarrow.compute as pc
 
     time = batch["time"]

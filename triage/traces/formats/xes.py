@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from triage.io.delimited import listed
 from triage.io.input_file import InputFile
-from triage.io.xml_stream import XmlStream, starts
+from triage.io.xml_stream import XmlStream, is_xml
 from triage.traces.batches import Batches, typed, unique_name
 from triage.traces.reading import NO_COLUMN, Reading
 
@@ -20,7 +20,7 @@ _Cells = list[str | None]
 
 
 def recognises(source: InputFile, reading: Reading) -> bool:
-    return starts(source)
+    return is_xml(source)
 
 
 def read(source: InputFile, reading: Reading) -> Batches:

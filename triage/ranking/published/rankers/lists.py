@@ -22,7 +22,7 @@ class Lists:
 
     @classmethod
     def of(cls, tasks: Sequence[tuple[Floats, Bools]], random: np.random.Generator) -> Self:
-        """Each list is shuffled, so that the order of the input breaks no tie."""
+        """Join the tasks. Each is shuffled, so that the order of the input breaks no tie."""
         useful = [(x, y, random.permutation(len(y))) for x, y in instructive(tasks)]
         sizes = np.array([len(order) for _, _, order in useful])
         return cls(
@@ -40,7 +40,7 @@ class Lists:
         return np.add.reduceat(values, self.starts)[self.task]
 
     def average_precisions(self, scores: Floats) -> Floats:
-        """One for each list, on the last axis. Other axes of `scores` hold alternative rankings."""
+        """Return each list's on the last axis. Other axes of `scores` hold alternative rankings."""
         ranked = (self.labels[span][best_first(scores[..., span])] for span in self.spans())
         return np.stack([average_precision(labels) for labels in ranked], axis=-1)
 

@@ -8,7 +8,7 @@ from triage.arrays import Arrays, Bools, Evidence, Floats
 from triage.ranking import trees
 from triage.ranking.published.rankers import ensembles, fusions, networks
 from triage.ranking.published.rankers.lists import Lists
-from triage.ranking.published.rankers.names import COLUMNS, MEASURES
+from triage.ranking.published.rankers.names import COLUMNS, FUSIONS, MEASURES
 from triage.scaling import bounded, min_max
 
 # Each learner, and the module that evaluates and checks what it makes.
@@ -21,13 +21,6 @@ _LEARNERS = {
     "adarank": (networks.adarank, networks),
     "listnet": (networks.listnet, networks),
     "lambdamart": (ensembles.lambdamart, trees),
-}
-_FUSIONS = {
-    "combsum": fusions.combsum,
-    "combmnz": fusions.combmnz,
-    "combanz": fusions.combanz,
-    "corra": fusions.corra,
-    "corrb": fusions.corrb,
 }
 
 
@@ -46,11 +39,11 @@ def learn(name: str, tasks: Sequence[tuple[Floats, Bools]], seed: int, *, normal
 
 
 def scores(name: str, model: Arrays, raw: Floats, *, normalised: bool = True) -> Floats:
-    """One for each candidate of a task; the highest comes first."""
+    """Return a score for each candidate of a task. The highest comes first."""
     if name in MEASURES:
         return raw[:, MEASURES.index(name)]
-    if name in _FUSIONS:
-        return _FUSIONS[name](min_max(raw))
+    if name in FUSIONS:
+        return np.asarray(getattr(fusions, name)(min_max(raw)))
     learned: Floats = _LEARNERS[name][1].score(model, _features(raw, normalised))
     return learned
 
