@@ -161,3 +161,87 @@ def test_a_lock_may_be_taken_and_given_back_by_two_methods(expect):
                 out.write("x")
                 self.let_go()
     """)
+
+
+def test_a_constant_argument_decides_whether_a_function_is_a_factory(expect):
+    expect("""
+        import subprocess
+
+        def run(command, wait=True):
+            child = subprocess.Popen(command)
+            if not wait:
+                return child
+            child.wait()
+
+        def waits():
+            result = run("a")
+
+        def leaves():
+            result = run("a", wait=False)  # maybe returns
+    """)
+
+
+def test_an_owner_may_close_its_part_through_a_property(expect):
+    expect("""
+        import os
+
+        class Watch:
+            def __init__(self, path):
+                self._fd = os.open(path, os.O_RDONLY)
+            @property
+            def fd(self):
+                return self._fd
+            def close(self):
+                os.close(self.fd)
+    """)
+
+
+def test_a_module_that_passes_on_the_standard_library(expect):
+    source = """
+        import shim
+
+        def wrap(path):
+            return shim.fdopen(shim.open(path, 0))
+
+        def drop(path):
+            shim.open(path, 0)  # sure returns
+    """
+    expect(source, shim="from os import *")
+
+
+def test_what_is_often_left_running_needs_a_name_and_a_plausible_error(expect):
+    expect("""
+        import subprocess, threading
+
+        def launch(job):
+            threading.Thread(target=job).start()
+            subprocess.Popen("viewer")
+
+        def unlikely(thing):
+            child = subprocess.Popen("a")
+            thing.prepare()
+            child.wait()
+
+        def plausible(out):
+            child = subprocess.Popen("a")  # maybe raises
+            out.write("x")
+            child.wait()
+    """)
+
+
+def test_an_error_outlives_one_that_the_clean_up_handles(expect):
+    expect("""
+        def load(path, table):
+            try:
+                try:
+                    raise ValueError
+                except ValueError:
+                    raise KeyError
+                finally:
+                    try:
+                        raise OSError
+                    except OSError:
+                        pass
+            except KeyError:
+                open(path)  # sure returns
+    """)

@@ -194,3 +194,132 @@ def test_a_module_is_not_taken_for_the_object_that_its_function_made(reports, tm
     source = "import os\ndef use(at):\n fd = os.open(at, 0)\n if at:\n  return fd\n os.close(fd)"
     (tmp_path / "log.csv").write_text("trace,event,object,site\nt,os.Descriptor.open,1,app.py:3 use\n")
     assert not reports(source, log=triage.read_log([tmp_path / "log.csv"])[0])
+
+
+CLOSED = rule('every = "__init__"', 'followed-by = "close"')
+
+
+def test_an_object_that_says_it_is_not_open_owes_nothing(expect):
+    source = """
+        from db import Conn
+
+        def refused():
+            conn = Conn()
+            if not conn.connected:
+                return
+            conn.close()
+
+        def busy():
+            conn = Conn()  # maybe returns
+            if conn.busy:
+                return
+            conn.close()
+    """
+    expect(source, CLOSED, db=CONN)
+
+
+def test_an_object_that_is_taken_out_of_a_cache_and_dropped(expect):
+    source = """
+        from db import Conn
+
+        class Cache:
+            def add(self, key):
+                self.table[key] = Conn()
+
+            def forget(self, key):
+                del self.table[key]  # maybe returns
+
+            def expire(self, key):
+                if conn := self.table.get(key):
+                    conn.send()
+                    self.table.pop(key)  # maybe returns
+
+            def evict(self, key):
+                self.table[key].close()
+                del self.table[key]
+
+            def evict_if_there(self, key):
+                if conn := self.table.pop(key, None):
+                    conn.close()
+
+            def evict_all(self):
+                for key, conn in [*self.table.items()]:
+                    conn.close()
+                    del self.table[key]
+
+            def lend(self, key):
+                return self.table.pop(key)
+
+            def rename(self, old, new):
+                self.table[new] = self.table.pop(old)
+
+            def uncount(self, key):
+                del self.counts[key]
+    """
+    expect(source, CLOSED, db=CONN)
+
+
+def test_sharing_a_part_does_not_hand_on_a_duty_that_begins_later(expect):
+    source = """
+        from db import Conn
+
+        class Command:
+            def __init__(self, conn: Conn):
+                self.conn = conn
+
+            def share(self, registry):
+                registry.add(self.conn)
+
+            def run(self):
+                self.conn.add_row()  # maybe returns
+    """
+    expect(source, rule('every = "add_row"', 'followed-by = "save"'), db=CONN)
+
+
+def test_a_second_name_of_a_method_is_that_method(expect):
+    source = """
+        class Conn:
+            def __init__(self):
+                self.file = open("draft", "w")
+            def commit(self):
+                self.file.close()
+            close = commit
+            def __enter__(self):
+                return self
+            def __exit__(self, *error):
+                self.close()
+
+        def write():
+            with Conn():
+                pass
+    """
+    expect(source, rule('every = "__init__"', 'followed-by = "commit"'))
+
+
+def test_namesakes_in_two_classes_are_not_taken_for_each_other(expect):
+    source = """
+        from db import Conn
+
+        class Shop:
+            def close(self):
+                Conn().close()
+
+        def main():
+            Shop().close()
+            Conn().close()
+    """
+    expect(source, '[[rule]]\nevery = "Shop.close"\nfollowed-by = "Conn.close"\nscope = "trace"', db=CONN)
+
+
+def test_an_object_stands_for_the_resources_within_it(reports):
+    source = """
+        class Conn:
+            def __init__(self):
+                self.file = open("draft", "w")
+            def close(self):
+                self.file.close()
+
+        def forgets():
+            conn = Conn()
+    """
+    assert [one.event for one in reports(source, CLOSED)] == ["Conn.__init__"]

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from triage.paths.duties import unmet
 from triage.paths.following import Follower
 from triage.paths.misuses import misused, unprepared
-from triage.paths.owners import of_owners
+from triage.paths.owners import evicted, of_owners
 from triage.paths.project import Project
 from triage.paths.raising import Raising
 from triage.paths.recorded import Recorded
@@ -85,8 +85,10 @@ def check_paths(root: Path, rules: Sequence[Listed], log: Log | None = None) -> 
                     if found or search.walks:
                         checked.triggered[listed.rule] = "object" if watch.on_objects else "trace"
         checked.reports.extend({one.site: one for one in sorted(found, key=_gravity, reverse=True)}.values())
-    checked.reports.sort(key=lambda one: one.site)
-    return checked
+    # An object that one of the project's rules reports stands for the files and sockets within it.
+    own = {one.site for one in checked.reports if not one.listed.pack}
+    kept = (one for one in checked.reports if not one.listed.pack or one.is_sure or one.site not in own)
+    return checked._replace(reports=sorted(kept, key=lambda one: one.site))
 
 
 def _reports(search: Search) -> Iterator[Report]:
@@ -97,6 +99,7 @@ def _reports(search: Search) -> Iterator[Report]:
             yield from unmet(walk)
     if watch.is_duty and watch.on_objects:
         yield from of_owners(search)
+        yield from evicted(search) if watch.starts_new and not watch.listed.pack else ()
     if watch.is_need:
         yield from unprepared(search.follower)
 

@@ -40,7 +40,7 @@ class Crossing:
         call, target = self.call, self.target
         if not target.receiver:
             return ""
-        if call.name != target.name:
+        if target not in (target.owner.defined.get(call.name, ()) if target.owner else ()):
             return call.result if target.name in CONSTRUCTORS else call.callee
         is_on_class = any(isinstance(one, Class) for one in values.of(self.caller, call.receiver))
         return "" if is_on_class and "classmethod" not in target.decorators else call.receiver

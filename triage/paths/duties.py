@@ -25,6 +25,8 @@ def unmet(walk: Walk) -> Iterator[Report]:
             holders = {root(place) for place in one.state.names if walk.is_outer(place)}
             holders -= {RESULT} if one.how == "raise" else set()
             is_its_job = _must_end_new if origin.is_new else _must_end_another
+            if _is_let_go(walk, one):
+                continue
             if _is_owed(one, ended) and RESULT not in holders and is_its_job(walk, one, holders, bool(ended)):
                 is_sure = _is_sure(walk, origin, one, ended, bool(holders))
                 yield walk.watch.report(origin.event, site, origin.site, *one.way, is_sure)
@@ -36,6 +38,15 @@ def _is_owed(leaving: Exit, ended: set[Doubt]) -> bool:
     if leaving.how == "raise":
         return state.is_alert and bool(leaving.risk) and (not state.is_kept or Doubt.KEPT in ended)
     return state.is_alert and not state.is_kept
+
+
+def _is_let_go(walk: Walk, leaving: Exit) -> bool:
+    """Whether a thread or a process, say, was never given a name, or only an unlikely error strands it."""
+    state = leaving.state
+    is_unnamed = not state.changed and all(name[0] == "%" for name in state.names)
+    return walk.watch.resource.lasts and (
+        is_unnamed or (bool(state.failure) and leaving.risk < Risk.PLAUSIBLE)
+    )
 
 
 def _must_end_new(walk: Walk, leaving: Exit, holders: set[str], is_ended: bool) -> bool:

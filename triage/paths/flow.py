@@ -34,6 +34,12 @@ def moved(place: str, source: str, target: str) -> str:
     return target + place[len(source) :]
 
 
+def item_of(whole: str, key: str, node: ast.AST | None) -> str:
+    """The place of `whole[key]`, given the key's place and its syntax."""
+    key = repr(node.value) if isinstance(node, ast.Constant) else key
+    return f"{whole}.[{key.replace('.', ',').replace(' ', ',')}]"
+
+
 class Argument(NamedTuple):
     key: int | str
     """Its position or its keyword."""
@@ -59,6 +65,12 @@ class Invoke:
     @property
     def callee(self) -> str:
         return f"{self.receiver}.{self.name}" if self.receiver else self.name
+
+    @property
+    def item(self) -> str:
+        """The place that `table.get(key)` or `table.pop(key)` reads. Empty for any other call."""
+        is_lookup = self.name in ("get", "pop") and self.receiver and self.arguments
+        return item_of(self.receiver, *self.arguments[0][1:]) if is_lookup else ""
 
 
 class Bind(NamedTuple):
@@ -160,6 +172,8 @@ class Flow:
     """The variables that are global, nonlocal or used by a closure."""
     passed: set[str] = field(default_factory=set)
     """The places that are arguments, as `f.close` is in `stack.callback(f.close)`."""
+    deleted: dict[str, int] = field(default_factory=dict)
+    """The line of each place's `del`."""
     is_async: bool = False
     is_generator: bool = False
 

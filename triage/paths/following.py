@@ -67,6 +67,9 @@ class Follower:
             return []
         # In a loop, the call's last result is still in its place.
         state = state._replace(names=frozenset(one for one in state.names if not is_within(one, call.result)))
+        if call.item in state.names:
+            names = state.names - {call.item} if call.name == "pop" else state.names
+            return [state._replace(names=names | {call.result}, changed=call.line)]
         watch = self.watch
         for method in self._events(walk, call, state):
             if watch.is_broken_by(method) and state.doubt < Doubt.KEPT:
@@ -146,7 +149,8 @@ class Follower:
         if not watch.on_objects:
             return self._events_of_trace(walk.code, call)
         if call.receiver in state.names:
-            return watch.events(call)
+            aliased = [one.name for one in self.targets(walk, call, state) if one.name != call.name]
+            return [*watch.events(call), *aliased]
         if call.manager and call.manager.receiver in state.names:
             return [one for one in watch.events(call) if "." in one]
         if watch.functions and any(walk.hands_on(one.place, state) for one in call.arguments):

@@ -25,6 +25,7 @@ from triage.paths.flow import (
     Test,
     Try,
     Yield,
+    item_of,
 )
 from triage.source.definitions import FUNCTIONS, last_name
 
@@ -137,8 +138,7 @@ class _Lowering(ast.NodeVisitor):
             self.implicit(
                 node.lineno, whole, "__getitem__" if isinstance(node.ctx, ast.Load) else "__setitem__"
             )
-        key = repr(node.slice.value) if isinstance(node.slice, ast.Constant) else key
-        return f"{whole}.[{key.replace('.', ',').replace(' ', ',')}]"
+        return item_of(whole, key, node.slice)
 
     def visit_BinOp(self, node: ast.BinOp) -> str:
         left, _ = self.each([node.left, node.right])
@@ -313,6 +313,8 @@ class _Lowering(ast.NodeVisitor):
     def visit_Delete(self, node: ast.Delete) -> None:
         for target in node.targets:
             self.assign(target, "", ast.Constant(None))
+            if self.steps and isinstance(last := self.steps[-1], Bind):
+                self.flow.deleted[last.target] = last.line
 
     def visit_Global(self, node: ast.Global | ast.Nonlocal) -> None:
         self.flow.shared.update(node.names)

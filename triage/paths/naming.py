@@ -16,6 +16,13 @@ CONSUMES = re.compile(
     r"|(isinstance|getattr|hasattr|len|list|tuple|sorted|sum|next)$)"
 )
 """It is done with what it is given when it returns."""
+_STATE = re.compile(r"_*(?:is_?)?(?:(connected|open|opened|alive|running)|(closed|closing|stopped))", re.I)
+
+
+def says_open(attribute: str) -> bool | None:
+    """What an attribute such as `closed` or `is_connected` is on an open object. None if it tells nothing."""
+    found = _STATE.fullmatch(attribute)
+    return bool(found[1]) if found else None
 
 
 def is_closing(name: str) -> bool:

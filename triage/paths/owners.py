@@ -5,8 +5,8 @@ A *part* is an attribute without its `self`, such as `.pool.lock`.
 
 from collections.abc import Iterator
 
-from triage.paths.flow import root
-from triage.paths.project import Class, Function
+from triage.paths.flow import RESULT, Flow, root
+from triage.paths.project import Class, Code, Function
 from triage.paths.raising import Risk
 from triage.paths.recorded import CONSTRUCTORS
 from triage.paths.report import Report
@@ -31,6 +31,38 @@ def of_owners(search: Search) -> Iterator[Report]:
                 yield from _dropped(search, method, method.receiver + part, match)
 
 
+def evicted(search: Search) -> Iterator[Report]:
+    """Report a function that takes an object out of a lasting table, such as a cache, and only drops it."""
+    watch = search.watch
+    for code in search.values.project.mentioning(["del", "pop"]):
+        for item in _removed_items(code.flow):
+            if _holds_one(watch, code, item) and (walk := search.follower.summary(code, [item])):
+                for one in walk.exits:
+                    is_lost = one.state.is_alert and not any(map(walk.is_outer, one.state.names))
+                    if is_lost and one.how == "return" and not one.state.is_kept:
+                        said = f"since it is only taken out of `{item.rpartition('.')[0]}`"
+                        site = code.site(_removed_items(code.flow)[item])
+                        yield watch.report(watch.clause.at[0].name, site, None, "returns", said, False)
+
+
+def _removed_items(flow: Flow) -> dict[str, int]:
+    found = flow.deleted | {call.item: call.line for call in flow.calls if call.name == "pop"}
+    return {
+        item: line for item, line in found.items() if item.endswith("]") and not flow.is_local(root(item))
+    }
+
+
+def _holds_one(watch: Watch, code: Code, item: str) -> bool:
+    """Whether the item is of the rule's class, by what it is read into or by what its table is given."""
+    table, flow = item.rpartition(".")[0], code.flow
+    reads = {item, *(call.result for call in flow.calls if call.item == item)}
+    places = [(code, place) for place, given in flow.sources.items() if reads.intersection(given)]
+    for user in watch.values.project.mentioning([table.rpartition(".")[2]]):
+        if user.outer is code.outer and (user is code or "." in table or table not in flow.parameters):
+            places += [(user, place) for place in user.flow.sources if place.rpartition(".[")[0] == table]
+    return any(watch.is_a(user, place, watch.owner) == Match.YES for user, place in places)
+
+
 def _part(function: Function, place: str) -> str:
     is_of_self = root(place) == function.receiver and "classmethod" not in function.decorators
     return place.removeprefix(function.receiver) if is_of_self and ".[" not in place else ""
@@ -52,12 +84,18 @@ def _forgotten(
 ) -> Iterator[Report]:
     """Report a part that the owner's closing methods leave owed or, if it has none, every method."""
     watch, values, words = search.watch, search.values, {part.rpartition(".")[2] for part in parts}
+    getters = [
+        f".{one.name}"
+        for one in values.family(owner)
+        if one.is_property and any(one.receiver + part in one.flow.sources[RESULT] for part in parts)
+    ]
 
     def may_end(method: Function) -> bool:
-        walk = search.follower.summary(method, [method.receiver + part for part in parts])
+        walk = search.follower.summary(method, [method.receiver + part for part in (*parts, *getters)])
         if not walk or all(one.how != "return" for one in walk.exits):
             return True
-        return any(not one.state.is_alert or one.state.is_kept for one in walk.exits)
+        # Who is handed an object may come to own it, but knows nothing of a duty that begins later.
+        return any(not one.state.is_alert or (one.state.is_kept and origin.is_new) for one in walk.exits)
 
     kinds = (owner, *values.subclasses(owner)) if origin.is_new else ()
     closers = [one for kind in kinds for one in values.closers(kind)]

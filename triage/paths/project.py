@@ -120,6 +120,10 @@ class Project:
         for node in _statements(tree):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 self._add_import(code, node, package)
+            elif isinstance(code, Class) and isinstance(node, ast.Assign):
+                # After `close = commit`, both names are the same method.
+                if isinstance(node.value, ast.Name) and node.value.id in code.defined:
+                    code.defined |= {last_name(one): [*code.defined[node.value.id]] for one in node.targets}
             elif isinstance(node, (*FUNCTIONS, ast.ClassDef)):
                 inner = self._add_definition(code, node)
                 self._index(inner, node, package)

@@ -47,11 +47,12 @@ _OF_SYSTEM = {"OSError", "IOError", "EnvironmentError", "error"}
 _HARMLESS_MODULES = re.compile(
     r"(logging|warnings|time|math|re|itertools|functools|operator|collections|copy|contextlib|typing|datetime"
     r"|string|random|uuid|hashlib|textwrap|threading|weakref|traceback|sys|platform|errno|stat|atexit|queue|concurrent"
+    r"|ntpath|posixpath|mimetypes|base64|binascii|shlex|fnmatch|urllib\.parse|inspect|enum|dataclasses"
     r"|str|bytes|list|dict|set|os\.(path|environ|get\w+|fs\w+)|io\.(Bytes|String)IO|asyncio\.(?!open|start))\b"
 )
-_HARMLESS_NAMES = {name for kind in (str, list, dict, set) for name in dir(kind)} | {*dir(builtins)} - {
-    "open"
-}
+_LOGGING = ("debug", "info", "warn", "warning", "log", "_")
+"""These never raise, even where the project defines them. The last one translates a message."""
+_HARMLESS_NAMES = {name for kind in (str, list, dict, set, builtins) for name in dir(kind)}
 _HARMLESS_NAMES |= {
     *CLOSING,
     *ENTERS,
@@ -63,21 +64,10 @@ _HARMLESS_NAMES |= {
     "fileno",
     "cancel",
 }
-_HARMLESS_NAMES |= {
-    "debug",
-    "info",
-    "warn",
-    "warning",
-    "error",
-    "exception",
-    "critical",
-    "log",
-    "tell",
-    "Path",
-}
+_HARMLESS_NAMES |= {"error", "exception", "critical", "tell", "Path"}
 _HARMLESS_NAMES |= {"setsockopt", "settimeout", "setblocking", "getsockname", "popleft", "exists", "kill"}
 _HARMLESS_NAMES |= {"locked", "is_alive", "start", "cursor", "is_dir", "is_file", "decode", "getvalue"}
-_HARMLESS_NAMES -= {"commit", "__getitem__", "__setitem__", "exec", "eval"}
+_HARMLESS_NAMES -= {"open", "commit", "__getitem__", "__setitem__", "exec", "eval"}
 _CHANGING = {"add", "remove", "update", "insert", "clear", "copy", "start", "stop", "finish"}
 """Harmless on a container or a thread, but not on an unknown object if the project has such a method."""
 _SELDOM = re.compile(
@@ -136,7 +126,7 @@ class Raising:
         }
 
     def _of_call(self, code: Code, call: Invoke, depth: int) -> tuple[Risk, str]:
-        if call.name in (*EXITS, "close", "aclose", "release"):
+        if call.name in (*EXITS, "close", "aclose", "release", *_LOGGING):
             return Risk.NONE, ""
         if targets := self.values.targets(code, call):
             targets = [one for one in targets if call.is_awaited or not one.flow.is_async]

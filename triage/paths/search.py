@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from triage.paths.crossing import Crossing
 from triage.paths.flow import RESULT, Invoke, is_within, root
 from triage.paths.following import MOST_DEPTH, Follower
 from triage.paths.naming import is_opening
 from triage.paths.openings import Opening, openers, openings
 from triage.paths.project import Class, Code, Function
 from triage.paths.recorded import CONSTRUCTORS
-from triage.paths.states import UNSEEN, Doubt, Exit, Origin, State
+from triage.paths.states import UNSEEN, Doubt, Exit, Facts, Origin, State
 from triage.paths.walk import Walk
 from triage.paths.watch import Match
 from triage.verbs import EXITS
@@ -32,6 +33,7 @@ class Search:
         self.left: dict[Function, list[Left]] = {}
         self._leaving: set[str] = set()
         """The names of the functions in `left`."""
+        self._left_given: dict[Function, dict[Facts, list[Left]]] = {}
         self._openings = cache(lambda code, call: [*openings(self.watch, code, call)])
         pending = deque(openers(self.watch))
         heights = dict.fromkeys(pending, 0)
@@ -47,7 +49,10 @@ class Search:
         if not any(self._openings(code, call) or self._left_by(code, call) for call in code.flow.calls):
             return []
         walk = self.walks[code] = Walk(code, self.watch, self.follower.raising, self._after, State())
-        if not isinstance(code, Function) or (left := self._left(walk)) == self.left.get(code, []):
+        if not isinstance(code, Function):
+            return []
+        self._left_given.pop(code, None)
+        if (left := self._left(walk)) == self.left.get(code, []):
             return []
         self.left[code] = left
         self._leaving |= (words := self.values.spellings(code))
@@ -82,7 +87,7 @@ class Search:
         elif not result:
             return []
         # What the opening call does within counts too.
-        targets = self.follower.targets(walk, call, state) if watch.on_objects else []
+        targets = self.follower.targets(walk, call, state)
         targets = [one for one in targets if (one.name in CONSTRUCTORS if opening.is_new else watch.is_duty)]
         if not (crossings := self.follower.entered(walk, call, state, targets)):
             return [state]
@@ -92,9 +97,17 @@ class Search:
     def _left_by(self, code: Code, call: Invoke) -> list[tuple[Function, Left]]:
         is_named = call.name in self._leaving or (self._leaving and (call.is_super or not call.receiver))
         targets = [one for one in self.values.targets(code, call) if one in self.left] if is_named else []
-        return [
-            (one, it) for one in targets if call.is_awaited or not one.flow.is_async for it in self.left[one]
-        ]
+        run = (one for one in targets if call.is_awaited or not one.flow.is_async)
+        return [(one, it) for one in run for it in self._given(one, self.follower.crossing(code, call, one))]
+
+    def _given(self, function: Function, crossing: Crossing) -> list[Left]:
+        """What the function leaves with this call's constants, since `wait=True` may leave nothing."""
+        known, facts = self._left_given.setdefault(function, {}), frozenset(crossing.facts)
+        if facts and facts not in known:
+            known[facts] = []  # which is the answer within a cycle
+            walk = Walk(function, self.watch, self.follower.raising, self._after, State(facts=facts))
+            known[facts] = self._left(walk)
+        return known[facts] if facts else self.left[function]
 
     def _left(self, walk: Walk) -> list[Left]:
         """What a function leaves alert in places that its callers have."""
@@ -107,6 +120,8 @@ class Search:
                 continue
             # These are the function's own faults, or are true of some of its paths only.
             if on_error and (origin.is_new or is_opening(walk.code.name)):
+                continue
+            if origin.is_guess and self.watch.resource.layer:
                 continue
             if not origin.is_new and (origin in ended or (origin.is_conditional and not self.watch.is_duty)):
                 continue

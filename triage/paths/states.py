@@ -1,7 +1,7 @@
 """What is known on one path about one object: where it is, whether its clause is alert, and how surely."""
 
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from triage.paths.raising import Failure, Risk
 from triage.paths.report import Way
@@ -13,6 +13,7 @@ UNSEEN = "?"
 """The attribute in which we suppose that a library's result keeps what it was given."""
 MOST_ATTRIBUTES = 3
 """How deep within other objects one is followed."""
+Facts: TypeAlias = frozenset[tuple[str, bool]]
 
 
 class Doubt(IntEnum):
@@ -50,7 +51,7 @@ class State(NamedTuple):
     """The places that hold the object."""
     is_alert: bool = False
     doubt: Doubt = Doubt.NONE
-    facts: frozenset[tuple[str, bool]] = frozenset()
+    facts: Facts = frozenset()
     """The outcomes of conditions, so that a second test of one goes the same way."""
     failure: Failure | None = None
     """The last error that this path has met."""

@@ -6,12 +6,13 @@ The order of statements is ignored. An empty answer means that nothing is known.
 import ast
 import io
 import socket
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
-from triage.paths.flow import CONTAINER, RESULT, TEXT, Invoke, Source, moved
+from triage.paths.flow import CONTAINER, RESULT, TEXT, Invoke, Source, moved, root
 from triage.paths.project import Class, Code, Function, Project
 from triage.paths.standard import RETURNS
 from triage.source.definitions import last_name, parsed
@@ -223,7 +224,9 @@ class Values:
             return ()
         if f"{kind}.{name}" in self.project.modules or not (module := self.project.modules.get(kind)):
             return (f"{kind}.{name}",)
-        return tuple(one for one in self.of(module, name) if one != name)
+        found = tuple(one for one in self.of(module, name) if one != name)
+        starred = (str(one).removesuffix(".*") for one in module.defined.get("*", ()))
+        return found or tuple(f"{one}.{name}" for one in starred if root(one) in sys.stdlib_module_names)
 
     def _inherited(self, lineage: tuple[Kind, ...], name: str) -> Iterator[Value]:
         """A method, or else whatever the classes and their methods assign to the attribute."""

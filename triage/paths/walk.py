@@ -34,6 +34,7 @@ from triage.paths.flow import (
     moved,
     root,
 )
+from triage.paths.naming import says_open
 from triage.paths.project import Code, Function
 from triage.paths.raising import LOOKUP, Failure, Raising, Risk
 from triage.paths.states import MOST_ATTRIBUTES, Doubt, Exit, Fault, Origin, State
@@ -200,10 +201,11 @@ class Walk:
 
     def _outcomes(self, test: Atom, state: State) -> Iterator[tuple[bool, State]]:
         key, known = test.key, dict(state.facts).get(test.key)
+        whole, _, attribute = key.rpartition(".")
         if key in state.names:
             known = True
-        elif self.watch.is_duty and key.removesuffix(".closed") in state.names:
-            known = False
+        elif self.watch.is_duty and whole in state.names and says_open(attribute) is not None:
+            known = says_open(attribute)
         is_retested = self.flow.last_tests.get(key) is not test or (self._loops and key[0] != "%")
         if known is not None:
             yield known, state if is_retested else state._replace(facts=state.facts - {(key, known)})
@@ -270,10 +272,12 @@ class Walk:
         self.exits += (
             one for one in raised if one.state.failure and (one.state.failure.risk or self._handlers)
         )
-        for leaving in (
-            dict.fromkeys(self._take(first, "return", "raise", "break", "continue")) if attempt.final else ()
-        ):
-            self.exits += (leaving._replace(state=one) for one in self.block(attempt.final, {leaving.state}))
+        leavings = self._take(first, "return", "raise", "break", "continue") if attempt.final else []
+        for leaving in dict.fromkeys(leavings):
+            for state in self.block(attempt.final, {leaving.state}):
+                # An error that the clean-up handles does not end the one that is under way.
+                failure = leaving.state.failure if leaving.how == "raise" else state.failure
+                self.exits.append(leaving._replace(state=state._replace(failure=failure)))
         return self.block(attempt.final, after)
 
     def _caught(self, errors: tuple[str, ...], raised: list[Exit]) -> tuple[States, list[Exit]]:

@@ -7,6 +7,7 @@ calm it again, is read from its step function.
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cache
+from itertools import product
 
 from triage.paths.flow import RESULT, Invoke, root
 from triage.paths.project import Class, Code, Function
@@ -72,6 +73,9 @@ class Watch:
         is_by_argument = bool(self.listed.scope and SCOPE[self.listed.scope].by_argument)
         # The source does not show which lock a `with` takes, nor what a function's callers hold.
         is_spelled &= not self.clause.held
+        # Methods are told apart by their names, which would make `Pool.close` its own `Link.close`.
+        sides = ({split(call.name) for call in side} for side in (self.clause.at, self.clause.find))
+        is_spelled &= not any(one != other and one[1] == other[1] for one, other in product(*sides))
         return is_spelled and not is_by_argument and (self.is_related or not self.on_objects)
 
     def _add(self, call: Call) -> None:
