@@ -13,5 +13,5 @@ class real:
     open, write, close, unlink = os.open, os.write, os.close, os.unlink
     stat, lstat, fstat, listdir, getpid = os.stat, os.lstat, os.fstat, os.listdir, os.getpid
     read, getcwd, monotonic = os.read, os.getcwd, time.monotonic
-    join, split, normpath = os.path.join, os.path.split, os.path.normpath
+    join, split, normpath, isabs = os.path.join, os.path.split, os.path.normpath, os.path.isabs
     FileIO, dumps, time_ns, sleep = io.FileIO, json.dumps, time.time_ns, time.sleep

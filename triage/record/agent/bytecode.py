@@ -2,25 +2,44 @@
 
 import dis
 import sys
+from collections.abc import Iterator
 from ctypes import py_object, pythonapi
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from types import CodeType, FrameType
 
 OPTIMIZED, VARARGS, VARKEYWORDS, GENERATOR, COROUTINE, ASYNC_GENERATOR = 0x1, 0x4, 0x8, 0x20, 0x80, 0x200
 RETURN, YIELD, RESUME = (dis.opmap[name] for name in ("RETURN_VALUE", "YIELD_VALUE", "RESUME"))
-STORE_ATTR = dis.opmap["STORE_ATTR"]
+_ENTER = bytes(
+    dis.opmap[name] for name in (["BEFORE_WITH"] if sys.version_info < (3, 14) else ["COPY", "LOAD_SPECIAL"])
+)
+_NAME_SHIFTS = {"LOAD_GLOBAL": 1, "LOAD_ATTR": int(sys.version_info >= (3, 12)), "LOAD_SUPER_ATTR": 2}
+"""How many bits of these instructions' arguments are flags."""
+_WITH_NAMES, _WITH_VARIABLES = {*dis.hasname}, {*dis.haslocal, *dis.hasfree}
 _CONSTANTS = {dis.opmap[name]: name for name in ("LOAD_CONST", "LOAD_COMMON_CONSTANT") if name in dis.opmap}
 _RETURN_CONST = dis.opmap.get("RETURN_CONST")
-_DELETES = {number for name, number in dis.opmap.items() if name in ("DELETE_FAST", "DELETE_DEREF")}
-_STORES = {
-    number: name for name, number in dis.opmap.items() if name.startswith(("STORE_FAST", "STORE_DEREF"))
-}
 
 
-def _names(instruction: dis.Instruction) -> tuple[object, ...]:
-    """One instruction can name two variables."""
-    return instruction.argval if isinstance(instruction.argval, tuple) else (instruction.argval,)
+def steps(code: CodeType) -> Iterator[tuple[int, str, tuple[str, ...]]]:
+    """Yield each instruction's offset, its operation, and the one or two names that it uses, if any."""
+    # `dis.get_instructions` takes ten times as long, and this is asked of every function that matters.
+    cells = (name for name in code.co_cellvars if name not in code.co_varnames)
+    variables, argument = (*code.co_varnames, *cells, *code.co_freevars), 0
+    for offset, opcode, low in zip(count(0, 2), code.co_code[::2], code.co_code[1::2]):
+        if not opcode:  # a cache
+            continue
+        operation, argument = dis.opname[opcode], argument << 8 | low
+        if operation == "EXTENDED_ARG":
+            continue
+        if opcode in _WITH_NAMES:
+            yield offset, operation, (code.co_names[argument >> _NAME_SHIFTS.get(operation, 0)],)
+        elif opcode not in _WITH_VARIABLES:
+            yield offset, operation, ()
+        elif operation.count("FAST") == 2:
+            yield offset, operation, (variables[argument >> 4], variables[argument & 15])
+        else:
+            yield offset, operation, (variables[argument],)
+        argument = 0
 
 
 class Body:
@@ -29,7 +48,7 @@ class Body:
 
     @cached_property
     def instructions(self) -> list[dis.Instruction]:
-        """These take a millisecond or more, so what is asked of every function looks at the bytes first."""
+        """These take a millisecond or more, so `steps` is used wherever it tells enough."""
         return list(dis.get_instructions(self.code))
 
     def start(self) -> int:
@@ -43,8 +62,8 @@ class Body:
             return False
         code = self.code
         if RETURN not in self.opcodes and len(code.co_consts) <= 256:
-            steps = zip(self.opcodes, code.co_code[1::2], strict=True)
-            return all(code.co_consts[at] is None for opcode, at in steps if opcode == _RETURN_CONST)
+            pairs = zip(self.opcodes, code.co_code[1::2], strict=True)
+            return all(code.co_consts[at] is None for opcode, at in pairs if opcode == _RETURN_CONST)
         for before, each in pairwise(self.instructions):
             if each.opname == "RETURN_CONST" and each.argval is not None:
                 return False
@@ -56,16 +75,13 @@ class Body:
 
     def has_effect(self) -> bool:
         effects = ("CALL", "CALL_KW", "CALL_FUNCTION_EX", "STORE_ATTR", "STORE_SUBSCR", "STORE_GLOBAL")
-        return any(each.opname in effects for each in self.instructions)
+        return any(operation in effects for _, operation, _ in steps(self.code))
 
     def drops_argument(self) -> bool:
         """Whether it assigns to a parameter or a free variable, or deletes one."""
-        code, parameters = self.code, _parameters(self.code)
-        if not code.co_freevars and not _DELETES & {*self.opcodes}:
-            return len(unchanged_parameters(code)) < len(parameters)
-        held = (*parameters, *code.co_freevars)
-        writes = ("STORE_FAST", "DELETE_FAST", "STORE_DEREF", "DELETE_DEREF")
-        return any(each.opname.startswith(writes) and each.argval in held for each in self.instructions)
+        return not _written(self.code, "STORE", "DELETE").isdisjoint(
+            (*_parameters(self.code), *self.code.co_freevars)
+        )
 
     def own_attributes(self) -> set[str]:
         """Each `x` of `self.x`."""
@@ -79,23 +95,21 @@ class Body:
     def attribute_loads(self) -> list[tuple[int, str, list[str]]]:
         """For each `a.b.c` that starts at a local variable: the offset, `c`, and the names before it."""
         found, names = [], list[str]()
-        for each in self.instructions:
-            if each.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-                found.append((each.offset, each.argval, names))
-                names = names and [*names, each.argval]
-            elif each.opname != "EXTENDED_ARG":
-                local = "LOAD_FAST" in each.opname or each.opname == "LOAD_DEREF"
-                names = [str(_names(each)[-1])] if local else []
+        for offset, operation, used in steps(self.code):
+            if operation in ("LOAD_ATTR", "LOAD_METHOD"):
+                found.append((offset, used[0], names))
+                names = names and [*names, *used]
+            else:
+                names = [used[-1]] if "LOAD_FAST" in operation or operation == "LOAD_DEREF" else []
         return found
 
     def stored_attributes(self, sought: set[str]) -> list[str]:
         """Those that it assigns to, and those of `sought` that it may give to `setattr`."""
-        names = self.code.co_names
-        if "setattr" not in names and len(names) <= 256:
-            steps = zip(self.opcodes, self.code.co_code[1::2], strict=True)
-            return [names[at] for opcode, at in steps if opcode == STORE_ATTR]
-        stored = [each.argval for each in self.instructions if each.opname == "STORE_ATTR"]
-        if any(each.opname == "LOAD_GLOBAL" and each.argval == "setattr" for each in self.instructions):
+        if dis.opmap["STORE_ATTR"] not in self.opcodes and "setattr" not in self.code.co_names:
+            return []
+        uses = [(operation, names[0]) for _, operation, names in steps(self.code) if names]
+        stored = [name for operation, name in uses if operation == "STORE_ATTR"]
+        if ("LOAD_GLOBAL", "setattr") in uses:
             stored += [each for each in self.code.co_consts if type(each) is str and each in sought]
         return stored
 
@@ -118,20 +132,21 @@ def names_in(code: CodeType) -> list[str]:
 @cache
 def mentions(code: CodeType, name: str) -> int:
     """How many of its instructions use the name."""
-    return sum(each.argval == name for each in Body(code).instructions)
+    return sum(name in names for _, _, names in steps(code))
 
 
 @cache
 def unchanged_parameters(code: CodeType) -> list[str]:
     """Those that still hold what the caller passed when the function ends, and its free variables."""
-    changed = set()
-    for opcode, argument in zip(code.co_code[::2], code.co_code[1::2], strict=True):
-        if opcode in _STORES:
-            # An instruction with two halves to its name has two to its argument.
-            halves = [argument >> 4, argument & 15] if _STORES[opcode].count("FAST") == 2 else [argument]
-            changed.update(halves[: _STORES[opcode].count("STORE")])
-    kept = [name for number, name in enumerate(_parameters(code)) if number not in changed]
-    return [*kept, *code.co_freevars]
+    changed = _written(code, "STORE")
+    return [*(name for name in _parameters(code) if name not in changed), *code.co_freevars]
+
+
+def _written(code: CodeType, *verbs: str) -> set[str]:
+    """The variables that it stores or deletes. `STORE_FAST_LOAD_FAST` only reads the second of its two."""
+    starts = tuple(f"{verb}_{place}" for verb in verbs for place in ("FAST", "DEREF"))
+    writes = ((operation, names) for _, operation, names in steps(code) if operation.startswith(starts))
+    return {name for operation, names in writes for name in names[: 1 if "LOAD" in operation else 2]}
 
 
 def saves_attribute(frame: FrameType) -> bool:
@@ -152,9 +167,16 @@ def is_exiting(frame: FrameType) -> bool:
 
 def enters_result(frame: FrameType) -> bool:
     """Whether a `with` block takes the result of the call that it is making."""
-    following = frame.f_code.co_code[frame.f_lasti + 2 :: 2].lstrip(b"\0")  # past the call's caches
-    names = [dis.opname[opcode] for opcode in following[:2]]
-    return names[0] == "BEFORE_WITH" or names == ["COPY", "LOAD_SPECIAL"]  # the second from Python 3.14 on
+    return _next_opcodes(frame).startswith(_ENTER)
+
+
+def returns_result(frame: FrameType) -> bool:
+    """Whether it returns the result of the call that it is making, and does nothing else with it."""
+    return _next_opcodes(frame)[0] == RETURN
+
+
+def _next_opcodes(frame: FrameType) -> bytes:
+    return frame.f_code.co_code[frame.f_lasti + 2 : frame.f_lasti + 64 : 2].lstrip(b"\0")  # past the caches
 
 
 def is_pause(code: CodeType, value: object) -> bool:

@@ -40,22 +40,23 @@ def search(among: Among, roots: Iterable[object], most: int, deep: bool = True) 
     if among(roots := [*roots]):
         return ()
     seen = set[int]()
-    queue: list[tuple[Any, Holders]] = [(root, ()) for root in roots]
-    for thing, holders in queue:
-        kind = type(thing)
-        if id(kind) in _PLAIN or id(thing) in seen or issubclass(kind, _OPAQUE):
-            continue
-        if holders and not deep and not issubclass(kind, CONTAINERS):
-            continue
-        seen.add(id(thing))
-        parts = [*(thing.__closure__ or ())] if kind is FunctionType else get_referents(thing)
-        holders = (*holders, thing)
-        if among(parts):
-            return holders
-        if len(seen) >= most:
-            break
-        if len(holders) < LONGEST_CHAIN:
-            queue += [(each, holders) for each in parts[-most:] if id(type(each)) not in _PLAIN]
+    queue: list[tuple[list[Any], Holders]] = [(roots, ())]
+    for things, above in queue:
+        only_containers = above and not deep
+        for thing in things:
+            kind = type(thing)
+            if id(kind) in _PLAIN or id(thing) in seen:
+                continue
+            if not issubclass(kind, CONTAINERS) if only_containers else issubclass(kind, _OPAQUE):
+                continue
+            seen.add(id(thing))
+            parts = [*(thing.__closure__ or ())] if kind is FunctionType else get_referents(thing)
+            if among(parts):
+                return (*above, thing)
+            if len(seen) >= most:
+                return None
+            if len(above) + 1 < LONGEST_CHAIN:
+                queue.append((parts[-most:], (*above, thing)))
     return None
 
 

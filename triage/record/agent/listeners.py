@@ -10,7 +10,7 @@ from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 from . import catalogue
-from .bytecode import COROUTINE, enters_result
+from .bytecode import COROUTINE, enters_result, returns_result
 from .catalogue import LAYERS, Kind, layers
 from .custody import GIVEN, TAKEN, Custody
 from .finalizers import is_marked
@@ -87,10 +87,16 @@ class Listeners:
     def _start(self, resource: Resource, mark: str, frame: Frame) -> None:
         if mark:
             self.resources.excuse(resource, mark, resource.site)
-        elif resource.kind.safe_in_with and frame and enters_result(frame):
+        elif resource.kind.safe_in_with and frame and self._is_entered(frame):
             resource.lasts = True  # Its block may never end.
         else:
             self.custody.follow(resource, frame)
+
+    def _is_entered(self, frame: FrameType) -> bool:
+        """Whether a `with` block of the project's takes the call's result, perhaps through helpers."""
+        while returns_result(frame) and frame.f_back and self.resources.role(frame.f_back) == PROJECT:
+            frame = frame.f_back
+        return enters_result(frame)
 
     def _is_known(self, frame: Frame, thing: object) -> bool:
         return id(thing) in self.resources.live
@@ -211,8 +217,10 @@ class Listeners:
 
     def _files_of(self, stream: object) -> list[Resource]:
         stack = layers(stream)
-        known = [*filter(None, map(self.resources.find, stack)), *self.wrappers.get(id(stack[-1]), ())]
-        return known and [each for each in known if each.heard]
+        if id(stack[-1]) not in self.wrappers and self.resources.live.keys().isdisjoint(map(id, stack)):
+            return []
+        known = (*map(self.resources.find, stack), *self.wrappers.get(id(stack[-1]), ()))
+        return [each for each in known if each and each.heard]
 
     def _closes_known_file(self, frame: Frame, stream: object) -> bool:
         """Whether the program, and no finalizer, closes a stream that is followed."""
@@ -387,4 +395,7 @@ class Listeners:
 
 
 def _mark(kind: Kind, thing: object) -> str:
-    return next((event for event, probe in kind.marks.items() if shows(probe, thing)), "")
+    for event, probe in kind.marks.items():
+        if shows(probe, thing):
+            return event
+    return ""

@@ -62,6 +62,8 @@ class Project:
         self.libraries = calls and not packages
         """Whether the project's calls on libraries' objects are recorded, though no rule names them."""
         self.sources: dict[str, Source] = {}
+        self.ways: dict[str, list[str] | None] = {}
+        """By a folder, its path from the project's root, if it lies there."""
 
     def names(self, module: object) -> bool:
         """Whether the user asked for this module. `_sqlite3` is the C half of `sqlite3`."""
@@ -105,12 +107,21 @@ class Project:
 
     def _inside(self, filename: str) -> list[str] | None:
         """The path from the project's root, unless an environment lies on the way."""
-        parts: list[str] = []
-        folder = real.normpath(filename)
-        while (identity := identity_of(folder or ".")) != self.root:
-            folder, name = real.split(folder)
-            installed = name in ("site-packages", "dist-packages") or identity == self.standard_library
-            if not name or installed or identity_of(real.join(folder, name, "pyvenv.cfg")):
-                return None
-            parts.insert(0, name)
-        return parts or None
+        folder, name = real.split(real.normpath(filename))
+        above = self._way_to(folder)
+        return None if above is None else [*above, name]
+
+    def _way_to(self, folder: str) -> list[str] | None:
+        if folder in self.ways:
+            return self.ways[folder]
+        name, identity = real.split(folder)[1], identity_of(folder or ".")
+        installed = name in ("site-packages", "dist-packages") or identity == self.standard_library
+        if identity == self.root:
+            way: list[str] | None = []
+        elif not name or installed or identity_of(real.join(folder, "pyvenv.cfg")):
+            way = None
+        else:
+            way = self._inside(folder)
+        if real.isabs(folder):  # A relative one is another after `chdir`.
+            self.ways[folder] = way
+        return way

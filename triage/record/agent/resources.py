@@ -1,23 +1,22 @@
 """The resources that project code has made, and the rows that tell what became of each."""
 
 import gc
-import re
 from collections.abc import Callable
-from contextlib import suppress
 from types import FrameType, FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
 from .. import layout
 from .catalogue import Kind, Probe
-from .following import at_address
 from .project import PASSING, is_standard
 from .recorder import Recorder
 from .tape import Row
 
 Frame = FrameType | None
-PROJECT, STANDARD, OTHER = range(3)
+PROJECT, STANDARD, OTHER = range(1, 4)
 """Whose code a frame runs. A test's and a library's are both `OTHER`."""
+IMPORTING = "<frozen importlib._bootstrap_external>"
+"""It opens files for nobody but itself."""
 COLLECTORS = {"__del__", "_exit_function", "_cancel_all_tasks"}
 """What these functions of the standard library clean up was leaked all the same."""
 PASSERS = ("unittest.mock", "concurrent.futures.thread", "asyncio.events")
@@ -61,11 +60,11 @@ class Resource:
     def is_among(self, things: list[Any]) -> bool:
         """Whether one of them is the resource, or its descriptor, or a path with its file's name."""
         if type(value := self.value) is str:
-            name = re.split(r"[/\\]", value)[-1]
-            return any(type(each) is str and name in each for each in things)
+            name = value.rpartition("/")[2].rpartition("\\")[2]
+            return True in [name in each for each in things if type(each) is str]
         if value:
-            return any(type(each) is int and each == value[0] for each in things)
-        found = at_address(self.address)(things)
+            return value[0] in [each for each in things if type(each) is int]
+        found = self.address in map(id, things)
         return found and any(id(each) == self.address and id(type(each)) == self.type for each in things)
 
     def is_begun_by_one_of(self, things: list[object]) -> bool:
@@ -96,9 +95,10 @@ def _runner_of_task(frame: FrameType) -> Frame:
 
 
 def shows(probe: Probe, thing: object) -> bool:
-    with suppress(Exception):  # A subclass or a mock may be in any state.
+    try:
         return bool(probe(thing))
-    return False
+    except Exception:  # A subclass or a mock may be in any state.
+        return False
 
 
 class Resources:
@@ -112,7 +112,7 @@ class Resources:
         """By address, those on which further calls are asked for."""
         self.submitters: WeakKeyDictionary[object, list[FrameType]] = WeakKeyDictionary()
         """By an executor's job: the project's coroutine that waits for it, for as long as that runs."""
-        self.roles: dict[str, int] = {PASSING: STANDARD}
+        self.roles: dict[str, int] = {PASSING: STANDARD, IMPORTING: OTHER}
 
     def asked(self, kind: Kind) -> set[str]:
         """The methods of which every call is recorded. A full recording has each second close."""
@@ -131,8 +131,8 @@ class Resources:
         return frame.f_back
 
     def role(self, frame: FrameType) -> int:
-        role = self.roles.get(frame.f_code.co_filename)
-        return self._role(frame.f_code.co_filename, frame.f_globals) if role is None else role
+        filename = frame.f_code.co_filename
+        return self.roles.get(filename) or self._role(filename, frame.f_globals)
 
     def is_projects(self, function: Any) -> bool:
         plain = type(function) is FunctionType
@@ -159,11 +159,15 @@ class Resources:
 
     def maker(self, frame: Frame, makers: str = "") -> Frame:
         """The project's frame that made this call, itself or through one of these functions."""
-        called = None
-        while frame is not None and (role := self.role(frame)) == STANDARD:
-            if frame.f_code.co_filename != PASSING and frame.f_globals.get("__name__") not in PASSERS:
+        called, roles = None, self.roles
+        while frame is not None:
+            code = frame.f_code
+            if (role := roles.get(code.co_filename) or self.role(frame)) != STANDARD:
+                break
+            if code.co_filename != PASSING and frame.f_globals.get("__name__") not in PASSERS:
                 called = frame
-            frame = _runner_of_task(frame) or self.back(frame)
+            is_runner = code.co_name in ("run", "_run")
+            frame = (_runner_of_task(frame) or self.back(frame)) if is_runner else frame.f_back
         if frame is None or role != PROJECT:
             return None
         if called is None:
@@ -172,10 +176,10 @@ class Resources:
         return None if {package, f"{package}.{called.f_code.co_name}"}.isdisjoint(makers.split()) else frame
 
     def site(self, frame: Frame) -> int:
-        while frame is not None and self.role(frame) == STANDARD:
+        while frame is not None and (role := self.role(frame)) == STANDARD:
             frame = frame.f_back
         sites = self.recorder.sites
-        return sites.at(frame) if frame and self.role(frame) == PROJECT else sites.of(frame)
+        return sites.at(frame) if frame and role == PROJECT else sites.of(frame)
 
     def find(self, thing: object) -> Resource | None:
         resource = self.live.get(id(thing))
@@ -187,20 +191,23 @@ class Resources:
         recorder.objects.last = number = next(recorder.objects.fresh)
         resource = self.unended[number] = Resource(kind, thing, number, recorder.tape.trace)
         resource.step = id(frame), frame.f_lasti if frame else 0
-        # The calls of a project's subclass are another object's, so that its rules never meet these events.
-        standard = type(thing)
-        while not is_standard(str(standard.__module__)):
-            standard = standard.__base__ or object
-        described = 0 if resource.value else recorder.classes.of(standard).number
+        described = 0 if resource.value else self._standard_class(type(thing))
         recorder.tape.fact(layout.MET, number, described, owner.number if owner else recorder.maker())
         self.owe(resource, kind.made, owner.site if owner and not frame else self.site(frame))
         return resource
+
+    def _standard_class(self, kind: type) -> int:
+        """The calls of a project's subclass are another object's, so its rules never meet these events."""
+        while not is_standard(str(kind.__module__)):
+            kind = kind.__base__ or object
+        return self.recorder.classes.of(kind).number
 
     def owe(self, resource: Resource, event: str, site: int) -> None:
         """Write an event from which on the resource is the project's to end."""
         resource.site, resource.owed = site, True
         resource.row = self.write(resource, event, site)
-        resource.move(resource.holder)
+        if resource.holder:
+            resource.move(resource.holder)
 
     def excuse(self, resource: Resource, event: str, site: int) -> None:
         """Write an event from which on it is not."""
@@ -228,7 +235,8 @@ class Resources:
         resource.heard, resource.row = False, None
         if self.live.get(resource.address) is resource:
             self.live.pop(resource.address, None)
-        self.recorder.watches.cancel(resource.watched, resource)
+        if resource.watched:
+            self.recorder.watches.cancel(resource.watched, resource)
 
     def settle(self, resource: Resource, thing: object = None, frame: Frame = None) -> None:
         """End it if its state says so."""

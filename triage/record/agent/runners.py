@@ -13,6 +13,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 from ..layout import INJECT, OUTSIDE
+from ..unmocked import real
 from . import hooks
 from .leftovers import Leftovers
 from .listeners import Listeners
@@ -65,7 +66,9 @@ class Traces:
         self.tested = True
         self.test = self.tape.trace = next(self.tape.fresh)
         self.tape.note("test", self.test, name, waived)
-        self.environment.update({TEST: name, SUITE: self.tape.path + ".notes"})
+        self.environment[TEST] = name
+        if self.environment.get(SUITE) != (notes := self.tape.path + ".notes"):
+            self.environment[SUITE] = notes
         if self.injector:
             self.injector.begin(name, waived)
         return True
@@ -195,10 +198,19 @@ def _program() -> str:
     return "python" if first in ("", "-", "-c") else os.path.basename(first).removeprefix("-m")
 
 
+def _mark_if_idle(mark: str, script: str, process: int) -> None:
+    """Tell later runs of a helper script that they need not start the agent at once."""
+    source = traces.recorder.project.source(script, {"__name__": "__main__"})
+    is_projects = source.local and not source.test and os.path.isfile(script)
+    if not is_projects and not traces.tape.pages and not traces.tested and real.getpid() == process:
+        with suppress(OSError):
+            real.close(real.open(mark, os.O_CREAT | os.O_WRONLY, 0o666))
+
+
 traces: Traces
 
 
-def start(folder: str) -> None:
+def start(folder: str, idle_mark: str) -> None:
     global traces
     try:
         with open(os.path.join(folder, "project.json"), encoding="utf-8") as file:
@@ -210,6 +222,8 @@ def start(folder: str) -> None:
         from .injector import Injector
 
         traces.injector = Injector(traces, request)
+    if idle_mark and not project.packages:
+        atexit.register(_mark_if_idle, idle_mark, os.path.abspath(sys.argv[0]), os.getpid())
     atexit.register(traces.hook.remove)
     atexit.register(traces.exit)
     if hasattr(os, "register_at_fork"):

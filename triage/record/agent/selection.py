@@ -49,14 +49,14 @@ class Selection:
             return None
         if not naming.may_be_event(frame, source, self.named.functions):
             return None
+        if source.library and self.project.libraries and code.co_name not in self.mentioned:
+            self.unmentioned.setdefault(code.co_name, []).append(id(code))
+            return None
         first = argument(frame, code.co_varnames[0]) if code.co_argcount else None
         holder = naming.holder_of(frame, first)
         if generated:
             source = (holder and naming.source_of(holder, self.project)) or source
         if not (source.recorded or (source.library and self._is_followed(frame, holder))):
-            return None
-        if source.library and self.project.libraries and code.co_name not in self.mentioned:
-            self.unmentioned.setdefault(code.co_name, []).append(id(code))
             return None
         sparse = self.project.sparse and source.recorded and not source.only
         if sparse and self._is_alias(frame, holder):

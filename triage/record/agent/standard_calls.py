@@ -41,9 +41,11 @@ class StandardCalls:
         self.resources, self.recorder = resources, resources.recorder
         self.closings: dict[int, int] = {}
         """For each descriptor, the number of its latest use."""
-        if self.is_wanted("threading.Lock.acquire"):
+        locks = catalogue.LOCK.name, catalogue.ASYNC_LOCK.name
+        self.locks = {name for name in locks if self.is_wanted(f"{name}.acquire")}
+        if catalogue.LOCK.name in self.locks:
             imports.when("_thread", lambda it: self._meet_locks(catalogue.LOCK, "", it.LockType, it.RLock))
-        if self.is_wanted("asyncio.Lock.acquire"):
+        if catalogue.ASYNC_LOCK.name in self.locks:
             imports.when("asyncio.locks", lambda it: self._meet_locks(catalogue.ASYNC_LOCK, "a", it.Lock))
         if self.is_wanted("os.close") and "os.close" in self.recorder.project.named.events:
             imports.when("os", lambda os: setattr(os, "close", builtin(os.close, self._closing)))
@@ -60,9 +62,7 @@ class StandardCalls:
 
     def is_tests(self, frame: Frame, kind: Kind) -> bool:
         """Whether a test takes a lock by hand, which then covers the project's calls."""
-        return bool(
-            frame and self.recorder.sites.source(frame).test and self.is_wanted(f"{kind.name}.acquire")
-        )
+        return bool(kind.name in self.locks and frame and self.recorder.sites.source(frame).test)
 
     def write_statement(self, frame: Frame) -> None:
         if self.is_wanted("sqlite3.Cursor.execute") and frame and self.resources.role(frame) == PROJECT:

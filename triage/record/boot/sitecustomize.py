@@ -3,8 +3,7 @@
 import marshal
 import os
 import sys
-from contextlib import suppress
-from importlib import import_module, machinery, util
+from importlib import import_module, machinery
 from types import CodeType
 
 HERE = os.path.dirname(os.path.abspath(__file__))
@@ -43,13 +42,55 @@ _unnamed.__code__ = _unnamed(_unnamed.__code__)
 def refuse(python: str) -> None:
     """Leave the reason in place of a tape, for `recording.check_not_refused`."""
     reason = f"{python} cannot be recorded: it takes CPython {TESTED[0]} to {TESTED[-1]}, with ctypes"
+    from contextlib import suppress
+
     with suppress(OSError), open(os.path.join(os.environ["TRIAGE_RECORD"], "refused"), "w") as file:
         file.write(reason)
 
 
-def start() -> None:
+def idle_mark() -> str:
+    """Return the file which says that this program, started by a test, had nothing to record; or ""."""
+    if not os.environ.get("TRIAGE_TEST"):
+        return ""
+    if sys.argv[0] == "-c":
+        name = str(hash(int.from_bytes(os.fsencode(sys.orig_argv[-len(sys.argv)]), "big")))
+    elif os.path.isfile(sys.argv[0]):
+        script = os.stat(sys.argv[0])
+        name = f"{script.st_dev}-{script.st_ino}-{script.st_mtime_ns}"
+    else:
+        return ""
+    return os.path.join(os.environ["TRIAGE_RECORD"], f"{name}.idle")
+
+
+def start_when_needed() -> None:
+    """Spare a test's helper the agent, until it starts a thread or runs more than Python's own code."""
+    folder, mark = os.environ["TRIAGE_RECORD"], idle_mark()
+    if not os.path.exists(mark):
+        start(mark)
+        return
+    script, library, waiting = os.path.abspath(sys.argv[0]), os.path.dirname(os.__file__) + os.sep, [True]
+
+    def is_plain(filename: str) -> bool:
+        is_standard = filename.startswith(library) and "-packages" not in filename
+        return is_standard or filename.startswith("<") or filename == script
+
+    def audit(event: str, arguments: "tuple[CodeType, ...]") -> None:
+        if not waiting or not event.startswith(("exec", "_thread.start")):
+            return
+        if event != "exec" or not is_plain(getattr(arguments[0], "co_filename", "")):
+            waiting.clear()
+            os.environ.setdefault("TRIAGE_RECORD", folder)
+            start()
+
+    sys.addaudithook(audit)
+
+
+def start(mark: str = "") -> None:
+    """The agent makes the file `mark` if the program turns out to have nothing to record."""
     if AGENT in sys.modules or "TRIAGE_RECORD" not in os.environ:
         return
+    from importlib import util
+
     version = "{}.{}".format(*sys.version_info)
     if version not in TESTED or sys.implementation.name != "cpython" or not util.find_spec("_ctypes"):
         refuse(f"{sys.implementation.name} {version}")
@@ -61,13 +102,14 @@ def start() -> None:
     package = machinery.ModuleSpec(AGENT, None)
     package.submodule_search_locations = [root]
     sys.modules[AGENT] = util.module_from_spec(package)
-    import_module(AGENT + ".record.agent.runners").start(os.environ["TRIAGE_RECORD"])
+    import_module(AGENT + ".record.agent.runners").start(os.environ["TRIAGE_RECORD"], mark)
 
 
 if __name__ == "sitecustomize":
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
-    if sys.version_info >= (3, 11):  # noqa: UP036 - a wrapper may well start an older Python
-        start()
+    # A wrapper may well start an older Python.
+    if sys.version_info >= (3, 11) and "TRIAGE_RECORD" in os.environ:
+        start_when_needed()
     # Give way to the sitecustomize that this one hides. Python expects an ImportError where there is none.
     del sys.modules[__name__]
     import_module(__name__)
