@@ -57,6 +57,8 @@ def _factory():
 
 def drops_what_a_factory_made():
     _factory().read()  # leaks io.FileIO
+    with _factory(), io.StringIO(_factory().read()):  # leaks io.FileIO
+        pass
 
 @contextmanager
 def _lent():

@@ -209,3 +209,33 @@ def test_another_tool_keeps_its_monitoring_id(python, write, record):
     write("main.py", main)
     rows = record(python, "-S", "main.py", resources=True)
     assert [row["event"] for row in rows] == ["Connection.__init__", "io.FileIO.<init>"]
+
+
+@pytest.mark.parametrize("loading", ["import db", "db = runpy.run_path('db/__init__.py')"])
+def test_a_helper_that_had_nothing_to_record_is_recorded_once_it_loads_the_project(
+    python, write, record, loading
+):
+    write("db/__init__.py", "def hello(): pass\nhello()")
+    write(
+        "tests/helper.py",
+        f"""\
+        import runpy, sys
+        sys.path.append(".")
+        if sys.argv[1:]:
+            {loading}
+        print("_triage_agent" in sys.modules)
+        """,
+    )
+    write(
+        "tests/test_it.py",
+        """\
+        import subprocess, sys
+        def test_it():
+            runs = ([sys.executable, "tests/helper.py", *more] for more in ([], [], ["load"], []))
+            assert [subprocess.check_output(run).strip() for run in runs] == [b"True", b"False"] * 2
+        """,
+    )
+    rows = record(python, "-m", "pytest")
+    assert [(row["trace"], row["site"]) for row in rows] == [
+        ("tests/test_it.py::test_it > helper.py", "db/__init__.py:2 <module>")
+    ]

@@ -40,6 +40,7 @@ class Checkout(SourceTree):
         super().__init__(root)
         self.parsed = cache(lambda path: parsed(self.text(self.root / path)))
         self.statements = cache(lambda path: [*_statements(self.parsed(path) or ast.Pass(), "")])
+        self._around = cache(lambda path, line: [*_statements(self.parsed(path) or ast.Pass(), "", line)])
         self._waived = cache(lambda path: _waived_lines(self.text(self.root / path)))
         # How often a file calls each name.
         self.alike = cache(
@@ -60,8 +61,8 @@ class Checkout(SourceTree):
 
     def at(self, site: Site) -> list[Statement]:
         """Nothing if the source has changed so that the line is in another function."""
-        around = (each for each in self.statements(site.path) if site.line in each.lines)
-        return [each for each in around if each.function == site.scope]
+        around = self._around(site.path, site.line or -1)
+        return [each for each in around if site.line in each.lines and each.function == site.scope]
 
     def function(self, site: Site) -> Function | None:
         """Return the definition of the function that has the site."""
@@ -96,10 +97,13 @@ def _waived_lines(text: str) -> set[int]:
     return {one.start[0] for one in tokens if one.type == tokenize.COMMENT and _WAIVER.search(one.string)}
 
 
-def _statements(node: ast.AST, function: str) -> Iterator[Statement]:
+def _statements(node: ast.AST, function: str, line: int = 0) -> Iterator[Statement]:
+    """Yield them all, or with a `line` those that enclose it."""
     for child in ast.iter_child_nodes(node):
         blocks = ast.stmt | ast.ExceptHandler | ast.match_case
         if not isinstance(child, blocks):
+            continue
+        if line and isinstance(child, ast.stmt) and not child.lineno <= line <= (child.end_lineno or line):
             continue
         heads = (part for part in ast.iter_child_nodes(child) if not isinstance(part, blocks))
         parts = [part for head in heads for part in ast.walk(head) if isinstance(part, ast.expr)]
@@ -113,7 +117,7 @@ def _statements(node: ast.AST, function: str) -> Iterator[Statement]:
             lines = range(child.lineno, end + 1)
             yield Statement(function or "<module>", lines, tuple(filter(None, calls)), names, nodes)
         inner = f"{function}.{child.name}" if isinstance(child, (*FUNCTIONS, ast.ClassDef)) else function
-        yield from _statements(child, inner.lstrip("."))
+        yield from _statements(child, inner.lstrip("."), line)
 
 
 def _source_order(part: ast.expr) -> tuple[int, ...]:

@@ -105,10 +105,12 @@ def processes(folder: Path) -> list[Process]:
 
 
 def _notes(text: bytes) -> Iterator[Any]:
-    for line in text.split(b"\n"):
-        # A crash or a full disk cuts a line short.
-        with suppress(ValueError):
-            yield json.loads(line)
+    try:
+        yield from json.loads(b"[%b]" % b",".join(text.splitlines()))
+    except ValueError:  # A crash or a full disk has cut a line short.
+        for line in text.splitlines():
+            with suppress(ValueError):
+                yield json.loads(line)
 
 
 def _read(notes: Path, earlier: dict[Path, Process], size: int | None = None) -> Process:

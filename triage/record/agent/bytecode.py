@@ -9,6 +9,8 @@ from itertools import count, pairwise
 from types import CodeType, FrameType
 
 OPTIMIZED, VARARGS, VARKEYWORDS, GENERATOR, COROUTINE, ASYNC_GENERATOR = 0x1, 0x4, 0x8, 0x20, 0x80, 0x200
+IMMUTABLE_TYPE = 1 << 8
+"""A flag of most classes that are written in C."""
 RETURN, YIELD, RESUME = (dis.opmap[name] for name in ("RETURN_VALUE", "YIELD_VALUE", "RESUME"))
 _ENTER = bytes(
     dis.opmap[name] for name in (["BEFORE_WITH"] if sys.version_info < (3, 14) else ["COPY", "LOAD_SPECIAL"])

@@ -21,6 +21,8 @@ class Known(NamedTuple):
     """Whether the project's calls of its methods are recorded where a library defines them."""
     needed: set[str]
     """The methods that are recorded where only what the rules name is."""
+    events: dict[Name, int]
+    """Those of its static and class methods."""
     watch: object
     """Forgets the rest when the class is gone."""
 
@@ -41,18 +43,20 @@ class Classes:
             needed |= {name for base in kind.__mro__ for name in vars(base)} if EVERY in asked else set()
             is_followed = bool(asked) or (self.project.libraries and is_stateful(kind))
             watch = ref(kind, lambda _: known.pop(address, 0))
-            known[address] = Known(self.number("class", *described), described, is_followed, needed, watch)
+            known[address] = Known(
+                self.number("class", *described), described, is_followed, needed, {}, watch
+            )
         return known[address]
 
     def event_on(self, kind: type, name: Name) -> int:
         """Return the event for a static or class method that is called on this class, and note the class."""
         known = self.of(kind)
-        if derived := known.described.deriving(f"{name.module}.{name.owner}"):
-            owner, lineage, _ = derived
-            name = Name(lineage[0].removesuffix(f".{owner}"), owner, name.function)
-        event = self.number("event", *name)
-        self.number("on class", event, known.number)
-        return event
+        if name not in known.events:
+            owner, lineage, _ = known.described.deriving(f"{name.module}.{name.owner}") or ("", (), ())
+            home = (lineage[0].removesuffix(f".{owner}"), owner) if owner else name[:2]
+            known.events[name] = self.number("event", *home, name.function)
+            self.number("on class", known.events[name], known.number)
+        return known.events[name]
 
     def _describe(self, kind: type) -> Class:
         bases = kind.__mro__[:-1]

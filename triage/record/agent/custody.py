@@ -13,7 +13,7 @@ from typing import Any
 from weakref import ref
 
 from ...verbs import ENTERS, EXITS, FINAL
-from .bytecode import is_exiting, saves_attribute
+from .bytecode import IMMUTABLE_TYPE, is_exiting, saves_attribute
 from .following import RAISED, Ending, Holders, module_of, search
 from .patching import Lookup, builtin, only_looks, replace
 from .project import is_standard
@@ -158,8 +158,11 @@ class Custody:
 
 def _keepers(holders: Holders) -> list[Any]:
     """Without containers, whose contents the caller is meant to take out."""
-    plain = (is_standard(str(type(each).__module__)) or issubclass(type(each), tuple) for each in holders)
-    return [each for each, is_plain in zip(holders, plain, strict=True) if not is_plain]
+    return [
+        each
+        for each in holders
+        if not (is_standard(str(type(each).__module__)) or issubclass(type(each), tuple))
+    ]
 
 
 def _is_importing(frame: Frame) -> bool:
@@ -176,8 +179,9 @@ def _is_singleton(keeper: object) -> bool:
 def _enders(resource: Resource, frame: FrameType) -> Iterator[object]:
     """Whatever the project's code would call at this moment to end it."""
     if (thing := resource.ref and resource.ref()) is not None:
-        for name in f"{resource.kind.ends} {resource.kind.asks}".split():
-            yield from (vars(base).get(name) for base in type(thing).__mro__)
+        spaces = [vars(base) for base in type(thing).__mro__ if not base.__flags__ & IMMUTABLE_TYPE]
+        for name in f"{resource.kind.ends} {resource.kind.asks}".split() if spaces else ():
+            yield from [space[name] for space in spaces if name in space]
     for name in resource.kind.through.split():
         module, *path = name.split(".")
         yield frame.f_globals.get(path[-1])

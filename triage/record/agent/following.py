@@ -12,7 +12,7 @@ from gc import get_referents
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from .bytecode import OPTIMIZED, argument, mentions, unchanged_parameters
+from .bytecode import IMMUTABLE_TYPE, OPTIMIZED, argument, mentions, unchanged_parameters
 
 RETURNED, YIELDED, RAISED = range(3)
 MOST_OBJECTS = 256
@@ -84,12 +84,14 @@ class Ending(NamedTuple):
         if not code.co_flags & OPTIMIZED:
             return
         first = self.frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
-        classes: list[Any] = [first, type(first), *map(variables.get, code.co_names)]
-        bases = (base for each in classes if issubclass(type(each), type) for base in each.__mro__[:-1])
-        for space in (variables, *map(vars, bases)):
+        names = code.co_names
+        classes: list[Any] = [first, type(first), *map(variables.get, names)]
+        bases = {id(base): base for each in classes if issubclass(type(each), type) for base in each.__mro__}
+        changeable = [vars(base) for base in bases.values() if not base.__flags__ & IMMUTABLE_TYPE]
+        for space in (variables, *changeable):
             if type(space.get(code.co_name)) is _lru_cache_wrapper:
                 yield self.value
-            for name in space.keys() & code.co_names:
+            for name in filter(space.__contains__, names):
                 value: Any = space.get(name)
                 if type(value) is ContextVar:
                     yield value.get(None)

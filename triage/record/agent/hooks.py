@@ -170,7 +170,7 @@ class Profiling:
         if self.hook is self.for_watches:
             return not missed
         if present is None:  # Python drops a hook in which an error arose, as at the recursion limit.
-            self.recorder.thread.calls.clear()
+            self.recorder.stack().calls.clear()
             sys.setprofile(self.hook)
         return present is self.hook and not missed
 

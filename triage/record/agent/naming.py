@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from ...verbs import CLOSING, ENTERS, EXITS, OPENING
 from ..layout import Name
-from .bytecode import OPTIMIZED, Body
+from .bytecode import IMMUTABLE_TYPE, OPTIMIZED, Body
 from .private import called_from_outside
 from .project import Project, Source, is_generated, is_standard
 
@@ -15,7 +15,6 @@ OPERATIONS = {"__init__", "__call__", "__getitem__", "__setitem__", "__delitem__
 OPERATIONS |= {"__iter__", "__next__", "__aiter__", "__anext__", "__await__"}
 STATEFUL = {*CLOSING, *EXITS, "save", "flush", "finalize"}
 NO_API = {"type", "BaseException", "TestCase"}
-IMMUTABLE_TYPE = 1 << 8
 
 
 First: TypeAlias = Literal["receiver", "class", ""]

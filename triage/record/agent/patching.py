@@ -13,8 +13,7 @@ from sys import _getframe
 from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from .bytecode import COROUTINE
-from .naming import IMMUTABLE_TYPE
+from .bytecode import COROUTINE, IMMUTABLE_TYPE
 from .project import PASSING
 
 Then = Callable[[Any], object]

@@ -27,7 +27,7 @@ from .project import AGENT_FILES, Project
 from .selection import Selection
 from .sites import Sites
 from .tape import Row, Tape
-from .threads import Greenlets, Thread
+from .threads import Stack, by_greenlet, by_thread
 
 Call: TypeAlias = tuple[int, int, object, int, memoryview | None, int]
 """Its frame's address, the depth of calls within it, its method and receiver, and its row's place."""
@@ -52,7 +52,7 @@ class Recorder:
         )
         self.selection = Selection(self.sites, self.classes, self.libraries)
         self.threads = count()
-        self.thread: Any = Thread(self.threads)
+        self.stack = self.of_thread = by_thread(self.threads)
         self.running_loop: Callable[[], object] = type(None)
         self.current_task: Callable[[], object] = type(None)
         """Those of asyncio, once the program has loaded it."""
@@ -69,7 +69,7 @@ class Recorder:
         parent = self.tape.path
         self.tape.begin_files()
         self.tape.note("fork", os.path.basename(parent), test)
-        self.thread.calls.clear()
+        self.stack().calls.clear()
         self.awaiting.clear()
         self.watches.frames.clear()
         for watch in [*self.objects.watches.values()]:
@@ -79,18 +79,19 @@ class Recorder:
     def set_in_fixture(self, in_fixture: bool) -> None:
         """Say whether this thread now sets a test up or tears it down. Other threads are no fixture."""
         self.tape.in_fixture = in_fixture
-        self.thread.phase = layout.IN_FIXTURE if in_fixture else 0
+        self.stack().phase = layout.IN_FIXTURE if in_fixture else 0
 
     def write_whole(self, event: int, trace: int, receiver: int, site: int) -> Row:
         """Write a call within which no other is recorded."""
-        calls = self.thread.calls
+        calls = (stack := self.stack()).calls
         depth = next((call[1] for call in reversed(calls) if call[1] != MUTED), 0) if calls else 0
-        thread = self.thread.number if self.running_loop() is None else self._task()
+        thread = stack.number if self.running_loop() is None else self._task(stack)
         page, offset, start = next(self.tape.free, None) or self.tape.grow()
         pack(page, offset, event, trace, receiver, thread, depth, site, layout.VOID, 0)
+        row = Row(page, start)
         if self.tape.overhear:
-            self.tape.overhear(Row(page, start))
-        return Row(page, start)
+            self.tape.overhear(row)
+        return row
 
     def meet(self, thing: object, owner: int = 0) -> int:
         """Number an object, and note its class and its owner."""
@@ -104,8 +105,8 @@ class Recorder:
         """Look at a function that starts for the first time."""
         code = frame.f_code
         function = None if code.co_filename in AGENT_FILES else self.selection.function(frame)
-        if function and type(self.thread) is Thread and hasattr(sys.modules.get("greenlet"), "getcurrent"):
-            self.thread = Greenlets(self.thread, self.threads, sys.modules["greenlet"].getcurrent)
+        if function and self.stack is self.of_thread and hasattr(sys.modules.get("greenlet"), "getcurrent"):
+            self.stack = by_greenlet(self.stack, self.threads, sys.modules["greenlet"].getcurrent)
         for address in (again := self.selection.newly_mentioned(frame)):
             self.functions.pop(address, None)
         if again and sys.version_info >= (3, 12):
@@ -119,7 +120,7 @@ class Recorder:
         # With `finish` and `_write`, this is the cost of a recorded call: each step in them counts.
         if function.wanted and not is_caller and not function.wanted(frame, function):
             return
-        calls = self.thread.calls
+        calls = (stack := self.stack()).calls
         if self.project.sparse and not is_caller and function.event:
             self._write_callers(frame.f_back, calls)
         _, depth, outer_method, outer_receiver, _, _ = calls[-1] if calls else NO_CALL
@@ -151,7 +152,7 @@ class Recorder:
         if new := not receiver and thing is not None:
             receiver = self.meet(thing, self.maker() if flags else 0)
         back = self._past_constructors(frame.f_back, thing) if new and flags else frame.f_back
-        self._write(calls, id(frame), depth, event, function.method, receiver, back, flags)
+        self._write(stack, id(frame), depth, event, function.method, receiver, back, flags)
         if function.reader and not is_caller:
             function.reader.write(frame, function.snapshot_lingers, receiver, *calls[-1][4:])
         if new or (function.opens and receiver):
@@ -182,13 +183,13 @@ class Recorder:
 
     def _made_by_library(self, frame: FrameType, constructor: Function, thing: object) -> None:
         """Write the constructor's row for an object that this frame is returning to the project."""
-        calls = self.thread.calls
+        calls = (stack := self.stack()).calls
         if calls and calls[-1][1] == MUTED:
             return
         if self.project.sparse:
             self._write_callers(frame, calls)
         depth, receiver = calls[-1][1] if calls else 0, self.meet(thing, self.maker())
-        self._write(calls, 0, depth, constructor.event, 0, receiver, frame.f_back, layout.CONSTRUCTS)
+        self._write(stack, 0, depth, constructor.event, 0, receiver, frame.f_back, layout.CONSTRUCTS)
         Row(*calls[-1][4:]).set(RESULT, layout.VOID)
         self._follow(calls.pop(), thing, frame.f_back, True, True)
 
@@ -201,7 +202,7 @@ class Recorder:
         return frame
 
     def maker(self) -> int:
-        for call in reversed(self.thread.calls):
+        for call in reversed(self.stack().calls):
             if receiver := call[3]:
                 return int(receiver)
         return 0
@@ -212,7 +213,7 @@ class Recorder:
             self.handovers.follow(Row(*call[4:]), id(thing), call[3], closable, caller)
 
     def resume(self, frame: FrameType, function: Function) -> None:
-        calls = self.thread.calls
+        calls = self.stack().calls
         depth = calls[-1][1] if calls else 0
         if id(frame) not in self.awaiting:
             if function.standard and not depth and self.sites.serves_runner(frame):
@@ -243,7 +244,7 @@ class Recorder:
             self.awaiting[id(frame)] = call
 
     def finish(self, frame: FrameType, function: Function, value: object) -> None:
-        calls = self.thread.calls
+        calls = self.stack().calls
         if calls and calls[-1][0] == id(frame):
             call = calls.pop()
         elif function.wanted:
@@ -293,7 +294,8 @@ class Recorder:
         return bool(event)
 
     def _start_c(self, frame: FrameType, event: int, method: str, thing: object) -> None:
-        calls, plain = self.thread.calls, thing is None
+        stack, plain = self.stack(), thing is None
+        calls = stack.calls
         if self.project.sparse:
             self._write_callers(frame, calls)
         depth = calls[-1][1] if calls else 0
@@ -303,7 +305,7 @@ class Recorder:
             return
         flags, new = 0, not plain and not receiver
         if plain:
-            self.thread.young = self.objects.young()
+            stack.young = self.objects.young()
         else:
             receiver = receiver or self.meet(thing)
             if method in ("close", "finalize"):
@@ -313,13 +315,13 @@ class Recorder:
                     layout.IN_WITH if hasattr(type(thing), "__exit__") and self.sites.in_with(frame) else 0
                 )
                 if id(thing) in self.objects.closed:
-                    self.thread.closed = id(thing), self.classes.of(type(thing)).number
-        self._write(calls, -id(frame), depth, event, event, receiver, frame, flags)
+                    stack.closed = id(thing), self.classes.of(type(thing)).number
+        self._write(stack, -id(frame), depth, event, event, receiver, frame, flags)
         if new:
             self._follow(calls[-1], thing, frame, new, False)
 
     def end_c(self, frame: FrameType, result: int) -> None:
-        thread = self.thread
+        thread = self.stack()
         if thread.calls and thread.calls[-1][0] == -id(frame):
             *_, page, at = thread.calls.pop()
             closed, thread.closed = thread.closed, None
@@ -336,7 +338,7 @@ class Recorder:
 
     def _write(
         self,
-        calls: list[Call],
+        stack: Stack,
         key: int,
         depth: int,
         event: int,
@@ -345,27 +347,25 @@ class Recorder:
         caller: Any,
         flags: int,
     ) -> None:
-        if caller and id(caller.f_code) + caller.f_lasti in self.sites.known:
-            site = self.sites.at(caller)
+        if caller and (here := id(caller.f_code) + caller.f_lasti) in self.sites.known:
+            site = self.sites.at(caller, here)
         else:
             site = self.sites.of(caller, flags == layout.CONSTRUCTS)
-        stack = self.thread
-        thread = stack.number if self.running_loop() is None else self._task()
+        thread = stack.number if self.running_loop() is None else self._task(stack)
         page, offset, start = next(self.tape.free, None) or self.tape.grow()
         pack(page, offset, event, self.tape.trace, receiver, thread, depth, site, 0, flags | stack.phase)
-        calls.append((key, depth + 1, method, receiver, page, start))
+        stack.calls.append((key, depth + 1, method, receiver, page, start))
         if self.tape.overhear:
             self.tape.overhear(Row(page, start), key)
 
-    def _task(self) -> int:
+    def _task(self, stack: Stack) -> int:
         """A task counts as a thread, so that depths nest within each."""
-        number: int = self.thread.number
-        if self.thread.green or (task := self.current_task()) is None:
-            return number
+        if stack.green or (task := self.current_task()) is None:
+            return stack.number
         return self.tasks.get(task) or self.tasks.setdefault(task, next(self.threads))
 
     def _pop(self, address: int) -> Call | None:
-        calls: list[Call] = self.thread.calls
+        calls: list[Call] = self.stack().calls
         if calls and calls[-1][0] == address:
             return calls.pop()
         return next((calls.pop(at) for at, call in enumerate(calls) if call[0] == address), None)

@@ -2,12 +2,22 @@
 
 from collections.abc import Callable
 from itertools import takewhile
+from operator import attrgetter
 from types import CodeType, FrameType
+from typing import NamedTuple
 
 from ...verbs import ENTERS, EXITS
 from .bytecode import VARARGS, Body, argument
 from .classes import ENDS
 from .project import PASSING, Project, Source
+
+
+class Place(NamedTuple):
+    """An instruction that makes a call."""
+
+    text: str
+    is_projects: bool
+    passes_on: bool
 
 
 class Sites:
@@ -18,6 +28,7 @@ class Sites:
         """The instructions that are sites, by address: a code object's, plus the offset in it."""
         self.numbers: dict[object, int] = {}
         """By the address of a test's instruction, or those of the project's instruction and its callers."""
+        self.places: dict[int, Place] = {}
         self.codes: dict[int, CodeType] = {}
         """Held so that their addresses stay theirs."""
         self.blocks: dict[int, list[range]] = {}
@@ -27,7 +38,8 @@ class Sites:
         """The attributes that a test's code assigns to, which is one way to replace a method."""
 
     def source(self, frame: FrameType) -> Source:
-        return self.project.source(frame.f_code.co_filename, frame.f_globals)
+        filename = frame.f_code.co_filename
+        return self.project.sources.get(filename) or self.project.source(filename, frame.f_globals)
 
     def caller(self, frame: FrameType | None, constructs: bool = False) -> FrameType | None:
         """The nearest one that can be mended: past decorators, `with` methods and other libraries."""
@@ -49,9 +61,9 @@ class Sites:
         self.known.add(id(frame.f_code) + frame.f_lasti)
         return self.at(frame)
 
-    def at(self, frame: FrameType) -> int:
+    def at(self, frame: FrameType, here: int = 0) -> int:
         """The site for this very frame's line. One of the project's has a number for each way to it."""
-        here = id(frame.f_code) + frame.f_lasti
+        here = here or id(frame.f_code) + frame.f_lasti
         if site := self.numbers.get(here):
             return site
         first = frame.f_back
@@ -66,21 +78,23 @@ class Sites:
         return self.numbers.get(key) or self._add(frame, key, [*filter(None, (first, second, third))])
 
     def _add(self, frame: FrameType, key: tuple[int | None, ...], callers: list[FrameType]) -> int:
-        code = frame.f_code
-        self.codes.update({id(each.f_code): each.f_code for each in (frame, *callers)})
+        code, place = frame.f_code, self._place(frame)
         if self.source(frame).test:
             if id(code) not in self.stored:
                 self.stored[id(code)] = (*sorted({*Body(code).stored_attributes(ENDS)}),)
-            return self.numbers.setdefault(
-                key[0], self.number("site", self._place(frame), self.stored[id(code)])
-            )
-        own = takewhile(lambda each: self.source(each).local and not self.source(each).test, callers)
-        way = (self._place(each) for each in own if not passes_on(each.f_code, True))
-        return self.numbers.setdefault(key, self.number("site", self._place(frame), None, (*way,)))
+            return self.numbers.setdefault(key[0], self.number("site", place.text, self.stored[id(code)]))
+        own = takewhile(attrgetter("is_projects"), [*map(self._place, callers)])
+        way = [each.text for each in own if not each.passes_on]
+        return self.numbers.setdefault(key, self.number("site", place.text, None, (*way,)))
 
-    def _place(self, frame: FrameType) -> str:
-        function = frame.f_code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
-        return f"{self.source(frame).path}:{frame.f_lineno} {function}"
+    def _place(self, frame: FrameType) -> Place:
+        code = frame.f_code
+        if (here := id(code) + frame.f_lasti) not in self.places:
+            self.codes[id(code)], source = code, self.source(frame)
+            function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
+            text = f"{source.path}:{frame.f_lineno} {function}"
+            self.places[here] = Place(text, source.local and not source.test, passes_on(code, True))
+        return self.places[here]
 
     def object_before(self, frame: FrameType | None, method: str) -> object:
         """The `x` of the `x.method()` or `x.a.b.method()` that the frame is running, or None."""

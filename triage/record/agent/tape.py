@@ -57,11 +57,11 @@ class Tape:
 
     def number(self, *words: object) -> int:
         """The number that stands for an event, a class, a site or a name. The first word says which."""
-        if words not in self.numbers:
+        if not (number := self.numbers.get(words)):
             number = next(self.fresh)
             self.note(words[0], number, *words[1:])
             self.words[number], self.numbers[words] = words, number
-        return self.numbers[words]
+        return number
 
     def fact(self, what: int, number: int, value: int = 0, other: int = 0) -> None:
         page, offset, start = next(self.free, None) or self.grow()
