@@ -4,6 +4,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 from triage.record import recording
 
 SUITE = """\
@@ -216,6 +218,7 @@ def test_a_helper_that_had_nothing_to_record_is_recorded_once_it_loads_the_proje
     python, write, record, loading
 ):
     write("db/__init__.py", "def hello(): pass\nhello()")
+    write("tests/mmap.py", "raise SystemExit(3)")
     write(
         "tests/helper.py",
         f"""\

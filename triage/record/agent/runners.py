@@ -22,6 +22,7 @@ from .project import Project
 from .recorder import Recorder
 
 if TYPE_CHECKING:
+    from ..boot.sitecustomize import Launch
     from .injector import Injector
 
 PYTEST_HOOKS = f"{__package__}.pytest_hooks"
@@ -31,15 +32,15 @@ __unittest = True  # which hides this module's frames in a test's traceback
 
 
 class Traces:
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, launch: "Launch") -> None:
         self.recorder = recorder
         self.test = self.outside = OUTSIDE
         """The present test's trace, and the one that wider fixtures write to."""
         self.injector: Injector | None = None
         self.tested = self.error_outside = False
-        self.environment, self.suite = os.environ, os.environ.get(SUITE, "")
+        self.environment, self.suite = os.environ, launch.suite
         self.tape = recorder.tape
-        self.tape.note("process", os.environ.get(TEST, ""), _program())
+        self.tape.note("process", launch.test, launch.program)
         self.hook = hooks.install(recorder)
         self.listeners = Listeners(recorder)
         self.leftovers = Leftovers(self.listeners.resources)
@@ -192,38 +193,32 @@ def _join_pytest(config: Any) -> None:
     config.default_plugins = (*config.default_plugins, PYTEST_HOOKS)
 
 
-def _program() -> str:
-    """The script or module, without its arguments, which may be secrets."""
-    first = sys.orig_argv[len(sys.orig_argv) - len(sys.argv)] if sys.argv[0] == "-m" else sys.argv[0]
-    return "python" if first in ("", "-", "-c") else os.path.basename(first).removeprefix("-m")
-
-
-def _mark_if_idle(mark: str, script: str, process: int) -> None:
-    """Tell later runs of a helper script that they need not start the agent at once."""
-    source = traces.recorder.project.source(script, {"__name__": "__main__"})
-    is_projects = source.local and not source.test and os.path.isfile(script)
-    if not is_projects and not traces.tape.pages and not traces.tested and real.getpid() == process:
+def _mark_if_idle(launch: "Launch", process: int) -> None:
+    """Tell later runs of a test's helper that they need not start the agent at once."""
+    source = launch.script and traces.recorder.project.source(launch.script, {"__name__": "__main__"})
+    is_projects = source and source.local and not source.test
+    if not (is_projects or traces.tape.pages or traces.tested) and real.getpid() == process:
         with suppress(OSError):
-            real.close(real.open(mark, os.O_CREAT | os.O_WRONLY, 0o666))
+            real.close(real.open(launch.idle_mark, os.O_CREAT | os.O_WRONLY, 0o666))
 
 
 traces: Traces
 
 
-def start(folder: str, idle_mark: str) -> None:
+def start(launch: "Launch") -> None:
     global traces
     try:
-        with open(os.path.join(folder, "project.json"), encoding="utf-8") as file:
+        with open(os.path.join(launch.folder, "project.json"), encoding="utf-8") as file:
             project = Project(**json.load(file))
     except FileNotFoundError:
         return  # A process that outlived the recording has started this one.
-    traces = Traces(Recorder(folder, project))
-    if os.path.exists(request := os.path.join(folder, INJECT)) and not traces.suite:
+    traces = Traces(Recorder(launch.folder, project), launch)
+    if os.path.exists(request := os.path.join(launch.folder, INJECT)) and not traces.suite:
         from .injector import Injector
 
         traces.injector = Injector(traces, request)
-    if idle_mark and not project.packages:
-        atexit.register(_mark_if_idle, idle_mark, os.path.abspath(sys.argv[0]), os.getpid())
+    if launch.idle_mark and not project.packages:
+        atexit.register(_mark_if_idle, launch, os.getpid())
     atexit.register(traces.hook.remove)
     atexit.register(traces.exit)
     if hasattr(os, "register_at_fork"):

@@ -39,61 +39,68 @@ def _unnamed(code: CodeType) -> CodeType:
 _unnamed.__code__ = _unnamed(_unnamed.__code__)
 
 
-def refuse(python: str) -> None:
+def refuse(folder: str, python: str) -> None:
     """Leave the reason in place of a tape, for `recording.check_not_refused`."""
-    reason = f"{python} cannot be recorded: it takes CPython {TESTED[0]} to {TESTED[-1]}, with ctypes"
     from contextlib import suppress
 
-    with suppress(OSError), open(os.path.join(os.environ["TRIAGE_RECORD"], "refused"), "w") as file:
+    reason = f"{python} cannot be recorded: it takes CPython {TESTED[0]} to {TESTED[-1]}, with ctypes"
+    with suppress(OSError), open(os.path.join(folder, "refused"), "w") as file:
         file.write(reason)
 
 
-def idle_mark() -> str:
-    """Return the file which says that this program, started by a test, had nothing to record; or ""."""
-    if not os.environ.get("TRIAGE_TEST"):
-        return ""
-    if sys.argv[0] == "-c":
-        name = str(hash(int.from_bytes(os.fsencode(sys.orig_argv[-len(sys.argv)]), "big")))
-    elif os.path.isfile(sys.argv[0]):
-        script = os.stat(sys.argv[0])
-        name = f"{script.st_dev}-{script.st_ino}-{script.st_mtime_ns}"
-    else:
-        return ""
-    return os.path.join(os.environ["TRIAGE_RECORD"], f"{name}.idle")
+class Launch:
+    """What this process was started with, before the program changes any of it."""
+
+    def __init__(self) -> None:
+        self.folder, self.path = os.environ["TRIAGE_RECORD"], [*sys.path]
+        self.test, self.suite = os.environ.get("TRIAGE_TEST", ""), os.environ.get("TRIAGE_SUITE", "")
+        first = sys.argv[0]
+        given = sys.orig_argv[-len(sys.argv)] if first in ("-m", "-c") else first
+        # Its arguments are left out, since they may be secrets.
+        self.program = "python" if first in ("", "-", "-c") else os.path.basename(given).removeprefix("-m")
+        self.script = os.path.abspath(first) if os.path.isfile(first) else ""
+        self.idle_mark = ""
+        """For a program that a test runs, the file which says that an earlier run had nothing to record."""
+        if self.test and (self.script or first == "-c"):
+            identity = f"{self.script} {os.stat(self.script).st_mtime_ns}" if self.script else given
+            digest = hash(int.from_bytes(os.fsencode(identity), "big"))  # A text's hash differs in each run.
+            self.idle_mark = os.path.join(self.folder, f"{digest}.idle")
 
 
-def start_when_needed() -> None:
-    """Spare a test's helper the agent, until it starts a thread or runs more than Python's own code."""
-    folder, mark = os.environ["TRIAGE_RECORD"], idle_mark()
-    if not os.path.exists(mark):
-        start(mark)
-        return
-    script, library, waiting = os.path.abspath(sys.argv[0]), os.path.dirname(os.__file__) + os.sep, [True]
+def start_when_needed(launch: Launch) -> None:
+    """Start once the program runs more than Python's own code, starts a thread or may add an exit handler."""
+    library, waiting = os.path.dirname(os.__file__) + os.sep, [True]
 
     def is_plain(filename: str) -> bool:
         is_standard = filename.startswith(library) and "-packages" not in filename
-        return is_standard or filename.startswith("<") or filename == script
+        return is_standard or filename.startswith("<") or filename == launch.script
 
-    def audit(event: str, arguments: "tuple[CodeType, ...]") -> None:
-        if not waiting or not event.startswith(("exec", "_thread.start")):
-            return
-        if event != "exec" or not is_plain(getattr(arguments[0], "co_filename", "")):
+    def audit(event: str, arguments: "tuple[object, ...]") -> None:
+        if waiting and (
+            (event == "exec" and not is_plain(getattr(arguments[0], "co_filename", "")))
+            or (event == "import" and arguments[0] == "atexit")
+            or event.startswith("_thread.start")
+        ):
             waiting.clear()
-            os.environ.setdefault("TRIAGE_RECORD", folder)
-            start()
+            # The script's folder may have a namesake of a module that the agent imports.
+            path, sys.path = sys.path, launch.path
+            try:
+                start(launch)
+            finally:
+                sys.path = path
 
     sys.addaudithook(audit)
 
 
-def start(mark: str = "") -> None:
-    """The agent makes the file `mark` if the program turns out to have nothing to record."""
-    if AGENT in sys.modules or "TRIAGE_RECORD" not in os.environ:
-        return
+def start(launch: "Launch | None" = None) -> None:
     from importlib import util
 
+    if AGENT in sys.modules:
+        return
+    launch = launch or Launch()
     version = "{}.{}".format(*sys.version_info)
     if version not in TESTED or sys.implementation.name != "cpython" or not util.find_spec("_ctypes"):
-        refuse(f"{sys.implementation.name} {version}")
+        refuse(launch.folder, f"{sys.implementation.name} {version}")
         return
     # The product's folder under another name, and spelled apart, so that `import triage` is not affected.
     root = os.path.join(os.path.dirname(os.path.dirname(HERE)), os.curdir)
@@ -102,14 +109,15 @@ def start(mark: str = "") -> None:
     package = machinery.ModuleSpec(AGENT, None)
     package.submodule_search_locations = [root]
     sys.modules[AGENT] = util.module_from_spec(package)
-    import_module(AGENT + ".record.agent.runners").start(os.environ["TRIAGE_RECORD"], mark)
+    import_module(AGENT + ".record.agent.runners").start(launch)
 
 
 if __name__ == "sitecustomize":
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
     # A wrapper may well start an older Python.
     if sys.version_info >= (3, 11) and "TRIAGE_RECORD" in os.environ:
-        start_when_needed()
+        this = Launch()
+        (start_when_needed if os.path.exists(this.idle_mark) else start)(this)
     # Give way to the sitecustomize that this one hides. Python expects an ImportError where there is none.
     del sys.modules[__name__]
     import_module(__name__)
