@@ -11,14 +11,13 @@ from triage.checking import shares
 from triage.checking.blame import Blamed
 from triage.checking.check import Checker
 from triage.checking.checkout import Checkout
-from triage.checking.known import counted_known
 from triage.checking.names import classes_meant
 from triage.checking.unrun import Unrun, of_runs
 from triage.errors import TriageError
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import as_json
 from triage.rules.files import FORMAT, is_toml
-from triage.rules.listed import VERSION, Known, Listed, from_fields, parse_json
+from triage.rules.listed import VERSION, Known, Listed, counted_known, from_fields, parse_json
 from triage.rules.scope import scope_of
 from triage.source.site import CHANGED
 from triage.traces.log import Log

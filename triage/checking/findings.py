@@ -11,11 +11,12 @@ import numpy as np
 
 from triage.arrays import Ints
 from triage.checking.blame import Blamed
+from triage.paths.report import Report
 from triage.rules.calls import Clause, Scope, Side
 from triage.rules.excerpts import Excerpt, excerpt
 from triage.rules.index import occurrences, trace_of, units
 from triage.rules.lineage import last
-from triage.rules.listed import Listed
+from triage.rules.listed import Known, Listed
 from triage.rules.matching import matching
 from triage.rules.rule import Rule
 from triage.source.site import Site
@@ -31,6 +32,8 @@ _NAMED = 3
 class Breach:
     """One rule's violations by one event at one call site."""
 
+    listed: Listed
+    blamed: Sequence[Blamed]
     rule: Rule
     scope: Scope
     clause: Clause
@@ -49,6 +52,8 @@ class Breach:
     """The helpers through which the site reaches the call, outermost first."""
     remark: str = ""
     """What goes wrong, where no excerpt of a trace can show it."""
+    report: Report | None = None
+    """Set if it was read from the source."""
 
     @property
     def english(self) -> str:
@@ -88,8 +93,16 @@ class Finding:
 
     log: Log
     breaches: Sequence[Breach]
+    echoes: Sequence[Breach] = ()
+    """What the source says of the rules that those break already. It is not shown."""
     is_anonymous: bool = False
     """Whether a system's traces go by their numbers, since their ids may be tokens or addresses."""
+    chance: float = 0
+    """A rough guess at how likely it is a real bug, which orders the findings."""
+    why: Sequence[str] = ()
+    """What that guess rests on, in a few phrases."""
+    judged: Known | None = None
+    """The entry in the file of rules that has a person's verdict on it."""
 
     @property
     def main(self) -> Breach:
@@ -98,6 +111,10 @@ class Finding:
     @property
     def site(self) -> Site:
         return self.main.site
+
+    @property
+    def all_breaches(self) -> list[Breach]:
+        return [*self.breaches, *self.echoes]
 
     @cached_property
     def calls(self) -> Ints:
@@ -132,12 +149,8 @@ class Finding:
         return without_parameters(self.log.trace_names[trace])
 
     def text(self, source: str = "", trace: str = "") -> str:
-        """Return the place, its line of source, the rule, the trace and the excerpt, safe to print.
-
-        Under a `trace` other than the excerpt's, there is no excerpt.
-        """
-        main, site, shown = self.main, self.site, self.excerpt
-        trace = trace or (shown.trace if shown else "")
+        """Return the place, its line of source, the rule, the trace and the excerpt, safe to print."""
+        main, site = self.main, self.site
         told = main.is_told_by_note and site.function
         heading = f"in {site.function}" if told else main.english
         remark = main.remark if told else f"{self.remark}{site.function and f' (in {site.function})'}"
@@ -146,20 +159,32 @@ class Finding:
             *[f">   {source.strip()}"] * bool(source),
             *(f"E   {line}" for line in textwrap.wrap(main.note, _NOTE_WIDTH)),
             *[f"  {remark}"] * bool(remark),
-            *[f"  trace {trace}"] * bool(trace),
-            *(f"    {row}" for row in (shown.text() if shown and trace == shown.trace else ())),
-            *(f"  {said}" for _, said in main.steps[: 2 * _NAMED]),
+            *(f"  {line}" for line in self.details(trace)),
+        ]
+        if judged := self.judged:
+            verdict = "to fix" if judged.to_fix else "known"
+            lines.append(f"  {verdict}{judged.reason and f': {judged.reason}'}")
+        return "\n".join(map(printable, lines))
+
+    def details(self, trace: str = "") -> list[str]:
+        """Return lines on where it was seen and what else it breaks. Only its own trace has an excerpt."""
+        shown = self.excerpt
+        trace = trace or (shown.trace if shown else "")
+        lines = [
+            *[f"trace {trace}"] * bool(trace),
+            *(f"  {row}" for row in (shown.text() if shown and trace == shown.trace else ())),
+            *(said for _, said in self.main.steps[: 2 * _NAMED]),
         ]
         if len(self.calls) > 1:
             others = [test for test in self.tests if test != trace]
             also = f"; also {some(others, _NAMED)}" if others else ""
-            lines.append(f"  {counted(len(self.calls), 'call')} in {counted(len(self.tests), 'trace')}{also}")
+            lines.append(f"{counted(len(self.calls), 'call')} in {counted(len(self.tests), 'trace')}{also}")
         for breach in self.breaches[1 : 1 + _NAMED]:
-            where = "" if breach.site == site else f" at {breach.site.place}"
-            lines.append(f"  also{where}: {breach.english}")
+            where = "" if breach.site == self.site else f" at {breach.site.place}"
+            lines.append(f"also{where}: {breach.english}")
         if len(self.breaches) > 1 + _NAMED:
-            lines.append(f"  and {len(self.breaches) - 1 - _NAMED:,} more of the same cause")
-        return "\n".join(map(printable, lines))
+            lines.append(f"and {len(self.breaches) - 1 - _NAMED:,} more of the same cause")
+        return lines
 
 
 def some(names: Sequence[str], most: int) -> str:
@@ -173,12 +198,12 @@ def breaches_of(log: Log, listed: Listed, meant: Rule, violations: Iterable[Blam
         # One line may call the same method on objects of several classes.
         groups[one.clause, one.site, one.event if log.lineage is None else last(one.event)].append(one)
     breaches = []
-    for (clause, site, _), (first, *others) in groups.items():
-        positions = np.sort(np.concatenate([one.positions for one in (first, *others)]))
-        origins = [*dict.fromkeys(one.origin for one in (first, *others) if one.origin != site)]
+    for (clause, site, _), blamed in groups.items():
+        first, positions = blamed[0], np.sort(np.concatenate([one.positions for one in blamed]))
+        origins = [*dict.fromkeys(one.origin for one in blamed if one.origin != site)]
+        what = listed.rule, listed.scope or "trace", clause, site, first.event, positions, origins
         about = meant, listed.note, listed.pack, listed.name, first.way, first.remark
-        scope = listed.scope or "trace"
-        breaches.append(Breach(listed.rule, scope, clause, site, first.event, positions, origins, *about))
+        breaches.append(Breach(listed, blamed, *what, *about))
     return breaches
 
 
@@ -205,12 +230,12 @@ def gather(log: Log, breaches: Sequence[Breach]) -> list[Finding]:
         caused.update(dict.fromkeys(broken.tolist(), number))
     # What was found without a run joins what a test shows at one of its places.
     by_place = {site: found for found in findings for one in found for site in (*one.way, one.site)}
+    echoes = defaultdict[int, list[Breach]](list)
     for breach in (breach for breach in breaches if not len(breach.positions)):
         if not (found := by_place.setdefault(breach.site, [])):
             findings.append(found)
-        found += [] if any(one.rule == breach.rule for one in found) else [breach]
-    ordered = sorted(findings, key=lambda one: (one[0].site.path, one[0].site.line or 0, one[0].rule))
-    return [Finding(log, one) for one in ordered]
+        (echoes[id(found)] if any(one.rule == breach.rule for one in found) else found).append(breach)
+    return [Finding(log, found, echoes[id(found)]) for found in findings]
 
 
 def _rank(breach: Breach, broken: Ints) -> tuple[int, int, int, bool, Rule]:

@@ -53,8 +53,11 @@ def json(result: Result) -> str:
                 "way": [_place_fields(site) for site in finding.main.way],
                 "origins": [_place_fields(origin) for origin in finding.main.origins],
                 "also": [_breach_fields(breach) for breach in finding.breaches[1:]],
+                "why": finding.why,
+                "to_fix": bool(finding.judged and finding.judged.to_fix),
+                "reason": finding.judged.reason if finding.judged else "",
             }
-            for finding in result.for_files().findings
+            for finding in result.findings_for_files
         ],
         "rules": [
             rule_fields(verdict.rule)
@@ -81,7 +84,7 @@ def _breach_fields(breach: Breach) -> dict[str, object]:
 def junit(result: Result) -> str:
     """One test case a rule. A bug fails its main rule in full, and points there from the others."""
     told: dict[tuple[Rule, Scope], list[str]] = defaultdict(list)
-    for finding in result.for_files().findings:
+    for finding in result.findings_for_files:
         told[finding.main.rule, finding.main.scope].append(finding.text())
         for breach in finding.breaches[1:]:
             line = f"{breach.site.place}{breach.site.place and ': '}the same cause as: {finding.main.english}"

@@ -38,7 +38,7 @@ class Sorted(NamedTuple):
     new: list[Blamed]
     old: list[Blamed]
     used: set[Known]
-    """The entries that excuse the old ones."""
+    """The entries that stand for any of them."""
 
 
 class Locator:
@@ -49,19 +49,9 @@ class Locator:
 
     def sort(self, violations: Iterable[Blamed], known: Collection[Known]) -> Sorted:
         """Tell the new violations from those that an entry excuses."""
-        new, old, used = list[Blamed](), list[Blamed](), set[Known]()
-        for one in violations:
-            by_test = self._is_known_by_test(one, known)
-            old += [one._replace(positions=one.positions[by_test])] if by_test.any() else []
-            new += (
-                [one._replace(positions=one.positions[~by_test])]
-                if not by_test.all() or not len(by_test)
-                else []
-            )
-        exact, wide = (
-            [one for one in known if one.shape],
-            [one for one in known if one.times and not one.shape],
-        )
+        rest, new, old, used = [*violations], list[Blamed](), list[Blamed](), set[Known]()
+        exact = [one for one in known if one.shape]
+        wide = [one for one in known if one.times and not one.shape]
         # An entry without a shape stands where the call is made, and covers all who call that function.
         rounds: list[tuple[list[Known], Callable[[Blamed], Site]]] = [
             (exact, lambda one: one.site),
@@ -72,12 +62,19 @@ class Locator:
             places = {(one.file, one.function) for one in exact}
             rounds[0] = exact, lambda one: next((at for at in one.chain if at[::2] in places), one.site)
         for entries, place in rounds:
-            if new and (entries := [one for one in entries if one not in used]):
-                spots = self.spots(new, place)
-                excused = self._excuse(spots, entries)
-                old += [one for at in excused for one in spots[at].blamed]
-                new = [one for at, spot in enumerate(spots) if at not in excused for one in spot.blamed]
-                used.update(excused.values())
+            if rest and (entries := [one for one in entries if one not in used]):
+                spots = self.spots(rest, place)
+                matched = self.match(spots, entries)
+                for at, entry in matched.items():
+                    (new if entry.to_fix else old).extend(spots[at].blamed)
+                rest = [one for at, spot in enumerate(spots) if at not in matched for one in spot.blamed]
+                used.update(matched.values())
+        for one in rest:
+            by_test = self._is_known_by_test(one, known)
+            if by_test.any():
+                old.append(one._replace(positions=one.positions[by_test]))
+            if not by_test.any() or not by_test.all():
+                new.append(one._replace(positions=one.positions[~by_test]))
         return Sorted(new, old, used)
 
     def spots(
@@ -130,12 +127,13 @@ class Locator:
         alike = self.checkout.alike(site.path)[calls[0]]
         return Known(file=site.path, function=site.function, calls=" ".join(calls), alike=alike)
 
-    def _excuse(self, spots: Sequence[Spot], known: Iterable[Known]) -> dict[int, Known]:
-        """Return by index the spots that are known, and as which entry. None serves more than its count."""
-        left, excused = Counter({one: one.times for one in sorted(known)}), dict[int, Known]()
+    def match(self, spots: Sequence[Spot], known: Iterable[Known]) -> dict[int, Known]:
+        """Return by index the spots that have an entry, and which. None serves more than its count."""
+        ordered = sorted(known, key=lambda one: (not one.to_fix, not one.reason, one))
+        left, excused = Counter({one: one.times for one in ordered}), dict[int, Known]()
         same = defaultdict(list)
         for one in left:
-            same[_identity(one)].append(one)
+            same[one.statement].append(one)
 
         def moved(spot: Spot) -> Iterable[Known]:
             keys = [spot.key, *(self._key(one, site) for one in spot.blamed[:1] for site in one.way)]
@@ -143,9 +141,9 @@ class Locator:
 
         # An error is known by the call that raises it, or else stands in for one that was not made to.
         searches: list[Callable[[Spot], Iterable[Known]]] = [
-            lambda spot: (one for one in same[_identity(spot.key)] if one.raising == spot.key.raising),
-            lambda spot: same[_identity(spot.key)],
-            lambda spot: same[_identity(spot.key._replace(calls=" ".join(_calls(spot.key))))],
+            lambda spot: (one for one in same[spot.key.statement] if _is_same_way(one, spot.key)),
+            lambda spot: same[spot.key.statement],
+            lambda spot: same[spot.key._replace(calls=" ".join(_calls(spot.key))).statement],
             lambda spot: (one for one in left if left[one] and self._edited(one, spot.key)),
             moved,
             lambda spot: (one for one in left if self._raises_as_before(one, spot.key)),
@@ -251,9 +249,8 @@ class Locator:
         return reached
 
 
-def _identity(known: Known) -> tuple[object, ...]:
-    """Return what an entry shares with its unchanged statement, whose calls an export may order otherwise."""
-    return known.trace, known.file, known.function, *sorted(known.calls.split())
+def _is_same_way(known: Known, now: Known) -> bool:
+    return (known.raising, known.path) == (now.raising, now.path)
 
 
 def _calls(known: Known) -> list[str]:
@@ -270,8 +267,3 @@ def _doubled(known: Known, now: Known) -> bool:
     if not before or not after:
         return False
     return after.count(after[0]) > (before.count(after[0]) or before.count(before[0]))
-
-
-def counted_known(keys: Iterable[Known]) -> frozenset[Known]:
-    """Return one entry for each key, with how often it was given."""
-    return frozenset(key._replace(times=times) for key, times in Counter(keys).items())

@@ -3,11 +3,13 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from triage.checking.checkout import Checkout
 from triage.checking.findings import Finding, some
 from triage.checking.injections import how_to_repeat
 from triage.checking.names import Gone
+from triage.checking.order import in_order
 from triage.rules.calls import Scope
 from triage.rules.listed import Unsaid
 from triage.rules.rule import Rule
@@ -64,8 +66,8 @@ class RuleResult:
 @dataclass(frozen=True)
 class Result:
     verdicts: Sequence[RuleResult]
-    findings: Sequence[Finding]
-    """The new violations."""
+    gathered: Sequence[Finding]
+    """The findings before they are put in order."""
     traces: int
     events: int
     left_out: Sequence[str]
@@ -77,6 +79,11 @@ class Result:
     """The project's source, if it was at hand."""
     log: Log
 
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The new violations, the likeliest bug first."""
+        return in_order(self.gathered, self.log, self.checkout)
+
     def entry(self, finding: Finding, trace: str = "") -> str:
         """Return a finding's text with its line of source, which may be secret, and goes into no file."""
         site, checkout = finding.site, self.checkout
@@ -84,11 +91,13 @@ class Result:
         if checkout and site.line and checkout.at(site):
             source = checkout.lines(checkout.root / site.path)[site.line - 1]
         repeat = how_to_repeat(finding.log, finding.main.positions, self.origin)
-        return finding.text(source, trace) + (repeat and f"\n  {printable(repeat)}")
+        why = f"ranked as: {'; '.join(finding.why)}" if self.findings[1:] and finding.why else ""
+        return "\n  ".join([finding.text(source, trace), *map(printable, filter(None, [repeat, why]))])
 
-    def for_files(self) -> "Result":
-        """Return the result with nothing in it that a system's log may hold as a value."""
-        return replace(self, findings=[replace(finding, is_anonymous=True) for finding in self.findings])
+    @property
+    def findings_for_files(self) -> list[Finding]:
+        """With nothing in them that a system's log may hold as a value."""
+        return [replace(finding, is_anonymous=True) for finding in self.findings]
 
     @property
     def lost(self) -> Sequence[str]:

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
@@ -78,5 +77,5 @@ def with_packs(book: RuleFile, names: Iterable[str], origin: object = "") -> Rul
             rule = Rule.from_id(written)
             is_own = any(rule == one.rule for one in book.listed if not one.pack)
             known[short_name(rule, pack.library) if rule and not is_own else written] |= entries
-        listed += [replace(one, known=known[one.name] | known[one.rule.id]) for one in pack.rules()]
+        listed += [one.with_entries(known[one.name] | known[one.rule.id]) for one in pack.rules()]
     return book._replace(listed=listed)

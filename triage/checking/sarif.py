@@ -43,7 +43,7 @@ def sarif(result: Result) -> str:
         {"level": "warning", "message": _message(f"Left out: {one}")} for one in result.left_out
     ]
     writer = _Results(result)
-    results = [*map(writer.violation, result.for_files().findings), *map(writer.fault, result.faults)]
+    results = [*map(writer.violation, result.findings_for_files), *map(writer.fault, result.faults)]
     if result.faults:
         descriptors.append(
             _descriptor(*_CHECKABLE, _CHECKABLE[1], "Rename it in the rules, or record again.")
@@ -100,7 +100,7 @@ class _Results:
             {"id": number, "message": _message(message)} | self._location(site, trace)
             for number, (site, message) in enumerate(related, 1)
         ]
-        return result
+        return result | {"rank": round(100 * finding.chance, 1), "properties": {"why": finding.why}}
 
     def fault(self, text: str) -> dict[str, Any]:
         return self._result(_CHECKABLE[0], printable(text), self._location(self.rules, "rules"), (text,))

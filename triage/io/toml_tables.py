@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import dropwhile, takewhile
 from typing import Any
 
@@ -17,6 +18,8 @@ from triage.io.spreadsheet import as_json
 
 _HEADER = re.compile(r"""^[ \t]*\[\[?[ \t]*["']?(\w+)["']?[ \t]*]]?[ \t]*(?:#.*)?$""", re.MULTILINE)
 _LONG_QUOTE = re.compile("\"{3}|'{3}")
+_parsed = lru_cache(1 << 15)(tomllib.loads)
+"""A review edits its file after each answer, and nearly all tables are then as they were."""
 
 
 @dataclass(eq=False)
@@ -30,9 +33,13 @@ class Table:
 
     @property
     def values(self) -> dict[str, Any]:
-        document = tomllib.loads(self.text)
+        document = _parsed(self.text)
         table = document[self.name] if self.name else document
         return dict(table[0] if isinstance(table, list) else table)
+
+    def rename(self, name: str) -> None:
+        self.text = _HEADER.sub(lambda header: header[0].replace(self.name, name, 1), self.text, count=1)
+        self.name = name
 
     def set(self, key: str, value: Any) -> None:
         """Change, add or (with None) remove a key. A list keeps the comments of the items that stay."""
@@ -62,7 +69,7 @@ class Tables:
         for header in _HEADER.finditer(text):
             # What looks like a header within a long string or a list has no valid TOML before it.
             with suppress(tomllib.TOMLDecodeError):
-                tomllib.loads(before := text[start : header.start()])
+                _parsed(before := text[start : header.start()])
                 above = "".join(_last_lines(before, "#"))
                 # The comments that open a file are about the file.
                 above = "" if above == before and not name else above
@@ -78,8 +85,8 @@ class Tables:
     def top(self) -> Table:
         return self._tables[0]
 
-    def named(self, name: str) -> list[Table]:
-        return [table for table in self._tables if table.name == name]
+    def named(self, *names: str) -> list[Table]:
+        return [table for table in self._tables if table.name in names]
 
     def add(self, name: str, texts: Iterable[str], behind: Table | None = None) -> None:
         """Put new tables behind this one, or else at the end of the file."""

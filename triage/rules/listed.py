@@ -1,7 +1,7 @@
 """A rule as a file lists it, with what a check needs beside it."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
@@ -49,6 +49,19 @@ class Known(NamedTuple):
     """For what only an injection shows, the call that was made to raise."""
     path: str = ""
     """For what only the source shows, the kind of path: "raises", "handles", "returns" or "calls"."""
+    reason: str = ""
+    """What a person said of it."""
+    to_fix: bool = False
+    """Whether a person took it for a bug. The entry then excuses nothing, and a baseline respects that."""
+
+    @property
+    def is_judged(self) -> bool:
+        return self.to_fix or bool(self.reason)
+
+    @property
+    def statement(self) -> tuple[str, ...]:
+        """What it shares with its unchanged statement, whose calls an export may order otherwise."""
+        return self.trace, self.file, self.function, *sorted(self.calls.split())
 
     def fields(self) -> dict[str, Any]:
         if self.share:
@@ -66,6 +79,7 @@ class Known(NamedTuple):
             self.times,
             self.raising,
             self.path,
+            self.reason,
         )
         return {key: value for key, value in zip(KNOWN_KEYS, values, strict=True) if value}
 
@@ -81,15 +95,28 @@ class Known(NamedTuple):
                     'a `share` is above 0 and up to 1, and has only a `rule` and `per = "trigger"`'
                 )
             return cls(share=share, per_trigger=per_trigger)
-        given = dict.fromkeys(KNOWN_KEYS, "") | {"alike": 0, "anywhere": 0, "count": 1}
+        given: dict[str, Any] = dict.fromkeys(KNOWN_KEYS, "") | {"alike": 0, "anywhere": 0, "count": 1}
         fits = isinstance(fields, dict) and all(type(fields[key]) is type(given.get(key)) for key in fields)
         if not fits or not fields.keys() & {"file", "trace"} or fields.get("count", 1) < 1:
             raise TriageError("a known violation has a `file` or a `trace`, and a `count` of 1 or more")
-        file, function, calls, alike, anywhere, shape, trace, count, raising, path = (given | fields).values()
-        return cls(trace, function, file, calls, alike, count, shape, anywhere, raising=raising, path=path)
+        given |= fields
+        return cls(times=given.pop("count"), **given)
 
 
-KNOWN_KEYS = ("file", "function", "calls", "alike", "anywhere", "shape", "trace", "count", "raising", "path")
+def counted_known(keys: Iterable[Known]) -> frozenset[Known]:
+    """Return one entry for each key, with how often it was given."""
+    return frozenset(key._replace(times=times) for key, times in Counter(keys).items())
+
+
+def singly(entries: Iterable[Known]) -> list[Known]:
+    """The inverse of `counted_known`. It leaves out the entries that count nothing, such as a share."""
+    return [one._replace(times=0) for one in sorted(entries) for _ in range(one.times)]
+
+
+KNOWN_KEYS = (
+    *("file", "function", "calls", "alike", "anywhere", "shape"),
+    *("trace", "count", "raising", "path", "reason"),
+)
 PATHS = ("none", "sure", "all")
 """Which reports from reading the source fail a check."""
 
@@ -108,6 +135,12 @@ class Listed:
     """The library whose pack it is from, or "" for a project's own rule."""
     classes: tuple[str, ...] = ()
     """The qualified classes that its names meant when it was exported, to tell them from namesakes."""
+    recorded: frozenset[Known] = field(default=frozenset(), compare=False)
+    """Its entries in its file. A strict check sets `known` aside, and still quotes the reasons of these."""
+
+    def with_entries(self, entries: Iterable[Known]) -> "Listed":
+        known = frozenset(entries)
+        return replace(self, known=known, recorded=known)
 
     @property
     def name(self) -> str:
@@ -234,7 +267,7 @@ def from_fields(fields: Mapping[str, Any], where: str) -> Listed:
     except TriageError as error:
         raise TriageError(f"{where}: {error}") from None
     note = str(fields.get("note") or "")
-    return Listed(rule, scope, known, note=note, asks_order=asks == "order", classes=classes)
+    return Listed(rule, scope, note=note, asks_order=asks == "order", classes=classes).with_entries(known)
 
 
 def classes_from(data: Any) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from triage.io.toml_tables import Table, Tables
 from triage.rules import toml_file, toml_stamps
 from triage.rules.files import heading
 from triage.rules.listed import VERSION, Known, Listed, joined, side_from
+from triage.rules.toml_file import OF_VIOLATIONS
 
 _PLACE = ("file", "function", "trace")
 """An entry of a known violation keeps its comments for as long as these keys stay the same."""
@@ -21,6 +22,25 @@ def with_known(text: str, rules: Iterable[Listed], origin: str, paths: str = "")
     if paths:
         tables.top.set("paths", paths)
     _set_known(tables, toml_file.rules_by_known(rules))
+    return _finished(tables, text, toml_stamps.read(text))
+
+
+def with_swapped(
+    text: str, origin: str, old: Iterable[tuple[str, Known]], new: Iterable[tuple[str, Known]]
+) -> str:
+    """Return the file with the `new` entries in place of any for the `old` violations.
+
+    Each comes with its rule's name. An old one is found whatever its count and its verdict are by now.
+    """
+    tables, gone = _tables(text, origin), defaultdict(set)
+    for rule, known in old:
+        gone[known.statement, known.raising, known.path].add(rule)
+    broken = _written(tables)
+    for known, rules in broken.items():
+        rules -= gone[known.statement, known.raising, known.path]
+    for rule, known in new:
+        broken[known].add(rule)
+    _set_known(tables, broken)
     return _finished(tables, text, toml_stamps.read(text))
 
 
@@ -67,8 +87,8 @@ class Update:
             tables.add("reading", [toml_file.table_text("[reading]", reading)], tables.named("rule")[-1])
 
         broken, gone = toml_file.rules_by_known(self.added), {rule.id for rule in removed}
-        for table in tables.named("known"):
-            broken[toml_file.known_of(table.values)] |= {*_as_list(table.values.get("rule"))} - gone
+        for known, rules in _written(tables).items():
+            broken[known] |= rules - gone
         _set_known(tables, broken)
         return _finished(tables, self._text, self._stamps | toml_stamps.of_rules(self._accepted.values()))
 
@@ -81,7 +101,7 @@ class Update:
 
 def _tables(text: str, origin: str) -> Tables:
     tables = Tables(text)
-    for name in sorted(tables.top.values.keys() & {"rule", "known", "reading"}):
+    for name in sorted(tables.top.values.keys() & {"rule", "reading", *OF_VIOLATIONS}):
         header = "[reading]" if name == "reading" else f"[[{name}]]"
         raise TriageError(f"{origin}: to have the file changed, write `{name}` under a line {header}")
     return tables
@@ -117,12 +137,20 @@ def _set_rules(tables: Tables, table: Table, entries: Sequence[Listed]) -> None:
     tables.add("rule", map(toml_file.rule_entry, entries[1:]), behind=table)
 
 
+def _written(tables: Tables) -> dict[Known, set[str]]:
+    """Return the file's violations, each with the names of the rules that it breaks."""
+    broken = defaultdict[Known, set[str]](set)
+    for table in tables.named(*OF_VIOLATIONS):
+        broken[toml_file.known_of(table.name, table.values)] |= {*_as_list(table.values.get("rule"))}
+    return broken
+
+
 def _set_known(tables: Tables, broken: Mapping[Known, Collection[str]]) -> None:
-    """Make the `[[known]]` entries say which rules each place breaks, and touch as few as that takes."""
+    """Make the entries of violations say which rules each place breaks, and touch as few as that takes."""
     unwritten = defaultdict(set, {known: {*ids} for known, ids in broken.items()})
     outdated = []
-    for table in tables.named("known"):
-        known, ids = toml_file.known_of(table.values), _as_list(table.values.get("rule"))
+    for table in tables.named(*OF_VIOLATIONS):
+        known, ids = toml_file.known_of(table.name, table.values), _as_list(table.values.get("rule"))
         if still := [id for id in ids if id in broken.get(known, ())]:
             unwritten[known] -= {*still}
             if still != ids:
@@ -131,20 +159,21 @@ def _set_known(tables: Tables, broken: Mapping[Known, Collection[str]]) -> None:
             outdated.append(table)
 
     at_place = defaultdict(list)
-    for known in sorted(unwritten):
+    for known in sorted(known for known, ids in unwritten.items() if ids):
         at_place[_place(known.fields())].append(known)
     for table in outdated:
         values = table.values
         heirs = (one for one in at_place[_place(values)] if unwritten[one] & {*_as_list(values.get("rule"))})
         if heir := next(heirs, None):
-            fields = {"rule": toml_file.one_or_list(sorted(unwritten.pop(heir)))} | heir.fields()
+            fields = toml_file.known_fields(heir, unwritten.pop(heir))
+            table.rename(OF_VIOLATIONS[heir.to_fix])
             for key in values | fields:
                 table.set(key, fields.get(key))
         else:
             tables.remove(table)
 
     new = toml_file.known_entries({known: ids for known, ids in unwritten.items() if ids})
-    written = tables.named("known")
+    written = tables.named(*OF_VIOLATIONS)
     if new and not written and toml_file.ABOUT_KNOWN not in str(tables):
         new[0] = f"{toml_file.ABOUT_KNOWN}\n\n{new[0]}"
     tables.add("known", new, behind=written[-1] if written else None)

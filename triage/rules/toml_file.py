@@ -42,6 +42,8 @@ _KEYS = {key for kind in KIND.values() for key in kind.keys if key}
 _KEYS |= {"kind", *_OF_SOME_KINDS, *_SPELLED_OUT, *_ANY_KIND}
 _HEADER = re.compile(r"""\s*\[\[\s*["']?(\w+)["']?\s*]]""")
 ABOUT_KNOWN = "# Known violations. A check passes these, and fails on any other."
+OF_VIOLATIONS = ("known", "fix")
+"""The tables that name a violation: one that passes, and one that a person wants mended."""
 
 
 class _Entry:
@@ -96,11 +98,11 @@ def read(text: str, origin: str) -> RuleFile:
     require_version(document.get("version", VERSION), origin)
     headers = [(found[1], number) for number, line in enumerate(lines) if (found := _HEADER.match(line))]
     for name, number in headers:
-        if name not in ("rule", "known"):
+        if name not in ("rule", *OF_VIOLATIONS):
             raise _Entry({}, origin, number, []).fault(
-                "", f"an entry is [[rule]] or [[known]], not [[{name}]]"
+                "", f"an entry is [[rule]], [[known]] or [[fix]], not [[{name}]]"
             )
-    whole.require_only(("version", "classes", "packs", "paths", "rule", "reading", "known"))
+    whole.require_only(("version", "classes", "packs", "paths", "rule", "reading", *OF_VIOLATIONS))
 
     def entries(name: str) -> Iterator[_Entry]:
         tables, starts = document.get(name, []), [number for kind, number in headers if kind == name]
@@ -111,18 +113,19 @@ def read(text: str, origin: str) -> RuleFile:
             yield _Entry(table, origin, start, lines)
 
     known: dict[str, set[Known]] = defaultdict(set)
-    for entry in entries("known"):
-        entry.require_only(("rule", "test", "share", "per", *KNOWN_KEYS))
-        with entry.at(""):
-            excused = known_of(entry.table)
-        for rule in entry.texts("rule"):
-            known[rule].add(excused)
+    for name in OF_VIOLATIONS:
+        for entry in entries(name):
+            entry.require_only(("rule", *("test", "share", "per") * (name == "known"), *KNOWN_KEYS))
+            with entry.at(""):
+                violation = known_of(name, entry.table)
+            for rule in entry.texts("rule"):
+                known[rule].add(violation)
     with whole.at("paths"):
         paths = paths_from(document.get("paths", ""))
     with whole.at("classes"):
         classes = classes_from(document.get("classes"))
     members = all_members(map(_listed, entries("rule")), origin)
-    listed = [replace(one, known=frozenset(known.get(one.rule.id, ())), classes=classes) for one in members]
+    listed = [replace(one, classes=classes).with_entries(known.get(one.rule.id, ())) for one in members]
     if not isinstance(packs := document.get("packs", []), list) or not all(isinstance(n, str) for n in packs):
         raise whole.fault("packs", 'give a list of names, such as packs = ["stdlib"]')
     return RuleFile(
@@ -135,8 +138,10 @@ def read(text: str, origin: str) -> RuleFile:
     )
 
 
-def known_of(table: Mapping[str, Any]) -> Known:
-    return Known.from_fields({key: value for key, value in table.items() if key != "rule"})
+def known_of(name: str, table: Mapping[str, Any]) -> Known:
+    """Return what a table of one of the names in `OF_VIOLATIONS` says."""
+    known = Known.from_fields({key: value for key, value in table.items() if key != "rule"})
+    return known._replace(to_fix=name == "fix")
 
 
 def rule_of(table: Mapping[str, Any]) -> tuple[Listed, tuple[str, str]]:
@@ -196,12 +201,15 @@ def write(rules: Iterable[Listed], reading: Mapping[str, Any] | None = None, pac
 
 
 def known_entries(broken: Mapping[Known, Collection[str]]) -> list[str]:
-    """Return one `[[known]]` entry for each place, with the ids of all the rules that it breaks."""
-    tables = (
-        {"rule": one_or_list(sorted(broken[known]))} | known.fields()
+    """Return one entry for each place, with the ids of all the rules that it breaks."""
+    return [
+        table_text(f"[[{OF_VIOLATIONS[known.to_fix]}]]", known_fields(known, broken[known]))
         for known in sorted(broken, key=lambda known: (known.file, known))
-    )
-    return [table_text("[[known]]", table) for table in tables]
+    ]
+
+
+def known_fields(known: Known, rules: Collection[str]) -> dict[str, Any]:
+    return {"rule": sorted(rules) if len(rules) > 1 else min(rules)} | known.fields()
 
 
 def rules_by_known(rules: Iterable[Listed]) -> dict[Known, set[str]]:
@@ -210,10 +218,6 @@ def rules_by_known(rules: Iterable[Listed]) -> dict[Known, set[str]]:
         for known in one.known:
             broken[known].add(one.name)
     return broken
-
-
-def one_or_list(items: list[Any]) -> Any:
-    return items if items[1:] else items[0]
 
 
 def table_text(header: str, values: Mapping[str, Any]) -> str:

@@ -1,0 +1,61 @@
+"""Which entries of a file of rules stand for which findings, so that a verdict follows its problem."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from triage.checking.findings import Breach, Finding
+from triage.checking.known import Locator, Spot
+from triage.paths.report import WAYS
+from triage.rules.listed import Known
+from triage.rules.rule import Rule
+from triage.source.site import Site
+
+
+class Line(NamedTuple):
+    """One rule's violation on one line, as a file counts them."""
+
+    breach: Breach
+    key: Known
+    """How it would be recorded today, with no count."""
+    entry: Known | None
+    """The file's entry for it, which may have been made before the code moved."""
+
+    @property
+    def is_covered(self) -> bool:
+        """Whether the entry is enough to make it known. One from the source covers no worse path or run."""
+        if self.entry is None or not self.entry.path:
+            return self.entry is not None
+        ways: tuple[str, ...] = WAYS
+        return self.entry.path in ways[: ways.index(self.key.path) + 1] if self.key.path else False
+
+
+def lines_of(findings: Sequence[Finding], locator: Locator) -> list[list[Line]]:
+    """Return each finding's lines. Two findings may share one."""
+    by_rule = defaultdict[Rule, dict[Site, list[Breach]]](dict)
+    for breach in (one for finding in findings for one in finding.all_breaches if one.site.path):
+        by_rule[breach.rule].setdefault(breach.site, []).append(breach)
+    lines = defaultdict[tuple[Rule, Site], list[Line]](list)
+    for rule, at_site in by_rule.items():
+        spots = [(breaches[0], spot) for breaches in at_site.values() for spot in _spots(breaches, locator)]
+        entries = locator.match([spot for _, spot in spots], spots[0][0].listed.recorded)
+        for at, (breach, spot) in enumerate(spots):
+            lines[rule, breach.site].append(Line(breach, spot.key, entries.get(at)))
+    places = ({(one.rule, one.site): None for one in each.all_breaches} for each in findings)
+    return [[line for place in own for line in lines[place]] for own in places]
+
+
+def _spots(breaches: list[Breach], locator: Locator) -> list[Spot]:
+    """The entry for what a run shows on a line also covers the source's report on it."""
+    if seen := [one for breach in breaches if len(breach.positions) for one in breach.blamed]:
+        return locator.spots(seen)
+    way = report.way if (report := breaches[0].report) else ""
+    return [spot._replace(key=spot.key._replace(path=way)) for spot in locator.spots(breaches[0].blamed)]
+
+
+def verdict(lines: Sequence[Line]) -> Known | None:
+    """Return the entry that speaks for these lines: any that is to be fixed, or a reason if all have one."""
+    entries = [line.entry for line in lines if line.entry]
+    if lines and all(line.is_covered and line.entry and line.entry.reason for line in lines):
+        return max(entries, key=lambda entry: entry.to_fix)
+    return next((entry for entry in entries if entry.to_fix), None)
