@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from triage.errors import TriageError
     from triage.evaluation.training import train
     from triage.review.loop import Candidate, Progress, Question, Review
+    from triage.review.problems import review_problems
     from triage.review.start import create, open
     from triage.rules.calls import Call
     from triage.rules.rule import Rule
@@ -27,6 +28,7 @@ __all__ = [
     "create",
     "open",
     "read_log",
+    "review_problems",
     "train",
 ]
 
@@ -44,6 +46,7 @@ _HOMES = {
     "create": "review.start",
     "open": "review.start",
     "read_log": "traces.read",
+    "review_problems": "review.problems",
     "train": "evaluation.training",
 }
 

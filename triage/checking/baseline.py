@@ -13,11 +13,12 @@ from triage.checking.check import Checker
 from triage.checking.checkout import Checkout
 from triage.checking.names import classes_meant
 from triage.checking.unrun import Unrun, of_runs
+from triage.checking.verdicts import Verdicts, without_verdicts
 from triage.errors import TriageError
 from triage.io.input_file import InputFile
 from triage.io.spreadsheet import as_json
 from triage.rules.files import FORMAT, is_toml
-from triage.rules.listed import VERSION, Known, Listed, counted_known, from_fields, parse_json
+from triage.rules.listed import VERSION, Known, Listed, RuleFile, counted_known, from_fields, parse_json
 from triage.rules.scope import scope_of
 from triage.source.site import CHANGED
 from triage.traces.log import Log
@@ -61,23 +62,32 @@ def with_known(
 
 
 def refreshed(
-    rules: Sequence[Listed], log: Log, path: Path, *, prune: bool, exempt_tests: bool, paths: str = ""
+    rules: Sequence[Listed],
+    log: Log,
+    path: Path,
+    *,
+    prune: bool,
+    exempt_tests: bool,
+    paths: str = "",
+    verdicts: Verdicts | None = None,
 ) -> list[Listed]:
     """Return the rules with today's violations as their known ones. What the log did not reach stays.
 
-    With `prune`, no violation becomes known that was not.
+    With `prune`, no violation becomes known that was not. People's verdicts stay with their violations.
     """
+    verdicts = verdicts or Verdicts(RuleFile([*rules], []))
     checker = Checker(log, Checkout.find(log, path), rules, exempt_tests)
     locator, fresh = checker.locator, []
     unrun = Unrun(checker.log, None if paths == "none" else checker.checkout, rules)
-    for number, whole in enumerate(rules):
+    for number, judged in enumerate(rules):
         progress.report("Finding known violations", number / len(rules))
+        whole = replace(judged, known=without_verdicts(judged.known))
         one = replace(whole, known=of_runs(whole.known))
         found, counts = _by_site_and_share(checker, one)
         if edited := _edited_places(found):
             raise TriageError(f"{_EDITED.format(min(edited))}; record the tests again")
         _, old, used = locator.sort(found, one.known)
-        kept = [locator.entry(spot.key) for spot in locator.spots(old if prune else found)]
+        kept = [spot._replace(key=locator.entry(spot.key)) for spot in locator.spots(old if prune else found)]
         unreached = {key for key in one.known - used if not key.share and locator.is_unreached(key, prune)}
         share, before = counts.as_known(), frozenset(key for key in one.known if key.share)
         if prune and counts.broken:
@@ -88,9 +98,10 @@ def refreshed(
             share = min(today, before, key=lambda entries: shares.entry_of(entries).share)
         if not counts.triggered or log.site is not None:
             share = before
-        seen = counted_known(kept) | unreached | share
+        seen = counted_known(spot.key for spot in kept) | unreached | share
         read = counted_known(unrun.entries(whole, seen, prune))
-        fresh.append(replace(one, known=seen | read | unrun.unseen(whole, prune)))
+        entries = seen | read | unrun.unseen(whole, prune)
+        fresh.append(one.with_entries(verdicts.passed_on(judged.known, entries, kept, locator)))
     return fresh
 
 

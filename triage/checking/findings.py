@@ -160,10 +160,8 @@ class Finding:
             *(f"E   {line}" for line in textwrap.wrap(main.note, _NOTE_WIDTH)),
             *[f"  {remark}"] * bool(remark),
             *(f"  {line}" for line in self.details(trace)),
+            *([f"  {self.judged.verdict}"] if self.judged else []),
         ]
-        if judged := self.judged:
-            verdict = "to fix" if judged.to_fix else "known"
-            lines.append(f"  {verdict}{judged.reason and f': {judged.reason}'}")
         return "\n".join(map(printable, lines))
 
     def details(self, trace: str = "") -> list[str]:

@@ -6,7 +6,7 @@ import click
 
 from triage.cli.check import EXEMPT_TESTS
 from triage.cli.options import FILE
-from triage.cli.run import Run, TakesCommand, run_options
+from triage.cli.run import Run, TakesCommand, require_rules_file, run_options
 from triage.cli.terminal import say, working
 from triage.errors import TriageError
 from triage.text import counted
@@ -20,7 +20,7 @@ from triage.text import counted
 def command(rules: Path, prune: bool, exempt_tests: bool, run: Run) -> None:
     """Record today's violations as known, so that `check` passes them.
 
-    RULES is a toml or json file of rules, and is changed in place. No session is needed.
+    RULES is a toml or json file of rules, and is changed in place. The verdicts of `triage problems` stay.
 
     \b
     Examples:
@@ -29,12 +29,12 @@ def command(rules: Path, prune: bool, exempt_tests: bool, run: Run) -> None:
     """
     from triage.checking.baseline import refreshed, with_replaced_known
     from triage.checking.checkout import Checkout
+    from triage.checking.problems import Problems, invitation
     from triage.checking.rulebook import read_rulebook
+    from triage.checking.verdicts import Verdicts, dropped
     from triage.export.saving import save
 
-    if not rules.exists():
-        pack = 'a pack\'s violations go into a toml file with a line such as packs = ["stdlib"]'
-        raise TriageError(f"{rules}: no such file of rules; {pack}")
+    require_rules_file(rules)
     book = read_rulebook(rules)
     before = book.listed
     with_replaced_known(rules, before)  # so that another format is refused before the work
@@ -46,10 +46,22 @@ def command(rules: Path, prune: bool, exempt_tests: bool, run: Run) -> None:
             f"{[*run.traces, rules][0]}: the recording lacks calls, in {min(lost)}; record it again"
         )
     with working():
-        log = book.spelled(log)
-        after = refreshed(before, log, rules, prune=prune, exempt_tests=exempt_tests, paths=book.paths)
+        log, verdicts = book.spelled(log), Verdicts(book)
+        after = refreshed(
+            before, log, rules, prune=prune, exempt_tests=exempt_tests, paths=book.paths, verdicts=verdicts
+        )
         is_read = not prune and Checkout.find(log, rules)
         save(rules, [with_replaced_known(rules, after, book.paths or ("all" if is_read else ""))])
-    was, now = (sum(known.times or 1 for one in each for known in one.known) for each in (before, after))
+    for line in dropped(verdicts.unclaimed, "whose problem is no longer found"):
+        say(line)
+    was, now = (
+        sum(known.times or 1 for one in each for known in one.known if not known.to_fix)
+        for each in (before, after)
+    )
     shared = any(known.share for one in after for known in one.known)
     say(f"{rules} has {counted(now, 'tolerated share' if shared else 'known violation')}, and had {was:,}.")
+    if any(known.file for one in after for known in one.known):
+        with working():
+            found = Problems(read_rulebook(rules), log, str(rules), exempt_tests)
+        if found.listed:
+            say(invitation(found.summary(), "With the same rules and traces, `triage problems`"))

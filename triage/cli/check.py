@@ -16,17 +16,18 @@ if TYPE_CHECKING:
 
 _SUFFIXES = {".json": "json", ".sarif": "sarif", ".xml": "junit", ".csv": "csv"}
 EXEMPT_TESTS = click.option("--exempt-tests", is_flag=True, help="Waive violations in the tests' own code.")
+PATHS = click.option(
+    "--paths",
+    type=click.Choice(["sure", "all", "none"]),
+    help="Which reports on the source count. By default all after a baseline, and else the sure ones.",
+)
 
 
 @click.command("check", cls=TakesCommand)
 @click.argument("rules", type=PATH)
 @click.option("--strict", is_flag=True, help="Fail on known violations too.")
 @EXEMPT_TESTS
-@click.option(
-    "--paths",
-    type=click.Choice(["sure", "all", "none"]),
-    help="Which reports on the source fail. By default all after a baseline, and else the sure ones.",
-)
+@PATHS
 @click.option(
     "--format",
     "form",

@@ -1,16 +1,20 @@
 """`triage export`: what a review accepted, for people and for other tools."""
 
-from collections.abc import Iterable
+import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from triage.cli.options import FILE, SESSION
 from triage.cli.output import format_of, write
 from triage.cli.terminal import say, working
-from triage.errors import TriageError
+from triage.io.files import RULES_FILE
 from triage.io.input_file import InputFile
 from triage.text import counted
+
+if TYPE_CHECKING:
+    from triage.export.outcome import Outcome
 
 _SUFFIXES = {
     **{f".{name}": name for name in ("toml", "csv", "json", "ltl", "decl", "dot", "sarif", "ris")},
@@ -39,60 +43,85 @@ def command(session: Path, form: str | None, output: Path | None) -> None:
         triage export sessions/calls.triage -o rules.toml
     """
     form = form or format_of(output, _SUFFIXES)
+    if outcome := export(session, form, output):
+        _say_problems(outcome, session, form, output)
+
+
+def export(session: Path, form: str, output: Path | None) -> "Outcome | None":
+    """Write the export, and say what was done. A review of rules returns its outcome."""
+    from triage.export import rows
     from triage.export.saving import require_replaceable
     from triage.review import start
     from triage.rules.files import is_toml
 
     earlier = InputFile(output) if output and output.is_file() and output.stat().st_size else None
-    if earlier and form == "toml" and is_toml(earlier):
-        _update(session, earlier)
-        return
-    if output:
+    is_update = earlier is not None and form == "toml" and is_toml(earlier)
+    if output and not is_update:
         require_replaceable(output, [session])
+    outcome = None
     with working(), start.open(session) as review:
-        decided, waiting = review.decisions()
-        text: Iterable[str]
-        if (table := review.contents.table) is not None:
-            from triage.export import rows
-
-            text, remarks = rows.pieces(table, decided, form), list[str]()
-            found = sum(one.accepted for one in decided.values())
-        else:
-            from triage.export import rules
-
+        (decided, waiting), noun = review.decisions(), review.contents.candidates.noun
+        if (table := review.contents.table) is None:
             outcome = review.outcome()
-            if earlier:
-                rules.require_no_other_rules(outcome, earlier.path)
-            text, remarks = rules.render(outcome, form)
-            # A toml file leaves out the rules that others imply.
-            found = sum(form != "toml" or not one.premises for one in outcome.rules)
-        noun = review.contents.candidates.noun
-    filed = write(output, text)
-    for remark in [*remarks, *_still_waiting(waiting, noun)]:
+    if table is not None:
+        filed = write(output, rows.pieces(table, decided, form))
+        remarks = _wrote(output, sum(one.accepted for one in decided.values()), noun) * filed
+    else:
+        assert outcome
+        remarks = _update(outcome, earlier) if earlier and is_update else _create(outcome, form, output)
+    if waiting:
+        say(f"Not yet accepted, for want of another vote: {counted(waiting, noun)}; see `triage status`.")
+    for remark in remarks:
         say(remark)
-    if filed:
-        say(f"Wrote {output}, with {counted(found, f'accepted {noun}')}.")
+    return outcome
 
 
-def _update(session: Path, file: InputFile) -> None:
+def _create(outcome: "Outcome", form: str, output: Path | None) -> list[str]:
+    from triage.export import rules
+
+    with working():
+        if output and output.is_file() and output.stat().st_size:
+            rules.require_no_other_rules(outcome, output)
+        text, remarks = rules.render(outcome, form)
+    # A toml file leaves out the rules that others imply.
+    found = sum(form != "toml" or not one.premises for one in outcome.rules)
+    return remarks + _wrote(output, found, "rule") * write(output, text)
+
+
+def _update(outcome: "Outcome", file: InputFile) -> list[str]:
     """Bring the session's changes into a toml file of rules, and leave the rest of it as it is."""
     from triage.export import rules
     from triage.export.saving import save
-    from triage.review import start
 
-    with working(), start.open(session) as review:
-        outcome, waiting = review.outcome(), review.decisions()[1]
-        if outcome.table:
-            raise TriageError(f"{session}: is a review of a list, which cannot be written as toml")
+    with working():
         text, remarks = rules.updated(outcome, before := file.text(), file.name)
-    if text != before:
-        save(file.path, [file.as_stored(text)])
-    for remark in [*remarks, *_still_waiting(waiting, "rule")]:
-        say(remark)
+    if text == before:
+        return [*remarks, f"{file.name} is up to date."]
+    save(file.path, [file.as_stored(text)])
     found = counted(sum(not one.premises for one in outcome.rules), "accepted rule")
-    say(f"{file.name} is up to date." if text == before else f"Updated {file.name}; the session has {found}.")
+    return [*remarks, f"Updated {file.name}; the session has {found}."]
 
 
-def _still_waiting(count: int, noun: str) -> list[str]:
-    remark = f"Not yet accepted, for want of another vote: {counted(count, noun)}; see `triage status`."
-    return [remark] if count else []
+def _wrote(output: Path | None, count: int, noun: str) -> list[str]:
+    return [f"Wrote {output}, with {counted(count, f'accepted {noun}')}."]
+
+
+def _say_problems(outcome: "Outcome", session: Path, form: str, output: Path | None) -> None:
+    """Say what the export has made known, since some of that may be real bugs."""
+    from triage.checking.problems import Problems, as_exported, invitation
+    from triage.checking.rulebook import read_rulebook
+    from triage.export.rules import FOR_CHECKING
+    from triage.rules.listed import Listed
+
+    if form not in FOR_CHECKING or not outcome.rules or outcome.log is None or outcome.log.site is None:
+        return
+    again = ["triage", "problems", str(session)]
+    with working():
+        if form == "toml" and output and output.is_file():
+            found = Problems(read_rulebook(output), outcome.log, str(output))
+            again += ["-o", str(output)] * (output != RULES_FILE)
+        else:
+            rules = [Listed(one.rule, one.scope) for one in outcome.rules if not one.premises]
+            found = as_exported(rules, outcome.log)
+    if found.listed:
+        say(invitation(found.summary(), f"`{shlex.join(again)}`"))

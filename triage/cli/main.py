@@ -13,7 +13,7 @@ from triage.errors import TriageError
 
 # Each name is a module of this package that holds a click command called `command`.
 SECTIONS = {
-    "Main commands": ["record", "review", "export", "check"],
+    "Main commands": ["record", "review", "export", "check", "problems"],
     "Look around": ["demo", "inspect", "mine", "explain", "status", "report"],
     "Keep a review going": ["baseline", "add", "merge", "recheck", "audit", "next", "answer"],
     "Train and measure": ["train", "simulate", "evaluate"],

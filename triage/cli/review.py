@@ -1,5 +1,6 @@
 """`triage review`: mine, ask, learn, and say when to stop."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import click
@@ -34,10 +35,14 @@ def command(request: Request, answer_with: str | None, answer_timeout: float | N
 
 def _let_answer(request: Request, program: str, timeout: float | None) -> None:
     from triage.review import answering
+    from triage.review.counting import ProblemCount
     from triage.session.verdicts import PROGRAM
 
     answering.parse(program)
     with begin(replace(request, reviewer=request.reviewer or PROGRAM)) as review:
         for reply in answering.answer_with(review, program, timeout=timeout or answering.TIMEOUT):
             say(f"{reply.answer:6}  {reply.candidate.title}  {reply.cause}".rstrip())
-        conclude(review)
+        with closing(ProblemCount(review)) as problems:
+            problems.start()
+            problems.poll(None)
+            conclude(review, problems)

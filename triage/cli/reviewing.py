@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,14 +16,18 @@ from triage.cli.reading import PREFIX, reading_options
 from triage.cli.terminal import say, working
 from triage.errors import TriageError
 from triage.io import bibliography
+from triage.io.files import RULES_FILE
 from triage.text import counted, printable
 from triage.traces.reading import Reading
 
 if TYPE_CHECKING:
+    from triage.review.counting import ProblemCount
     from triage.review.loop import Review
     from triage.session.ledger import Mode
 
 LISTS = (".sarif", *bibliography.SUFFIXES)
+_PATIENCE = 0.3
+"""Seconds that quitting waits for a count of problems that is under way."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,8 +145,12 @@ def _sorted_out(request: Request) -> tuple[list[Path], list[Path], Path | None]:
     return traces, [*dict.fromkeys(lists)], session
 
 
+def has_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
 def require_terminal(review: "Review", mode: "Mode" = "review") -> None:
-    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+    if not has_terminal():
         session, flag = shlex.quote(str(review.path)), "" if mode == "review" else f" --{mode}"
         raise TriageError(
             f"the screen needs a terminal. A script can use `triage next {session}{flag} --json`"
@@ -154,13 +162,23 @@ def show(review: "Review", source: Path | None, mode: "Mode" = "review") -> None
     """Run the screen, and then say where the review stands."""
     require_terminal(review, mode)
     review.next(mode)  # A session that cannot be written fails here, before anybody has judged a rule.
+    from triage.review.counting import ProblemCount
     from triage.tui.app import run
 
-    run(review, source=source, mode=mode)
-    conclude(review, mode)
+    with closing(ProblemCount(review)) as problems:
+        goes_on = run(review, source=source, mode=mode, problems=problems)
+        if not goes_on:
+            conclude(review, problems, mode)
+    if goes_on:
+        from triage.cli.problems import after_review
+
+        after_review(review, source)
 
 
-def conclude(review: "Review", mode: "Mode" = "review") -> None:
+def conclude(review: "Review", problems: "ProblemCount", mode: "Mode" = "review") -> None:
+    from triage.checking.problems import invitation, tally
+    from triage.review.filing import rules_of
+
     if mode != "review" and (state := review.round(mode)):
         click.echo(state.text)
     click.echo(review.recommendation())
@@ -168,6 +186,15 @@ def conclude(review: "Review", mode: "Mode" = "review") -> None:
     say(f"Saved {counted(now.answered, 'answer')}. `triage review {session}` goes on.")
     if now.stop and now.answered and not review.round("recheck"):
         say(f"`triage recheck {session}` looks again at the answers that may be slips.")
-    if now.accepted:
-        to = " -o rules.toml" if review.contents.rules is not None else ""
-        say(f"`triage export {session}{to}` writes out what was accepted.")
+    if (table := review.contents.table) and table.is_of_problems:
+        rest = tally(now.accepted, now.rejected, now.candidates - now.accepted - now.rejected)
+        say(f"{rules_of(table, review.path)} has your verdicts on {rest}. A check fails on those to fix.")
+    elif now.accepted:
+        say(f"`triage export {session}{'' if table else f' -o {RULES_FILE}'}` writes out what was accepted.")
+    if now.accepted and problems.is_possible:
+        problems.poll(_PATIENCE)
+        count, command = problems.count, f"`triage problems {session}`"
+        if count is None:
+            say(f"{command} goes through what breaks the accepted rules, the likeliest bug first.")
+        else:
+            say(invitation(counted(count, "problem"), command) if count else "The rules find no problem.")

@@ -10,6 +10,7 @@ from triage.cli.options import FILE, bundled
 from triage.cli.reading import reading_options
 from triage.cli.record import PACKAGES, inject_options
 from triage.cli.terminal import say, working
+from triage.errors import TriageError
 from triage.traces.reading import Reading
 
 if TYPE_CHECKING:
@@ -69,6 +70,12 @@ class Run(NamedTuple):
                 say(recorded.injection_summary)
             with working():
                 return recorded.log(self.reading), code
+
+
+def require_rules_file(rules: Path) -> None:
+    if not rules.exists():
+        pack = 'a pack\'s violations go into a toml file with a line such as packs = ["stdlib"]'
+        raise TriageError(f"{rules}: no such file of rules; {pack}")
 
 
 def _run(given: dict[str, Any]) -> Run:

@@ -67,9 +67,9 @@ def _both(earlier: str, note: str) -> str:
 
 def _frame(table: Table) -> pa.Table:
     """With the review's ids in the first column, unless the input has them."""
-    if table.source in ("sarif", "files"):
+    if table.source in ("sarif", "files", "problems"):
         shown = {"id": table.ids, "title": table.titles, "place": table.places}
-        shown |= {"text": table.texts} if table.source == "sarif" else {}
+        shown |= {"text": table.texts} if table.source != "files" else {}
         return pa.table({name: _guarded(cells) for name, cells in shown.items()})
     frame = original.frame(table)
     own, firsts = sheet.cells(frame, sheet.ROLES["id"]), np.unique(original.rows(table), return_index=True)[1]

@@ -16,6 +16,8 @@ _OWN_FORMATS = ("text", "json", "markdown")
 def pieces(table: Table, verdicts: Mapping[int, Decision], form: str) -> Iterable[str]:
     if form in lists.FORMATS:
         return lists.pieces(table, verdicts, form)
+    if form == "toml" and table.is_of_problems:
+        raise TriageError("a review of problems needs no export: its verdicts are in its file of rules")
     if form not in _OWN_FORMATS:
         raise TriageError(f"a table cannot be written as {form}; use csv, {', '.join(_OWN_FORMATS)}")
     return [_accepted(table, verdicts, form)]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from triage.checking.checkout import Checkout
 from triage.checking.shares import entry_of
+from triage.checking.verdicts import dropped
 from triage.errors import TriageError
 from triage.export import graph
 from triage.export.baseline import baseline
@@ -223,6 +224,7 @@ def updated(outcome: Outcome, text: str, origin: str) -> tuple[str, list[str]]:
         if listed:
             names = [one.rule.english(one.scope) for one in listed]
             remarks += [what.format(counted(len(names), "rule")), *_first_few(names)]
+    remarks += dropped(update.orphaned, "along with the rules")
     return update.text(_reading(outcome, added)), remarks
 
 
@@ -232,6 +234,8 @@ def require_no_other_rules(outcome: Outcome, path: Path) -> None:
         book = read_rule_file(path)
     except TriageError:
         return
+    if book and any(entry.is_judged for one in book.listed for entry in one.known):
+        raise TriageError(f"{path}: holds reasons for known violations; remove it, or choose another name")
     own = {*outcome.ever_answered, *(one.rule.id for one in outcome.rules)}
     for rule, _ in essential((one.rule, one.scope or "trace") for one in (book.listed if book else ())):
         if rule.id not in own:

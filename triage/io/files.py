@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+RULES_FILE = Path("rules.toml")
+"""Where a review is exported to, unless the user names a file."""
 SOURCE_SUFFIX = (
     r"\.(?i:asm|bash|c|cc|cjs|clj|cpp|cs|css|cu|cxx|dart|erl|exs?|f|f90|fs|go|groovy|h|hh|hpp|hs|html?|java|jl|"
     r"js[px]?|kts?|lua|m|mjs|ml|mm|nim|php|pl|pm|proto|ps1|py[ix]?|r|rb|rs|s|scala|sh|sol|sql|sv|svelte|"

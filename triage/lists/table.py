@@ -14,6 +14,7 @@ import numpy as np
 from triage.arrays import Bools, Evidence, Floats, unpack
 
 _TEXTS_A_LINE = 1000
+_SHORT_FIELDS = ("ids", "titles", "places", "notes", "listed_as", "chances", "grounds", "traits")
 _NUMBER = np.dtype("<f8")
 
 
@@ -28,7 +29,7 @@ class Decision(NamedTuple):
 class Table:
     """One row a candidate. These are `Candidates`."""
 
-    source: Literal["csv", "ris", "references", "sarif", "files"]
+    source: Literal["csv", "ris", "references", "sarif", "files", "problems"]
     ids: Sequence[str]
     titles: Sequence[str]
     texts: Sequence[str]
@@ -43,9 +44,23 @@ class Table:
     """What the reader left out or took for granted, as sentences for the user."""
     listed_as: Sequence[int] = ()
     """If a paper is listed twice: for each row of the input, its row here."""
+    chances: Sequence[float] = ()
+    """If the list's maker can tell: how likely each row is before any answer."""
+    grounds: Sequence[Sequence[str]] = ()
+    """For each of those chances, what it rests on."""
+    traits: Sequence[str] = ()
+    """What a learner is to read of each row, if not its title and text."""
 
-    noun = "row"
     names = ()
+
+    @property
+    def is_of_problems(self) -> bool:
+        """Whether its rows are what a check found, and its verdicts go into a file of rules."""
+        return self.source == "problems"
+
+    @property
+    def noun(self) -> str:
+        return "problem" if self.is_of_problems else "row"
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -81,9 +96,11 @@ class Table:
         return ["\n".join(row).casefold() for row in cells]
 
     @property
-    def documents(self) -> list[str]:
+    def documents(self) -> Sequence[str]:
         """What a learner reads of each row: the title on the first line, then the text."""
-        return [f"{title}\n{text}" for title, text in zip(self.titles, self.texts, strict=True)]
+        return self.traits or [
+            f"{title}\n{text}" for title, text in zip(self.titles, self.texts, strict=True)
+        ]
 
 
 def to_bytes(table: Table) -> bytes:
@@ -93,7 +110,7 @@ def to_bytes(table: Table) -> bytes:
     """
     import pyarrow as pa
 
-    words = {name: list(getattr(table, name)) for name in ("ids", "titles", "places", "notes", "listed_as")}
+    words = {name: list(getattr(table, name)) for name in _SHORT_FIELDS}
     rest = {"source": table.source, "evidence": list(table.evidence), "decided": list(table.decided.items())}
     sink = pa.BufferOutputStream()
     with pa.CompressedOutputStream(sink, "zstd") as stream:

@@ -18,6 +18,7 @@ from triage.errors import TriageError
 from triage.export.outcome import Outcome, Point
 from triage.lists.table import Decision
 from triage.review import browse, explanation, groups, queue, results, revise, rounds, wording
+from triage.review.filing import Filing
 from triage.review.models import Forecast
 from triage.review.state import ReviewState
 from triage.review.views import Answer, Candidate, Mode, Progress, Question, Round, Step
@@ -46,6 +47,7 @@ class Review:
         self._file = state.file
         self._asking = False
         self._state = state
+        self._filing = Filing()
 
     def __enter__(self) -> Self:
         return self
@@ -83,6 +85,11 @@ class Review:
     def contents(self) -> Contents:
         """What the session holds beside the answers. It never changes: new traces bring new contents."""
         return self._state.contents
+
+    @property
+    def is_of_problems(self) -> bool:
+        """Whether it goes through what a check found, and writes its verdicts to a file of rules."""
+        return self._state.contents.is_of_problems
 
     @property
     def forecast(self) -> Forecast:
@@ -344,7 +351,7 @@ class Review:
     ) -> None:
         """Append one entry to the ledger, and commit it with all that follows from it."""
         state, about = self._state, [*about, *rejecting]
-        with self._changing():
+        with self._changing(), self._filing.following(state):
             for candidate in about if action != "rule" else ():
                 state.contents.row(candidate.id)  # Raises if another process has replaced the candidates.
             subjects, rejected = {one.id: one.scope for one in about}, [one.id for one in rejecting]

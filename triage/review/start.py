@@ -104,7 +104,7 @@ def create(
     # Settings that the model refuses must not leave a session behind, so it is built first.
     model = model_for(contents, about.settings)
     progress.report("Saving the session")
-    entries = _imported(offered) if isinstance(offered, Table) else []
+    entries = imported(offered) if isinstance(offered, Table) else []
     file = SessionFile.create(session, contents.parts(), entries)
     return Review(ReviewState(file, (contents, model)), name, notes)
 
@@ -156,7 +156,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()
 
 
-def _imported(table: Table) -> list[Entry]:
+def imported(table: Table) -> list[Entry]:
     """The same entries in every session of this table, so that merging two does not double them."""
     entries = []
     for time, (row, accepted) in enumerate(table.decided.items(), 1):

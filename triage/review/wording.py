@@ -65,7 +65,9 @@ def reasons(state: ReviewState, candidate: Candidate, reviewer: str) -> list[str
         noun = counted(len(alike), contents.candidates.noun)
         alone = all(reviewer in state.verdicts.votes[other] for other in alike)
         phrases.append(f"like {noun} that {'you' if alone else 'the team'} accepted")
-    if isinstance(state.model, SessionsModel):
+    if (table := contents.table) is not None:
+        phrases += table.grounds[row] if table.grounds else ()
+    elif isinstance(state.model, SessionsModel):
         phrases += state.model.reasons(row)
     elif (rules := contents.rules) is not None and contents.prior.ranker == "default":
         kind = KIND[rules.rule(row).kind]
@@ -87,6 +89,9 @@ def step(state: ReviewState, entry: Entry) -> Step:
         rules = counted(int(state.unanswered_on({entry.text}).sum()), "rule")
         return Step("dismiss", (), f"Dismissed: {entry.text}, with {rules}")
     candidates = tuple(state.candidate(row, entry.mode) for row in state.verdicts.rows(entry))
+    if state.contents.is_of_problems and not candidates[1:]:
+        done = _DONE | {"accept": "To fix", "reject": "Known"}
+        return Step(entry.action, candidates, f"{done[entry.action]}: {candidates[0].place}")
     several = f" {counted(len(candidates), state.contents.candidates.noun)}" if candidates[1:] else ""
     if entry.rejecting:
         several = f" {len(candidates) - len(entry.rejecting):,} and rejected {len(entry.rejecting):,}"

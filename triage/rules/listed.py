@@ -59,6 +59,15 @@ class Known(NamedTuple):
         return self.to_fix or bool(self.reason)
 
     @property
+    def verdict(self) -> str:
+        """Such as "known: the process ends here"."""
+        return ": ".join(filter(None, ["to fix" if self.to_fix else "known", self.reason]))
+
+    @property
+    def unjudged(self) -> "Known":
+        return self._replace(reason="", to_fix=False)
+
+    @property
     def statement(self) -> tuple[str, ...]:
         """What it shares with its unchanged statement, whose calls an export may order otherwise."""
         return self.trace, self.file, self.function, *sorted(self.calls.split())

@@ -57,12 +57,16 @@ class Update:
         if not self._stamps and text.startswith(heading("toml")):
             # In an export without stamps, any rule may be the session's.
             self._stamps = dict.fromkeys(withdrawn_stamps, "")
-        written = {one.rule: one for one in toml_file.read(text, origin).listed}
+        book = toml_file.read(text, origin)
+        written = {one.rule: one for one in book.listed}
         missing = [one for rule, one in self._accepted.items() if rule not in written]
         unwanted = [one for rule, one in written.items() if rule.id in withdrawn]
         self.added = [one for one in missing if not self._was_exported(one)]
         self.left_out = [one for one in missing if self._was_exported(one)]
         self.removed = [one for one in unwanted if self._was_exported(one)]
+        staying = book.known.keys() - {one.rule.id for one in self.removed}
+        self.orphaned = {entry for one in self.removed for entry in one.known}
+        self.orphaned -= {entry for name in staying for entry in book.known[name]}
         self.disputed = [one for one in unwanted if not self._was_exported(one)]
         self._stamps = {rule: note for rule, note in self._stamps.items() if rule not in withdrawn_stamps}
 

@@ -76,6 +76,7 @@ class Contents:
         self.candidates: Candidates = ranked.rules if isinstance(ranked, Ranked) else ranked
         self.rules = ranked.rules if isinstance(ranked, Ranked) else None
         self.table = ranked if isinstance(ranked, Table) else None
+        self.is_of_problems = self.table is not None and self.table.is_of_problems
         self.probability = ranked.probability if isinstance(ranked, Ranked) else None
         self.slips = ranked.slips if isinstance(ranked, Ranked) else None
         self.flagged = frozenset(about.flagged)

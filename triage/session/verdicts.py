@@ -101,7 +101,11 @@ class Verdicts:
         return {who: entry.action == "accept" for who, entry in self.votes.get(row, {}).items()}
 
     def note(self, row: int) -> str:
-        notes = {who: text for who, text in self.notes.get(row, {}).items() if text}
+        written = self.notes.get(row, {})
+        # Whoever writes a note starts from the imported one, and so replaces it.
+        notes = {
+            who: text for who, text in written.items() if text and (who != IMPORTED or len(written) == 1)
+        }
         return "; ".join(text if len(notes) == 1 else f"{who}: {text}" for who, text in sorted(notes.items()))
 
     def _answer(self, entry: Entry) -> None:

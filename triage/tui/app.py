@@ -17,6 +17,7 @@ from textual.dom import DOMNode
 from textual.widgets import Input
 
 from triage.errors import TriageError
+from triage.review.counting import ProblemCount
 from triage.review.loop import Review
 from triage.review.views import Mode
 from triage.rules.index import occurrences
@@ -30,16 +31,25 @@ from triage.tui.layout import BLANK, hint, line
 from triage.tui.page import Page
 
 _WATCH_SECONDS = 2
+_COUNT_SECONDS = 0.5
 _AWAY_SECONDS = 30 * 60
 _HUNG_UP = 129
 
 
-class ReviewApp(App[None]):
+class ReviewApp(App[bool]):
+    """It ends with True if the reviewer wants to go through the problems next."""
+
     TITLE = "triage"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
 
-    def __init__(self, review: Review, source: Path | None = None, mode: Mode = "review") -> None:
+    def __init__(
+        self,
+        review: Review,
+        source: Path | None = None,
+        mode: Mode = "review",
+        problems: ProblemCount | None = None,
+    ) -> None:
         # With the terminal's own colours as the base, NO_COLOR gives none at all rather than greys.
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self.review, self.source = review, SourceTree(source or Path.cwd())
@@ -51,7 +61,7 @@ class ReviewApp(App[None]):
             occurrences(review.log, "")  # Builds the index that makes the first excerpt as quick as the rest.
         self._quitting = False
         self._last_key = time.monotonic()
-        self.asking = AskingPage(review, mode)
+        self.asking = AskingPage(review, mode, problems)
 
     @property
     def page(self) -> Page:
@@ -61,6 +71,7 @@ class ReviewApp(App[None]):
         await self.push_screen(self.asking)
         self.run_worker(self._scan())
         self.set_interval(_WATCH_SECONDS, self.keep_in_touch)
+        self.set_interval(_COUNT_SECONDS, self._count_problems)
         if not self.is_headless and sys.platform != "win32":
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._hang_up)
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
@@ -136,8 +147,20 @@ class ReviewApp(App[None]):
         self.theme = "light" if self.current_theme.dark else "dark"
 
     async def action_quit(self) -> None:
+        self.leave(for_problems=False)
+
+    def leave(self, *, for_problems: bool) -> None:
         self._quitting = True
-        self.exit()
+        self.exit(for_problems)
+
+    def _count_problems(self) -> None:
+        """Count while the reviewer thinks, so that the number is there whenever they stop."""
+        if problems := self.asking.problems:
+            with suppress(TriageError):
+                if time.monotonic() - self._last_key > _COUNT_SECONDS:
+                    problems.start()
+            if problems.poll():
+                self.page.redraw()
 
     async def _scan(self) -> None:
         rested = time.monotonic()
@@ -168,12 +191,15 @@ class ReviewApp(App[None]):
         os._exit(_HUNG_UP)
 
 
-def run(review: Review, *, source: Path | None = None, mode: Mode = "review") -> None:
-    """Show the review, or a recheck or audit that has been started, until the reviewer quits."""
+def run(
+    review: Review, *, source: Path | None = None, mode: Mode = "review", problems: ProblemCount | None = None
+) -> bool:
+    """Show the review, or a recheck or audit that has been started. Return whether its problems come next."""
     if source is not None and not source.is_dir():
         raise TriageError(f"{source}: the source must be a folder")
-    app = ReviewApp(review, source, mode)
+    app = ReviewApp(review, source, mode, problems)
     gc.freeze()  # A full collection over all that is loaded would delay a key by several frames.
-    app.run()
+    goes_on = app.run()
     if app.return_code:
         sys.exit(app.return_code)
+    return bool(goes_on)

@@ -7,6 +7,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
+from triage.io.files import RULES_FILE
+from triage.review.counting import ProblemCount
 from triage.review.loop import Candidate, Review, Step
 from triage.review.views import Mode
 from triage.rules.kinds import KIND, ORDER_KINDS
@@ -36,6 +38,7 @@ _NOT_WHEN_BLIND = {
     "recheck",
     "audit",
     "alerts",
+    "problems",
 }
 
 
@@ -54,13 +57,14 @@ class AskingPage(SubjectPage):
         key("p", "progress", "Progress: the recall curve, and what is accepted", "progress"),
         key("plus", "add", "Add a rule that was not mined"),
         key("exclamation_mark", "alerts", "List the answers that contradict each other"),
+        key("f", "problems", f"Export to {RULES_FILE}, and go through the problems that the rules find"),
         key("v", "recheck", "Recheck the answers that the model doubts most"),
         key("A", "audit", "Audit a random sample of the rest, for a bound on recall"),
     ]
 
-    def __init__(self, review: Review, mode: Mode) -> None:
+    def __init__(self, review: Review, mode: Mode, problems: ProblemCount | None) -> None:
         super().__init__()
-        self.mode = mode
+        self.mode, self.problems = mode, problems if problems and problems.is_possible else None
         self.set_class(mode != "review", "blind")
         self.question = review.question(mode)
         self.unticked = self.question.doubtful if self.question else frozenset()
@@ -96,6 +100,8 @@ class AskingPage(SubjectPage):
                 return len(self.members()) > 1
             case "related":
                 return self.shown is not None
+            case "problems":
+                return self.problems is not None and self.review.progress().accepted > 0
             case "add":
                 return bool(self.review.events)
         return super().check_action(action, parameters)
@@ -140,7 +146,7 @@ class AskingPage(SubjectPage):
             offer = hints(
                 [hint("v", "recheck doubtful answers"), hint("q", "quit"), line(("or go on", QUIET))]
             )
-            lines += [line(("▌ ", GOOD), text) for text in [*wrap(advice, width - 2), offer]]
+            lines += [line(("▌ ", GOOD), text) for text in [*wrap(advice, width - 2), *self._offer(), offer]]
         if self.shown in self._split:
             lines.append(
                 line((f"▌ One by one: {self._split.index(self.shown) + 1} of {len(self._split)}", QUIET))
@@ -152,6 +158,19 @@ class AskingPage(SubjectPage):
         # A tall page starts with an empty line of its own.
         return [*lines, BLANK] if now.enough and self.size.height < 28 else lines
 
+    def _offer(self) -> Lines:
+        """What the accepted rules find, and the key that leads there."""
+        if self.problems is None or not self.check_action("problems", ()):
+            return []
+        if (count := self.problems.count) == 0:
+            return [line("The rules find no problem.")]
+        found = (
+            line("The rules find ", (counted(count, "problem"), f"bold {WARN}"), ":  ") if count else BLANK
+        )
+        return [
+            found + hint("f", f"export to {RULES_FILE}, and see {'them' if count else 'what the rules find'}")
+        ]
+
     def _ending(self, width: int, height: int) -> Lines:
         if state := self.review.round(self.mode):
             title, text = f"The {self.mode} is finished", state.text
@@ -160,7 +179,7 @@ class AskingPage(SubjectPage):
             title, text = "Nothing is left to ask", self.review.recommendation()
             offer = [hint("v", "recheck doubtful answers"), hint("p", "see what was accepted")]
         lines = [BLANK, line((title, f"bold {GOOD}")), BLANK, *paragraphs(text, min(width, 100)), BLANK]
-        return [*lines, hints([*offer, hint("q", "quit")])]
+        return [*lines, *self._offer(), hints([*offer, hint("q", "quit")])]
 
     def _draw_sidebar(self, width: int, height: int) -> Lines:
         return overview.sidebar(self.review, self.shown, width, height)
@@ -219,6 +238,14 @@ class AskingPage(SubjectPage):
         chosen = [(f"held in {rule.held:,} of {rule.triggered:,}", rule) for rule in rules]
         title = line(("Add a rule: accept the kind that you mean, or change it with E", "bold"))
         await self.app.push_screen(ChosenList(title, chosen))
+
+    async def action_problems(self) -> None:
+        leave = partial(self.host.leave, for_problems=True)
+        if RULES_FILE.exists():
+            text = "The accepted rules are added to it. Your own rules, comments and verdicts stay."
+            await self.app.push_screen(Confirm(f"Export to {RULES_FILE}, which exists?", text, leave))
+        else:
+            leave()
 
     def action_recheck(self) -> None:
         self.review.start_recheck()

@@ -11,6 +11,7 @@ from triage.rules.calls import unit
 from triage.rules.kinds import KIND, LISTING_KINDS
 from triage.rules.messages import without_logger
 from triage.rules.rule import Rule, Words
+from triage.source.site import Site
 from triage.text import counted
 from triage.tui.layout import BLANK, Lines, clickable, clip, hint, hints, line, tail, wrap
 from triage.tui.theme import BAD, GOOD, MARKS, QUIET, WARN
@@ -96,8 +97,14 @@ def row(candidate: Candidate, width: int) -> Text:
     else:
         margin = line(("" if candidate.blind else percent(candidate.probability).rjust(4), QUIET))
     left = 12 if roomy else 5
-    text = brief(candidate.rule, width - left) if candidate.rule else line(candidate.title)
+    text = brief(candidate.rule, width - left) if candidate.rule else placed(candidate, width)
     return clip(clip(margin, left, pad=True) + text, width)
+
+
+def placed(row: Candidate, width: int) -> Text:
+    """A row's title, behind its line of code if it has one, since many warnings have one title."""
+    place = f"{tail(row.place, width // 3)}  " if Site.parse(row.place).line else ""
+    return line((place, QUIET), row.title)
 
 
 def counts(candidate: Candidate) -> Text:

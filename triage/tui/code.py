@@ -1,6 +1,7 @@
 """Source code as lines: a call site in its surroundings, and a method with its documentation."""
 
 import re
+from collections.abc import Container
 from functools import lru_cache
 from pathlib import Path
 from textwrap import dedent
@@ -12,7 +13,7 @@ from rich.text import Text
 from triage.source.tree import Place, SourceTree
 from triage.text import printable
 from triage.tui.layout import Lines, clip, heading, line, paragraphs, tail, wrap
-from triage.tui.theme import KEY, QUIET, SELECTED
+from triage.tui.theme import KEY, QUIET, SELECTED, WARN
 
 _THEME = ANSISyntaxTheme(
     {
@@ -38,17 +39,23 @@ def first_line(source: SourceTree, place: Place, height: int) -> int:
     return max(min(place.line - (height - 1) // 2, len(source.lines(place.path)) - height + 2), 1)
 
 
-def call_site(source: SourceTree, place: Place, width: int, height: int, start: int | None = None) -> Lines:
-    """A heading, and the numbered lines around a place or from `start` on, with the place's own marked."""
+def call_site(
+    source: SourceTree,
+    place: Place,
+    width: int,
+    height: int,
+    start: int | None = None,
+    also: Container[int] = (),
+) -> Lines:
+    """A heading, and the numbered lines around a place or from `start` on. It marks that line, and `also`."""
     start, whole = start or first_line(source, place, height), source.lines(place.path)
     raw = whole[start - 1 : start + height - 2]
     code = dedent("\n".join(printable(text[:_LONGEST_LINE].expandtabs(4)) for text in raw))
     coloured = _coloured(f"{_left_open(whole[: start - 1], place.path)}\n{code}", place.path.suffix)[1:]
     lines = [heading(line((tail(where(source, place), width - 4), QUIET)), width)]
     for number, text in zip(range(start, start + len(raw)), coloured, strict=False):
-        margin = line(
-            ("▶ " if number == place.line else "  ", KEY), (f"{number:>{len(str(len(whole)))}}  ", QUIET)
-        )
+        sign = ("▶ ", KEY) if number == place.line else ("↳ ", WARN) if number in also else "  "
+        margin = line(sign, (f"{number:>{len(str(len(whole)))}}  ", QUIET))
         if number != place.line:
             lines.append(clip(margin + text, width))
             continue

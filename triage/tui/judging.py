@@ -1,10 +1,12 @@
 """The keys that judge a candidate. They mean the same on every page that shows one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
+from textual.binding import Binding
 
 from triage.errors import TriageError
 from triage.review.loop import Candidate, Step
@@ -32,6 +34,12 @@ ANSWER_KEYS: Keys = [
     key("E", "change", "Change the rule: its kind, alternatives, results, until, class or scope"),
     key("d", "dismiss_event", "Dismiss an event, such as logging, with all its rules"),
 ]
+_ON_PROBLEMS = {
+    "answer('accept')": ("to fix", "A bug: keep it on the list to fix, so that a check fails on it"),
+    "answer('reject')": ("known", "No bug: make it known, with your note as the reason"),
+    "note": ("reason", "Write down why; the file of rules keeps that with the verdict"),
+}
+"""By action, what the footer and the help say instead in a review of problems."""
 
 
 class Judging(Page):
@@ -63,6 +71,13 @@ class Judging(Page):
         if action in ("scope", "change", "dismiss_event") and not self.review.events:
             return False
         return action not in self.NEEDS_CANDIDATE or self.shown is not None
+
+    def live_keys(self) -> list[list[Binding]]:
+        keys = super().live_keys()
+        for own in keys if self.review.is_of_problems else ():
+            if words := _ON_PROBLEMS.get(own[0].action):
+                own[0] = replace(own[0], description=words[0], tooltip=words[1], show=True)
+        return keys
 
     def status(self, width: int) -> Text:
         step = self.review.last()

@@ -74,7 +74,7 @@ def protocol(review: Review, width: int, most: int | None = None) -> Lines:
     lines = [heading(line(("Accepted", "bold")), width, key)]
     for machine in machines(Listed(one.rule, one.scope) for one in accepted if one.rule):
         lines += _diagram(machine, width)
-    lines += [line(one.title) for one in accepted if not one.rule]
+    lines += [card.placed(one, width) for one in accepted if not one.rule]
     if most and len(lines) > most:
         lines[most - 1 :] = [line((f"… {len(rows):,} in all: press p", QUIET))]
     return lines if accepted else [*lines, line(("Nothing yet", QUIET))]

@@ -28,6 +28,8 @@ class Host(Protocol):
 
     def edit(self, place: Place | None) -> None: ...
 
+    def leave(self, *, for_problems: bool) -> None: ...
+
 
 def key(keys: str, action: str, explanation: str, footer: str = "") -> Binding:
     """Help lists every key with its explanation; the footer shows the first of those that have a label."""

@@ -1,5 +1,6 @@
 """A page that shows one question with its evidence, and the keys that look into that."""
 
+import re
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -12,12 +13,14 @@ from triage.tui.examples import ExampleView
 from triage.tui.judging import ANSWER_KEYS, Judging
 from triage.tui.layout import BLANK, Lines, hint, line, paragraphs
 from triage.tui.origins import origins
-from triage.tui.page import BACK, Keys, key, titled
+from triage.tui.page import BACK, Keys, TextPage, key, titled
 from triage.tui.theme import QUIET
 from triage.tui.trace import TracePage
 from triage.tui.widgets import Drawing
 
 _LONGEST_TEXT = 20_000
+_LEAST_CODE = 8
+"""A problem's trace is shown below its code if that leaves so many lines of code."""
 
 EVIDENCE_KEYS: Keys = [
     key("enter", "trace", "Open the whole trace around the example", "trace"),
@@ -63,6 +66,8 @@ class SubjectPage(Judging):
         return self._evidence
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "trace" and self.shown and self.review.is_of_problems:
+            return "\n\n" in self.shown.text
         if action in ("trace", "example", "switch"):
             return bool(self.evidence and self.evidence.sides)
         if action in ("code", "edit"):
@@ -92,12 +97,17 @@ class SubjectPage(Judging):
             lines = text[self._scrolled : self._scrolled + height]
             more = self._scrolled + height < len(text)
             return [*lines[:-1], hint("down", "more", "↓")] if more else lines
-        about = row.text.partition("\n\n")[0] if Site.parse(row.place).line else ""
-        lines = [*paragraphs(about, width)[: height // 3], BLANK] if about else []
-        room = height - len(lines)
+        about, _, rest = row.text.partition("\n\n") if Site.parse(row.place).line else ("", "", "")
+        above = [*paragraphs(about, width)[: height // 3], BLANK] if about else []
+        trace = [BLANK, *paragraphs(rest, width, QUIET)] if rest and self.review.is_of_problems else []
+        trace = trace if len(above) + len(trace) + _LEAST_CODE <= height else []
+        room = height - len(above) - len(trace)
+        # Its words may name the way out, as in "if `parse()` on line 42 raises".
+        named = [int(number) for number in re.findall(r"\bon line (\d{1,9})\b", about.partition("\n")[0])]
         usual, last = code.first_line(self.source, place, room), len(self.source.lines(place.path))
+        usual = max(usual, min(max(named, default=0) - room + 3, place.line))
         self._scrolled = max(min(self._scrolled, last - room + 2 - usual), 1 - usual)
-        return lines + code.call_site(self.source, place, width, room, usual + self._scrolled)
+        return above + code.call_site(self.source, place, width, room, usual + self._scrolled, named) + trace
 
     def _sites(self) -> list[str]:
         return self.evidence.sites() if self.evidence else [self.shown.place] if self.shown else []
@@ -130,6 +140,8 @@ class SubjectPage(Judging):
     async def action_trace(self) -> None:
         if self.evidence:
             await self.app.push_screen(TracePage(self.evidence))
+        elif shown := self.shown:
+            await self.app.push_screen(TextPage(shown.place, lambda width, _: paragraphs(shown.text, width)))
 
     async def action_code(self) -> None:
         if self.shown:

@@ -8,6 +8,7 @@ from pathlib import Path
 from triage import progress
 from triage.errors import TriageError
 from triage.review import revise
+from triage.review.problems import PROBLEMS
 from triage.session import claims
 from triage.session.contents import About, Contents
 from triage.session.file import SessionFile
@@ -78,6 +79,8 @@ def _absorb(file: SessionFile, path: Path, others: Sequence[_Copy]) -> int:
 
 def _require_related(newest: _Copy, copy: _Copy) -> None:
     ours, theirs = newest.about, copy.about
+    if theirs.listing == PROBLEMS:
+        raise TriageError(f"{copy.path}: its verdicts are in its file of rules, so merge the copies of that")
     if ours.listing != theirs.listing:
         raise TriageError(f"{copy.path} and {newest.path} review different lists, so they cannot be merged")
     if digests(theirs.inputs) not in map(digests, ours.history) or ours.reading != theirs.reading:

@@ -1,5 +1,7 @@
 """A review of a list: it learns from the rows' words and numbers, and stops when the finds dry up."""
 
+import numpy as np
+
 from triage.arrays import Bools, Floats, Ints
 from triage.lists.table import Table
 from triage.ranking import choose
@@ -13,8 +15,9 @@ class RowsModel(Model):
     @on_one_thread()
     def __init__(self, table: Table, settings: Settings) -> None:
         documents, seed = table.documents, settings.seed
+        prior = np.array(table.chances) if table.chances else None
         self.learner = choose.learner(
-            settings.learner, documents=documents, numbers=table.evidence, prior=None, seed=seed
+            settings.learner, documents=documents, numbers=table.evidence, prior=prior, seed=seed
         )
         order = settings.strategy, settings.start, settings.keywords
         self._strategy = choose.strategy(*order, documents=documents, seed=seed, learner=self.learner)
