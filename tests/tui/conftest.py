@@ -163,8 +163,8 @@ class Terminal:
 @pytest.fixture
 def terminal(tmp_path):
     @asynccontextmanager
-    async def opened(review, size=(80, 24), mode="review"):
-        async with ReviewApp(review, tmp_path, mode).run_test(size=size) as pilot:
+    async def opened(review, size=(80, 24), mode="review", problems=None):
+        async with ReviewApp(review, tmp_path, mode, problems).run_test(size=size) as pilot:
             await pilot.app.workers.wait_for_complete()
             await pilot.pause(0)
             yield Terminal(pilot)

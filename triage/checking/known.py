@@ -145,6 +145,8 @@ class Locator:
             lambda spot: same[spot.key.statement],
             lambda spot: same[spot.key._replace(calls=" ".join(_calls(spot.key))).statement],
             lambda spot: (one for one in left if left[one] and self._edited(one, spot.key)),
+            # Of several that may have moved here, the one whose function makes the same calls is meant.
+            lambda spot: (one for one in moved(spot) if one.shape == self.entry(spot.key).shape),
             moved,
             lambda spot: (one for one in left if self._raises_as_before(one, spot.key)),
         ]

@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
-from zlib import crc32
 
 from triage.checking.check import check
 from triage.checking.entries import Line, lines_of, verdict
@@ -91,7 +89,6 @@ class Problems:
             decided={row: entry.to_fix for row, one in enumerate(self.listed) if (entry := one.judged)},
             chances=[one.chance for one in firsts],
             grounds=[one.why for one in firsts],
-            traits=[*map(_traits, firsts)],
         )
 
 
@@ -134,19 +131,8 @@ def _text(findings: Sequence[Finding]) -> str:
     """Return what goes wrong and the rule's note, and then as a second paragraph where it was seen."""
     (first, *twins), main = findings, findings[0].main
     note = main.note.removeprefix(main.headline).strip() if main.is_told_by_note else main.note
-    wrong = ", ".join(filter(None, [first.site.function and f"In {first.site.function}", first.remark]))
+    remark = main.remark if main.is_told_by_note else first.remark
+    wrong = ", ".join(filter(None, [first.site.function and f"In {first.site.function}", remark]))
     places = ", ".join(dict.fromkeys(one.site.place for one in twins if one.site != first.site))
     same = places and f"The answer also covers {places}."
     return "\n".join([*filter(None, [wrong and f"{wrong}.", same, note]), "", *first.details()]).strip()
-
-
-def _traits(finding: Finding) -> str:
-    """Return what an answer may carry over to other problems, as words that the learner will not cut."""
-    main, path = finding.main, PurePosixPath(finding.site.path)
-    way = main.report.way if main.report else "raises" if main.blamed[0].raising else "seen"
-    callee = main.remark.partition("`")[2].partition("`")[0]
-    origin = main.origins[0] if main.origins else main.site
-    # The learner also reads neighbours as a pair, such as this rule in this file.
-    traits = [way, main.name, path, (path, finding.site.function), path.parent, finding.why[0], main.event]
-    traits += [origin, (way, callee)]
-    return " ".join(f"{crc32(ascii(trait).encode()) >> 12:05x}" for trait in enumerate(traits))

@@ -188,7 +188,7 @@ def conclude(review: "Review", problems: "ProblemCount", mode: "Mode" = "review"
         say(f"`triage recheck {session}` looks again at the answers that may be slips.")
     if (table := review.contents.table) and table.is_of_problems:
         rest = tally(now.accepted, now.rejected, now.candidates - now.accepted - now.rejected)
-        say(f"{rules_of(table, review.path)} has your verdicts on {rest}. A check fails on those to fix.")
+        say(f"{rules_of(table, review.path)} has the verdicts: {rest}. A check fails on those to fix.")
     elif now.accepted:
         say(f"`triage export {session}{'' if table else f' -o {RULES_FILE}'}` writes out what was accepted.")
     if now.accepted and problems.is_possible:

@@ -14,7 +14,7 @@ import numpy as np
 from triage.arrays import Bools, Evidence, Floats, unpack
 
 _TEXTS_A_LINE = 1000
-_SHORT_FIELDS = ("ids", "titles", "places", "notes", "listed_as", "chances", "grounds", "traits")
+_SHORT_FIELDS = ("ids", "titles", "places", "notes", "listed_as", "chances", "grounds")
 _NUMBER = np.dtype("<f8")
 
 
@@ -48,8 +48,6 @@ class Table:
     """If the list's maker can tell: how likely each row is before any answer."""
     grounds: Sequence[Sequence[str]] = ()
     """For each of those chances, what it rests on."""
-    traits: Sequence[str] = ()
-    """What a learner is to read of each row, if not its title and text."""
 
     names = ()
 
@@ -96,11 +94,14 @@ class Table:
         return ["\n".join(row).casefold() for row in cells]
 
     @property
-    def documents(self) -> Sequence[str]:
+    def documents(self) -> list[str]:
         """What a learner reads of each row: the title on the first line, then the text."""
-        return self.traits or [
-            f"{title}\n{text}" for title, text in zip(self.titles, self.texts, strict=True)
-        ]
+        texts = self.texts
+        if self.is_of_problems:
+            # A verdict should carry over by rule, function, way out and file, and not by a trace's calls.
+            about = zip(texts, self.places, self.grounds, strict=True)
+            texts = [" ".join([text.partition("\n")[0], place, *why[:1]]) for text, place, why in about]
+        return [f"{title}\n{text}" for title, text in zip(self.titles, texts, strict=True)]
 
 
 def to_bytes(table: Table) -> bytes:

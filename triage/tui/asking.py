@@ -125,6 +125,7 @@ class AskingPage(SubjectPage):
             done = line(f"{state.done:,} of {state.size:,} answered")
             return [spread(title, done, width), overview.gauge(state.done / max(state.size, 1), width)]
         now = self.review.progress()
+        name = counted(now.candidates, "problem") if self.review.is_of_problems else name
         recall = now.facts / max(now.facts + now.facts_remaining, 1e-9)
         title = line(("triage", "bold"), (f"  {name}", QUIET))
         return [spread(title, overview.tally(now), width), overview.gauge(recall, width, now.target)]

@@ -136,7 +136,8 @@ def card(
         lines = wrap(sentence(shown, width), width, 6 if roomy else 3)
         if shown.rule and (ltl := formula(shown.rule, width)):
             lines += wrap(ltl, width)
-    likely = BLANK if shown.blind else line((f"{percent(shown.probability)} likely", "bold"), "   ")
+    what = " likely a bug" if review.is_of_problems else " likely"
+    likely = BLANK if shown.blind else line((percent(shown.probability) + what, "bold"), "   ")
     lines += [BLANK, *wrap(likely + counts(shown), width)]
     reasons = review.reasons(shown)
     if shown.rule and len("; ".join(reasons)) > width - 5:
