@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from triage.errors import TriageError
     from triage.evaluation.training import train
     from triage.review.loop import Candidate, Progress, Question, Review
-    from triage.review.problems import review_problems
     from triage.review.start import create, open
     from triage.rules.calls import Call
     from triage.rules.rule import Rule
@@ -28,7 +27,6 @@ __all__ = [
     "create",
     "open",
     "read_log",
-    "review_problems",
     "train",
 ]
 
@@ -46,7 +44,6 @@ _HOMES = {
     "create": "review.start",
     "open": "review.start",
     "read_log": "traces.read",
-    "review_problems": "review.problems",
     "train": "evaluation.training",
 }
 

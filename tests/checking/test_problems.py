@@ -10,6 +10,7 @@ from click.testing import CliRunner
 import triage
 from triage.cli.main import triage as command
 from triage.review.counting import ProblemCount
+from triage.review.problems import review_problems
 
 RULES = """\
 # Ours.
@@ -53,7 +54,7 @@ def reported(*flags):
 
 
 def review(session=SESSION):
-    return triage.review_problems("rules.toml", triage.read_log(["calls.csv"])[0], session=session)
+    return review_problems("rules.toml", triage.read_log(["calls.csv"])[0], session=session)
 
 
 def problem(review, function, file=""):
@@ -220,7 +221,7 @@ def test_a_known_problem_that_has_got_worse_is_asked_again():
 def test_an_answer_from_the_source_alone_keeps_what_a_run_made_known():
     Path("calls.csv").write_text(CALLS + "t4,io.FileIO.<init>,1,b.py:6 load\n")
     run("baseline", "rules.toml", "calls.csv")
-    with triage.review_problems("rules.toml") as going:
+    with review_problems("rules.toml") as going:
         going.answer([*map(going.candidate, range(len(going)))], "reject")
     assert reported() == []
 

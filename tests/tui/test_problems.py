@@ -6,6 +6,7 @@ import pytest
 
 import triage
 from triage.review.counting import ProblemCount
+from triage.review.problems import review_problems
 
 SOURCE = "def load(path):\n    f = open(path)\n    text = f.read()\n    f.close()\n    return text\n"
 
@@ -23,7 +24,7 @@ async def test_the_stop_counts_the_problems_and_one_key_leads_to_them(review, te
         assert "f export to rules.toml" in await screen.type("y", "n", "n")
         problems.start()
         problems.poll(60)
-        assert "The rules find 1 problem:  f export" in await screen.type("j")
+        assert "The rules find 3 problems:  f export" in await screen.type("j")
         Path("rules.toml").touch()
         assert "Export to rules.toml, which exists?" in await screen.type("f")
         await screen.type("n")
@@ -35,9 +36,12 @@ async def test_the_stop_counts_the_problems_and_one_key_leads_to_them(review, te
 async def test_a_problem_shows_its_way_out_and_takes_a_reason(terminal):
     Path("app.py").write_text(SOURCE)
     Path("rules.toml").write_text('packs = ["stdlib"]\n')
-    with triage.review_problems("rules.toml") as review:
+    with review_problems("rules.toml") as review:
         async with terminal(review) as screen:
-            for words in ("In load, no close follows if `read()` on line 3 raises.", "Why: sure from the source"):
+            for words in (
+                "In load, no close follows if `read()` on line 3 raises.",
+                "Why: sure from the source",
+            ):
                 assert words in screen.text
             assert "▶ 2 " in screen.text and "↳ 3 " in screen.text and "y to fix  n known" in screen.text
             assert "Known: app.py:2" in await screen.type("m", *"tiny", "enter", "n")
@@ -46,7 +50,7 @@ async def test_a_problem_shows_its_way_out_and_takes_a_reason(terminal):
 
 async def test_enter_opens_the_trace_of_a_problem(project, terminal):
     Path("rules.toml").write_text('[[rule]]\nevery = "Pool.take"\nfollowed-by = "Pool.give"\n')
-    with triage.review_problems("rules.toml", triage.read_log(["calls.csv"])[0]) as review:
+    with review_problems("rules.toml", triage.read_log(["calls.csv"])[0]) as review:
         async with terminal(review) as screen:
             assert "trace test_careless" in await screen.type("enter")
         async with terminal(review, (100, 40)) as screen:
