@@ -55,3 +55,15 @@ async def test_enter_opens_the_trace_of_a_problem(project, terminal):
             assert "trace test_careless" in await screen.type("enter")
         async with terminal(review, (100, 40)) as screen:
             assert "trace test_careless" in screen.text and "never given back" in screen.text
+
+
+async def test_a_problem_follows_its_line_when_the_file_is_edited(terminal):
+    Path("app.py").write_text(SOURCE)
+    Path("rules.toml").write_text('packs = ["stdlib"]\n')
+    with review_problems("rules.toml") as review:
+        Path("app.py").write_text("import os\n\n" + SOURCE)
+        async with terminal(review) as screen:
+            assert "▶ 4 " in screen.text and "↳ 5 " in screen.text and "edited" not in screen.text
+        Path("app.py").write_text(SOURCE.replace("open(path)", "path"))
+        async with terminal(review) as screen:
+            assert "This code has been edited" in screen.text

@@ -20,6 +20,8 @@ class Line(NamedTuple):
     """How it would be recorded today, with no count."""
     entry: Known | None
     """The file's entry for it, which may have been made before the code moved."""
+    alike: Sequence[Known]
+    """All of the rule's entries for its statement, such as one for a run that was not given this time."""
 
     @property
     def is_covered(self) -> bool:
@@ -38,9 +40,14 @@ def lines_of(findings: Sequence[Finding], locator: Locator) -> list[list[Line]]:
     lines = defaultdict[tuple[Rule, Site], list[Line]](list)
     for rule, at_site in by_rule.items():
         spots = [(breaches[0], spot) for breaches in at_site.values() for spot in _spots(breaches, locator)]
-        entries = locator.match([spot for _, spot in spots], spots[0][0].listed.recorded)
+        recorded, alike = spots[0][0].listed.recorded, defaultdict(list)
+        for entry in (entry for entry in recorded if entry.times):
+            alike[entry.statement].append(entry)
+        entries = locator.match([spot for _, spot in spots], recorded)
         for at, (breach, spot) in enumerate(spots):
-            lines[rule, breach.site].append(Line(breach, spot.key, entries.get(at)))
+            lines[rule, breach.site].append(
+                Line(breach, spot.key, entries.get(at), alike[spot.key.statement])
+            )
     places = ({(one.rule, one.site): None for one in each.all_breaches} for each in findings)
     return [[line for place in own for line in lines[place]] for own in places]
 

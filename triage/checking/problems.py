@@ -9,9 +9,9 @@ from triage.checking.entries import Line, lines_of, verdict
 from triage.checking.findings import Finding
 from triage.checking.known import Locator
 from triage.checking.names import classes_meant
-from triage.lists.table import Table
+from triage.lists.table import Table, digest_around
 from triage.rules.listed import Known, Listed, RuleFile, counted_known, singly
-from triage.source.site import CHANGED
+from triage.source.site import CHANGED, Site
 from triage.text import counted
 from triage.traces.log import Log
 
@@ -34,11 +34,9 @@ class Problem:
     @property
     def entries(self) -> Entries:
         """What its file has for it now."""
-        own = {(line.breach.name, line.entry) for line in self.lines if line.entry}
-        for line in self.lines:
-            alike = (one for one in line.breach.listed.recorded if one.statement == line.key.statement)
-            own |= {(line.breach.name, one) for one in alike if one.times}
-        return sorted(own)
+        return sorted(
+            {(line.breach.name, one) for line in self.lines for one in (line.entry, *line.alike) if one}
+        )
 
     def as_known(self, locator: Locator) -> Entries:
         """Return the entries that make all of it known, with no verdict on them."""
@@ -89,7 +87,13 @@ class Problems:
             decided={row: entry.to_fix for row, one in enumerate(self.listed) if (entry := one.judged)},
             chances=[one.chance for one in firsts],
             grounds=[one.why for one in firsts],
+            digests=[self._digest(one.site) for one in firsts],
         )
+
+    def _digest(self, site: Site) -> str:
+        if not (checkout := self.result.checkout) or not site.line or not checkout.has(site.path):
+            return ""
+        return digest_around(checkout.lines(checkout.root / site.path), site.line)
 
 
 def as_exported(rules: Sequence[Listed], log: Log) -> Problems:

@@ -51,6 +51,7 @@ def export(session: Path, form: str, output: Path | None) -> "Outcome | None":
     """Write the export, and say what was done. A review of rules returns its outcome."""
     from triage.export import rows
     from triage.export.saving import require_replaceable
+    from triage.lists.table import Table
     from triage.review import start
     from triage.rules.files import is_toml
 
@@ -58,22 +59,19 @@ def export(session: Path, form: str, output: Path | None) -> "Outcome | None":
     is_update = earlier is not None and form == "toml" and is_toml(earlier)
     if output and not is_update:
         require_replaceable(output, [session])
-    outcome = None
     with working(), start.open(session) as review:
         (decided, waiting), noun = review.decisions(), review.contents.candidates.noun
-        if (table := review.contents.table) is None:
-            outcome = review.outcome()
-    if table is not None:
-        filed = write(output, rows.pieces(table, decided, form))
+        found = review.contents.table or review.outcome()
+    if isinstance(found, Table):
+        filed = write(output, rows.pieces(found, decided, form))
         remarks = _wrote(output, sum(one.accepted for one in decided.values()), noun) * filed
     else:
-        assert outcome
-        remarks = _update(outcome, earlier) if earlier and is_update else _create(outcome, form, output)
+        remarks = _update(found, earlier) if earlier and is_update else _create(found, form, output)
     if waiting:
         say(f"Not yet accepted, for want of another vote: {counted(waiting, noun)}; see `triage status`.")
     for remark in remarks:
         say(remark)
-    return outcome
+    return None if isinstance(found, Table) else found
 
 
 def _create(outcome: "Outcome", form: str, output: Path | None) -> list[str]:

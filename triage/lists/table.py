@@ -12,9 +12,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from triage.arrays import Bools, Evidence, Floats, unpack
+from triage.source.site import line_digest
 
 _TEXTS_A_LINE = 1000
-_SHORT_FIELDS = ("ids", "titles", "places", "notes", "listed_as", "chances", "grounds")
+_SHORT_FIELDS = ("ids", "titles", "places", "notes", "listed_as", "chances", "grounds", "digests")
 _NUMBER = np.dtype("<f8")
 
 
@@ -48,6 +49,8 @@ class Table:
     """If the list's maker can tell: how likely each row is before any answer."""
     grounds: Sequence[Sequence[str]] = ()
     """For each of those chances, what it rests on."""
+    digests: Sequence[str] = ()
+    """For each row, the `digest_around` its line of code, which finds that line again after an edit."""
 
     names = ()
 
@@ -102,6 +105,10 @@ class Table:
             about = zip(texts, self.places, self.grounds, strict=True)
             texts = [" ".join([text.partition("\n")[0], place, *why[:1]]) for text, place, why in about]
         return [f"{title}\n{text}" for title, text in zip(self.titles, texts, strict=True)]
+
+
+def digest_around(lines: Sequence[str], number: int) -> str:
+    return line_digest("".join(map(str.strip, lines[max(number - 2, 0) : number + 1])))
 
 
 def to_bytes(table: Table) -> bytes:

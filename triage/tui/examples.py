@@ -74,6 +74,10 @@ class ExampleView:
         shown = self._excerpt(self.side, 5)
         return list(dict.fromkeys([shown.site, *(event.site for event in shown.lines if event.mark)]))
 
+    def step(self, step: int) -> None:
+        if self.sides:
+            self.side.next_site(step)
+
     def draw(self, width: int, height: int) -> Lines:
         """The excerpts; then, as the room allows, their call sites and the two methods."""
         methods = self._methods(width, height // 4) if height >= (18 if width >= _TWO_COLUMNS else 24) else []

@@ -1,26 +1,21 @@
 """A page that shows one question with its evidence, and the keys that look into that."""
 
-import re
 from typing import ClassVar
 
 from textual.app import ComposeResult
 
 from triage.review.loop import Candidate, Question
-from triage.source.site import Site
-from triage.tui import card, code
+from triage.tui import card
 from triage.tui.code_page import CodePage
 from triage.tui.examples import ExampleView
 from triage.tui.judging import ANSWER_KEYS, Judging
-from triage.tui.layout import BLANK, Lines, hint, line, paragraphs
+from triage.tui.layout import BLANK, Lines, line, paragraphs
 from triage.tui.origins import origins
 from triage.tui.page import BACK, Keys, TextPage, key, titled
+from triage.tui.row import RowView
 from triage.tui.theme import QUIET
 from triage.tui.trace import TracePage
 from triage.tui.widgets import Drawing
-
-_LONGEST_TEXT = 20_000
-_LEAST_CODE = 8
-"""A problem's trace is shown below its code if that leaves so many lines of code."""
 
 EVIDENCE_KEYS: Keys = [
     key("enter", "trace", "Open the whole trace around the example", "trace"),
@@ -38,8 +33,8 @@ class SubjectPage(Judging):
     question: Question | None = None
     member = 0
     """The member of a fact whose evidence is shown."""
-    _evidence: ExampleView | None = None
-    _scrolled = 0
+    _view: ExampleView | RowView | None = None
+    _viewed: object = None
 
     @property
     def shown(self) -> Candidate | None:
@@ -51,23 +46,32 @@ class SubjectPage(Judging):
     def ask(self, question: Question | None) -> None:
         """Show a question. If it is the same one, the reviewer's place in it is kept."""
         if not (question and self.question and question.members == self.question.members):
-            self.member = self._scrolled = 0
+            self.member = 0
             self.unticked = question.doubtful if question else frozenset()
         self.question = question
         self.redraw()
 
     @property
-    def evidence(self) -> ExampleView | None:
-        shown, log, known = self.shown, self.review.log, self._evidence
-        if not (shown and shown.rule and shown.scope) or log is None:
+    def view(self) -> ExampleView | RowView | None:
+        """What is drawn under the card. It keeps the reviewer's place while it shows the same thing."""
+        if (shown := self.shown) is None:
             return None
-        if known is None or (known.rule, known.scope) != (shown.rule, shown.scope) or known.log is not log:
-            self._evidence = ExampleView(log, self.source, shown.rule, shown.scope)
-        return self._evidence
+        contents = self.review.contents
+        if self._viewed != (viewed := (shown.id, shown.scope, contents)):
+            self._viewed = viewed
+            if contents.log is not None and shown.rule and shown.scope:
+                self._view = ExampleView(contents.log, self.source, shown.rule, shown.scope)
+            elif contents.table:
+                self._view = RowView(contents.table, shown.row, self.source)
+        return self._view
+
+    @property
+    def evidence(self) -> ExampleView | None:
+        return view if isinstance(view := self.view, ExampleView) else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "trace" and self.shown and self.review.is_of_problems:
-            return "\n\n" in self.shown.text
+        if action == "trace" and isinstance(view := self.view, RowView):
+            return bool(view.trace)
         if action in ("trace", "example", "switch"):
             return bool(self.evidence and self.evidence.sides)
         if action in ("code", "edit"):
@@ -78,45 +82,17 @@ class SubjectPage(Judging):
         yield Drawing(self.draw, id="body")
 
     def draw(self, width: int, height: int) -> Lines:
-        if not (self.question and self.shown):
+        if not (self.question and self.shown and self.view):
             return []
         lines = card.card(self.review, self.question, self.shown, self.unticked, width, roomy=height >= 30)
         lines += origins(self.evidence, width) if self.evidence and height >= 19 else []
         lines = [BLANK, *lines, BLANK] if height >= 19 else [*lines, BLANK]
         room = height - len(lines) - (height >= 22)
-        return lines + (
-            self.evidence.draw(width, room) if self.evidence else self._row(self.shown, width, room - 1)
-        )
-
-    def _row(self, row: Candidate, width: int, height: int) -> Lines:
-        """A table row's text. Its code, where that is at hand, replaces all but the first paragraph."""
-        place = self.source.place(row.place) if row.place else None
-        if place is None:
-            text = paragraphs(row.text[:_LONGEST_TEXT], min(width, 110)) or [line(("It has no text.", QUIET))]
-            self._scrolled = max(min(self._scrolled, len(text) - height), 0)
-            lines = text[self._scrolled : self._scrolled + height]
-            more = self._scrolled + height < len(text)
-            return [*lines[:-1], hint("down", "more", "↓")] if more else lines
-        about, _, rest = row.text.partition("\n\n") if Site.parse(row.place).line else ("", "", "")
-        above = [*paragraphs(about, width)[: height // 3], BLANK] if about else []
-        trace = [BLANK, *paragraphs(rest, width, QUIET)] if rest and self.review.is_of_problems else []
-        trace = trace if len(above) + len(trace) + _LEAST_CODE <= height else []
-        room = height - len(above) - len(trace)
-        # Its words may name the way out, as in "if `parse()` on line 42 raises".
-        named = [int(number) for number in re.findall(r"\bon line (\d{1,9})\b", about.partition("\n")[0])]
-        usual, last = code.first_line(self.source, place, room), len(self.source.lines(place.path))
-        usual = max(usual, min(max(named, default=0) - room + 3, place.line))
-        self._scrolled = max(min(self._scrolled, last - room + 2 - usual), 1 - usual)
-        return above + code.call_site(self.source, place, width, room, usual + self._scrolled, named) + trace
-
-    def _sites(self) -> list[str]:
-        return self.evidence.sites() if self.evidence else [self.shown.place] if self.shown else []
+        return lines + self.view.draw(width, room)
 
     def action_step(self, step: int) -> None:
-        if self.evidence and self.evidence.sides:
-            self.evidence.side.next_site(step)
-        else:
-            self._scrolled += 3 * step
+        if self.view:
+            self.view.step(step)
 
     def action_example(self, step: int) -> None:
         if self.evidence:
@@ -144,11 +120,12 @@ class SubjectPage(Judging):
             await self.app.push_screen(TextPage(shown.place, lambda width, _: paragraphs(shown.text, width)))
 
     async def action_code(self) -> None:
-        if self.shown:
-            await self.app.push_screen(CodePage(self.shown, self._sites()))
+        if self.shown and self.view:
+            await self.app.push_screen(CodePage(self.shown, self.view.sites()))
 
     def action_edit(self) -> None:
-        self.host.edit(next(filter(None, map(self.source.place, self._sites())), None))
+        if self.view:
+            self.host.edit(next(filter(None, map(self.source.place, self.view.sites())), None))
 
 
 class CandidatePage(SubjectPage):
