@@ -72,14 +72,10 @@ class Problems:
         return [f"{one.site.place}: {one.main.headline}{end}" for one, end in zip(firsts, said, strict=True)]
 
     def table(self) -> Table:
-        firsts, ids, seen = [one.findings[0] for one in self.listed], [], Counter[str]()
-        for finding in firsts:
-            # No line, so that it outlasts edits.
-            seen[name := f"{finding.site.path}:{finding.site.function}:{finding.main.event}"] += 1
-            ids.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+        firsts = [one.findings[0] for one in self.listed]
         return Table(
             "problems",
-            ids,
+            _ids(firsts),
             [one.main.headline for one in firsts],
             [_text(one.findings) for one in self.listed],
             [one.site.place for one in firsts],
@@ -129,6 +125,15 @@ def _joined(findings: Sequence[Finding], lines: Sequence[list[Line]]) -> list[Pr
         for first, group in enumerate(groups)
         if group[0] == first
     ]
+
+
+def _ids(findings: Sequence[Finding]) -> list[str]:
+    """An id has no line and no rank in it, so that it outlasts edits and verdicts."""
+    ids, seen = [""] * len(findings), Counter[str]()
+    for at, finding in sorted(enumerate(findings), key=lambda pair: (pair[1].site.line or 0, pair[1].main.rule)):
+        seen[name := f"{finding.site.path}:{finding.site.function}:{finding.main.event}"] += 1
+        ids[at] = name if seen[name] == 1 else f"{name}#{seen[name]}"
+    return ids
 
 
 def _text(findings: Sequence[Finding]) -> str:
