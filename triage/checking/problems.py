@@ -130,7 +130,9 @@ def _joined(findings: Sequence[Finding], lines: Sequence[list[Line]]) -> list[Pr
 def _ids(findings: Sequence[Finding]) -> list[str]:
     """An id has no line and no rank in it, so that it outlasts edits and verdicts."""
     ids, seen = [""] * len(findings), Counter[str]()
-    for at, finding in sorted(enumerate(findings), key=lambda pair: (pair[1].site.line or 0, pair[1].main.rule)):
+    for at, finding in sorted(
+        enumerate(findings), key=lambda pair: (pair[1].site.line or 0, pair[1].main.rule)
+    ):
         seen[name := f"{finding.site.path}:{finding.site.function}:{finding.main.event}"] += 1
         ids[at] = name if seen[name] == 1 else f"{name}#{seen[name]}"
     return ids

@@ -16,9 +16,15 @@ class Verdicts:
 
     def __init__(self, book: RuleFile) -> None:
         owned = {entry for one in book.listed for entry in one.known}
-        self.unclaimed = {entry for entry in owned.union(*book.known.values()) if entry.is_judged}
+        self._judged = {entry for entry in owned.union(*book.known.values()) if entry.is_judged}
         # A rule that is edited gets another id, and its entries are left without a rule.
-        self._orphans = {entry.statement: entry for entry in sorted(self.unclaimed - owned)}
+        self._orphans = {entry.statement: entry for entry in sorted(self._judged - owned)}
+        self._passed_on = set[tuple[object, ...]]()
+
+    @property
+    def unclaimed(self) -> list[Known]:
+        """The entries whose verdict no fresh entry has taken."""
+        return [one for one in self._judged if (one.statement, one.verdict) not in self._passed_on]
 
     def passed_on(
         self, earlier: Collection[Known], fresh: Collection[Known], seen: Iterable[Spot], locator: Locator
@@ -31,7 +37,7 @@ class Verdicts:
         for at, key in enumerate(keys):
             if entry := matched.get(at) or self._orphans.get(key.statement):
                 keys[at] = key._replace(reason=entry.reason, to_fix=entry.to_fix)
-                self.unclaimed.discard(entry)
+                self._passed_on.add((entry.statement, entry.verdict))
         return counted_known(keys) | {one for one in fresh if not one.times}
 
 
