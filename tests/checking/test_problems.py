@@ -1,7 +1,9 @@
 """The list to fix: its order, its review, and what becomes of a verdict."""
 
 import json
+import os
 import random
+import sys
 from pathlib import Path
 
 import pytest
@@ -320,3 +322,29 @@ def test_the_count_is_for_the_rules_that_are_accepted_now(reviewed):
     assert problems.poll(60) and problems.count == 2
     reviewed.undo()
     assert problems.count is None
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_problem_that_an_injection_shows_is_judged_like_any_other():
+    early = SURE.format("load").replace("    f.close()", "    if not text:\n        return ''\n    f.close()")
+    Path("b.py").write_text(early.replace("f.read()", "json.load(f)").replace("def ", "import json\ndef "))
+    Path("one.json").write_text("1")
+    Path("test_b.py").write_text("import b\ndef test_load():\n    b.load('one.json')\n")
+    Path("rules.toml").write_text('packs = ["stdlib"]\n')
+    injecting = "rules.toml", "--inject", "--", sys.executable, "-m", "pytest", "-q", "test_b.py"
+    assert "1 problem." in run("problems", *injecting)
+    assert "seen when a call was made to raise" in run("next", SESSION)
+    run("answer", SESSION, "reject")
+    run("check", *injecting)
+    run("check", "rules.toml")
+
+
+def test_a_new_copy_of_a_known_statement_does_not_borrow_its_reason():
+    with review() as going:
+        going.answer(problem(going, "leak", "z.py"), "reject", "only once")
+    Path("z.py").write_text("def leak(conn):\n    conn.open()\n    conn.open()\n")
+    Path("calls.csv").write_text(CALLS + "t4,Conn.open,1,z.py:3 leak\n")
+    assert "only once" not in run("check", "rules.toml", "calls.csv", code=1)
+    run("baseline", "rules.toml", "calls.csv")
+    with review() as going:
+        assert (problem(going, "leak", "z.py").verdict, reported()) == ("none", [])

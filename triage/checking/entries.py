@@ -41,6 +41,9 @@ def lines_of(findings: Sequence[Finding], locator: Locator) -> list[list[Line]]:
     for rule, at_site in by_rule.items():
         spots = [(breaches[0], spot) for breaches in at_site.values() for spot in _spots(breaches, locator)]
         recorded, alike = spots[0][0].listed.recorded, defaultdict(list)
+        if any(breach.listed.known for breaches in at_site.values() for breach in breaches):
+            # The check was not strict, so the known entries belong to lines that are not among these.
+            recorded = frozenset(entry for entry in recorded if entry.to_fix)
         for entry in (entry for entry in recorded if entry.times):
             alike[entry.statement].append(entry)
         entries = locator.match([spot for _, spot in spots], recorded)
@@ -53,11 +56,16 @@ def lines_of(findings: Sequence[Finding], locator: Locator) -> list[list[Line]]:
 
 
 def _spots(breaches: list[Breach], locator: Locator) -> list[Spot]:
-    """The entry for what a run shows on a line also covers the source's report on it."""
-    if seen := [one for breach in breaches if len(breach.positions) for one in breach.blamed]:
-        return locator.spots(seen)
-    way = report.way if (report := breaches[0].report) else ""
-    return [spot._replace(key=spot.key._replace(path=way)) for spot in locator.spots(breaches[0].blamed)]
+    """A run's entry also covers the source's report, but an injection's only covers one on an error."""
+    spots = locator.spots(one for breach in breaches if len(breach.positions) for one in breach.blamed)
+    for breach in breaches:
+        if (report := breach.report) and not any(
+            report.way == "raises" or not one.key.raising for one in spots
+        ):
+            spots += [
+                one._replace(key=one.key._replace(path=report.way)) for one in locator.spots(breach.blamed)
+            ]
+    return spots
 
 
 def verdict(lines: Sequence[Line]) -> Known | None:

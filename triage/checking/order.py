@@ -23,8 +23,10 @@ _SEEN = "seen in a run"
 _INJECTED = "seen when a call was made to raise"
 _SURE = "sure from the source"
 _UNSURE = "possible from the source"
-_CHANCES = {_SEEN: (0.6, 0.8), _INJECTED: (0.5, 0.6), _SURE: (0.4, 0.5), _UNSURE: (0.1, 0.4)}
+_CHANCES = {_SEEN: (0.6, 0.8), _INJECTED: (0.5, 0.59), _SURE: (0.4, 0.49), _UNSURE: (0.1, 0.39)}
 """In the application's code, for a rule that is always broken and for one that is kept everywhere else."""
+_LESSER_WAY = 0.001
+"""Taken off for each step from a wrong call or a plain `return` towards an error that must happen first."""
 _IN_TESTS = 0.1
 """A finding in the tests has this share of that chance, which puts it behind all others."""
 
@@ -35,9 +37,11 @@ def in_order(findings: Sequence[Finding], log: Log, checkout: Checkout | None) -
     is_test, places = cache((checkout or Checkout(Path())).is_test), _Places(findings, log)
     ranked = []
     for finding, lines in zip(findings, lines_of(findings, Locator(log, checkout)), strict=True):
-        how, in_tests = _how_found(finding), is_test(finding.site.path)
+        how, in_tests = _how_found(finding), bool(finding.site.path) and is_test(finding.site.path)
         (least, most), (kept, broken) = _CHANCES[how], places.of(finding.main)
-        chance = (least + (most - least) * (kept + 1) / (kept + broken + 2)) * (_IN_TESTS if in_tests else 1)
+        chance = least + (most - least) * (kept + 1) / (kept + broken + 2)
+        chance -= _LESSER_WAY * WAYS.index(report.way) if (report := finding.main.report) else 0
+        chance *= _IN_TESTS if in_tests else 1
         record = f"kept in {counted(kept, 'place')} and broken in {broken:,}"
         record = record if kept else f"broken in {counted(broken, 'place')}"
         why = [*["in the tests"] * in_tests, how, f"the rule is {record}"] if finding.site.path else []
@@ -48,8 +52,7 @@ def in_order(findings: Sequence[Finding], log: Log, checkout: Checkout | None) -
 def _rank(finding: Finding) -> tuple[object, ...]:
     """A person's verdict counts for more than our guess."""
     said = 1 if finding.judged is None else 0 if finding.judged.to_fix else 2
-    way, site = WAYS.index(report.way) if (report := finding.main.report) else 0, finding.site
-    return said, -finding.chance, way, site.path, site.line or 0, finding.main.rule
+    return said, -finding.chance, finding.site.path, finding.site.line or 0, finding.main.rule
 
 
 def _how_found(finding: Finding) -> str:

@@ -98,7 +98,13 @@ def as_exported(rules: Sequence[Listed], log: Log) -> Problems:
     return Problems(RuleFile([replace(one, classes=classes) for one in rules], [], paths="all"), log)
 
 
-def invitation(problems: str, command: str) -> str:
+def invitation(found: Problems | int | None, command: str) -> str:
+    """Return what the rules find, if that has been counted, and the command that goes through it."""
+    if found is None:
+        return f"{command} goes through what breaks the rules, the likeliest bug first."
+    if not (found if isinstance(found, int) else found.listed):
+        return "The rules find no problem."
+    problems = counted(found, "problem") if isinstance(found, int) else found.summary()
     return f"The rules find {problems}. {command} goes through them, the likeliest bug first."
 
 
@@ -114,9 +120,10 @@ def _joined(findings: Sequence[Finding], lines: Sequence[list[Line]]) -> list[Pr
     firsts: dict[object, int] = {}
     groups = [[at] for at in range(len(findings))]
     for at, own in enumerate(lines):
-        for place in {
+        statements = {
             (line.breach.name, one.statement) for line in own for one in (line.key, line.entry) if one
-        }:
+        }
+        for place in statements:
             both = sorted({*groups[firsts.setdefault(place, at)], *groups[at]})
             for member in both:
                 groups[member] = both
@@ -130,10 +137,11 @@ def _joined(findings: Sequence[Finding], lines: Sequence[list[Line]]) -> list[Pr
 def _ids(findings: Sequence[Finding]) -> list[str]:
     """An id has no line and no rank in it, so that it outlasts edits and verdicts."""
     ids, seen = [""] * len(findings), Counter[str]()
-    for at, finding in sorted(
-        enumerate(findings), key=lambda pair: (pair[1].site.line or 0, pair[1].main.rule)
+    for at in sorted(
+        range(len(findings)), key=lambda at: (findings[at].site.line or 0, findings[at].main.rule)
     ):
-        seen[name := f"{finding.site.path}:{finding.site.function}:{finding.main.event}"] += 1
+        site, event = findings[at].site, findings[at].main.event
+        seen[name := f"{site.path}:{site.function}:{event}"] += 1
         ids[at] = name if seen[name] == 1 else f"{name}#{seen[name]}"
     return ids
 

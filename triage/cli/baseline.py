@@ -64,4 +64,4 @@ def command(rules: Path, prune: bool, exempt_tests: bool, run: Run) -> None:
         with working():
             found = Problems(read_rulebook(rules), log, str(rules), exempt_tests)
         if found.listed:
-            say(invitation(found.summary(), "With the same rules and traces, `triage problems`"))
+            say(invitation(found, "With the same rules and traces, `triage problems`"))

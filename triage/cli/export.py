@@ -122,4 +122,4 @@ def _say_problems(outcome: "Outcome", session: Path, form: str, output: Path | N
             rules = [Listed(one.rule, one.scope) for one in outcome.rules if not one.premises]
             found = as_exported(rules, outcome.log)
     if found.listed:
-        say(invitation(found.summary(), f"`{shlex.join(again)}`"))
+        say(invitation(found, f"`{shlex.join(again)}`"))

@@ -68,7 +68,10 @@ def command(
     log = None
     if is_session(rules):
         reviewed, rules = rules, output or RULES_FILE
-        log = outcome.log if (outcome := export(reviewed, "toml", rules)) else None
+        outcome = export(reviewed, "toml", rules)
+        log = outcome.log if outcome else None
+        if outcome and outcome.reread and not (run.traces or run.program):
+            say(f"{reviewed} holds only a sample of its traces; name them too for all of the problems.")
     elif output:
         raise click.UsageError("--output is for a session; a file of rules is changed in place")
     require_rules_file(rules)

@@ -191,10 +191,6 @@ def conclude(review: "Review", problems: "ProblemCount", mode: "Mode" = "review"
         say(f"{rules_of(table, review.path)} has the verdicts: {rest}. A check fails on those to fix.")
     elif now.accepted:
         say(f"`triage export {session}{'' if table else f' -o {RULES_FILE}'}` writes out what was accepted.")
-    if now.accepted and problems.is_possible:
-        problems.poll(_PATIENCE)
-        count, command = problems.count, f"`triage problems {session}`"
-        if count is None:
-            say(f"{command} goes through what breaks the accepted rules, the likeliest bug first.")
-        else:
-            say(invitation(counted(count, "problem"), command) if count else "The rules find no problem.")
+        if problems.is_possible:
+            problems.poll(_PATIENCE)
+            say(invitation(problems.count, f"`triage problems {session}`"))

@@ -178,7 +178,7 @@ def _set_known(tables: Tables, broken: Mapping[Known, Collection[str]]) -> None:
 
     new = toml_file.known_entries({known: ids for known, ids in unwritten.items() if ids})
     written = tables.named(*OF_VIOLATIONS)
-    if new and not written and toml_file.ABOUT_KNOWN not in str(tables):
+    if new and not written and toml_file.KNOWN_TITLE not in str(tables):
         new[0] = f"{toml_file.ABOUT_KNOWN}\n\n{new[0]}"
     tables.add("known", new, behind=written[-1] if written else None)
 

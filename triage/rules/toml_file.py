@@ -41,7 +41,8 @@ _OF_SOME_KINDS = ("until", "within", "times")
 _KEYS = {key for kind in KIND.values() for key in kind.keys if key}
 _KEYS |= {"kind", *_OF_SOME_KINDS, *_SPELLED_OUT, *_ANY_KIND}
 _HEADER = re.compile(r"""\s*\[\[\s*["']?(\w+)["']?\s*]]""")
-ABOUT_KNOWN = "# Known violations. A check passes these, and fails on any other."
+KNOWN_TITLE = "# Known violations."
+ABOUT_KNOWN = f"{KNOWN_TITLE} A check passes these, and fails on any other and on those to fix."
 OF_VIOLATIONS = ("known", "fix")
 """The tables that name a violation: one that passes, and one that a person wants mended."""
 

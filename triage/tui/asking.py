@@ -99,7 +99,7 @@ class AskingPage(SubjectPage):
             case "member" | "untick" | "split":
                 return len(self.members()) > 1
             case "related":
-                return self.shown is not None
+                return bool(self.shown and self.shown.rule)
             case "problems":
                 return self.problems is not None and self.review.progress().accepted > 0
             case "add":
@@ -163,13 +163,11 @@ class AskingPage(SubjectPage):
         """What the accepted rules find, and the key that leads there."""
         if self.problems is None or not self.check_action("problems", ()):
             return []
-        if (count := self.problems.count) == 0:
-            return [line("The rules find no problem.")]
-        found = (
-            line("The rules find ", (counted(count, "problem"), f"bold {WARN}"), ":  ") if count else BLANK
-        )
+        if (count := self.problems.count) is None:
+            return [hint("f", f"export to {RULES_FILE}, and see what the rules find")]
+        found = line("The rules find ", (counted(count, "problem"), f"bold {WARN if count else GOOD}"))
         return [
-            found + hint("f", f"export to {RULES_FILE}, and see {'them' if count else 'what the rules find'}")
+            line(found, ":  ", hint("f", f"export to {RULES_FILE}, and see the list")) if count else found
         ]
 
     def _ending(self, width: int, height: int) -> Lines:
