@@ -192,7 +192,7 @@ def test_a_finished_session_trains_the_next_reviews_prior(cli, session, calls, p
 def test_the_demo_reaches_commit_or_rollback_and_its_bug_within_five_questions(run, tmp_path):
     assert "Started sessions" in run("demo").stderr
     with triage.open(tmp_path / "sessions/demo.triage") as review:
-        assert review.question().title.startswith("Every Store.begin is later followed by Store.commit or")
+        assert review.question().candidate.id == "response|Store.begin|Store.commit||Store.rollback"
         for _ in range(5):
             review.answer(review.question().members, "accept")
         rule = review.candidate("response|Store.begin|Store.commit||Store.rollback")

@@ -15,6 +15,7 @@ from triage.evidence import (
     code,
     counts,
     form,
+    inheritance,
     kept,
     lives,
     names,
@@ -28,7 +29,20 @@ from triage.mining.rule_list import RuleList
 from triage.mining.tally import Tally
 from triage.source.behaviour import Code
 
-SOURCES = (form, names, structure, counts, variants, lives, raised, code, resources, callers, kept)
+SOURCES = (
+    form,
+    names,
+    structure,
+    counts,
+    variants,
+    lives,
+    raised,
+    code,
+    resources,
+    callers,
+    kept,
+    inheritance,
+)
 """Each may read the columns of those before it."""
 REASONS = [reason for source in SOURCES for reason in source.REASONS]
 WEIGHED: dict[str, Mapping[str, float]] = {

@@ -15,10 +15,15 @@ from triage.verbs import ENTERS, EXITS
 class Topics(NamedTuple):
     fact: Ints
     """For each rule, a number that it shares with those that say the same, or nearly."""
+    question: Ints
+    """The same for the rules that are asked together."""
     closing: Bools
-    """Whether it says that a class's objects are closed. One question asks that of many classes."""
+    """Whether it says that a class's objects are closed. One question asks that of many classes, and
+    another of those that no test closes."""
     owed: Bools
     """Whether it wants a later call on the same object."""
+    forbids: Bools
+    """Whether it says that its first event rules others out."""
     pair: Ints
     """A number for its two leading events."""
     owner: Ints
@@ -82,6 +87,7 @@ def topics(rules: RuleList, scope: Ints) -> Topics:
     per_object, fact = scope != TRACE, facts(rules, scope)
     # "Is followed by", "take turns" and "has its own later" on two calls that undo each other are one fact.
     owed = (column(evidence, "owed") + column(evidence, "two_sided") > 0) & per_object
+    forbids = column(evidence, "forbidden") + column(evidence, "against_all") > 0
     undoing = owed & (column(evidence, "undoes") > 0)
     fact = np.where(undoing, len(rules) + first * size + then, fact)
     begins = np.array([name.constructor or name.method in ENTERS for name in parsed], bool)
@@ -89,6 +95,14 @@ def topics(rules: RuleList, scope: Ints) -> Topics:
     leaves = np.array([name.method in EXITS for name in parsed], bool)[then]
     ends = ends[then] | (column(evidence, "frees_resource") > 0.3)
     closing = (begins[first] | (leaves & undoing)) & ends & (column(evidence, "owed") > 0) & per_object
+    closing |= (unrun := column(evidence, "unrun") > 0)
     owner = np.unique([name.owner for name in parsed], return_inverse=True)[1]
     fact = np.unique(np.where(closing, -1 - owner[first] * size - then, fact), return_inverse=True)[1]
-    return Topics(fact, closing, owed, first * size + then, 2 * owner[first] + leaves)
+    # All that is said of two calls that undo each other is asked at once.
+    both = np.minimum(first, then) * size + np.maximum(first, then)
+    twins = np.isin(both, both[(column(evidence, "undoes") > 0) & ~closing]) & per_object & (first != then)
+    twins &= ~forbids & (owed | (column(evidence, "width") == 0))
+    question = np.select([closing, twins], [-1 - unrun, len(rules) + both], fact)
+    question = np.unique(question, return_inverse=True)[1]
+    owner = 2 * owner[first] + (leaves & undoing)
+    return Topics(fact, question, closing, owed, forbids, first * size + then, owner)

@@ -161,10 +161,23 @@ class ClassUsage:
         chosen = [] if has_end else [_cover(around & usable[:, None])]
         for families in _ENDINGS if later else _BEGINNINGS:
             named = np.flatnonzero(usable & np.array([name.family in families for name in parsed], bool))
-            if around[named].any():
-                chosen.append(named.tolist())
+            chosen.append(self._needed(named, around))
         found = (side(self.events[at] for at in some) for some in chosen)
         return [calls for calls in dict.fromkeys(found) if 1 < len(calls) <= MOST_NAMED]
+
+    def _needed(self, named: Ints, around: Bools) -> list[int]:
+        """Return those of the named events that can stand in for each other.
+
+        `rollback` stands in for its class's `commit` even if it was not seen to. `stop_report` may be about
+        something else, so it has to explain a unit that the others do not.
+        """
+        names = {at: parse(self.events[at].name) for at in named.tolist()}
+        owners = {name.owner for at, name in names.items() if around[at].any()}
+        kept = [at for at, name in names.items() if not name.nouns and name.owner in owners]
+        for at in sorted(names, key=lambda at: -around[at].sum()):
+            if (around[at] & ~around[kept].any(axis=0)).any():
+                kept.append(at)
+        return kept
 
     def share(self, call: Call, other: Call, *, later: bool) -> float:
         own, (earliest, last, _) = self._place(call), self._place(other)

@@ -56,7 +56,10 @@ class _Process:
 
 class GaussianLearner:
     def __init__(self, prior: Floats, plausible: Floats | None, kernel: Kernel) -> None:
-        """`plausible` weighs the rules against each other in case the prior is wrong. None trusts it."""
+        """`plausible` weighs the rules against each other in case the prior is wrong.
+
+        With None the prior is trusted, also in that some rules are real.
+        """
         self._prior, self._kernel = prior, kernel
         order = np.argsort(-prior, kind="stable")
         self._rest = order[LIKELIEST:]
@@ -169,7 +172,7 @@ class GaussianLearner:
     def _trusted(self) -> list[tuple[float, _Process]]:
         """Each process's chance of being the right one. The rest is the chance that no rule is real."""
         odds = np.array([process.log_odds(self._recent) for process in self._processes])
-        none = -np.inf if self._accepted.any() else np.log(NONE_IS_REAL)
+        none = np.log(NONE_IS_REAL) if self._means[1:] and not self._accepted.any() else -np.inf
         trusts = np.exp(odds - np.logaddexp.reduce([*odds, none])).astype(np.float32)
         kept = trusts >= NEGLIGIBLE * trusts.max()
         return [(trusts[at], each) for at, each in enumerate(self._processes) if kept[at]]

@@ -52,9 +52,12 @@ def corrected(odds: Floats, evidence: Evidence, rows: Ints) -> Floats:
         (-3.0, inside * (1 - meant) * few_places),
         (-2.0, np.maximum(inside, has("other_constructs")) * (has("width") & ~has("named_alike"))),
         (-1.0, inside * has("two_sided")),
+        (-1.5, has("repeated forbidden") * (1 - meant)),
+        # What mostly breaks, and no function of the application does, was a test's doing where it held.
+        (-1.5, owed & ~opened & has("code_found") & ~has("together") & (value("held") < 0.5)),
         (-1.0, inside * (owed & ~opened & ~has("pivot_saves protected frees_resource"))),
         # The end of a `@contextmanager` block is no end of its object.
-        (-3.0, has("pivot_ends_block other_ends_block") & ~has("undoes")),
+        (-6.0, has("pivot_ends_block other_ends_block") & ~has("undoes")),
         (2.0, owed & has("protected")),
         (1.0, owed & opened & has("in_cleanup")),
         (1.0, owed & has("undoes")),
@@ -63,7 +66,8 @@ def corrected(odds: Floats, evidence: Evidence, rows: Ints) -> Floats:
         (2.0, owed & has("pivot_saves") & (value("pivot_outside") > 0) & ~has("other_reads other_asks")),
         (1.0, meant * (has("needed") & has("pivot_prepares pivot_special"))),
         (1.0, has("owed needed") * value("habit")),
-        (-10.0, has("of_test_helper then_constructs")),
+        (-1.5, has("repeats_base")),
+        (-10.0, has("of_test_helper then_constructs out_of_reach")),
     ]
     total = odds + np.sum([weight * term for weight, term in terms], axis=0)
     # Signs overlap, and a maintainer may always know better, so many of them do not make a rule certain.
@@ -72,4 +76,7 @@ def corrected(odds: Floats, evidence: Evidence, rows: Ints) -> Floats:
     # No training task has a rule on a hold or an argument, so those go by the lines that keep them.
     kept, broken = (column(evidence, name)[rows] for name in ("kept_lines", "broken_lines"))
     own = 0.5 + 0.5 * np.log1p(kept) - 2 * (broken + 0.1) / (kept + broken + 0.1) - 10 * has("of_test_helper")
-    return np.where(np.isnan(kept), total, own)
+    own -= 3 * (1 - value("confidence")) * ~owed
+    # Nor has any a rule that only the source suggests.
+    unrun = -0.5 + has("together") + has("protected") - 10 * has("of_test_helper")
+    return np.where(has("unrun"), unrun, np.where(np.isnan(kept), total, own))

@@ -76,7 +76,8 @@ def _worded(members: Sequence[Candidate], closing: bool) -> tuple[Words, list[Wo
             ]
             for rule in rules
         ]
-        return [(f"Objects of these {len(rules)} classes are closed in the end", "")], labels
+        unseen = "" if any(one.held for one in members) else ", though no test closes them"
+        return [(f"Objects of these {len(rules)} classes are closed in the end{unseen}", "")], labels
     spreads = KIND[leader.kind].spreads[-1:]
     for varying in spreads:
         if len({(rule.kind, rule.sides._replace(**{varying: ()})) for rule in rules}) == 1 and scope:

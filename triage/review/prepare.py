@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from triage import progress
-from triage.arrays import Evidence, Floats, Ints
+from triage.arrays import Evidence, Floats, Ints, column
 from triage.errors import TriageError
 from triage.evidence.gather import with_evidence
 from triage.evidence.measures import measures
@@ -21,6 +21,7 @@ from triage.mining.rule_list import RuleList
 from triage.mining.sample import sample
 from triage.mining.sessions import is_of_sessions, with_rare_words_sealed, worth_weighing
 from triage.mining.tally import GLIMPSE, Tally, tally, tally_log
+from triage.mining.unrun import unrun_endings
 from triage.ranking.prior import Prior, resolve
 from triage.ranking.worth import Slips
 from triage.review import settled
@@ -69,11 +70,15 @@ def mine(
         rules = rules.take(np.flatnonzero(settled.unsettled(rules)))
         rules = with_forms(rules, counts, about.settings.kinds, scopes)
     progress.report("Weighing the evidence")
-    code = Code(SourceTree(Path(source)), counts.names) if is_python and source is not None else None
+    code = None
+    if is_python and source is not None:
+        code = Code(SourceTree(Path(source)), counts.names, counts.sample.sites)
     asks_order = False if listing is None else [one.asks_order for one in listing]
-    return counts, with_evidence(
-        rules, counts, asks_order, code, settled.resource_classes() if is_python else ()
-    )
+    rules = with_evidence(rules, counts, asks_order, code, settled.resource_classes() if is_python else ())
+    if code and about.asks_for_facts and (unrun := unrun_endings(code, counts.sample)):
+        more = tally_log(counts.glimpse, pairs=pairs_of(unrun))
+        rules += with_evidence(listed(more, unrun, scopes), more, source=code)
+    return counts, rules
 
 
 def ranker_evidence(needs_measures: bool, rules: RuleList, log: Log) -> Evidence:
@@ -122,8 +127,12 @@ def of_sessions(rules: RuleList, log: Log, rows: Ints | None = None) -> Ranked:
 
 
 def slips_of(rules: RuleList, rows: Ints, log: Log) -> Slips:
-    """Find what these rules would catch. Past MOST_WEIGHED rules, each fact is taken to catch one slip."""
-    glimpse, weighed, rest = sample(log, GLIMPSE), np.sort(rows[:MOST_WEIGHED]), rows[MOST_WEIGHED:]
+    """Find what these rules would catch.
+
+    Each fact that the log cannot show, or that is past MOST_WEIGHED rules, is taken to catch one slip.
+    """
+    glimpse, weighed = sample(log, GLIMPSE), np.sort(rows[:MOST_WEIGHED])
+    rest = np.append(rows[MOST_WEIGHED:], weighed[column(rules.evidence, "unrun")[weighed] > 0])
     found: list[Ints] = []
     for done, row in enumerate(weighed.tolist()):
         progress.report("Finding what each rule would catch", done / len(weighed))

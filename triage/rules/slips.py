@@ -15,6 +15,7 @@ from triage.rules.index import objects, per_log, traces, units
 from triage.rules.keys import SCOPE
 from triage.rules.matching import all_but, matching
 from triage.rules.nesting import from_outside, is_with, last_inner, own_callers
+from triage.rules.objects import first_calls
 from triage.rules.rule import Rule
 from triage.rules.words import constructors
 from triage.traces.log import NONE, Log
@@ -123,7 +124,8 @@ def _missing(log: Log, judged: Judged, scope: Scope) -> list[tuple[int, Ints]]:
         swaps &= at == found
     # A path skips the end of each class's objects on its own, even where classes share one `close`.
     made = np.array(constructors(log.names), bool)[log.event[trigger]]
-    skipped, owed = np.where(made, trigger, witness), (witness > last_inner(log)[trigger]) & clause.later
+    skipped = np.where(made, first_calls(log)[trigger], witness)
+    owed = (witness > last_inner(log)[trigger]) & clause.later
     block = _starts_block(log)[trigger] & is_with(log)[witness]
     # What `with` opens, it closes.
     by_hand = ~(clause.later & is_with(log)[trigger])

@@ -6,6 +6,8 @@ from functools import cache
 
 from triage import progress
 from triage.source.effects import Class, Effects, classes
+from triage.source.habits import read_habits
+from triage.source.site import Site
 from triage.source.tree import Place, SourceTree
 
 DEEPEST = 3
@@ -29,11 +31,13 @@ class Behaviour:
 
 
 class Code:
-    def __init__(self, tree: SourceTree, events: Iterable[str]) -> None:
-        """Only the classes of these events count as subclasses."""
+    def __init__(self, tree: SourceTree, events: Iterable[str], sites: Iterable[str]) -> None:
+        """Only the classes of these events count as subclasses. The files of the sites are read first."""
         self.tree = tree
         for _ in tree.scan():
             progress.report("Reading the source")
+        files = tree.application_files(first={Site.parse(site).path for site in sites})
+        self.habits = read_habits(tree, files)
         self._classes = cache(lambda path, name: classes(path, tree.module(path), name))
         self._family, self.behaviour = cache(self._find_family), cache(self._behaviour)
         self._recorded = {event.rpartition(".")[0].rpartition(".")[2] for event in events}

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from triage.source.definitions import FUNCTIONS, last_name
+from triage.source.endings import Ending, endings
 from triage.source.tree import Place, SourceTree
 
 MOST_TEXT = 3_000_000
@@ -28,6 +29,7 @@ class Habits:
     """By two such methods, a place where the second is called even if something raises."""
     cleanups: set[Place] = field(default_factory=set)
     """The lines of all calls that are made even if something raises."""
+    endings: list[Ending] = field(default_factory=list)
 
 
 def read_habits(tree: SourceTree, paths: Iterable[str]) -> Habits:
@@ -36,6 +38,7 @@ def read_habits(tree: SourceTree, paths: Iterable[str]) -> Habits:
     for path in (tree.root / name for name in paths):
         if (room := room - len(tree.text(path))) < 0:
             break
+        habits.endings += endings(path, tree.module(path))
         for calls in _calls_by_variable(tree.module(path)):
             order = list(dict.fromkeys(method for method, _, _ in calls))
             habits.callers.update(order)

@@ -15,6 +15,8 @@ REJECTIONS = 4
 HORIZON = 12
 LONG_RUN = 0.75
 """Divided by the share that the target may miss, this many rejections in a row end a review: 15 at 0.95."""
+SHORT_RUN = 0.3
+"""The same, if the next HORIZON questions are expected to hold at most one fact: 6 at 0.95."""
 TRIES, PROBABLY_NONE = 15, 0.2
 """With nothing found, it is time to stop after so many answers, once no more than this is expected."""
 FEWEST = 4
@@ -43,13 +45,14 @@ def enough(state: State) -> bool:
     return not state.accepted[-REJECTIONS:].any() or MARGIN * (state.estimate.high + 1) <= may_miss
 
 
-def enough_facts(found: float, gains: Floats, in_vain: int, target: float) -> bool:
+def enough_facts(found: float, gains: Floats, chances: Floats, in_vain: int, target: float) -> bool:
     """Whether to stop a review of facts, in which the last `in_vain` questions were all rejected.
 
     It stops when the next HORIZON questions are expected to add less than the share that the target may miss.
-    That estimate may be too low while answers still find facts, and is too high after a long run in vain.
+    That estimate may be too low while answers still find facts, and is too high after a run in vain.
     """
-    if found and in_vain * (1 - target) >= LONG_RUN:
+    patience = in_vain * (1 - target)
+    if patience >= LONG_RUN or (patience >= SHORT_RUN and chances[:HORIZON].sum() <= 1):
         return True
     may_miss = (1 - target) / target * max(found, FEWEST)
     return in_vain >= REJECTIONS and bool(gains[:HORIZON].sum() <= may_miss)

@@ -33,7 +33,6 @@ class FactsModel(Model):
         rules = ranked.rules
         self._logic, self._slips, self._target = Logic(rules, mined=True), slips, settings.target
         self._rules, self._topics = rules, topics(rules, rules.scope)
-        self._question = np.where(self._topics.closing, 0, self._topics.fact)
         self._independent = self._topics.closing | self._topics.owed & (
             column(rules.evidence, "pivot_saves") + rules.evidence["undoes"] > 0
         )
@@ -52,12 +51,14 @@ class FactsModel(Model):
         left, fact = estimate.estimate(probability[undecided]), self._topics.fact
         is_true = np.zeros(len(fact), bool)
         is_true[true] = True
-        question, eligible = self._question, self._still_open(undecided, rows, true, probability)
+        question, eligible = self._topics.question, self._still_open(undecided, rows, true, probability)
         plan = worth.plan(self._slips, question, probability, eligible, is_true, self._independent)
         finds, askable = len(np.unique(fact[rows[accepted]])), plan.priority > 0
         latest = rows[np.flatnonzero(accepted).max(initial=-1) + 1 :]
         in_vain = len(np.setdiff1d(question[latest], question[rows[accepted][-1:]]))
-        enough = estimate.enough_facts(min(plan.found, finds), plan.gains, in_vain, self._target)
+        enough = estimate.enough_facts(
+            min(plan.found, finds), plan.gains, plan.chances, in_vain, self._target
+        )
         return Forecast(
             State(rows, accepted, len(true), undecided, probability, left, self._target),
             plan.priority,
@@ -73,27 +74,35 @@ class FactsModel(Model):
         )
 
     def _still_open(self, undecided: Bools, answered: Ints, true: Ints, probability: Floats) -> Bools:
-        """The rules that no earlier question has dealt with, and that wait for no better one."""
-        (fact, closing, owed, pair, owner), rules = self._topics, self._rules
+        """Return the rules that no earlier question has dealt with, and that wait for no better one."""
+        still_open = undecided & ~self._dealt_with(answered, true, probability)
+        topics, rules = self._topics, self._rules
+        # A question shows only the likeliest way in which a class is closed.
+        closings = np.flatnonzero(still_open & topics.closing)
+        still_open[worth.beyond_the_likeliest(closings, topics.owner, probability, 1)] = False
+        # A constructor, or a likelier `begin`, is asked before what else is followed by its ending.
+        leads = topics.closing | topics.owed & (rules.evidence["undoes"] > 0)
+        ahead, first = np.zeros(len(rules.names)), still_open & leads
+        np.maximum.at(ahead, rules.then[first], (probability * (1 + topics.closing))[first])
+        still_open &= leads | ~topics.owed | (probability > ahead[rules.then])
+        return still_open
+
+    def _dealt_with(self, answered: Ints, true: Ints, probability: Floats) -> Bools:
+        """Return the rules that would only repeat an earlier question in other words."""
+        (fact, _, closing, owed, forbids, pair, owner), rules = self._topics, self._rules
         closed, refused = true[closing[true]], np.setdiff1d(answered[closing[answered]], true)
         ends = [rules.codes[call.name] for row in closed for call in rules.rule(row).thens]
-        no_ends = np.setdiff1d(rules.then[refused], ends)
-        decided = np.where(
-            closing, np.isin(owner, owner[closed]) | np.isin(rules.then, no_ends), np.isin(rules.then, ends)
-        )
-        decided |= np.isin(pair, pair[answered[owed[answered]]])
-        # A fact's members may be answered one at a time, so the likely rest of an accepted one stay open.
-        goes_on = np.isin(fact, fact[true]) & (probability >= LIKELY)
-        still_open = undecided & ~(owed & decided) & (goes_on | ~np.isin(fact, fact[answered]))
-        # A question shows only the likeliest way in which a class is closed.
-        closings = np.flatnonzero(still_open & closing)
-        still_open[worth.beyond_the_likeliest(closings, owner, probability, 1)] = False
-        # A likelier `begin` is asked before what else is followed by its `commit`.
-        undoing = owed & (rules.evidence["undoes"] > 0)
-        ahead, first = np.zeros(len(rules.names)), still_open & undoing
-        np.maximum.at(ahead, rules.then[first], probability[first])
-        still_open &= closing | undoing | ~owed | (probability > ahead[rules.then])
-        return still_open
+        # A no to a base class leaves its subclasses open.
+        no_end = np.isin(rules.then, np.setdiff1d(rules.then[refused], ends))
+        no_end &= ~(column(rules.evidence, "repeats_base") > 0)
+        ended = np.where(closing, np.isin(owner, owner[closed]) | no_end, np.isin(rules.then, ends))
+        dealt_with: Bools = owed & (ended | np.isin(pair, pair[answered[owed[answered]]]))
+        # All that one call rules out is one topic. The likely rest of an accepted topic stay open, since
+        # its members may be answered one at a time.
+        for topic in (fact, np.where(forbids, -1 - rules.first, fact)):
+            goes_on = np.isin(topic, topic[true]) & (probability >= LIKELY)
+            dealt_with |= np.isin(topic, topic[answered]) & ~goes_on
+        return dealt_with
 
     def is_closing(self, row: int) -> bool:
         return bool(self._topics.closing[row])
