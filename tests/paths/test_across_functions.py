@@ -245,3 +245,15 @@ def test_an_error_outlives_one_that_the_clean_up_handles(expect):
             except KeyError:
                 open(path)  # sure returns
     """)
+
+
+def test_an_assertion_in_a_clean_up_is_not_expected_to_fail(expect):
+    expect("""
+        def load(path, out):
+            f = open(path)
+            try:
+                out.write("x")
+            finally:
+                assert out.ready
+                f.close()
+    """)

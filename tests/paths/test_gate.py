@@ -77,3 +77,12 @@ def test_the_plugin_reads_the_source_and_reports_a_bug_once(run):
     assert done.returncode == 1
     assert (done.stdout.count(": in leak"), done.stdout.count(": in load")) == (1, 1)
     assert "2 problems" in done.stdout and "run `triage baseline` once" in done.stdout
+
+
+def test_what_an_injection_left_open_does_not_excuse_a_plain_leak(run):
+    run(SURE, "baseline", "rules.toml")
+    rules = Path("rules.toml")
+    assert 'path = "raises"' in rules.read_text()
+    rules.write_text(rules.read_text().replace('path = "raises"', 'raising = "read()"'))
+    run(SURE)
+    assert "at the `return`" in run(SURE.replace("    f.close()\n", ""), code=1)

@@ -323,3 +323,25 @@ def test_an_object_stands_for_the_resources_within_it(reports):
             conn = Conn()
     """
     assert [one.event for one in reports(source, CLOSED)] == ["Conn.__init__"]
+
+
+def test_a_librarys_factory_is_known_from_another_line_that_ran(reports, tmp_path):
+    source = """
+        import sqlite3
+
+        def ran(engine):
+            link = engine.connect()
+            link.close()
+
+        def never_ran(engine):
+            link = engine.connect()
+
+        def another_library(path):
+            link = sqlite3.connect(path)
+            link.close()
+    """
+    rules = '[[rule]]\nof = "orm.Link"\nevery = "__init__"\nfollowed-by = "close"\nscope = "object"'
+    (tmp_path / "log.csv").write_text("trace,event,object,site\nt,orm.Link.__init__,1,app.py:5 ran\n")
+    log, _ = triage.read_log([tmp_path / "log.csv"])
+    assert not reports(source, rules)
+    assert [(one.site.line, one.is_sure) for one in reports(source, rules, log)] == [(9, False)]

@@ -36,7 +36,7 @@ def with_known(
     read: list[set[Known]] = [set() for _ in rules]
     for log in logs:
         checker = Checker(log, Checkout.find(log), rules, exempt_tests=False)
-        unrun = Unrun(checker.log, checker.checkout, rules)
+        unrun = Unrun(checker.locator, rules)
         for number, one in enumerate(rules):
             progress.report("Finding known violations", number / len(rules))
             found, counted = _by_site_and_share(checker, one)
@@ -78,7 +78,7 @@ def refreshed(
     verdicts = verdicts or Verdicts(RuleFile([*rules], []))
     checker = Checker(log, Checkout.find(log, path), rules, exempt_tests)
     locator, fresh = checker.locator, []
-    unrun = Unrun(checker.log, None if paths == "none" else checker.checkout, rules)
+    unrun = Unrun(locator, rules, paths)
     for number, judged in enumerate(rules):
         progress.report("Finding known violations", number / len(rules))
         whole = replace(judged, known=without_verdicts(judged.known))

@@ -56,7 +56,7 @@ def check(
     checker = Checker(book.spelled(log), checkout, book.listed, exempt_tests)
     log, merged = checker.log, dict[tuple[object, ...], Listed]()
     paths = paths_from(paths)
-    unrun = Unrun(log, None if (paths or book.paths) == "none" else checkout, book.listed)
+    unrun = Unrun(checker.locator, book.listed, paths or book.paths)
     for one in book.listed:
         one = replace(one, scope=one.scope or scope_of(log, one.rule))
         earlier = merged.get(key := (one.rule, one.scope, one.conditional), one)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from triage.checking.checkout import Checkout
-from triage.source.definitions import FUNCTIONS, last_name
+from triage.source.definitions import FUNCTIONS, last_name, statements
 
 _DEFINED = re.compile(r"^[ \t]*(?:class|def|async def) (\w+)|^(\w+) = [\w.]+(?:\(| *$| +#)", re.MULTILINE)
 
@@ -67,7 +67,7 @@ class Definitions:
             classes = (
                 node for node in ast.walk(tree) if isinstance(node, ast.ClassDef) and node.name == owner
             )
-            for node in _statements(next(classes, ast.Pass()) if owner else tree):
+            for node in statements(next(classes, ast.Pass()) if owner else tree):
                 if isinstance(node, ast.Assign) and name in map(last_name, node.targets):
                     return last_name(node.value) or name
         return name
@@ -100,7 +100,7 @@ class Definitions:
                     last_name(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases
                 )
                 yield Defined(node.name, module, frozenset(members), tuple(bases))
-        for node in _statements(tree):
+        for node in statements(tree):
             if isinstance(node, FUNCTIONS):
                 yield Defined(node.name, module)
             elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
@@ -109,17 +109,9 @@ class Definitions:
                 )
 
 
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Those of its own scope, under `if` and `try` too."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.stmt | ast.ExceptHandler):
-            yield child
-            yield from () if isinstance(child, (*FUNCTIONS, ast.ClassDef)) else _statements(child)
-
-
 def _bound(node: ast.ClassDef) -> Iterator[str]:
     """Its methods. An alias or a property is never recorded under its own name."""
-    for child in _statements(node):
+    for child in statements(node):
         if isinstance(child, FUNCTIONS):
             if not any("property" in last_name(decorator) for decorator in child.decorator_list):
                 yield child.name

@@ -16,6 +16,7 @@ from triage.errors import TriageError
 from triage.record import layout, recording
 from triage.rules.calls import Side
 from triage.rules.keys import SCOPE
+from triage.rules.lineage import last, owner_and_method
 from triage.rules.listed import Listed
 from triage.source.site import Site
 from triage.traces.log import NONE, VIA, Log
@@ -40,9 +41,8 @@ class Request(NamedTuple):
 
 def _duties(rules: Iterable[Listed]) -> Iterator[layout.Owed]:
     def names(side: Side) -> list[list[str]]:
-        """Return each call's class or module, and its method. That of a block's end is `atomic.__exit__`."""
-        ends = (re.search(r"(\w*)\.((?:[a-z_]+\.(?=__exit__))?[^.]+)$", call.name) for call in side)
-        return [[*found.groups()] for found in ends if found]
+        pairs = (owner_and_method(call.name) for call in side)
+        return [[last(owner), method] for owner, method in pairs if owner]
 
     for listed in rules:
         for clause in (clause for clause in listed.rule.clauses if clause.is_duty):

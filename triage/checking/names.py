@@ -1,56 +1,20 @@
 """Holding a rule's names against the source: which class each means, and whether it is still there."""
 
-import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from typing import NamedTuple
 
 from triage.checking.checkout import Checkout
 from triage.checking.definitions import Defined, Definitions
+from triage.checking.missing import Gone, in_other_spellings
 from triage.rules.calls import Call, Side
-from triage.rules.kinds import KIND, LISTING_KINDS
+from triage.rules.kinds import LISTING_KINDS
 from triage.rules.lineage import classes_called, is_standard, last, split
 from triage.rules.listed import Listed
 from triage.rules.matching import is_known
 from triage.rules.objects import same_class
 from triage.rules.rule import Rule
 from triage.rules.words import parse
-from triage.text import is_typo
 from triage.traces.log import Log
-
-
-class Gone(NamedTuple):
-    """A class, method or function that rules name, and that the source no longer has."""
-
-    name: str
-    likely: str
-
-    def text(self) -> str:
-        hint = f"; its new name is probably {self.likely}" if self.likely else ""
-        return f"{self.name} no longer exists, so the rules that name it guard nothing{hint}"
-
-
-class Misspelt(Gone):
-    """An event that rules name, and that a log has only in another spelling."""
-
-    def text(self) -> str:
-        return f"{self.name} is in no trace, but {self.likely} is; mend the rules that name it"
-
-
-class Reworded(Gone):
-    """A message that rules name, and that a log has only in other words. Those may be private."""
-
-    def text(self) -> str:
-        return (
-            f"{self.name} is in no trace, but a message in nearly its words is; mend the rules that name it"
-        )
-
-
-def _is_reworded(name: str, seen: str) -> bool:
-    """Whether a message has lost or gained a few words, or the endings of some."""
-    before, after = ([word[:4] for word in re.findall(r"[^\W\d]+", one.lower())] for one in (name, seen))
-    common = sum(block.size for block in SequenceMatcher(None, before, after).get_matching_blocks())
-    return 2 <= common == min(len(before), len(after)) and 3 * common >= 2 * max(len(before), len(after))
 
 
 def classes_meant(log: Log, rule: Rule) -> set[str]:
@@ -140,18 +104,7 @@ class Names:
         """
         expected = () if listed.pack or rule.kind in LISTING_KINDS else rule.events
         absent = [name for name in expected if not is_known(self.log, name)]
-        misspelt: set[Gone] = {
-            Misspelt(name, near) for name in absent if (near := self._near_miss(name, rule))
-        }
-        unnamed = (
-            [seen for seen in self.log.names if " " in seen and seen not in self.events] if absent else []
-        )
-        messages = {name for name in absent if " " in name and not KIND[rule.kind].is_of_every_trace} - {
-            one.name for one in misspelt
-        }
-        misspelt |= {
-            Reworded(name, "") for name in messages if any(_is_reworded(name, seen) for seen in unnamed)
-        }
+        misspelt = in_other_spellings(self.log, rule, absent, self.events)
         if self.source is None or listed.pack:
             return misspelt
         dotted = (name for name in absent if "." in name and not is_standard(name))
@@ -162,10 +115,6 @@ class Names:
         if rule.of_class and not self._classes(rule.of_class):
             found.add(self._class_gone(rule.of_class, listed, self.source))
         return {one for one in found if one}
-
-    def _near_miss(self, name: str, rule: Rule) -> str:
-        """Return an event of the log that is one slip of the fingers away from the name, or ""."""
-        return next((seen for seen in self.log.names if seen not in rule.events and is_typo(name, seen)), "")
 
     def _is_defined(self, name: str) -> bool:
         owner = split(self.log, name)[0]

@@ -8,7 +8,7 @@ from functools import cached_property
 from triage.checking.checkout import Checkout
 from triage.checking.findings import Finding, some
 from triage.checking.injections import how_to_repeat
-from triage.checking.names import Gone
+from triage.checking.missing import Gone
 from triage.checking.order import in_order
 from triage.rules.calls import Scope
 from triage.rules.listed import Unsaid

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from triage.checking.blame import Blamed
-from triage.checking.checkout import Checkout
 from triage.checking.findings import Breach, breaches_of
 from triage.checking.known import Locator
 from triage.checking.packs import is_of_library
@@ -18,7 +17,6 @@ from triage.paths.report import WAYS, Report
 from triage.rules.lineage import last
 from triage.rules.listed import Known, Listed
 from triage.rules.rule import Rule
-from triage.traces.log import Log
 
 
 class Sorted(NamedTuple):
@@ -32,10 +30,11 @@ def of_runs(known: Iterable[Known]) -> frozenset[Known]:
 
 
 class Unrun:
-    """What the project's source says about each rule. Without a checkout, it says nothing."""
+    """What the project's source says about each rule: nothing without a checkout, or if `paths` is "none"."""
 
-    def __init__(self, log: Log, checkout: Checkout | None, rules: Sequence[Listed]) -> None:
-        self.log, self.checkout, self.locator = log, checkout, Locator(log, checkout)
+    def __init__(self, locator: Locator, rules: Sequence[Listed], paths: str = "") -> None:
+        log, checkout = locator.log, None if paths == "none" else locator.checkout
+        self.log, self.checkout, self.locator = log, checkout, locator
         reports, self.triggered = check_paths(checkout.root, rules, log) if checkout else ([], {})
         self._reports: dict[Rule, list[Report]] = defaultdict(list)
         for report in reports:
@@ -93,13 +92,18 @@ class Unrun:
         new, unused = [*reports], set(known)
         rounds = [(way, (way,)) for way in WAYS] + [(way, WAYS[at:]) for at, way in enumerate(WAYS)]
         for way, excused in (*rounds, ("", WAYS)):
-            entries = {one._replace(raising=""): one for one in unused if one.path == way}
+            entries = {one._replace(raising=""): one for one in unused if _way_of(one) == way}
             fitting = [_blamed(one) for one in new if one.way in excused]
             if entries and fitting:
                 _, old, used = self.locator.sort(fitting, entries)
                 unused -= {entries[one] for one in used}
                 new = [one for one in new if all(one.site != each.site for each in old)]
         return Sorted(new, [one for one in reports if one not in new])
+
+
+def _way_of(entry: Known) -> str:
+    """An injection shows only what an error leaves open. A plain run has no way, and excuses all."""
+    return "raises" if entry.raising else entry.path
 
 
 def _blamed(report: Report) -> Blamed:

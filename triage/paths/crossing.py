@@ -1,6 +1,7 @@
 """How places are renamed when a call enters one of the project's functions, and when it comes back."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from triage.paths.flow import RESULT, Invoke, is_within, moved, root
 from triage.paths.lowering import truth
@@ -15,6 +16,7 @@ class Crossing:
         self.caller, self.call, self.target = caller, call, target
         self.pairs: list[tuple[str, str]] = []
         """Each place that the call passes, with the parameter that receives it."""
+        self.inward = cache(lambda names: self._renamed(names, self.pairs))
         constants: dict[str, bool | None] = dict(target.flow.defaults)
         positional = target.flow.positional
         if receiver := self._receiver(values):
@@ -28,9 +30,6 @@ class Crossing:
         known = {} if "**" in constants else constants
         self.facts = {(name, it) for name, it in known.items() if it is not None and target.flow.tests[name]}
         """The truth of each parameter that the function tests, where it is a constant."""
-
-    def inward(self, names: Iterable[str]) -> frozenset[str]:
-        return self._renamed(names, self.pairs)
 
     def outward(self, names: Iterable[str]) -> frozenset[str]:
         return self._renamed(names, [(RESULT, self.call.result), *(pair[::-1] for pair in self.pairs)])

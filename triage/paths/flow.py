@@ -184,6 +184,10 @@ class Flow:
             assigned and variable != RESULT and not (variable in self.parameters or variable in self.shared)
         )
 
+    def calls_on(self, line: int) -> list[Invoke]:
+        """The calls that are written on the line, in the order in which they run."""
+        return [call for call in self.calls if call.line == line and not call.is_implicit]
+
     def same(self, place: str) -> frozenset[str]:
         """The place, with those that hold the same value because a variable is assigned only once."""
         found = [place]

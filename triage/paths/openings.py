@@ -25,15 +25,8 @@ def openers(watch: Watch) -> list[Code]:
     project, words = watch.values.project, watch.spellings(watch.starts)
     if not watch.starts_new:
         return project.mentioning(words)
-    names = [name for name in watch.recorded.makers if watch.was_seen({name}, watch.owner)]
-    sites = sorted({site for name in names for site in watch.recorded.makers[name]})
-    seen = [
-        one
-        for site in sites
-        for one in project.functions.get(site.function.rpartition(".")[2], ())
-        if one.path == site.path
-    ]
-    return [*dict.fromkeys([*project.mentioning(words | watch.makers(watch.owner)), *seen])]
+    words |= watch.makers(watch.owner) | watch.factories
+    return [*dict.fromkeys([*project.mentioning(words), *(code for code, _ in watch.births)])]
 
 
 def openings(watch: Watch, code: Code, call: Invoke) -> Iterator[Opening]:
@@ -79,20 +72,26 @@ def _made(watch: Watch, code: Code, call: Invoke) -> Iterator[tuple[str, Match]]
                     )
         elif isinstance(callee, Class | str) and watch.is_of(callee, watch.owner):
             yield call.result, Match.GUESS if watch.owner in RESOURCES else Match.YES
-    seen = watch.recorded.made.get((code.path, call.line))
+    is_seen = watch.was_seen(watch.recorded.made.get((code.path, call.line)), watch.owner)
+    if not (is_seen or call.name in watch.factories):
+        return
+    takers = [place for place, given in code.flow.sources.items() if call.result in given]
+    if values.kinds(code, call.result) or not takers or not (RESULT in takers or watch.is_duty):
+        return
+    if not is_seen:
+        if not values.targets(code, call) and all(map(watch.is_of_its_library, values.outside(code, call))):
+            yield call.result, Match.GUESS
+        return
+    on_line = code.flow.calls_on(call.line)
+    # The recording names a line, so this is the call only if nothing else there explains the object.
+    kinds = (kind for one in on_line for kind in values.kinds(code, one.result))
+    is_explained = any(watch.is_of(kind, watch.owner) for kind in kinds)
     if (
-        watch.was_seen(seen, watch.owner)
-        and not values.kinds(code, call.result)
-        and not values.outside(code, call)
+        call is on_line[-1]
+        and not is_explained
+        and all(map(watch.is_of_its_library, values.outside(code, call)))
     ):
-        takers = [place for place, given in code.flow.sources.items() if call.result in given]
-        on_line = [one for one in code.flow.calls if one.line == call.line and not one.is_implicit]
-        # The recording names a line, so this is the call only if nothing else there explains the object.
-        is_explained = any(
-            watch.is_of(kind, watch.owner) for one in on_line for kind in values.kinds(code, one.result)
-        )
-        if takers and call is on_line[-1] and not is_explained and (RESULT in takers or watch.is_duty):
-            yield call.result, Match.GUESS if callees or on_line[1:] else Match.YES
+        yield call.result, Match.GUESS if callees or on_line[1:] else Match.YES
 
 
 def _is_exempt(watch: Watch, code: Code, call: Invoke) -> bool:

@@ -11,11 +11,12 @@ from typing import cast
 
 from triage.paths.flow import Flow
 from triage.paths.lowering import lower
-from triage.source.definitions import FUNCTIONS, last_name, parsed
+from triage.source.definitions import FUNCTIONS, last_name, parsed, statements
 from triage.source.site import Site
 
 _WORD = re.compile(r"[^\W\d]\w*")
-_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_PROSE = re.compile(r'\n[ \t]*#.*|:\n[ \t]*r?"""[^"]*(?:"(?!"")[^"]*)*"""')
+"""Comments on their own lines, and docstrings."""
 
 
 class Code:
@@ -61,7 +62,7 @@ class Function(Code):
         indented = own[0].lstrip("\f")[:1] in " \t"
         # Blank lines keep the line numbers, and `if` lets the definition keep its indentation.
         tree = parsed("\n" * (self.span.start - 1 - indented) + "if 1:\n" * indented + "\n".join(own))
-        return lower(next((node for node in _statements(tree) if isinstance(node, FUNCTIONS)), self.tree))
+        return lower(next((node for node in statements(tree) if isinstance(node, FUNCTIONS)), self.tree))
 
     @property
     def owner(self) -> Class | None:
@@ -95,6 +96,9 @@ class Project:
         spellings = {alias for word in words for alias in (word, *self._aliases.get(word, ()))}
         return [*dict.fromkeys(code for word in sorted(spellings) for code in self._mentions.get(word, ()))]
 
+    def has_word(self, word: str) -> bool:
+        return word in self._mentions
+
     def mentioning_in(self, kinds: Iterable[Class | str], word: str) -> Iterator[Code]:
         """Those of the project's classes among these, and of their methods, whose own text has the word."""
         for kind in kinds:
@@ -117,7 +121,7 @@ class Project:
 
     def _index(self, code: Code, tree: ast.AST, package: str) -> None:
         own, start = list[str](), code.span.start
-        for node in _statements(tree):
+        for node in statements(tree):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 self._add_import(code, node, package)
             elif isinstance(code, Class) and isinstance(node, ast.Assign):
@@ -131,7 +135,7 @@ class Project:
                 start = inner.span.stop
                 node.body = node.body if isinstance(node, ast.ClassDef) else []
         text = "\n".join([*own, *code.lines[start - 1 : code.span.stop - 1]])
-        code.words = tuple(map(sys.intern, set(_WORD.findall(text))))
+        code.words = tuple(map(sys.intern, set(_WORD.findall(_PROSE.sub("", text)))))
         for word in code.words:
             self._mentions[word].append(code)
 
@@ -163,15 +167,3 @@ class Project:
             code.defined.setdefault(alias.asname or alias.name.partition(".")[0], []).append(meant)
             if alias.asname:
                 self._aliases[alias.name].add(alias.asname)
-
-
-def _statements(node: ast.AST | None) -> Iterator[ast.AST]:
-    """The statements of one module, class or function, however deep in its blocks, in order."""
-    pending = [*reversed(getattr(node, "body", ()))]
-    while pending:
-        yield (statement := pending.pop())
-        if hasattr(statement, "body") and isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
-            continue
-        if hasattr(statement, "body") or isinstance(statement, ast.Match):
-            inner = (one for block in _BLOCKS for one in getattr(statement, block, ()))
-            pending += reversed([*inner])

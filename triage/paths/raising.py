@@ -4,6 +4,7 @@ import builtins
 import re
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 from triage.paths.flow import All, Atom, Branch, Invoke, Leave, Loop, Not, Step, Test, Try
@@ -83,8 +84,9 @@ class Raising:
     def __init__(self, values: Values) -> None:
         self.values = values
         self._risks: dict[tuple[Function, int], Risk] = {}
+        self.failure = cache(self._failure)
 
-    def failure(self, code: Code, call: Invoke) -> Failure:
+    def _failure(self, code: Code, call: Invoke) -> Failure:
         risk, error = self._of_call(code, call, _MOST_DEPTH)
         if call.is_awaited and call.name not in (*CLOSING, *ENTERS, *EXITS):
             return Failure(

@@ -139,14 +139,14 @@ class Walk:
     def _bound(self, bind: Bind, state: State) -> State:
         target, source = bind.target, bind.source
         is_tested = self.flow.tests[target] or (target[0] == "%" and ".[" in target)
-        if state.facts or is_tested:
+        if is_tested or any(target in key for key, _ in state.facts):
             truth = next((truth for key, truth in state.facts if key == source), bind.truth)
             facts = {
                 fact for fact in state.facts if not any(is_within(one, target) for one in fact[0].split())
             }
             facts |= {(target, truth)} if truth is not None and is_tested else set()
             state = state._replace(facts=frozenset(facts))
-        if not state.names:
+        if not any(name.startswith((target, root(source) or target)) for name in state.names):
             return state
         if self.hands_on(source, state) and not self._can_follow(target, source, state):
             return state.doubted(Doubt.KEPT)
@@ -297,7 +297,8 @@ class Walk:
 
 
 def _leaving(leave: Leave, state: State) -> Exit:
-    if leave.how == "raise" and not (state.failure and (state.failure.is_accident or not leave.error)):
+    is_passed_on = state.failure and (state.failure.is_accident or not leave.error)
+    if leave.how == "raise" and (leave.error == "AssertionError" or not is_passed_on):
         risk = Risk.NONE if leave.error in ("AssertionError", "SystemExit") else Risk.PLAUSIBLE
         state = state._replace(
             failure=Failure(risk, leave.line, f"at the `raise` on line {leave.line}", leave.error, True)

@@ -6,7 +6,7 @@ calm it again, is read from its step function.
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 
 from triage.paths.flow import RESULT, Invoke, root
@@ -17,6 +17,7 @@ from triage.paths.standard import MAKERS, REENTRANT, RESOURCES, Resource
 from triage.paths.values import Kind, Values
 from triage.rules.calls import Call, Clause
 from triage.rules.keys import SCOPE
+from triage.rules.lineage import last, owner_and_method
 from triage.rules.listed import Listed
 from triage.rules.steps import step
 from triage.rules.words import parse
@@ -30,15 +31,6 @@ class Match(IntEnum):
     YES = 2
 
 
-def split(event: str) -> tuple[str, str]:
-    """An event's class or module, and its method. A block's end, `atomic.__exit__`, is one method."""
-    owner, _, method = event.rpartition(".")
-    outer, _, block = owner.rpartition(".")
-    if method in EXITS and outer and block.islower() and owner not in RESOURCES:
-        return outer, f"{block}.{method}"
-    return owner, method
-
-
 class Watch:
     def __init__(self, listed: Listed, clause: Clause, values: Values, recorded: Recorded) -> None:
         self.listed, self.clause, self.values, self.recorded = listed, clause, values, recorded
@@ -50,7 +42,7 @@ class Watch:
         self.ends, self.breaks = set[str](), set[str]()
         for call in (*clause.at, *clause.find, *clause.stop):
             self._add(call)
-        self.owner = listed.rule.of_class or split(clause.at[0].name)[0]
+        self.owner = listed.rule.of_class or owner_and_method(clause.at[0].name)[0]
         self.resource = RESOURCES.get(self.owner, Resource(""))
         self.methods, self.functions = (
             dict(pair.split(":") for pair in pairs.split())
@@ -74,12 +66,14 @@ class Watch:
         # The source does not show which lock a `with` takes, nor what a function's callers hold.
         is_spelled &= not self.clause.held
         # Methods are told apart by their names, which would make `Pool.close` its own `Link.close`.
-        sides = ({split(call.name) for call in side} for side in (self.clause.at, self.clause.find))
+        sides = (
+            {owner_and_method(call.name) for call in side} for side in (self.clause.at, self.clause.find)
+        )
         is_spelled &= not any(one != other and one[1] == other[1] for one, other in product(*sides))
         return is_spelled and not is_by_argument and (self.is_related or not self.on_objects)
 
     def _add(self, call: Call) -> None:
-        owner, method = split(call.name)
+        owner, method = owner_and_method(call.name)
         self.owners[method] = owner
         if call.result == "raised":
             return
@@ -128,6 +122,9 @@ class Watch:
     def makers(self, owner: str) -> set[str]:
         """The names of the classes and functions that make an object of this class."""
         outside = RESOURCES[owner].makers.split() if owner in RESOURCES else [owner]
+        outside = [
+            name for name in outside if owner not in RESOURCES or self.values.project.has_word(root(name))
+        ]
         bases: list[Kind] = [owner, *self.classes(owner)]
         inside = [
             one for base in bases for one in (base, *self.values.subclasses(base)) if isinstance(one, Class)
@@ -136,6 +133,29 @@ class Watch:
             *(name.partition(":")[0].rpartition(".")[2] for name in outside),
             *(one.name for one in inside),
         }
+
+    @cached_property
+    def births(self) -> list[tuple[Function, int]]:
+        """The functions and lines at which the recording saw a new object of the rule's class."""
+        makers, functions = self.recorded.makers, self.values.project.functions
+        sites = sorted(
+            {site for name in makers if self.was_seen({name}, self.owner) for site in makers[name]}
+        )
+        namesakes = ((one, site) for site in sites for one in functions.get(last(site.function), ()))
+        return [(one, site.line or 0) for one, site in namesakes if one.path == site.path]
+
+    @cached_property
+    def factories(self) -> set[str]:
+        """For a library's class, the names of the calls that gave a new one there, such as `connect`."""
+        if self.owner in RESOURCES or self.classes(self.owner):
+            return set()
+        calls = ((code, call) for code, line in self.births for call in code.flow.calls_on(line)[-1:])
+        return {call.name for code, call in calls if not self.values.targets(code, call)}
+
+    def is_of_its_library(self, name: str) -> bool:
+        """Whether a dotted name outside the project is from the package of the rule's class."""
+        seen = (one for one in self.recorded.makers if self.was_seen({one}, self.owner))
+        return self.owner not in RESOURCES and root(name) in map(root, seen)
 
     def _classes(self, owner: str) -> list[Class]:
         """The project's classes that a rule's spelling stands for."""

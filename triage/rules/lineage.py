@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from triage.rules.index import occurrences, per_log
 from triage.rules.objects import by_object, object_of, same_class
 from triage.traces.edit import with_names
 from triage.traces.log import NONE, Log
-from triage.verbs import Role, role_of
+from triage.verbs import EXITS, Role, role_of
 
 
 class _Calls(NamedTuple):
@@ -44,17 +44,21 @@ def classes_called(log: Log) -> dict[str, set[str]]:
     return dict(found)
 
 
-def split(log: Log, name: str) -> tuple[str, str]:
-    """A class or module, and a method. The end of a `with` block, `atomic.__exit__`, is one method."""
+def owner_and_method(name: str, classes: Container[str] = ()) -> tuple[str, str]:
+    """Split an event's name. The end of a `with` block, `atomic.__exit__`, is one method.
+
+    A name in lower case is such a block's, unless it is among the `classes` or is the standard library's.
+    """
     owner, _, method = name.rpartition(".")
-    if (
-        method == "__exit__"
-        and "." in owner
-        and not (last(owner) in classes_called(log) or last(owner).istitle())
-    ):
-        owner, _, block = owner.rpartition(".")
-        return owner, f"{block}.{method}"
+    outer, _, block = owner.rpartition(".")
+    if method in EXITS and outer and block.islower() and not (block in classes or is_standard(name)):
+        return outer, f"{block}.{method}"
     return owner, method
+
+
+def split(log: Log, name: str) -> tuple[str, str]:
+    """Return an event's class or module, and its method, given the classes that the log knows."""
+    return owner_and_method(name, classes_called(log))
 
 
 @per_log

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,18 @@ def parsed(text: str) -> ast.Module | None:
 def last_name(node: ast.expr) -> str:
     """`c` for `c` and for `a.b.c`; nothing for any other expression."""
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def statements(node: ast.AST | None) -> Iterator[ast.AST]:
+    """The statements of one module, class or function, however deep in its blocks, in order."""
+    pending = [*reversed(getattr(node, "body", ()))]
+    while pending:
+        yield (statement := pending.pop())
+        if hasattr(statement, "body") and isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+            continue
+        if hasattr(statement, "body") or isinstance(statement, ast.Match):
+            inner = (one for block in _BLOCKS for one in getattr(statement, block, ()))
+            pending += reversed([*inner])
 
 
 def python_definitions(text: str) -> list[Definition]:
