@@ -144,7 +144,7 @@ def test_endings_that_no_test_calls_are_one_question_and_then_checked_in_the_sou
     )
     monkeypatch.chdir(folder)
     (folder / "rules.toml").write_text('[[rule]]\nevery = "Watcher.start"\nfollowed-by = "Watcher.stop"\n')
-    found = triage.check("rules.toml", review.log).findings
+    found = triage.check("rules.toml", review.log, paths="all").findings
     assert "watch" in {one.site.function for one in found}
 
 
