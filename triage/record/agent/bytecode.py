@@ -19,7 +19,7 @@ _NAME_SHIFTS = {"LOAD_GLOBAL": 1, "LOAD_ATTR": int(sys.version_info >= (3, 12)),
 """How many bits of these instructions' arguments are flags."""
 _WITH_NAMES, _WITH_VARIABLES = {*dis.hasname}, {*dis.haslocal, *dis.hasfree}
 _CONSTANTS = {dis.opmap[name]: name for name in ("LOAD_CONST", "LOAD_COMMON_CONSTANT") if name in dis.opmap}
-_RETURN_CONST = dis.opmap.get("RETURN_CONST")
+_RETURN_CONST, _PRECALL = dis.opmap.get("RETURN_CONST"), dis.opmap.get("PRECALL")
 
 
 def steps(code: CodeType) -> Iterator[tuple[int, str, tuple[str, ...]]]:
@@ -174,11 +174,14 @@ def enters_result(frame: FrameType) -> bool:
 
 def returns_result(frame: FrameType) -> bool:
     """Whether it returns the result of the call that it is making, and does nothing else with it."""
-    return _next_opcodes(frame)[0] == RETURN
+    return RETURN in _next_opcodes(frame)[:1]
 
 
 def _next_opcodes(frame: FrameType) -> bytes:
-    return frame.f_code.co_code[frame.f_lasti + 2 : frame.f_lasti + 64 : 2].lstrip(b"\0")  # past the caches
+    code, at = frame.f_code.co_code, frame.f_lasti
+    following = code[at + 2 : at + 64 : 2].replace(b"\0", b"")  # without the caches
+    # Python 3.11 makes a frequent call one instruction early.
+    return following[1:] if code[at] == _PRECALL else following
 
 
 def is_pause(code: CodeType, value: object) -> bool:

@@ -6,10 +6,10 @@ would be tidier, but it hears of no `close`, and it slows down every `id()` of t
 
 import sys
 from collections.abc import Callable
-from ctypes import c_ulong, c_void_p, sizeof
+from ctypes import PYFUNCTYPE, c_ulong, c_void_p, pythonapi, sizeof
 from functools import partial, update_wrapper
 from operator import getitem
-from sys import _getframe
+from sys import _getframe, getprofile
 from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -26,6 +26,23 @@ def _passing(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
+_state = PYFUNCTYPE(c_void_p)(("PyThreadState_Get", pythonapi))
+_pause, _resume = (
+    PYFUNCTYPE(None, c_void_p)((f"PyThreadState_{verb}Tracing", pythonapi)) for verb in ("Enter", "Leave")
+)
+
+
+def _unprofiled(listen: Callable[..., Any], *arguments: object) -> Any:
+    """Call a listener with the profile hook paused, under which it would take three times as long."""
+    if getprofile() is None:
+        return listen(*arguments)
+    _pause(state := _state())
+    try:
+        return listen(*arguments)
+    finally:
+        _resume(state)
+
+
 def heard(
     original: Callable[..., Any], listen: Listener | None = None, failed: Then | None = None
 ) -> Callable[..., Any]:
@@ -34,7 +51,9 @@ def heard(
     running, ending = _getframe, sys.is_finalizing
 
     def call(*arguments: Any, **keywords: Any) -> Any:
-        then = listen(running().f_back, *arguments or [None]) if listen and not ending() else None
+        then = (
+            _unprofiled(listen, running().f_back, *arguments or [None]) if listen and not ending() else None
+        )
         try:
             result = original(*arguments, **keywords)
         except BaseException as error:
@@ -43,7 +62,7 @@ def heard(
                 failed(arguments[0])
             raise
         if then:
-            then(result)
+            _unprofiled(then, result)
         return result
 
     return update_wrapper(_passing(call), original)
@@ -96,7 +115,8 @@ class Lookup(_StandIn):
     def __get__(self, thing: object, kind: type | None = None) -> Any:
         if thing is None or self._ending():
             return self.__wrapped__.__get__(thing, kind)
-        return self._choose(self._running().f_back, thing) or self.__wrapped__.__get__(thing, kind)
+        chosen = _unprofiled(self._choose, self._running().f_back, thing)
+        return chosen or self.__wrapped__.__get__(thing, kind)
 
 
 class _Afterwards(partial[Any]):
@@ -105,7 +125,7 @@ class _Afterwards(partial[Any]):
     then: Then
 
     def __del__(self) -> None:
-        self.then(None)
+        _unprofiled(self.then, None)
 
 
 def only_looks(frame: FrameType | None) -> bool:
