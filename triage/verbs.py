@@ -9,6 +9,7 @@ CLOSING = (*FINAL, "stop", "disconnect", "finish", "release", "unlock", "commit"
 OPENING = ("open", "acquire", "connect", "start", "begin", "lock", "__await__")
 SAVING = {"save", "store", "dump", "flush", "commit", "persist", "sync"}
 ENTERS, EXITS = ("__enter__", "__aenter__"), ("__exit__", "__aexit__")
+ENDS = {*CLOSING, *EXITS}
 
 
 class Role(IntEnum):

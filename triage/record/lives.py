@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from triage.record import layout, tapes
 from triage.record.layout import OUTSIDE
-from triage.verbs import CLOSING, EXITS
+from triage.verbs import ENDS
 
 Rows = NDArray[Any]
-ENDS = {*CLOSING, *EXITS}
 _WRAPPERS = 4
 """How many objects deep the keeper of an object's keeper is looked for."""
 

@@ -4,14 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 from weakref import ref
 
-from ...verbs import CLOSING, EXITS
+from ...verbs import ENDS
 from ..layout import Class, Name
 from .named import EVERY
 from .naming import is_stateful, recorded_module, short, source_of
 from .project import Project, is_standard
-
-ENDS = {*CLOSING, *EXITS}
-"""The methods by which a class says that its objects hold something."""
 
 
 class Known(NamedTuple):

@@ -4,12 +4,11 @@ import sys
 from collections.abc import Callable
 from types import FrameType
 
-from ...verbs import ENTERS, OPENING
+from ...verbs import ENDS, ENTERS, OPENING
 from .. import layout
 from ..layout import Name
 from .arguments import Reader
 from .bytecode import ASYNC_GENERATOR, COROUTINE, GENERATOR, Body, argument
-from .classes import ENDS
 from .doubles import PATCHERS
 from .naming import First
 from .project import is_standard

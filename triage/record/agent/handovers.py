@@ -2,8 +2,7 @@
 
 import gc
 from functools import partial
-from types import CoroutineType, FrameType, FunctionType, MethodType
-from typing import Any
+from types import CoroutineType, FrameType
 
 from .. import layout
 from .bytecode import ASYNC_GENERATOR, GENERATOR, OPTIMIZED
@@ -116,7 +115,8 @@ class Handovers:
                 return False
         # It may have been yielded to the test, or passed to a callback of the test's.
         yields = frame.f_code.co_flags & (GENERATOR | ASYNC_GENERATOR)
-        given = yields or self.sites.source(frame).test or any(map(self._is_of_tests, variables.values()))
+        sources = map(self.sites.project.source_of_function, variables.values())
+        given = yields or self.sites.source(frame).test or any(source.test for source in sources)
         if not given and not self.tape.in_fixture:
             self.tape.fact(layout.DROPPED, number)
             self.dropped += [number] if self.tape.trace else []
@@ -129,12 +129,6 @@ class Handovers:
         return bool(
             self.objects.find(value) or (project.sparse and is_public and recorded_module(kind, project))
         )
-
-    def _is_of_tests(self, value: Any) -> bool:
-        function = value.__func__ if type(value) is MethodType else value
-        if type(function) is not FunctionType:
-            return False
-        return self.sites.project.source(function.__code__.co_filename, function.__globals__).test
 
 
 def _attributes(thing: object) -> list[object]:

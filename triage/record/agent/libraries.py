@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from types import FrameType
 
-from .classes import ENDS, Classes
+from ...verbs import ENDS
+from .classes import Classes
 from .following import RETURNED, Ending, Watches
 from .functions import Function
 from .objects import Objects

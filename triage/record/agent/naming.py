@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import FrameType, FunctionType, MethodDescriptorType, ModuleType
 from typing import Any, Literal, TypeAlias
 
-from ...verbs import CLOSING, ENTERS, EXITS, OPENING
+from ...verbs import CLOSING, ENDS, ENTERS, EXITS, OPENING
 from ..layout import Name
 from .bytecode import IMMUTABLE_TYPE, OPTIMIZED, Body
 from .private import called_from_outside
@@ -13,7 +13,7 @@ from .project import Project, Source, is_generated, is_standard
 
 OPERATIONS = {"__init__", "__call__", "__getitem__", "__setitem__", "__delitem__"}
 OPERATIONS |= {"__iter__", "__next__", "__aiter__", "__anext__", "__await__"}
-STATEFUL = {*CLOSING, *EXITS, "save", "flush", "finalize"}
+STATEFUL = {*ENDS, "save", "flush", "finalize"}
 NO_API = {"type", "BaseException", "TestCase"}
 
 

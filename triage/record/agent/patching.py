@@ -32,7 +32,7 @@ _pause, _resume = (
 )
 
 
-def _unprofiled(listen: Callable[..., Any], *arguments: object) -> Any:
+def unprofiled(listen: Callable[..., Any], *arguments: object) -> Any:
     """Call a listener with the profile hook paused, under which it would take three times as long."""
     if getprofile() is None:
         return listen(*arguments)
@@ -51,9 +51,7 @@ def heard(
     running, ending = _getframe, sys.is_finalizing
 
     def call(*arguments: Any, **keywords: Any) -> Any:
-        then = (
-            _unprofiled(listen, running().f_back, *arguments or [None]) if listen and not ending() else None
-        )
+        then = unprofiled(listen, running().f_back, *arguments or [None]) if listen and not ending() else None
         try:
             result = original(*arguments, **keywords)
         except BaseException as error:
@@ -62,7 +60,7 @@ def heard(
                 failed(arguments[0])
             raise
         if then:
-            _unprofiled(then, result)
+            unprofiled(then, result)
         return result
 
     return update_wrapper(_passing(call), original)
@@ -115,7 +113,7 @@ class Lookup(_StandIn):
     def __get__(self, thing: object, kind: type | None = None) -> Any:
         if thing is None or self._ending():
             return self.__wrapped__.__get__(thing, kind)
-        chosen = _unprofiled(self._choose, self._running().f_back, thing)
+        chosen = unprofiled(self._choose, self._running().f_back, thing)
         return chosen or self.__wrapped__.__get__(thing, kind)
 
 
@@ -125,7 +123,7 @@ class _Afterwards(partial[Any]):
     then: Then
 
     def __del__(self) -> None:
-        _unprofiled(self.then, None)
+        unprofiled(self.then, None)
 
 
 def only_looks(frame: FrameType | None) -> bool:

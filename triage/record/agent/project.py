@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from ..suite_files import TEST_FOLDERS, identity_of, is_test
@@ -28,6 +29,14 @@ class Source(NamedTuple):
     """Whether it is an installed library's, of which only the calls that the project makes can be events."""
     only: frozenset[str] | None = None
     """If it is recorded only for a pack, the names that the pack has rules on."""
+
+    @property
+    def own(self) -> bool:
+        """Whether it is the project's own code, and no test."""
+        return self.local and not self.test
+
+
+_NO_SOURCE = Source("", "", False, False, False)
 
 
 def is_generated(filename: str) -> bool:
@@ -76,6 +85,13 @@ class Project:
         if filename not in self.sources:
             self.sources[filename] = self._source(filename, namespace)
         return self.sources[filename]
+
+    def source_of_function(self, function: Any) -> Source:
+        """Anything that is no Python function or method has an empty one."""
+        plain = function.__func__ if type(function) is MethodType else function
+        if type(plain) is not FunctionType:
+            return _NO_SOURCE
+        return self.source(plain.__code__.co_filename, plain.__globals__)
 
     def _source(self, filename: str, namespace: dict[str, Any]) -> Source:
         module = str(getattr(namespace.get("__spec__"), "name", None) or namespace.get("__name__"))

@@ -101,8 +101,8 @@ def pytest_runtestloop(session: pytest.Session) -> Wrapper:
         *config.hook.pytest_sessionfinish.get_hookimpls(),
         *config.hook.pytest_unconfigure.get_hookimpls(),
     )
-    own = (each.function for each in last if traces.listeners.resources.is_local(each.function))
-    traces.leftovers.handlers += own
+    source_of = traces.recorder.project.source_of_function
+    traces.leftovers.handlers += (each.function for each in last if source_of(each.function).local)
     traces.leftovers.spaces += config, session
     if (yield).excinfo:
         traces.tape.note("stopped")

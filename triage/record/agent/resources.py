@@ -135,14 +135,7 @@ class Resources:
         return self.roles.get(filename) or self._role(filename, frame.f_globals)
 
     def is_projects(self, function: Any) -> bool:
-        plain = type(function) is FunctionType
-        return plain and self._role(function.__code__.co_filename, function.__globals__) == PROJECT
-
-    def is_local(self, function: Any) -> bool:
-        """Whether the function or method is the project's or its tests'."""
-        plain = getattr(function, "__func__", function)
-        source = self.recorder.project.source
-        return type(plain) is FunctionType and source(plain.__code__.co_filename, plain.__globals__).local
+        return type(function) is FunctionType and self.recorder.project.source_of_function(function).own
 
     def is_double(self, function: Any) -> bool:
         if type(function) is FunctionType:
@@ -153,8 +146,7 @@ class Resources:
         if filename not in self.roles:
             source = self.recorder.project.source(filename, namespace)
             standard = source.path and not source.local and is_standard(source.module)
-            own = source.local and not source.test
-            self.roles[filename] = PROJECT if own else STANDARD if standard else OTHER
+            self.roles[filename] = PROJECT if source.own else STANDARD if standard else OTHER
         return self.roles[filename]
 
     def maker(self, frame: Frame, makers: str = "") -> Frame:

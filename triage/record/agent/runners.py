@@ -10,11 +10,13 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from ..layout import INJECT, OUTSIDE
 from ..unmocked import real
 from . import hooks
+from .following import module_of
 from .leftovers import Leftovers
 from .listeners import Listeners
 from .patching import heard
@@ -165,8 +167,8 @@ class Traces:
         self._wrap_body(module.TestCase)
 
     def _wrap_loader(self, module: Any) -> None:
-        def loading(*_: object) -> None:
-            if self.test == OUTSIDE and sys._getframe(2).f_globals.get("__name__") == "unittest.main":
+        def loading(frame: FrameType | None, *_: object) -> None:
+            if self.test == OUTSIDE and module_of(frame) == "unittest.main":
                 self.tape.note("partial")
 
         module.TestLoader.loadTestsFromNames = heard(module.TestLoader.loadTestsFromNames, loading)
@@ -196,8 +198,7 @@ def _join_pytest(config: Any) -> None:
 def _mark_if_idle(launch: "Launch", process: int) -> None:
     """Tell later runs of a test's helper that they need not start the agent at once."""
     source = launch.script and traces.recorder.project.source(launch.script, {"__name__": "__main__"})
-    is_projects = source and source.local and not source.test
-    if not (is_projects or traces.tape.pages or traces.tested) and real.getpid() == process:
+    if not ((source and source.own) or traces.tape.pages or traces.tested) and real.getpid() == process:
         with suppress(OSError):
             real.close(real.open(launch.idle_mark, os.O_CREAT | os.O_WRONLY, 0o666))
 

@@ -2,12 +2,12 @@
 
 from types import FrameType, FunctionType
 
-from ...verbs import ENTERS
+from ...verbs import ENDS, ENTERS
 from ..layout import Name
 from . import naming
 from .arguments import Arguments
 from .bytecode import argument, names_in
-from .classes import ENDS, Classes
+from .classes import Classes
 from .doubles import PATCHERS
 from .functions import Function
 from .libraries import Libraries

@@ -6,9 +6,8 @@ from operator import attrgetter
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-from ...verbs import ENTERS, EXITS
+from ...verbs import ENDS, ENTERS, EXITS
 from .bytecode import VARARGS, Body, argument
-from .classes import ENDS
 from .project import PASSING, Project, Source
 
 
@@ -93,7 +92,7 @@ class Sites:
             self.codes[id(code)], source = code, self.source(frame)
             function = code.co_qualname.partition(".<locals>.<")[0].replace(".<locals>", "")
             text = f"{source.path}:{frame.f_lineno} {function}"
-            self.places[here] = Place(text, source.local and not source.test, passes_on(code, True))
+            self.places[here] = Place(text, source.own, passes_on(code, True))
         return self.places[here]
 
     def object_before(self, frame: FrameType | None, method: str) -> object:

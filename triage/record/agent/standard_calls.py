@@ -10,7 +10,7 @@ from typing import Any
 from ..layout import ARGUMENT
 from . import catalogue
 from .catalogue import Kind
-from .patching import Imports, Lookup, builtin, heard, replace
+from .patching import Imports, Lookup, builtin, heard, replace, unprofiled
 from .resources import PROJECT, Frame, Resources
 from .tape import Row
 
@@ -32,7 +32,7 @@ class _Block(Lookup):
         frame = self._running().f_back
         if thing is None and frame and _is_contextlibs(frame):
             return self.heard
-        chosen = thing is not None and not self._ending() and self._choose(frame, thing)
+        chosen = thing is not None and not self._ending() and unprofiled(self._choose, frame, thing)
         return chosen or self.__wrapped__.__get__(thing, kind)
 
 
