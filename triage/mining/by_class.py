@@ -1,12 +1,11 @@
 """The rules that the kinds propose class by class, counted by the evaluator under a budget."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
-import numpy as np
-
 from triage import progress
+from triage.arrays import distinct
 from triage.mining.counts import PAIR_KINDS
 from triage.mining.pairs import STRICT
 from triage.mining.rule_list import RuleList
@@ -15,7 +14,7 @@ from triage.mining.usage import usages
 from triage.rules import objects
 from triage.rules.calls import Scope
 from triage.rules.evaluator import Counts, Evaluation, evaluate
-from triage.rules.index import occurrences
+from triage.rules.index import occurrences, per_log
 from triage.rules.keys import SCOPE
 from triage.rules.kinds import KIND
 from triage.rules.rule import EVERYTHING, FORMS, Rule
@@ -94,15 +93,29 @@ def _is_worth_asking(scope: Scope, counts: Counts) -> bool:
 
 def _for_one_class(rule: Rule, found: Evaluation) -> Iterator[Rule]:
     """The rule for each class whose objects keep it, where others that share its calls do not."""
-    log, unit = found.log, objects.object_of(found.log, found.triggers)
     if found.satisfied.all() or rule.kind in PAIR_KINDS:
         return
-    classed = np.isin(unit, np.concatenate([unit[:0], *objects.classes(log).values()]))
-    triggered, broken, seen = np.unique(unit[classed]), np.unique(unit[classed & ~found.satisfied]), set()
-    for name, members in sorted(objects.classes(log).items()):
-        own = np.intersect1d(members, triggered, assume_unique=True)
-        breaks = np.isin(own, broken).sum()
-        rest_breaks = len(broken) - breaks > (1 - STRICT) * (len(triggered) - len(own))
-        if len(own) > 1 and breaks <= (1 - STRICT) * len(own) and rest_breaks and own.tobytes() not in seen:
-            seen.add(own.tobytes())
+    unit, of_object = objects.object_of(found.log, found.triggers), _classes_of_objects(found.log)
+    triggered, broken = (
+        [one for one in distinct(some).tolist() if one in of_object]
+        for some in (unit, unit[~found.satisfied])
+    )
+    members, seen = defaultdict(list), set()
+    for one in triggered:
+        for name in of_object[one]:
+            members[name].append(one)
+    breaks = Counter(name for one in broken for name in of_object[one])
+    for name, own in sorted(members.items()):
+        rest_breaks = len(broken) - breaks[name] > (1 - STRICT) * (len(triggered) - len(own))
+        if len(own) > 1 and breaks[name] <= (1 - STRICT) * len(own) and rest_breaks and (*own,) not in seen:
+            seen.add((*own,))
             yield Rule(rule.kind, *rule.sides, name.rpartition(".")[2])
+
+
+@per_log
+def _classes_of_objects(log: Log) -> dict[int, list[str]]:
+    found = defaultdict(list)
+    for name, members in objects.classes(log).items():
+        for one in members.tolist():
+            found[one].append(name)
+    return found

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from triage.arrays import Ints, numbering
+from triage.arrays import Ints, distinct, numbering
 from triage.rules.calls import Scope
 from triage.rules.index import trace_of
 from triage.rules.keys import SCOPE
@@ -76,7 +76,7 @@ def _table(log: Log, outliving: Mapping[str, Ints]) -> tuple[Ints, Any]:
     classes = np.repeat(np.arange(len(code)), [len(each) for each in outliving.values()])
     table = csr_array((np.ones(len(traces), np.int8), (traces, classes)), shape=(log.traces, len(code) + 1))
     # A trace in which every call raised is no unit.
-    return of_name, table[np.unique(trace_of(log, all_but(log, ())))]
+    return of_name, table[distinct(trace_of(log, all_but(log, ())))]
 
 
 def grouped(log: Log, key: Ints | None) -> Units:

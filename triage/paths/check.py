@@ -8,14 +8,14 @@ following, search           summaries, which carry an object into a callee and o
 duties, owners, misuses     which of the paths are reported, and how surely
 """
 
-import gc
 import os
 import tokenize
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from triage.memory import without_collecting
 from triage.paths.duties import unmet
 from triage.paths.following import Follower
 from triage.paths.misuses import misused, unprepared
@@ -53,19 +53,7 @@ class Checked(NamedTuple):
     """The rules that some line triggers, each with the scope in which it was read."""
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """The collector would scan every syntax tree again and again, and find nothing to free."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collecting()
+@without_collecting()
 def check_paths(root: Path, rules: Sequence[Listed], log: Log | None = None) -> Checked:
     """Hold every path of the Python code under `root`, but for its tests, against the rules.
 

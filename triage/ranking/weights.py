@@ -74,9 +74,14 @@ def _untrained(tasks: Sequence[Examples], expected: Expected) -> Arrays:
 
 def _rows(model: Arrays, evidence: Evidence, rows: Ints | slice = slice(None)) -> Floats:
     """What is unknown counts as usual."""
-    values = np.column_stack([column(evidence, name)[rows] for name in model["weight_columns"].tolist()])
-    scaled = np.nan_to_num((values - model["weight_centre"]) / model["weight_scale"], copy=False)
-    return np.column_stack([scaled, np.full(len(scaled), _BASE)])
+    names = model["weight_columns"].tolist()
+    values = np.full((len(names) + 1, len(column(evidence, "owed")[rows])), _BASE)
+    for at, name in enumerate(names):
+        values[at] = column(evidence, name)[rows]
+    values[:-1] -= model["weight_centre"][:, None]
+    values[:-1] /= model["weight_scale"][:, None]
+    values[np.isnan(values)] = 0
+    return values.T
 
 
 def _shapes(evidence: Evidence, rows: Ints | slice = slice(None)) -> Floats:

@@ -13,6 +13,7 @@ from triage.arrays import Evidence, Floats, Ints, column
 from triage.errors import TriageError
 from triage.evidence.gather import with_evidence
 from triage.evidence.measures import measures
+from triage.memory import without_collecting
 from triage.mining import trial
 from triage.mining.candidates import listed, mined, pairs_of
 from triage.mining.facts import facts, guaranteed
@@ -70,15 +71,28 @@ def mine(
         rules = rules.take(np.flatnonzero(settled.unsettled(rules)))
         rules = with_forms(rules, counts, about.settings.kinds, scopes)
     progress.report("Weighing the evidence")
-    code = None
-    if is_python and source is not None:
-        code = Code(SourceTree(Path(source)), counts.names, counts.sample.sites)
     asks_order = False if listing is None else [one.asks_order for one in listing]
-    rules = with_evidence(rules, counts, asks_order, code, settled.resource_classes() if is_python else ())
-    if code and about.asks_for_facts and (unrun := unrun_endings(code, counts.sample)):
+    return counts, _with_evidence(rules, counts, about, asks_order, source if is_python else None)
+
+
+@without_collecting()
+def _with_evidence(
+    rules: RuleList,
+    counts: Tally,
+    about: About,
+    asks_order: Sequence[bool] | bool,
+    source: str | PathLike[str] | None,
+) -> RuleList:
+    """Return the rules with their evidence, and after them those that only the source suggests."""
+    log = counts.sample
+    code = None if source is None else Code(SourceTree(Path(source)), counts.names, log.sites)
+    rules = with_evidence(
+        rules, counts, asks_order, code, settled.resource_classes() if log.language == "python" else ()
+    )
+    if code and about.asks_for_facts and (unrun := unrun_endings(code, log)):
         more = tally_log(counts.glimpse, pairs=pairs_of(unrun))
-        rules += with_evidence(listed(more, unrun, scopes), more, source=code)
-    return counts, rules
+        rules += with_evidence(listed(more, unrun, about.settings.scopes), more, source=code)
+    return rules
 
 
 def ranker_evidence(needs_measures: bool, rules: RuleList, log: Log) -> Evidence:

@@ -112,7 +112,7 @@ def judge(log: Log, clause: Clause, scope: Scope, of_class: str, attempts: bool 
     if not clause.want:
         return _forbidden(log, clause, scope, at, tried)
     lives = lives_in(log, scope)
-    if not lives or not (shared := np.isin(search.positions(at), lives.rows) & ~np.isin(at, tried)).any():
+    if not lives or not (shared := lives.is_shared[search.positions(at)] & ~np.isin(at, tried)).any():
         return _wanted(log, clause, scope, at, search.positions(tried))
     # What an object owes in one trace it may pay in another, so those that are shared are judged whole.
     alone = _wanted(log, clause, scope, at[~shared], search.positions(tried))

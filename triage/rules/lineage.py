@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triage.arrays import Ints, numbering
+from triage.arrays import Ints, distinct, numbering
 from triage.rules.index import occurrences, per_log
 from triage.rules.objects import by_object, object_of, same_class
 from triage.traces.edit import with_names
@@ -70,7 +70,7 @@ def _by_method(log: Log) -> dict[str, list[_Calls]]:
         if last(owner) in classes_called(log) and not _is_exact(log, name):
             positions = occurrences(log, name)
             codes = lineage_of[object_of(log, positions)]
-            found[method] += [_Calls(owner, lineages[n], positions[codes == n]) for n in np.unique(codes)]
+            found[method] += [_Calls(owner, lineages[n], positions[codes == n]) for n in distinct(codes)]
     return found
 
 
@@ -99,12 +99,12 @@ def calls_of(log: Log, name: str) -> Ints:
     for named, lineage, positions in _by_method(log).get(method, ()) if meant else ():
         if not meant.isdisjoint(lineage) or (not lineage and _related(log, owner, named)):
             (own if last(named) == last(owner) else inherited).append(positions)
-    found, more = np.unique(np.concatenate(own)), np.sort(np.concatenate(inherited))
+    found, more = distinct(np.concatenate(own)), np.sort(np.concatenate(inherited))
     if role_of(method) == Role.MAKES:
         # An object is constructed once, however many of its classes have a hand in it.
         made, first = np.unique(object_of(log, more), return_index=True)
         more = more[first[~np.isin(made, object_of(log, found))]]
-    return np.union1d(found, more)
+    return distinct(np.append(found, more))
 
 
 def _related(log: Log, one: str, other: str) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triage.arrays import Ints
+from triage.arrays import Bools, Ints
 from triage.rules.index import per_log, trace_of
 from triage.rules.keys import SCOPE, Scope
 from triage.traces.edit import take
@@ -17,6 +17,8 @@ class Lives(NamedTuple):
     """It has a trace for each shared object, with all its calls in the order in which they were made."""
     rows: Ints
     """The positions of those calls in the whole log."""
+    is_shared: Bools
+    """For each call of the whole log, whether it is one of those."""
 
 
 def lives_in(log: Log, scope: Scope) -> Lives | None:
@@ -32,6 +34,5 @@ def _lives(log: Log) -> Lives | None:
     starts = np.flatnonzero(np.diff(log.life[rows], prepend=NONE))
     names = [log.trace_names[trace] for trace in trace_of(log, rows[starts]).tolist()]
     whole = take(log, rows, np.append(starts, len(rows)), names)
-    return Lives(
-        replace(whole, unseen=None, life=None, owner=None, object=np.zeros(len(rows), np.int32)), rows
-    )
+    whole = replace(whole, unseen=None, life=None, owner=None, object=np.zeros(len(rows), np.int32))
+    return Lives(whole, rows, log.life != NONE)

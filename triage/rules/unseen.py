@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from triage.arrays import Bools, Ints
+from triage.arrays import Bools, Ints, distinct
 from triage.rules.calls import Scope, Side
 from triage.rules.index import per_log, trace_of
 from triage.rules.keys import SCOPE
@@ -33,12 +33,13 @@ def outlived(log: Log, end: Unseen) -> dict[str, Ints]:
     if log.unseen is None or log.object is None:
         return {}
     cut = np.flatnonzero((log.unseen & end.value != 0) & (log.object != NONE))
-    name, trace = np.divmod(np.unique(log.event[cut].astype(np.int64) << 32 | trace_of(log, cut)), 1 << 32)
+    name, trace = np.divmod(distinct(log.event[cut].astype(np.int64) << 32 | trace_of(log, cut)), 1 << 32)
     codes, starts = np.unique(name, return_index=True)
     found = defaultdict(list)
     for code, traces in zip(codes.tolist(), np.split(trace, starts[1:]), strict=False):
         found[parse(log.names[code]).owner].append(traces)
+    cut = cut[np.unique(object_of(log, cut), return_index=True)[1]]
     for qualified, members in classes(log).items() if log.lineage is not None else ():
-        if len(own := cut[np.isin(object_of(log, cut), members)]):
+        if len(own := cut[np.isin(object_of(log, cut), members, assume_unique=True)]):
             found[qualified.rpartition(".")[2]].append(trace_of(log, own))
     return {owner: np.unique(np.concatenate(parts)) for owner, parts in found.items() if owner}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 
 from triage import progress
 from triage.source.effects import Class, Effects, classes
@@ -67,11 +68,9 @@ class Code:
         """The class and its bases. One that leaves its work to subclasses is known by them."""
         family = self._with_bases(owner)
         name = owner.rpartition(".")[2]
-        below = [
-            one for other in self.tree.subclasses(name) for one in self._named(other) if name in one.bases
-        ]
-        below.sort(key=lambda one: one.name not in self._recorded)
-        return family + below[:MOST_RELATIVES] if family else []
+        others = sorted(self.tree.subclasses(name), key=lambda other: other not in self._recorded)
+        below = (one for other in others for one in self._named(other) if name in one.bases)
+        return [*family, *islice(below, MOST_RELATIVES)] if family else []
 
     def _with_bases(self, owner: str) -> list[Class]:
         family = self._named(owner)[:1]
@@ -87,7 +86,7 @@ class Code:
 
 
 def _definitions(family: list[Class], method: str) -> list[Effects]:
-    return [one.methods[method] for one in family if method in one.methods]
+    return [one.methods[method]() for one in family if method in one.methods]
 
 
 def _absorb(found: Behaviour, effects: Effects) -> None:

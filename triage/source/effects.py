@@ -2,8 +2,10 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 from triage.source.definitions import FUNCTIONS, last_name
@@ -40,7 +42,8 @@ class Class:
     path: Path
     name: str
     bases: list[str]
-    methods: dict[str, Effects]
+    methods: dict[str, Callable[[], Effects]]
+    """Each is read when it is first asked for."""
 
 
 def classes(path: Path, tree: ast.Module, name: str) -> list[Class]:
@@ -61,22 +64,34 @@ def _all_statements(node: ast.AST) -> Iterator[ast.AST]:
             yield from _all_statements(child)
 
 
-def _methods(path: Path, owner: ast.ClassDef, helpers: dict[str, ast.FunctionDef]) -> dict[str, Effects]:
-    methods: dict[str, Effects] = {}
+def _methods(
+    path: Path, owner: ast.ClassDef, helpers: dict[str, ast.FunctionDef]
+) -> dict[str, Callable[[], Effects]]:
+    definitions = defaultdict[str, list[ast.FunctionDef | ast.AsyncFunctionDef]](list)
     for node in _statements(owner):
         if isinstance(node, FUNCTIONS):
-            effects = methods.setdefault(node.name, Effects(path, node.lineno))
-            doc, first = ast.get_docstring(node, clean=False) or "", node.body[0]
-            for line, text in enumerate(doc.split("\n"), first.lineno):
-                words = re.findall(r"\w+", text)
-                effects.documented |= dict.fromkeys(words, min(line, first.end_lineno or line))
-            wrappers = [helpers[name] for name in map(_head_name, node.decorator_list) if name in helpers]
-            for function in (node, *wrappers):
-                for inner in ast.walk(function):
-                    _note(effects, inner)
-        elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Name) and node.value.id in methods:
-            methods |= dict.fromkeys(map(_head_name, node.targets), methods[node.value.id])
-    return methods
+            definitions[node.name].append(node)
+        elif (
+            isinstance(node, ast.Assign) and isinstance(node.value, ast.Name) and node.value.id in definitions
+        ):
+            definitions |= dict.fromkeys(map(_head_name, node.targets), definitions[node.value.id])
+    return {name: cache(partial(_effects, path, nodes, helpers)) for name, nodes in definitions.items()}
+
+
+def _effects(
+    path: Path, nodes: list[ast.FunctionDef | ast.AsyncFunctionDef], helpers: dict[str, ast.FunctionDef]
+) -> Effects:
+    """Return what the definitions of one method do, as a property's getter and setter are."""
+    effects = Effects(path, nodes[0].lineno)
+    for node in nodes:
+        doc, first = ast.get_docstring(node, clean=False) or "", node.body[0]
+        for line, text in enumerate(doc.split("\n"), first.lineno):
+            effects.documented |= dict.fromkeys(re.findall(r"\w+", text), min(line, first.end_lineno or line))
+        wrappers = [helpers[name] for name in map(_head_name, node.decorator_list) if name in helpers]
+        for function in (node, *wrappers):
+            for inner in ast.walk(function):
+                _note(effects, inner)
+    return effects
 
 
 def _statements(node: ast.ClassDef | ast.If) -> Iterator[ast.stmt]:

@@ -1,6 +1,5 @@
 """Files in, one log out."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
@@ -13,6 +12,7 @@ from triage.errors import TriageError
 from triage.io import bibliography, xml_stream
 from triage.io.files import is_source_code
 from triage.io.input_file import MAX_LINE, InputFile
+from triage.memory import without_collecting
 from triage.traces import edit, formats, patterns, span_tree, wrappers
 from triage.traces.assemble import assemble
 from triage.traces.batches import Batches
@@ -98,19 +98,16 @@ def read_part(group: list[Path], reading: Reading = DEFAULTS) -> tuple[Log, Summ
         ):
             raise source.error(f"is a list of papers ({kind}), not traces; review it with --candidates")
     kinds = [formats.detect(source, reading) for source in sources]
-    # Readers make millions of small objects and no cycles, so collecting would only cost time.
     # Arrow's own allocator would keep what it frees from numpy.
-    collecting, pool = gc.isenabled(), pa.default_memory_pool()
-    gc.disable()
+    pool = pa.default_memory_pool()
     pa.set_memory_pool(pa.system_memory_pool())
     try:
-        log = assemble(_joined(sources, kinds, reading), sources[0], reading)
+        with without_collecting():
+            log = assemble(_joined(sources, kinds, reading), sources[0], reading)
     except MemoryError:
         raise sources[0].error("does not fit in memory; split it into several files") from None
     finally:
         pa.set_memory_pool(pool)
-        if collecting:
-            gc.enable()
     if len(log.names) > MAX_NAMES or len(log.names) > max(FEW_NAMES, UNIQUE_SHARE * len(log)):
         raise _too_many_names(sources[0], log.names, len(log))
     if len(log.names) == len(log) >= 10 and kinds[0] != "raw":
