@@ -257,3 +257,36 @@ def test_an_assertion_in_a_clean_up_is_not_expected_to_fail(expect):
                 assert out.ready
                 f.close()
     """)
+
+
+def test_rearranging_descriptors_raises_only_where_a_handler_expects_it(expect):
+    expect("""
+        import os
+
+        def redirect(path):
+            f = open(path)
+            os.dup2(f.fileno(), 0)
+            f.close()
+
+        def expected(path):
+            f = open(path)  # maybe handles
+            try:
+                f.seek(5)
+            except OSError:
+                return
+            f.close()
+    """)
+
+
+def test_a_part_that_is_made_on_one_branch_is_not_overwritten_on_the_other(expect):
+    expect("""
+        class Sink:
+            def start(self, path):
+                if path:
+                    self.file = open(path, "w")
+                    self.file.fileno()
+                else:
+                    self.file = None
+            def close(self):
+                self.file.close()
+    """)

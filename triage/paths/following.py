@@ -87,7 +87,7 @@ class Follower:
             return self.through(walk, call, state, crossings)
         after = self._outside(walk, call, state, targets)
         # If it raises, whatever was to keep or to wrap the object may have it already.
-        is_wrapped = after.names != state.names and (call.name[:1].isupper() or call.name in VIEWS)
+        is_wrapped = after.names != state.names and (call.name[:1].isupper() or call.name in (*VIEWS, "cls"))
         if after.is_kept == state.is_kept and not is_wrapped:
             self._may_fail(walk, call, state)
         return [after]

@@ -122,7 +122,9 @@ def _dropped(search: Search, method: Function, place: str, match: Match) -> Iter
     uses = [call.line for call in flow.calls if call.receiver == place]
     for one in (one for one in walk.exits if one.state.is_alert and one.state.doubt <= Doubt.LENT):
         is_lost = not any(map(walk.is_outer, one.state.names))
-        is_live = flow.tests[place] or any(line < one.state.changed for line in uses)
+        # A method that makes the part uses the new one, which says nothing about an old one.
+        is_used = method not in search.left and any(line < one.state.changed for line in uses)
+        is_live = flow.tests[place] or is_used
         if one.how == "raise" and one.risk and endings and (is_lost or parse(method.name).role == "closes"):
             is_sure = (
                 is_lost and match == Match.YES and one.risk == Risk.PLAUSIBLE and not watch.resource.lasts

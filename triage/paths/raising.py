@@ -71,9 +71,11 @@ _HARMLESS_NAMES |= {"locked", "is_alive", "start", "cursor", "is_dir", "is_file"
 _HARMLESS_NAMES -= {"open", "commit", "__getitem__", "__setitem__", "exec", "eval"}
 _CHANGING = {"add", "remove", "update", "insert", "clear", "copy", "start", "stop", "finish"}
 """Harmless on a container or a thread, but not on an unknown object if the project has such a method."""
-_SELDOM = re.compile(
-    r"dup2?$|fdopen|makefile|[gs]et|f?stat|l?seek|inet_|close|pipe|dumps|pack|socket$|listen"
+_SELDOM = re.compile(r"[gs]et|f?stat|inet_|close|dumps|pack|socket$|listen")
+_BOOKKEEPING = re.compile(
+    r"dup2?|fdopen|makefile|l?seek|pipe|getpeername|set_(inheritable|blocking|wakeup_fd)"
 )
+"""These only rearrange descriptors, and are taken to raise only where a handler expects it."""
 _SYSTEM_MODULES = re.compile(r"(os|shutil|socket|ssl|subprocess|fcntl|tempfile|urllib\.request|pathlib)\.")
 _PARSERS = re.compile(r"(json|pickle|tomllib|marshal|struct|zlib|ast|xml|configparser)\.")
 _TRANSFERS = re.compile(r"(read|write|recv|send)(all|lines?|into|to|from)?$|connect$|execute(many|script)?$")
@@ -139,6 +141,8 @@ class Raising:
             return Risk.NONE, ""
         name = next(iter(self.values.outside(code, call)), "")
         likely = Risk.POSSIBLE if _SELDOM.match(call.name) else Risk.PLAUSIBLE
+        if _BOOKKEEPING.fullmatch(call.name):
+            return Risk.NONE, "OSError"
         if RETURNS.get(name) in RESOURCES and not _HARMLESS_MODULES.match(name):
             return likely, "OSError"
         if call.name == "__iter__" and name.startswith("io.FileIO"):

@@ -23,7 +23,7 @@ from .project import PASSING, Source, is_standard
 
 STATED, FOREIGN, SYSTEM = range(3)
 """Where an error comes from: a `raise`, code of others, or the system, which is likeliest."""
-RELIABLE = {*CLOSING, *EXITS, "debug", "info", "warning", "error", "log", "print"} - {"commit"}
+RELIABLE = {*CLOSING, *EXITS, "debug", "info", "warning", "error", "log", "print", "fdopen"} - {"commit"}
 """Calls that are never made to raise, since hardly any program is written to survive that."""
 _SYSTEM_CALLS = re.compile(
     r"(read|write|recv|send|execute)(?!able).*|open|f?(truncate|stat|chmod)|flush|fsync|seek|mkdir|bind"
