@@ -8,6 +8,7 @@ from triage.rules.listed import Listed
 from triage.rules.matching import is_known
 from triage.rules.rule import Rule
 from triage.source.behaviour import Code
+from triage.source.site import Site
 from triage.traces.log import Log
 
 MOST_ENDINGS = 40
@@ -19,7 +20,11 @@ def unrun_endings(code: Code, log: Log) -> list[Listed]:
 
 
 def _rules(code: Code, log: Log) -> Iterator[Listed]:
+    # Examples and scripts lie beside the packages that the tests run.
+    ran = {Path(site.path).parts[:1] for site in map(Site.parse, log.sites) if not site.in_tests}
     for owner, opening, method, place in code.habits.endings:
+        if place.path.relative_to(code.tree.root).parts[:1] not in ran:
+            continue
         if code.tree.defining(owner)[1:] or len(classes_called(log).get(owner, ())) > 1:
             owner = f"{_module_name(place.path)}.{owner}"
         if not is_known(log, ending := f"{owner}.{method}"):

@@ -57,7 +57,7 @@ def corrected(odds: Floats, evidence: Evidence, rows: Ints) -> Floats:
         (-1.5, owed & ~opened & has("code_found") & ~has("together") & (value("held") < 0.5)),
         (-1.0, inside * (owed & ~opened & ~has("pivot_saves protected frees_resource"))),
         # The end of a `@contextmanager` block is no end of its object.
-        (-6.0, has("pivot_ends_block other_ends_block") & ~has("undoes")),
+        (-6.0, has("pivot_ends_block other_ends_block") & ~(owed & has("undoes"))),
         (2.0, owed & has("protected")),
         (1.0, owed & opened & has("in_cleanup")),
         (1.0, owed & has("undoes")),

@@ -96,6 +96,9 @@ class FactsModel(Model):
         no_end = np.isin(rules.then, np.setdiff1d(rules.then[refused], ends))
         no_end &= ~(column(rules.evidence, "repeats_base") > 0)
         ended = np.where(closing, np.isin(owner, owner[closed]) | no_end, np.isin(rules.then, ends))
+        # What an opening owes, its constructor does not.
+        undone = rules.then[true[owed[true] & (rules.evidence["undoes"][true] > 0)]]
+        ended |= (rules.evidence["other_constructs"] > 0) & np.isin(rules.then, undone)
         dealt_with: Bools = owed & (ended | np.isin(pair, pair[answered[owed[answered]]]))
         # All that one call rules out is one topic. The likely rest of an accepted topic stay open, since
         # its members may be answered one at a time.
