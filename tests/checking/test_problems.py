@@ -269,6 +269,10 @@ def test_an_answer_that_cannot_be_written_is_not_taken():
         Path("rules.toml").write_text("<<<<<<< HEAD\n")
         with pytest.raises(triage.TriageError, match=r"rules\.toml, line 1"):
             going.answer(going.next(), "accept")
+        Path("rules.toml").write_text("version = 3\n")
+        with pytest.raises(triage.TriageError, match="has no rules"):
+            going.answer(going.next(), "accept")
+        assert "has no rules" in refusal("problems", "rules.toml")
         Path("rules.toml").unlink()
         with pytest.raises(triage.TriageError, match=r"rules\.toml"):
             going.answer(going.next(), "accept")

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import triage
+from triage.review.problems import review_problems
+from triage.rules import toml_file
 
 STORED = Path(__file__).with_name("version-2")
 VIOLATIONS = {
@@ -36,3 +38,16 @@ def test_the_same_calls_are_blamed_and_the_known_ones_pass(log):
     assert {verdict.rule.id: verdict.new for verdict in strict.verdicts} == VIOLATIONS
     result = triage.check(STORED / "rules.toml", log)
     assert result.passed and result.known == sum(VIOLATIONS.values())
+
+
+def test_each_of_its_known_problems_can_be_put_on_the_list_to_fix(log):
+    before = Path(shutil.copy(STORED / "rules.toml", "rules.toml")).read_text()
+    with review_problems("rules.toml", log) as review:
+        for problem in map(review.candidate, range(len(review))):
+            review.answer(problem, "accept")
+            assert problem.place in [one.site.place for one in triage.check("rules.toml", log).findings]
+            review.answer(problem, "reject")
+            assert triage.check("rules.toml", log).passed
+        while review.undo():
+            pass
+    assert toml_file.read(Path("rules.toml").read_text(), "").known == toml_file.read(before, "").known

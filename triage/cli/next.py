@@ -65,6 +65,7 @@ def _lines(review: "Review", question: "Question | None", mode: Any) -> list[str
         return [f"No question is left for {review.reviewer}.", closing]
     candidate = question.candidate
     details = [f"id: {candidate.id}", *filter(None, [candidate.place])]
+    details += candidate.text.partition("\n\n")[0].splitlines() if review.is_of_problems else []
     if not candidate.blind:
         details.append("; ".join([f"{candidate.probability:.0%} likely", *review.reasons(candidate)]))
     details += [

@@ -81,8 +81,15 @@ def command(
         log, code = run.log(rules, book)
         if code:
             say(f"The command failed with exit code {code}, so the list may lack what did not run.")
+    if len(log) and log.site is None:
+        raise TriageError(
+            "the traces have no call sites; `triage check --strict -o FILE.csv` lists what they break"
+        )
     with working():
         found = Problems(book, log, str(rules), exempt_tests, paths or "")
+    # A project need not use anything that a pack is about.
+    if found.result.why_nothing_was_checked and not book.is_only_packs:
+        raise TriageError(found.result.why_nothing_was_checked)
     _go_through(found, rules, session, reviewer, source)
 
 
@@ -101,12 +108,6 @@ def _go_through(
     from triage.upkeep.resuming import FOLDER
 
     result = found.result
-    if result.events and result.log.site is None:
-        raise TriageError(
-            "the traces have no call sites; `triage check --strict -o FILE.csv` lists what they break"
-        )
-    if result.why_nothing_was_checked and not all(one.pack for one in result.verdicts):
-        raise TriageError(result.why_nothing_was_checked)
     for fault in result.faults:
         say(fault)
     if result.unsure:

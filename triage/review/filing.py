@@ -66,7 +66,8 @@ class Filing:
         try:
             if (text := file.text()) != self._written:
                 require_toml(file)
-                toml_file.read(text, file.name)
+                if not ((book := toml_file.read(text, file.name)).listed or book.packs):
+                    raise file.error("has no rules any more, so nothing was saved")
             text = toml_edit.with_swapped(text, file.name, old, new)
             save(path, [file.as_stored(text)])
         except OSError as error:
