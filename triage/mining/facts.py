@@ -26,8 +26,11 @@ class Topics(NamedTuple):
     """Whether it says that its first event rules others out."""
     pair: Ints
     """A number for its two leading events."""
-    owner: Ints
-    """A number for the class of its first event, and for whether it is about leaving a `with` block."""
+    rivals: tuple[Ints, Ints]
+    """Two numbers, either of which it shares with the closings of its class that would do instead.
+
+    A constructor's `__exit__` is a rival of both its `close` and the `__exit__` that `__enter__` owes.
+    """
 
 
 def facts(rules: RuleList, scope: Ints) -> Ints:
@@ -104,5 +107,5 @@ def topics(rules: RuleList, scope: Ints) -> Topics:
     twins &= ~forbids & (owed | (column(evidence, "width") == 0))
     question = np.select([closing, twins], [-1 - unrun, len(rules) + both], fact)
     question = np.unique(question, return_inverse=True)[1]
-    owner = 2 * owner[first] + (leaves & undoing)
-    return Topics(fact, question, closing, owed, forbids, first * size + then, owner)
+    rivals = 2 * owner[first] + leaves, 2 * owner[first] + (leaves & undoing)
+    return Topics(fact, question, closing, owed, forbids, first * size + then, rivals)

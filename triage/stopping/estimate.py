@@ -16,7 +16,7 @@ HORIZON = 12
 LONG_RUN = 0.75
 """Divided by the share that the target may miss, this many rejections in a row end a review: 15 at 0.95."""
 SHORT_RUN = 0.3
-"""The same, if the next HORIZON questions are expected to hold at most one fact: 6 at 0.95."""
+"""The same, once something is found, if the next HORIZON questions probably hold at most one fact."""
 TRIES, PROBABLY_NONE = 15, 0.2
 """With nothing found, it is time to stop after so many answers, once no more than this is expected."""
 FEWEST = 4
@@ -52,7 +52,7 @@ def enough_facts(found: float, gains: Floats, chances: Floats, in_vain: int, tar
     That estimate may be too low while answers still find facts, and is too high after a run in vain.
     """
     patience = in_vain * (1 - target)
-    if patience >= LONG_RUN or (patience >= SHORT_RUN and chances[:HORIZON].sum() <= 1):
+    if patience >= LONG_RUN or (found and patience >= SHORT_RUN and chances[:HORIZON].sum() <= 1):
         return True
     may_miss = (1 - target) / target * max(found, FEWEST)
     return in_vain >= REJECTIONS and bool(gains[:HORIZON].sum() <= may_miss)

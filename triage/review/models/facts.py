@@ -20,6 +20,8 @@ from triage.stopping.state import State
 
 LIKELY = 0.7
 """Once a fact is accepted, only a member this probable brings it up again."""
+SOON = 0.3
+"""A closing that is this probable is sure to be asked."""
 
 
 class FactsModel(Model):
@@ -78,24 +80,28 @@ class FactsModel(Model):
         still_open = undecided & ~self._dealt_with(answered, true, probability)
         topics, rules = self._topics, self._rules
         # A question shows only the likeliest way in which a class is closed.
-        closings = np.flatnonzero(still_open & topics.closing)
-        still_open[worth.beyond_the_likeliest(closings, topics.owner, probability, 1)] = False
-        # A constructor, or a likelier `begin`, is asked before what else is followed by its ending.
+        for rival in topics.rivals:
+            closings = np.flatnonzero(still_open & topics.closing)
+            still_open[worth.beyond_the_likeliest(closings, rival, probability, 1)] = False
+        # A likely closing, or a likelier `begin`, is asked before what else is followed by its ending.
         leads = topics.closing | topics.owed & (rules.evidence["undoes"] > 0)
         ahead, first = np.zeros(len(rules.names)), still_open & leads
-        np.maximum.at(ahead, rules.then[first], (probability * (1 + topics.closing))[first])
+        np.maximum.at(
+            ahead, rules.then[first], np.where(topics.closing, probability > SOON, probability)[first]
+        )
         still_open &= leads | ~topics.owed | (probability > ahead[rules.then])
         return still_open
 
     def _dealt_with(self, answered: Ints, true: Ints, probability: Floats) -> Bools:
         """Return the rules that would only repeat an earlier question in other words."""
-        (fact, _, closing, owed, forbids, pair, owner), rules = self._topics, self._rules
+        (fact, _, closing, owed, forbids, pair, rivals), rules = self._topics, self._rules
         closed, refused = true[closing[true]], np.setdiff1d(answered[closing[answered]], true)
         ends = [rules.codes[call.name] for row in closed for call in rules.rule(row).thens]
         # A no to a base class leaves its subclasses open.
         no_end = np.isin(rules.then, np.setdiff1d(rules.then[refused], ends))
         no_end &= ~(column(rules.evidence, "repeats_base") > 0)
-        ended = np.where(closing, np.isin(owner, owner[closed]) | no_end, np.isin(rules.then, ends))
+        is_closed = np.logical_or(*(np.isin(rival, rival[closed]) for rival in rivals))
+        ended = np.where(closing, is_closed | no_end, np.isin(rules.then, ends))
         # What an opening owes, its constructor does not.
         undone = rules.then[true[owed[true] & (rules.evidence["undoes"][true] > 0)]]
         ended |= (rules.evidence["other_constructs"] > 0) & np.isin(rules.then, undone)
