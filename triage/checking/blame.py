@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triage.arrays import Ints
+from triage.paths.report import Report
 from triage.rules.calls import Clause, Scope
 from triage.rules.evaluator import Evaluation, Judged
 from triage.rules.index import per_log
@@ -41,6 +42,8 @@ class Blamed(NamedTuple):
     """The sites that led to that call's own, innermost first."""
     raising: str = ""
     """The call that was made to raise, if one was."""
+    report: Report | None = None
+    """Set if it was read from the source."""
 
     @property
     def innermost(self) -> Site:

@@ -200,7 +200,7 @@ def breaches_of(log: Log, listed: Listed, meant: Rule, violations: Iterable[Blam
         first, positions = blamed[0], np.sort(np.concatenate([one.positions for one in blamed]))
         origins = [*dict.fromkeys(one.origin for one in blamed if one.origin != site)]
         what = listed.rule, listed.scope or "trace", clause, site, first.event, positions, origins
-        about = meant, listed.note, listed.pack, listed.name, first.way, first.remark
+        about = meant, listed.note, listed.pack, listed.name, first.way, first.remark, first.report
         breaches.append(Breach(listed, blamed, *what, *about))
     return breaches
 

@@ -12,7 +12,6 @@ from triage.checking.checkout import Checkout
 from triage.checking.entries import lines_of, verdict
 from triage.checking.findings import Breach, Finding
 from triage.checking.known import Locator
-from triage.paths.check import check_paths
 from triage.paths.report import WAYS
 from triage.rules.matching import matching
 from triage.rules.rule import Rule
@@ -33,7 +32,6 @@ _IN_TESTS = 0.1
 
 def in_order(findings: Sequence[Finding], log: Log, checkout: Checkout | None) -> list[Finding]:
     """Return the findings with their chances, the grounds for those, and people's verdicts."""
-    findings = _with_reports(findings, log, checkout)
     is_test, places = cache((checkout or Checkout(Path())).is_test), _Places(findings, log)
     ranked = []
     for finding, lines in zip(findings, lines_of(findings, Locator(log, checkout)), strict=True):
@@ -88,22 +86,3 @@ class _Places:
         breaks = np.isin(calls, np.concatenate([breach.positions for breach in breaches]))
         kept = np.setdiff1d(places, places[breaks])
         return max(len(kept) - max(known - len(broken), 0), 0), max(len(broken), known)
-
-
-def _with_reports(findings: Sequence[Finding], log: Log, checkout: Checkout | None) -> Sequence[Finding]:
-    """Give each breach that was read from the source its report, by reading for its rule again."""
-    read = [one for each in findings for one in each.all_breaches if not len(one.positions)]
-    if not read or not checkout:
-        return findings
-    rules = {one.rule: one.listed for one in read}
-    reports = {
-        (one.listed.rule, one.site): one for one in check_paths(checkout.root, [*rules.values()], log)[0]
-    }
-
-    def told(breaches: Sequence[Breach]) -> list[Breach]:
-        return [
-            one if len(one.positions) else replace(one, report=reports.get((one.rule, one.site)))
-            for one in breaches
-        ]
-
-    return [replace(one, breaches=told(one.breaches), echoes=told(one.echoes)) for one in findings]

@@ -113,4 +113,6 @@ def _blamed(report: Report) -> Blamed:
         remark = f"no {wanted} follows {report.words}"
     elif clause.want:
         remark += f", with no {wanted} before it"
-    return Blamed(clause, report.event, report.site, report.origin, np.empty(0, np.int64), remark)
+    return Blamed(
+        clause, report.event, report.site, report.origin, np.empty(0, np.int64), remark, report=report
+    )
