@@ -86,3 +86,34 @@ def test_what_an_injection_left_open_does_not_excuse_a_plain_leak(run):
     rules.write_text(rules.read_text().replace('path = "raises"', 'raising = "read()"'))
     run(SURE)
     assert "at the `return`" in run(SURE.replace("    f.close()\n", ""), code=1)
+
+
+def test_the_hint_on_a_packs_unsure_report_names_the_pack(run):
+    assert "see `triage check stdlib --paths all`" in run(UNSURE)
+
+
+def test_the_source_alone_fails_once_an_exported_class_is_renamed(run):
+    rule = 'classes = ["app.Conn"]\n[[rule]]\nevery = "Conn.__init__"\nfollowed-by = "Conn.close"\n'
+    source = "class Conn:\n    def __init__(self): ...\n    def close(self): ...\n\nConn().close()\n"
+    Path("rules.toml").write_text(rule)
+    run(source)
+    assert "its new name is probably Link" in run(source.replace("Conn", "Link"), code=1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "said"),
+    [
+        (["stdlib"], 2, "has no Python source"),
+        (["stdlib", Path(sys.executable).name], 2, "put `--` before it"),
+        (["stdlib", "--", sys.executable, "-c", "exit(3)"], 3, "the command failed with exit code 3"),
+        (["late.toml"], 2, "Put it at the top of the file"),
+    ],
+)
+def test_a_newcomers_slip_is_named(tmp_path, monkeypatch, arguments, code, said):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    Path("late.toml").write_text('[[rule]]\nonce = "A.close"\npacks = ["stdlib"]\n')
+    done = subprocess.run(
+        [sys.executable, "-m", "triage", "check", *arguments], capture_output=True, text=True
+    )
+    assert done.returncode == code and said in done.stderr

@@ -345,3 +345,20 @@ def test_a_librarys_factory_is_known_from_another_line_that_ran(reports, tmp_pat
     log, _ = triage.read_log([tmp_path / "log.csv"])
     assert not reports(source, rules)
     assert [(one.site.line, one.is_sure) for one in reports(source, rules, log)] == [(9, False)]
+
+
+def test_a_librarys_opening_may_lead_a_block_that_closes_after_it(reports):
+    source = """
+        from locks import Lock
+
+        def in_a_block():
+            lock = Lock()
+            with lock.acquire(timeout=1):
+                work()
+
+        def by_hand():
+            lock = Lock()
+            lock.acquire()
+    """
+    rules = '[[rule]]\nevery = "locks.Lock.acquire"\nfollowed-by = "locks.Lock.release"\nscope = "object"'
+    assert [one.site.function for one in reports(source, rules)] == ["by_hand"]

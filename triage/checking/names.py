@@ -146,7 +146,8 @@ class Names:
         # A library's class that this run did not use is not in the project's source either.
         spelled = [name for name in (owner, *listed.classes) if "." in name and last(name) == last(owner)]
         tops = {name.partition(".")[0] for name in spelled} or self.packages
-        if self.log.lineage is None or last(owner).islower() or not all(map(source.has_module, tops)):
+        is_python = self.log.lineage is not None or (spelled and not len(self.log))
+        if not is_python or last(owner).islower() or not all(map(source.has_module, tops)):
             return None
         if not spelled and (self.log.recording.partial or source.is_imported(owner)):
             return None

@@ -128,8 +128,9 @@ class Result:
         lines = [ADVICE] if any(finding.site.path.endswith(".py") for finding in self.findings) else []
         lines += [ABOUT_PATHS] if self.events and any(not len(one.calls) for one in self.findings) else []
         if self.unsure:
-            command = shlex.join(["triage", "check", self.origin or "stdlib", "--paths", "all"])
-            lines.append(f"Passed {counted(self.unsure, 'unsure report')} on the source; see `{command}`.")
+            books = sorted({one.pack or self.origin for one in self.verdicts if one.unsure})
+            commands = " and ".join(f"`triage check {shlex.quote(book)} --paths all`" for book in books)
+            lines.append(f"Passed {counted(self.unsure, 'unsure report')} on the source; see {commands}.")
         return lines
 
     @property

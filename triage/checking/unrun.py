@@ -57,6 +57,10 @@ class Unrun:
         )
         # The source must not hide that a recording has none of a rule's calls.
         result = replace(result, unchecked="") if failing else result
+        if result.unchecked and listed.rule in self.triggered and not seen.is_skipped:
+            result = replace(
+                result, unchecked=result.unchecked.replace("never triggered", "except in the source")
+            )
         if not len(self.log) and self.checkout and not listed.conditional:
             scope = self.triggered.get(listed.rule)
             unchecked = "" if scope else "never triggered: no line of the source is known to make its calls"

@@ -84,11 +84,15 @@ def command(
     filed = [write(output, WRITERS[chosen](result)) for output, chosen in forms.items()]
     if all(filed):
         write(None, WRITERS["text"](result))
+    if code:
+        say(f"triage: the command failed with exit code {code}, so this check fails too")
     if code or result.findings or result.faults:
         raise SystemExit(code or 1)
     # A project need not use anything that a pack is about.
     if result.why_nothing_was_checked and (run.traces or not book.is_only_packs):
         raise TriageError(result.why_nothing_was_checked)
+    if not (run.traces or run.program) and result.checkout and not result.checkout.python_files():
+        raise TriageError(f"{result.checkout.root}: has no Python source; run the check in your project")
 
 
 def _rulebook(path: Path) -> "RuleFile":

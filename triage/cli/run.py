@@ -1,5 +1,6 @@
 """What `check` and `baseline` judge: files of traces, or a command that they record themselves."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -83,6 +84,8 @@ def _run(given: dict[str, Any]) -> Run:
     run = Run(
         given.pop("traces"), program, given.pop("packages"), given.pop("reading"), given.pop("injection")
     )
+    if run.traces and not run.traces[0].exists() and shutil.which(run.traces[0]):
+        raise click.UsageError(f"{run.traces[0]} is no file of traces; to record it, put `--` before it")
     if run.traces and run.program:
         raise click.UsageError("give either TRACES, or `--` and a command to record")
     if run.injection and not run.program:

@@ -167,6 +167,9 @@ class Follower:
 
     def _is_ending(self, walk: Walk, call: Invoke, state: State, targets: list[Function]) -> bool:
         """Whether it closes the object's owner, or the object itself by a library's method."""
+        if (block := call.manager) and block.receiver in state.names and block.name in self.watch.starts:
+            # A library that lets its opening lead a block, as in `with lock.acquire():`, closes after it.
+            return call.name in EXITS and not self.values.targets(walk.code, block)
         if call.receiver not in state.names:
             is_meant = call.receiver != walk.receiver and any(
                 is_within(one, call.receiver) for one in state.names

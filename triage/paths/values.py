@@ -50,6 +50,7 @@ class Values:
         self._depth = 0
         self.lineage, self.family = cache(self._lineage), cache(self._family)
         self.targets, self._member = cache(self._targets), cache(self._find_member)
+        self.is_entry = cache(self._is_entry)
 
     def of(self, code: Code, place: str) -> tuple[Value, ...]:
         if (code, place) not in self._known and self._depth < _MOST_DEPTH:
@@ -100,7 +101,7 @@ class Values:
         found = (one for name in (*FINAL, "disconnect", "stop", *EXITS) for one in self.method(kind, name))
         return [one for one in found if one.name in EXITS or one.flow.required <= 1]
 
-    def is_entry(self, code: Code) -> bool:
+    def _is_entry(self, code: Code) -> bool:
         """Whether nothing in the project calls or passes the code, so that no caller does its work for it."""
         if code.name.startswith("__") or isinstance(code.outer, Function):
             return not code.outer

@@ -38,6 +38,7 @@ _ANY_KIND = ("of", "class", "scope", "note")
 _SPELLED_OUT = ("first", "then")
 """With `kind`, these may stand for the keys of any kind, as they do in JSON."""
 _OF_SOME_KINDS = ("until", "within", "times")
+_OF_FILE = ("version", "classes", "packs", "paths")
 _KEYS = {key for kind in KIND.values() for key in kind.keys if key}
 _KEYS |= {"kind", *_OF_SOME_KINDS, *_SPELLED_OUT, *_ANY_KIND}
 _HEADER = re.compile(r"""\s*\[\[\s*["']?(\w+)["']?\s*]]""")
@@ -69,7 +70,8 @@ class _Entry:
     def require_only(self, keys: Iterable[str]) -> None:
         for key in self.table:
             if key not in keys:
-                raise self.fault(key, f"`{key}` means nothing here.{suggestion(key, sorted(keys))}")
+                hint = " Put it at the top of the file." if key in _OF_FILE else suggestion(key, sorted(keys))
+                raise self.fault(key, f"`{key}` means nothing here.{hint}")
 
     def text(self, key: str) -> str:
         if not isinstance(value := self.table.get(key, ""), str):
@@ -103,7 +105,7 @@ def read(text: str, origin: str) -> RuleFile:
             raise _Entry({}, origin, number, []).fault(
                 "", f"an entry is [[rule]], [[known]] or [[fix]], not [[{name}]]"
             )
-    whole.require_only(("version", "classes", "packs", "paths", "rule", "reading", *OF_VIOLATIONS))
+    whole.require_only((*_OF_FILE, "rule", "reading", *OF_VIOLATIONS))
 
     def entries(name: str) -> Iterator[_Entry]:
         tables, starts = document.get(name, []), [number for kind, number in headers if kind == name]
