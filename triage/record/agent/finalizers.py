@@ -4,6 +4,8 @@ import gc
 from _io import _IOBase
 from types import FrameType, MethodType
 
+from .project import PASSING
+
 WRAPPERS = 2
 """A text wrapper holds a buffer, which holds the raw stream."""
 
@@ -12,6 +14,8 @@ def is_finalizing(thing: object, frame: FrameType) -> bool:
     if gc.is_finalized(thing):
         return True  # Its finalizer has left the work to a task.
     code, caller = frame.f_code, frame.f_back
+    while caller and caller.f_code.co_filename == PASSING:
+        caller = caller.f_back
     stream = issubclass(type(thing), _IOBase)
     if not stream and getattr(getattr(type(thing), "__del__", None), "__code__", None) is not code:
         return False
