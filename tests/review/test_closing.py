@@ -6,7 +6,8 @@ import sys
 import pytest
 
 import triage
-from tests.review.test_applications import questions
+from tests.checking.logs import write_csv
+from tests.review.test_applications import HEADER, life, questions
 
 APP = """\
 class Wrapper:
@@ -158,3 +159,14 @@ def test_rejecting_the_first_questions_does_not_hide_the_other_likely_ones(revie
     assert "Sink.close" in {one.then for question in asked for one in question.members}
     assert any("no test closes them" in one.title for one in asked)
     assert len(asked) <= 15
+
+
+def test_a_rollback_does_not_stand_in_for_the_close_that_every_object_gets(tmp_path):
+    rows = []
+    for test in range(20):
+        calls = ["__init__", "put", *["rollback"] * (test % 4 == 0), "close"]
+        rows += life(test, "Db", *((name, f"app.py:{line} main") for line, name in enumerate(calls)))
+    with triage.create(None, traces=[write_csv(tmp_path / "calls.csv", HEADER, rows)]) as review:
+        made = [one.id for one in shown(review, is_closing) if one.first == "Db.__init__"]
+    assert made[0] == "response|Db.__init__|Db.close"
+    assert "response|Db.__init__|Db.close||Db.rollback" not in made

@@ -159,7 +159,10 @@ class ClassUsage:
             and (around[closes].sum(axis=1) >= _MOST * around.shape[1]).any()
         )
         chosen = [] if has_end else [_cover(around & usable[:, None])]
-        for families in _ENDINGS if later else _BEGINNINGS:
+        # An object that has a `close` is not done with once it has rolled back.
+        final = np.array([name.family == "ends" for name in parsed], bool)
+        is_closed = call in self.constructors and around[final].any(axis=0).sum() >= _MOST * around.shape[1]
+        for families in _ENDINGS[: 2 if is_closed else None] if later else _BEGINNINGS:
             named = np.flatnonzero(usable & np.array([name.family in families for name in parsed], bool))
             chosen.append(self._needed(named, around))
         found = (side(self.events[at] for at in some) for some in chosen)
