@@ -266,5 +266,38 @@ def test_a_rule_holds_for_the_static_and_class_methods_of_a_class_and_its_subcla
     blamed, write, everything, first, then, opening, closing
 ):
     write("context.py", CONTEXT)
-    text = f"from context import *\nopen(__file__).close()\n{opening}\n{closing}\n{opening}  # bug"
+    text = f"from context import *\n{opening}\n{closing}\n{opening}  # bug"
     blamed(f'every = "Context.{first}"\nfollowed-by = "Context.{then}"', text, everything)
+
+
+@pytest.mark.parametrize("everything", [False, True])
+@pytest.mark.parametrize("kind", ["followed-by", "balanced-by"])
+def test_a_call_on_a_class_counts_for_its_objects(blamed, write, everything, kind):
+    write("context.py", CONTEXT)
+    text = """\
+        from context import *
+        one, other = Context(), Request()
+        one.enter(), one.pop()
+        other.enter(), Context.pop()
+        Context.push(), one.pop()
+        one.enter()  # bug
+        Request.push()  # bug
+        """
+    rule = f'every = ["Context.enter", "Context.push"]\n{kind} = "Context.pop"\nscope = "object"'
+    blamed(rule, text, everything)
+
+
+def test_a_rule_is_mined_whole_if_calls_on_a_class_and_on_its_objects_keep_it(write, record, tmp_path):
+    write("context.py", CONTEXT)
+    tests = """\
+        from context import *
+        def test_object(): (one := Context()).enter(), one.pop(), Request.begin(), Request.end()
+        def test_class(): Context().enter(), Context.pop(), Context.begin(), Context.end()
+        test_again = test_object
+        """
+    write("test_it.py", tests)
+    record(sys.executable, "-m", "pytest")
+    with triage.create(None, traces=[tmp_path / "calls.csv.gz"]) as review:
+        for pair in ("Context.enter", "Context.pop"), ("Context.begin", "Context.end"):
+            found = review.candidate(triage.Rule("response", *pair).id)
+            assert (found.support, found.satisfied) == (3, 3)

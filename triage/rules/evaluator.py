@@ -74,6 +74,7 @@ class Evaluation:
     def counts(self) -> Counts:
         by_call = SCOPE[self.scope].counts_calls
         unit = self.triggers if by_call else units(self.log, self.triggers, self.scope)
+        unit = np.where(unit == NONE, ~trace_of(self.log, self.triggers), unit)  # for a call on a class
         triggered, broken = len(distinct(unit)), len(distinct(unit[~self.satisfied]))
         return Counts(len(unit), int(self.satisfied.sum()), triggered, triggered - broken)
 
@@ -92,8 +93,37 @@ def evaluate(log: Log, rule: Rule, scope: Scope) -> Evaluation:
     """Judge the rule on the log, in which its events need not occur."""
     clauses = rule.clauses
     # In a rule of two clauses, a call that raised has not taken its turn.
-    judged = [judge(log, clause, scope, rule.of_class, attempts=len(clauses) == 1) for clause in clauses]
+    attempts = len(clauses) == 1
+    judged = [judge(log, clause, scope, rule.of_class, attempts) for clause in clauses]
+    if SCOPE[scope].by_object and not SCOPE[scope].by_argument:
+        judged = [_with_calls_on_classes(log, one, rule.of_class, attempts) for one in judged]
     return Evaluation(log, scope, judged)
+
+
+def _with_calls_on_classes(log: Log, by_object: Judged, of_class: str, attempts: bool) -> Judged:
+    """Judge as a whole each trace in which a call on a class, which may act on any object, plays a part.
+
+    Such a call forbids nothing on an object, but it may have lifted a ban, so that trace is passed over.
+    """
+    clause = by_object.clause
+    calls = clause.at + clause.find + clause.stop if clause.want else clause.stop
+    if not (found := [each for call in calls if len(each := _traces_on_class(log, call.name))]):
+        return by_object
+    traces, parts = np.concatenate(found), []
+    by_trace = judge(log, clause if clause.want else clause._replace(at=()), "trace", of_class, attempts)
+    for one, inside in ((by_object, False), (by_trace, True)):
+        at, blamed = (np.isin(trace_of(log, each), traces) == inside for each in (one.triggers, one.blamed))
+        parts.append(
+            (one.triggers[at], one.satisfied[at], one.witness[at], one.blamed[blamed], one.cause[blamed])
+        )
+    return Judged(clause, *map(np.append, *parts))
+
+
+@per_log
+def _traces_on_class(log: Log, name: str) -> Ints:
+    """Return the traces in which the event is called on a class itself."""
+    calls = calls_of(log, name)
+    return distinct(trace_of(log, calls[objects.is_on_class(log, calls)]))
 
 
 def judge(log: Log, clause: Clause, scope: Scope, of_class: str, attempts: bool = False) -> Judged:
@@ -254,8 +284,12 @@ def is_plain(log: Log, rule: Rule) -> bool:
 
 @per_log
 def is_special(log: Log, name: str, by_threads: bool) -> bool:
-    """Whether any call of the event raised, has a mark, is shared or, if asked, is in a second thread."""
+    """Whether any call of the event raised, has a mark, is shared or, if asked, is in a second thread.
+
+    So is an event that is called both on objects and on their class.
+    """
     calls = calls_of(log, name)
     usual = [(log.flags, 0), (log.life, NONE), (log.double, NONE), (log.thread if by_threads else None, 0)]
     unusual = any(column is not None and (column[calls] != value).any() for column, value in usual)
+    unusual = unusual or 0 < int(objects.is_on_class(log, calls).sum()) < len(calls)
     return unusual or (log.result is not None and Result.THROW in log.result[calls])

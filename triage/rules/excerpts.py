@@ -18,7 +18,7 @@ from triage.rules.index import per_log, trace_of, units
 from triage.rules.keys import SCOPE
 from triage.rules.lives import lives_in
 from triage.rules.matching import matching
-from triage.rules.objects import owner_of
+from triage.rules.objects import is_on_class, owner_of
 from triage.rules.rule import Role, Rule
 from triage.source.site import Site
 from triage.text import counted, printable, without_parameters
@@ -204,6 +204,8 @@ class TraceView:
         if scope.reaches_owner:
             owners = owner_of(log, calls)
             inside |= (owners == own) | ((objects == owners[self.focus]) & (objects != NONE))
+        if scope.by_object:
+            inside |= is_on_class(log, calls)
         if scope.by_argument:
             inside |= (keys == NONE) & (objects == objects[self.focus])
         return np.flatnonzero(inside)

@@ -10,14 +10,14 @@ import numpy as np
 
 from triage.arrays import Ints, distinct, numbering
 from triage.rules.index import occurrences, per_log
-from triage.rules.objects import by_object, object_of, same_class
+from triage.rules.objects import by_object, object_of, of_events, same_class
 from triage.traces.edit import with_names
 from triage.traces.log import NONE, Log
 from triage.verbs import EXITS, Role, role_of
 
 
 class _Calls(NamedTuple):
-    """Those of one event on objects of one class. A class method's are on none."""
+    """Those of one event on objects of one class, or on that class itself."""
 
     named: str
     """The class in the event's name."""
@@ -62,14 +62,20 @@ def split(log: Log, name: str) -> tuple[str, str]:
 
 
 @per_log
+def _lineages(log: Log) -> Ints:
+    """Return for each call the lineage of its object, or else of the class that it is on, or NONE."""
+    of_object = by_object(log, log.lineage)[of_events(log)]
+    return of_object if log.lineage is None else np.where(of_object == NONE, log.lineage, of_object)
+
+
+@per_log
 def _by_method(log: Log) -> dict[str, list[_Calls]]:
-    lineage_of = by_object(log, log.lineage)
     lineages, found = [*map(str.split, log.lineages), []], defaultdict[str, list[_Calls]](list)
     for name in log.names:
         owner, method = split(log, name)
         if last(owner) in classes_called(log) and not _is_exact(log, name):
             positions = occurrences(log, name)
-            codes = lineage_of[object_of(log, positions)]
+            codes = _lineages(log)[positions]
             found[method] += [_Calls(owner, lineages[n], positions[codes == n]) for n in distinct(codes)]
     return found
 
@@ -97,8 +103,11 @@ def calls_of(log: Log, name: str) -> Ints:
     owner, method = split(log, name)
     meant, own, inherited = _meant(log, owner), [exact], [exact[:0]]
     for named, lineage, positions in _by_method(log).get(method, ()) if meant else ():
-        if not meant.isdisjoint(lineage) or (not lineage and _related(log, owner, named)):
-            (own if last(named) == last(owner) else inherited).append(positions)
+        if meant.isdisjoint(lineage):
+            # A static method does not tell which subclass it was called through.
+            positions = positions[(object_of(log, positions) == NONE) | (not lineage)]
+            positions = positions if len(positions) and _related(log, owner, named) else positions[:0]
+        (own if last(named) == last(owner) else inherited).append(positions)
     found, more = distinct(np.concatenate(own)), np.sort(np.concatenate(inherited))
     if role_of(method) == Role.MAKES:
         # An object is constructed once, however many of its classes have a hand in it.
@@ -141,18 +150,19 @@ def _namesakes(log: Log) -> list[str]:
 
 
 def _renamed(log: Log, names: list[str], wanted: set[str]) -> Log:
-    """The log under these names. A call that several match gets the one that matches most calls."""
+    """The log under these names. A call that several match gets the one that matches most, or a base's."""
     namesakes, new = _namesakes(log), wanted - {*log.names}
     apart = {last(split(log, name)[0]) for name in namesakes}
     kept = {name for name in names if split(log, name)[0] not in apart}
+    bases = {*map(last, log.bases)}
     order = sorted(
-        {*kept, *namesakes, *wanted}, key=lambda name: (name in new, len(calls_of(log, name)), name)
+        {*kept, *namesakes, *wanted},
+        key=lambda name: (name in new, len(calls_of(log, name)), split(log, name)[0] in bases, name),
     )
     every = sorted({*order, *log.names})
     code, event = numbering(every), with_names(log, every).event
     for name in order:
         calls = calls_of(log, name)
-        # A class method has no object to tell whose it is.
-        event[calls[object_of(log, calls) != NONE]] = code[name]
+        event[calls[_lineages(log)[calls] != NONE]] = code[name]
     used, index = np.unique(event, return_inverse=True)
     return replace(log, names=[every[number] for number in used.tolist()], event=index.astype(np.int32))

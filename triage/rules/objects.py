@@ -133,4 +133,17 @@ def _instances(log: Log, name: str) -> Bools:
 
 
 def is_instance(log: Log, positions: Ints, name: str) -> Bools:
-    return _instances(log, name)[object_of(log, positions)]
+    """Return for each call whether it is on an object of the class, or on the class or a subclass itself."""
+    found: Bools = _instances(log, name)[object_of(log, positions)]
+    if log.lineage is not None and (on_class := is_on_class(log, positions)).any():
+        derived = [any(same_class(one, name) for one in lineage.split()) for lineage in log.lineages]
+        found[on_class] = np.array(derived)[log.lineage[positions[on_class]]]
+    return found
+
+
+def is_on_class(log: Log, positions: Ints) -> Bools:
+    """Return for each call whether it acts on a class itself, as `Context.pop()` does. A factory does not."""
+    if log.lineage is None:
+        return np.zeros(len(positions), bool)
+    on_class: Bools = (log.lineage[positions] != NONE) & (units(log, positions, "object") == NONE)
+    return on_class if log.returned is None else on_class & (log.returned[positions] == NONE)

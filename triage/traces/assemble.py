@@ -125,7 +125,7 @@ def _optional_columns(columns: dict[str, Coded], source: InputFile) -> dict[str,
     for name in ("site", "holder", "way", "condition"):
         if texts := columns.get(name):
             details |= {name: texts.codes, f"{name}s": texts.values}
-    if objects and (classes := columns.get("class")):
+    if classes := columns.get("class"):
         details |= {"lineage": classes.codes, "lineages": classes.values}
     numbers = numbering(objects.values if objects else [])
 
