@@ -81,8 +81,6 @@ def triage(context: click.Context) -> None:
 def main() -> None:
     # OpenBLAS's idle threads would otherwise spin for a tenth of a second in every command.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    # Once it has freed a block of this size, glibc reuses smaller ones instead of mapping each afresh.
-    bytes(31 << 20)
     # Collecting cycles would take a tenth of a short command, and most of its exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
