@@ -220,6 +220,29 @@ def test_a_known_problem_that_has_got_worse_is_asked_again():
     assert reported() == []
 
 
+@pytest.mark.parametrize("way", ["baseline", "export"])
+def test_a_leak_that_a_test_showed_on_an_error_does_not_excuse_one_on_every_path(way):
+    opening = "class Conn:\n    def open(self): ...\n    def close(self): ...\n"
+    Path("c.py").write_text(opening + "def use(c: Conn, job):\n    c.open()\n    job()\n    c.close()\n")
+    Path("calls.csv").write_text(CALLS + "t4,Conn.open,1,c.py:5 use\n")
+    if way == "baseline":
+        run("baseline", "rules.toml", "calls.csv")
+    else:
+        Path("rules.toml").unlink()
+        with triage.create("calls.triage", traces=["calls.csv"]) as going:
+            rule = triage.Rule("response", "Conn.open", "Conn.close")
+            going.answer(going.add_rule(rule, "object"), "accept")
+        run("export", "calls.triage", "-o", "rules.toml")
+    assert reported() == [] and Path("rules.toml").read_text().count('file = "c.py"') == 1
+    edit("c.py", "    c.close()\n", "")
+    assert reported() == ["use"]
+    run("baseline", "rules.toml", "calls.csv", "--prune")
+    assert reported() == ["use"]
+    with review() as going:
+        going.answer(problem(going, "use"), "reject")
+    assert reported() == []
+
+
 def test_an_answer_from_the_source_alone_keeps_what_a_run_made_known():
     Path("calls.csv").write_text(CALLS + "t4,io.FileIO.<init>,1,b.py:6 load\n")
     run("baseline", "rules.toml", "calls.csv")

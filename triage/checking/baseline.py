@@ -12,7 +12,7 @@ from triage.checking.blame import Blamed
 from triage.checking.check import Checker
 from triage.checking.checkout import Checkout
 from triage.checking.names import classes_meant
-from triage.checking.unrun import Unrun, of_runs
+from triage.checking.unrun import Unrun, Ways, narrowed, of_runs
 from triage.checking.verdicts import Verdicts, without_verdicts
 from triage.errors import TriageError
 from triage.io.input_file import InputFile
@@ -34,6 +34,7 @@ def with_known(
     classes: list[set[str]] = [set() for _ in rules]
     edited, counts = set[str](), np.zeros((len(rules), len(shares.Counts._fields)), int)
     read: list[set[Known]] = [set() for _ in rules]
+    ways = [Ways() for _ in rules]
     for log in logs:
         checker = Checker(log, Checkout.find(log), rules, exempt_tests=False)
         unrun = Unrun(checker.locator, rules)
@@ -45,18 +46,21 @@ def with_known(
             spots = checker.locator.spots(each for each in found if each.site.line != CHANGED)
             places[number] |= {(checker.locator.entry(spot.key), spot.line) for spot in spots}
             seen = counted_known(key for key, _ in places[number])
-            read[number] |= counted_known(unrun.entries(one, seen))
+            ways[number] |= unrun.ways(one, seen)
+            read[number] |= counted_known(unrun.entries(one, narrowed(seen, ways[number])))
             classes[number] |= classes_meant(log, one.rule)
     if edited:
         warn(f"{_EDITED.format(min(edited))}, so that is not known; `triage baseline` can add it.")
     return [
         replace(
             one,
-            known=counted_known(key for key, _ in found) | shares.Counts(*count).as_known() | unseen,
+            known=narrowed(counted_known(key for key, _ in found), shown)
+            | shares.Counts(*count).as_known()
+            | unseen,
             classes=tuple(sorted(meant)),
         )
-        for one, found, unseen, meant, count in zip(
-            rules, places, read, classes, counts.tolist(), strict=True
+        for one, found, shown, unseen, meant, count in zip(
+            rules, places, ways, read, classes, counts.tolist(), strict=True
         )
     ]
 
@@ -98,7 +102,8 @@ def refreshed(
             share = min(today, before, key=lambda entries: shares.entry_of(entries).share)
         if not counts.triggered or log.site is not None:
             share = before
-        seen = counted_known(spot.key for spot in kept) | unreached | share
+        seen = counted_known(spot.key for spot in kept)
+        seen = narrowed(seen, unrun.ways(whole, seen, prune)) | unreached | share
         read = counted_known(unrun.entries(whole, seen, prune))
         entries = seen | read | unrun.unseen(whole, prune)
         fresh.append(one.with_entries(verdicts.passed_on(judged.known, entries, kept, locator)))

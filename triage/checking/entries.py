@@ -26,10 +26,9 @@ class Line(NamedTuple):
     @property
     def is_covered(self) -> bool:
         """Whether the entry is enough to make it known. One from the source covers no worse path or run."""
-        if self.entry is None or not self.entry.path:
-            return self.entry is not None
-        ways: tuple[str, ...] = WAYS
-        return self.entry.path in ways[: ways.index(self.key.path) + 1] if self.key.path else False
+        if self.entry is None:
+            return False
+        return _excuses(self.entry, self.key.path) if self.key.path else not self.entry.path
 
 
 def lines_of(findings: Sequence[Finding], locator: Locator) -> list[list[Line]]:
@@ -56,16 +55,22 @@ def lines_of(findings: Sequence[Finding], locator: Locator) -> list[list[Line]]:
 
 
 def _spots(breaches: list[Breach], locator: Locator) -> list[Spot]:
-    """A run's entry also covers the source's report, but an injection's only covers one on an error."""
+    """A run's entry also covers the source's report, unless that is on a worse path than it excuses."""
     spots = locator.spots(one for breach in breaches if len(breach.positions) for one in breach.blamed)
     for breach in breaches:
+        recorded = {entry.statement: entry for entry in breach.listed.recorded if entry.source}
         if (report := breach.report) and not any(
-            report.way == "raises" or not one.key.raising for one in spots
+            _excuses(recorded.get(one.key.statement, one.key), report.way) for one in spots
         ):
             spots += [
                 one._replace(key=one.key._replace(path=report.way)) for one in locator.spots(breach.blamed)
             ]
     return spots
+
+
+def _excuses(entry: Known, way: str) -> bool:
+    ways: tuple[str, ...] = WAYS
+    return not entry.way or entry.way in ways[: ways.index(way) + 1]
 
 
 def verdict(lines: Sequence[Line]) -> Known | None:

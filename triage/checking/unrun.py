@@ -13,10 +13,13 @@ from triage.checking.known import Locator
 from triage.checking.packs import is_of_library
 from triage.checking.result import RuleResult
 from triage.paths.check import check_paths
-from triage.paths.report import WAYS, Report
+from triage.paths.report import ON_ERROR, WAYS, Report
 from triage.rules.lineage import last
 from triage.rules.listed import Known, Listed
 from triage.rules.rule import Rule
+
+Ways = set[tuple[tuple[str, ...], str]]
+"""Statements of known entries, each with a way in which the source breaks the rule there."""
 
 
 class Sorted(NamedTuple):
@@ -27,6 +30,16 @@ class Sorted(NamedTuple):
 def of_runs(known: Iterable[Known]) -> frozenset[Known]:
     """Return the entries that a run gave. One that only the source gave never excuses what a test shows."""
     return frozenset(one for one in known if not one.path)
+
+
+def narrowed(seen: Iterable[Known], ways: Ways) -> frozenset[Known]:
+    """Return a run's entries, so that one for an error's leak does not excuse a leak on every path."""
+
+    def narrow(entry: Known) -> Known:
+        worst = next((way for way in WAYS if (entry.statement, way) in ways), "")
+        return entry._replace(source=worst) if worst in ON_ERROR and not entry.raising else entry
+
+    return frozenset(map(narrow, seen))
 
 
 class Unrun:
@@ -77,6 +90,20 @@ class Unrun:
             for spot in self.locator.spots([_blamed(report)]):
                 yield self.locator.entry(spot.key)._replace(path=report.way, raising="")
 
+    def ways(self, listed: Listed, seen: Collection[Known], prune: bool = False) -> Ways:
+        """Return the ways in which the source breaks the rule where the entries in `seen` stand.
+
+        Pruning must not excuse a way that is new, so there the next lesser one stands in for it.
+        """
+        reports, found = self._unwaived(listed), Ways()
+        new = self._sort(reports, listed.known).new if prune else []
+        for at, way in enumerate(WAYS):
+            for is_new in (False, True):
+                alike = [_blamed(one) for one in reports if one.way == way and (one in new) == is_new]
+                used = self.locator.sort(alike, seen).used
+                found |= {(one.statement, WAYS[min(at + is_new, len(WAYS) - 1)]) for one in used}
+        return found
+
     def unseen(self, listed: Listed, prune: bool) -> set[Known]:
         """Return the entries that stay though they were not found, as only a whole run may show a class."""
         is_partial = self.log.recording.partial or not (len(self.log) or prune)
@@ -96,18 +123,13 @@ class Unrun:
         new, unused = [*reports], set(known)
         rounds = [(way, (way,)) for way in WAYS] + [(way, WAYS[at:]) for at, way in enumerate(WAYS)]
         for way, excused in (*rounds, ("", WAYS)):
-            entries = {one._replace(raising=""): one for one in unused if _way_of(one) == way}
+            entries = {one._replace(raising=""): one for one in unused if one.way == way}
             fitting = [_blamed(one) for one in new if one.way in excused]
             if entries and fitting:
                 _, old, used = self.locator.sort(fitting, entries)
                 unused -= {entries[one] for one in used}
                 new = [one for one in new if all(one.site != each.site for each in old)]
         return Sorted(new, [one for one in reports if one not in new])
-
-
-def _way_of(entry: Known) -> str:
-    """An injection shows only what an error leaves open. A plain run has no way, and excuses all."""
-    return "raises" if entry.raising else entry.path
 
 
 def _blamed(report: Report) -> Blamed:

@@ -10,6 +10,7 @@ Way: TypeAlias = Literal["raises", "handles", "returns", "calls"]
 """How a path breaks a rule: it leaves by an error, after a handler or plainly, or a call is wrong."""
 WAYS: tuple[Way, ...] = ("calls", "returns", "handles", "raises")
 """The worst first."""
+ON_ERROR = WAYS[2:]
 
 
 class Report(NamedTuple):

@@ -49,10 +49,17 @@ class Known(NamedTuple):
     """For what only an injection shows, the call that was made to raise."""
     path: str = ""
     """For what only the source shows, the kind of path: "raises", "handles", "returns" or "calls"."""
+    source: str = ""
+    """For what a run shows, the path on which the source shows it too, if that is an error's."""
     reason: str = ""
     """What a person said of it."""
     to_fix: bool = False
     """Whether a person took it for a bug. The entry then excuses nothing, and a baseline respects that."""
+
+    @property
+    def way(self) -> str:
+        """The worst kind of path that it excuses in the source, or "" if it excuses all."""
+        return "raises" if self.raising else self.path or self.source
 
     @property
     def is_judged(self) -> bool:
@@ -88,6 +95,7 @@ class Known(NamedTuple):
             self.times,
             self.raising,
             self.path,
+            self.source,
             self.reason,
         )
         return {key: value for key, value in zip(KNOWN_KEYS, values, strict=True) if value}
@@ -124,7 +132,7 @@ def singly(entries: Iterable[Known]) -> list[Known]:
 
 KNOWN_KEYS = (
     *("file", "function", "calls", "alike", "anywhere", "shape"),
-    *("trace", "count", "raising", "path", "reason"),
+    *("trace", "count", "raising", "path", "source", "reason"),
 )
 PATHS = ("none", "sure", "all")
 """Which reports from reading the source fail a check."""
