@@ -1,5 +1,7 @@
 """A project's own rules, of each kind, and what tells the class of an object."""
 
+import pytest
+
 import triage
 
 CONN = """
@@ -152,6 +154,71 @@ def test_a_rule_of_the_trace_looks_at_callers(expect):
             step(other)  # maybe calls
     """
     expect(source, rule('every = "send"', 'preceded-by = "open"', scope="trace"), db=CONN)
+
+
+@pytest.mark.parametrize("hold", ["Store.locked", "Lease.__enter__"])
+def test_a_hold_of_the_projects_own_is_missed_where_no_caller_can_have_it(expect, hold):
+    db = """
+        from contextlib import contextmanager
+
+        class Lease:
+            def __enter__(self): ...
+            def __exit__(self, *error): ...
+
+        class Store:
+            @contextmanager
+            def locked(self):
+                yield
+            def write(self): ...
+            def write_twice(self):
+                self.write()
+                self.write()
+    """
+    source = """
+        from contextlib import ExitStack
+        from db import Lease, Store
+
+        def forgets(store: Store):
+            with open("log"):
+                store.write()  # maybe calls
+
+        def holds(store: Store):
+            with HOLD:
+                with HOLD:
+                    helper(store)
+                store.write()
+
+        def helper(store: Store):
+            store.write()
+
+        def on_a_stack(store: Store):
+            with ExitStack() as stack:
+                stack.enter_context(HOLD)
+                store.write()
+
+        def by_an_unknown_object(store: Store, other):
+            with OTHER:
+                store.write()
+    """
+    known, unknown = ("store.locked()", "other.locked()") if hold == "Store.locked" else ("Lease()", "other")
+    source = source.replace("HOLD", known).replace("OTHER", unknown)
+    expect(source, f'[[rule]]\nevery = "Store.write"\ninside = "{hold}"', db=db)
+
+
+def test_a_method_misses_the_hold_that_its_siblings_take(expect):
+    source = """
+        class Store:
+            def acquire(self): ...
+            def release(self): ...
+            def _write(self): ...
+            def put(self):
+                self.acquire()
+                self._write()
+                self.release()
+            def drop(self):
+                self._write()  # maybe calls
+    """
+    expect(source, '[[rule]]\nevery = "Store._write"\ninside = "Store.acquire"')
 
 
 def test_a_plain_lock_is_not_taken_twice(expect):

@@ -70,7 +70,8 @@ def check_paths(root: Path, rules: Sequence[Listed], log: Log | None = None) -> 
             with suppress(RecursionError):
                 if watch.can_be_followed:
                     found += _reports(search := Search(Follower(watch, raising)))
-                    if found or search.walks:
+                    is_needed = watch.is_need and not watch.on_objects and search.follower.involved
+                    if found or search.walks or is_needed:
                         checked.triggered[listed.rule] = "object" if watch.on_objects else "trace"
         checked.reports.extend({one.site: one for one in sorted(found, key=_gravity, reverse=True)}.values())
     # An object that one of the project's rules reports stands for the files and sockets within it.

@@ -160,10 +160,15 @@ class Follower:
     def _events_of_trace(self, code: Code, call: Invoke) -> list[str]:
         watch = self.watch
         # A call on an unknown object may be the one that is wanted.
-        if call.name in watch.ends and not call.is_implicit and not self.values.targets(code, call):
+        if call.name in watch.ends and self._is_unknown(code, call):
             return [call.name]
         named = (one for one in (*watch.events(call), *CONSTRUCTORS) if one in watch.owners)
         return [one for one in named if watch.is_event(code, call, one)]
+
+    def _is_unknown(self, code: Code, call: Invoke) -> bool:
+        if self.watch.clause.held:
+            return not self.values.kinds(code, call.receiver)
+        return not call.is_implicit and not self.values.targets(code, call)
 
     def _is_ending(self, walk: Walk, call: Invoke, state: State, targets: list[Function]) -> bool:
         """Whether it closes the object's owner, or the object itself by a library's method."""

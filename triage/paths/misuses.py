@@ -24,7 +24,8 @@ def unprepared(follower: Follower) -> Iterator[Report]:
     watch = follower.watch
     if not watch.on_objects:
         for code in follower.involved:
-            if (walk := follower.summary(code, [ANYWHERE])) and walk.faults and watch.values.is_entry(code):
+            walk = follower.summary(code, [ANYWHERE])
+            if walk and walk.faults and watch.values.is_entry(code) and not _leaves_hold_to_callers(walk):
                 yield from (_report(walk, one, "in a function that nothing calls") for one in walk.faults)
         return
     for code in watch.values.project.mentioning(watch.spellings(watch.breaks)):
@@ -34,6 +35,22 @@ def unprepared(follower: Follower) -> Iterator[Report]:
                 walk = follower.summary(code, [place])
                 if walk and walk.faults and _is_its_job(walk, place):
                     yield from (_report(walk, one, f"on `{place}` as it comes") for one in walk.faults)
+
+
+def _leaves_hold_to_callers(walk: Walk) -> bool:
+    """Whether it is a method of one of the rule's classes, none of whose methods takes the hold itself."""
+    code, watch = walk.code, walk.watch
+    if not (watch.clause.held and isinstance(code, Function) and code.owner):
+        return False
+    if not any(watch.is_of(code.owner, owner) for owner in watch.owners.values()):
+        return False
+    calls = (
+        call
+        for one in watch.values.family(code.owner)
+        if one.name not in watch.owners
+        for call in one.flow.calls
+    )
+    return not any(watch.ends.intersection(watch.events(call)) for call in calls)
 
 
 def _is_its_job(walk: Walk, place: str) -> bool:

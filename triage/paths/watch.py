@@ -17,6 +17,7 @@ from triage.paths.standard import MAKERS, REENTRANT, RESOURCES, Resource
 from triage.paths.values import Kind, Values
 from triage.rules.calls import Call, Clause
 from triage.rules.keys import SCOPE
+from triage.rules.kinds import KIND
 from triage.rules.lineage import last, owner_and_method
 from triage.rules.listed import Listed
 from triage.rules.steps import step
@@ -52,7 +53,8 @@ class Watch:
         """Whether each start needs an end of its own."""
         self.is_a, self.classes = cache(self._is_a), cache(self._classes)
         self.is_related = all(self._are_related(self.owner, other) for other in self.owners.values())
-        self.on_objects = SCOPE[listed.scope].by_object if listed.scope else self.is_related
+        scope = listed.scope or KIND[listed.rule.kind].usual_scope
+        self.on_objects = SCOPE[scope].by_object if scope else self.is_related
         self.starts_new = self.resource.made in self.starts or any(
             map(self.starts.__contains__, CONSTRUCTORS)
         )
@@ -63,8 +65,8 @@ class Watch:
         """Whether its events stand in the source, and on one object or on none."""
         is_spelled = self.listed.pack != "stdlib" or self.owner in RESOURCES
         is_by_argument = bool(self.listed.scope and SCOPE[self.listed.scope].by_argument)
-        # The source does not show which lock a `with` takes, nor what a function's callers hold.
-        is_spelled &= not self.clause.held
+        # The source does not show which of a library's locks a `with` takes.
+        is_spelled &= not self.clause.held or all(self.classes(self.owners[name]) for name in self.ends)
         # Methods are told apart by their names, which would make `Pool.close` its own `Link.close`.
         sides = (
             {owner_and_method(call.name) for call in side} for side in (self.clause.at, self.clause.find)
@@ -79,7 +81,7 @@ class Watch:
             return
         alert, made = int(not self.is_need), call._replace(result=call.result.replace("any", ""))
         # Calls that nest are not counted, so one end says nothing about what is still prepared.
-        nests = self.is_need and self.clause.paired
+        nests = self.is_need and (self.clause.paired or self.clause.held)
         if bool(step(self.clause, 1 - alert, made).state) == alert and not nests:
             self.starts[method] = call
         after = step(self.clause, alert, made)
