@@ -308,3 +308,30 @@ def test_reports_agree_with_running_every_path(reports):
     leaking = {f"case{number}.py" for number, source in enumerate(sources) if _can_leak(source)}
     assert reported == leaking
     assert 30 < len(leaking) < 120
+
+
+def test_a_client_of_the_standard_library_probably_holds_a_socket(expect):
+    expect("""
+        import http.client, smtplib
+
+        def forgets(host, message):
+            smtplib.SMTP(host).send_message(message)  # maybe returns
+
+        def on_success(host, message):
+            client = smtplib.SMTP(host)  # maybe raises
+            client.send_message(message)
+            client.quit()
+
+        def block(host, message):
+            with smtplib.SMTP(host) as client:
+                client.send_message(message)
+
+        def streams(host):
+            link = http.client.HTTPConnection(host)
+            try:
+                link.request("GET", "/")
+                return link.getresponse()
+            except BaseException:
+                link.close()
+                raise
+    """)

@@ -429,3 +429,127 @@ def test_a_librarys_opening_may_lead_a_block_that_closes_after_it(reports):
     """
     rules = '[[rule]]\nevery = "locks.Lock.acquire"\nfollowed-by = "locks.Lock.release"\nscope = "object"'
     assert [one.site.function for one in reports(source, rules)] == ["by_hand"]
+
+
+LATCH = """
+    class Latch:
+        def acquire_write(self): ...
+        def release(self): ...
+"""
+RELEASED = '[[rule]]\nof = "Latch"\nevery = "acquire_write"\nfollowed-by = "release"\nscope = "object"'
+
+
+def test_a_helper_that_takes_the_lock_again_does_not_release_its_callers(expect):
+    source = """
+        from db import Latch
+
+        class Store:
+            def __init__(self):
+                self.latch = Latch()
+
+            def load(self):
+                self.latch.acquire_write()
+                try:
+                    self.rows = read_all()
+                finally:
+                    self.latch.release()
+
+            def careless(self):
+                self.latch.acquire_write()  # maybe raises
+                self.load()
+                self.latch.release()
+
+            def close(self):
+                self.latch.acquire_write()
+                try:
+                    self.rows.sync()
+                finally:
+                    self.latch.release()
+    """
+    expect(source, RELEASED, db=LATCH)
+
+
+def test_any_work_of_the_project_may_raise_under_a_lock(expect):
+    source = """
+        from db import Latch
+
+        def total(rows):
+            return rows[0] + rows[1]
+
+        def works(latch: Latch, rows):
+            latch.acquire_write()  # maybe raises
+            total(rows)
+            latch.release()
+
+        def counts(latch: Latch, rows):
+            latch.acquire_write()
+            rows.append(len(rows))
+            latch.release()
+    """
+    expect(source, RELEASED, db=LATCH)
+
+
+def test_a_function_that_ends_its_argument_does_so_at_each_return(expect):
+    source = """
+        from db import Conn
+
+        def serve(conn: Conn, request):
+            conn.send()
+            if not request:
+                return
+            conn.close()  # maybe returns
+
+        def guarded(conn: Conn, request):
+            if not request:
+                return
+            conn.send()
+            request.write()
+            conn.close()
+
+        def ends_on_failure(conn: Conn, request):
+            try:
+                conn.send()
+                return request.read()
+            except OSError:
+                conn.close()
+    """
+    expect(source, rule('every = "__init__"', 'followed-by = "close"'), db=CONN)
+
+
+@pytest.mark.parametrize("has_close", [False, True])
+def test_an_error_may_skip_the_end_of_a_part_only_if_its_owner_can_be_closed(expect, has_close):
+    source = f"""
+        from db import Conn
+
+        class Runner:
+            def __init__(self):
+                self.conn = Conn()
+
+            def run(self, out):
+                self.conn.send()
+                out.write("x")
+                self.conn.close()  {"" if has_close else "# maybe raises"}
+
+            def {"close" if has_close else "other"}(self):
+                self.conn.close()
+    """
+    expect(source, rule('every = "__init__"', 'followed-by = "close"'), db=CONN)
+
+
+def test_a_library_that_is_handed_a_new_object_has_it_but_a_decorated_function_does_not(expect):
+    source = """
+        from db import Conn
+
+        def kept(app, scope):
+            app.conn = scope.look_after(Conn())
+
+        def entered(context):
+            context.with_resource(Conn())
+
+        def decorator(command):
+            def wrapper():
+                conn = Conn()  # maybe returns
+                return command(conn)
+            return wrapper
+    """
+    expect(source, rule('every = "__init__"', 'followed-by = "close"'), db=CONN)

@@ -19,7 +19,7 @@ from triage.memory import without_collecting
 from triage.paths.duties import unmet
 from triage.paths.following import Follower
 from triage.paths.misuses import misused, unprepared
-from triage.paths.owners import evicted, of_owners
+from triage.paths.owners import evicted, of_owners, taken_over
 from triage.paths.project import Project
 from triage.paths.raising import Raising
 from triage.paths.recorded import Recorded
@@ -88,6 +88,7 @@ def _reports(search: Search) -> Iterator[Report]:
             yield from unmet(walk)
     if watch.is_duty and watch.on_objects:
         yield from of_owners(search)
+        yield from taken_over(search)
         yield from evicted(search) if watch.starts_new and not watch.listed.pack else ()
     if watch.is_need:
         yield from unprepared(search.follower)

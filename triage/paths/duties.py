@@ -43,9 +43,8 @@ def _is_owed(leaving: Exit, ended: set[Doubt]) -> bool:
 def _is_let_go(walk: Walk, leaving: Exit) -> bool:
     """Whether a thread or a process, say, was never given a name, or only an unlikely error strands it."""
     state = leaving.state
-    is_unnamed = not state.changed and all(name[0] == "%" for name in state.names)
     return walk.watch.resource.lasts and (
-        is_unnamed or (bool(state.failure) and leaving.risk < Risk.PLAUSIBLE)
+        state.is_unnamed or (bool(state.failure) and leaving.risk < Risk.PLAUSIBLE)
     )
 
 

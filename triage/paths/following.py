@@ -12,7 +12,7 @@ from triage.paths.crossing import Crossing
 from triage.paths.flow import MOST_NAMES, Invoke, is_within, root
 from triage.paths.naming import CONSUMES, KEEPS, is_closing
 from triage.paths.project import Code, Function
-from triage.paths.raising import Raising
+from triage.paths.raising import Raising, Risk
 from triage.paths.recorded import CONSTRUCTORS
 from triage.paths.standard import ENDS_PROCESS, RESOURCES, SAME_VALUE, VIEWS
 from triage.paths.states import UNSEEN, Doubt, Exit, Fault, Origin, State
@@ -77,8 +77,7 @@ class Follower:
                 return []
             if method in watch.ends:
                 return [state.calmed(call.line)]
-            # A start that is tried again, in a loop, has failed before.
-            if method in watch.starts and watch.nests and state.origin and call.line != state.origin.line:
+            if method in watch.starts and self._is_nested(call, state):
                 return [state._replace(nested=min(state.nested + 1, 2))]
         targets = self.targets(walk, call, state)
         if watch.is_duty and self._is_ending(walk, call, state, targets):
@@ -87,7 +86,9 @@ class Follower:
             return self.through(walk, call, state, crossings)
         after = self._outside(walk, call, state, targets)
         # If it raises, whatever was to keep or to wrap the object may have it already.
-        is_wrapped = after.names != state.names and (call.name[:1].isupper() or call.name in (*VIEWS, "cls"))
+        is_wrapped = after.names != state.names and (
+            call.name[:1].isupper() or call.name in (*VIEWS, "cls") or state.is_unnamed
+        )
         if after.is_kept == state.is_kept and not is_wrapped:
             self._may_fail(walk, call, state)
         return [after]
@@ -139,9 +140,20 @@ class Follower:
         after = [_returned(walk, one, state, inner) for one, inner in normal if inner.is_alert]
         return [state.doubted(Doubt.KEPT)] if any(one.is_kept for one in after) else after
 
+    def _is_nested(self, call: Invoke, state: State) -> bool:
+        """Whether the start needs an end of its own, as when a helper takes its caller's lock once more."""
+        # A start that is tried again, in a loop, has failed before.
+        if not state.origin or call.line == state.origin.line:
+            return False
+        return self.watch.nests or (self.watch.is_lock and not state.origin.event)
+
     def _may_fail(self, walk: Walk, call: Invoke, state: State) -> None:
         if self.watch.is_duty:
-            walk.fail(state, self.raising.failure(walk.code, call))
+            failure = self.raising.failure(walk.code, call)
+            # A lock that stays taken stops the program, so under one any work of the project's counts.
+            if self.watch.is_lock and not failure.risk and self.raising.does_work(walk.code, call):
+                failure = failure._replace(risk=Risk.POSSIBLE)
+            walk.fail(state, failure)
 
     def _events(self, walk: Walk, call: Invoke, state: State) -> list[str]:
         """The methods of the rule that the call stands for, on this object."""
@@ -206,7 +218,7 @@ class Follower:
             return state.doubted(Doubt.KEPT)
         is_standard = any("." not in name or root(name) in sys.stdlib_module_names for name in names)
         doubt = Doubt.NONE if is_standard and call.name[0].islower() else Doubt.LENT
-        return (holding if state.is_new else state).doubted(doubt)
+        return (holding if state.is_new and not _is_decorated(walk.code, call) else state).doubted(doubt)
 
     def _may_end_by_another_name(
         self, walk: Walk, call: Invoke, state: State, targets: list[Function]
@@ -216,6 +228,12 @@ class Follower:
             return False
         ends, has_name = self.watch.ends, any(walk.is_outer(one) and ".[" not in one for one in state.names)
         return not has_name and (call.name in ends or any(ends.intersection(one.words) for one in targets))
+
+
+def _is_decorated(code: Code, call: Invoke) -> bool:
+    """Whether a decorator's wrapper calls the function that it wraps, whose result keeps no argument."""
+    outer = code.outer
+    return not call.receiver and isinstance(outer, Function) and outer.flow.positional == [call.name]
 
 
 def _returned(walk: Walk, crossing: Crossing, state: State, inner: State) -> State:

@@ -8,7 +8,7 @@ from triage.rules.words import parse
 KEEPS = re.compile(
     r"_*(append|add|put|push|insert|extend|set|update|register|submit|schedule|call_|enter_|attach|wrap"
     r"|track|partial|a?closing|callback|finalize|create_|ensure_|start_|run_in|connect_|spawn|send$|from|init)"
-    r"|basicConfig"
+    r"|basicConfig|_*(with_resource|adopt|manage|defer)"
 )
 """It stores what it is given."""
 CONSUMES = re.compile(

@@ -63,7 +63,11 @@ def _made(watch: Watch, code: Code, call: Invoke) -> Iterator[tuple[str, Match]]
     """The places of the new objects of the rule's class that the call makes."""
     values, callees = watch.values, watch.values.callees(code, call)
     for callee in callees:
-        if isinstance(callee, str) and watch.owner in RESOURCES:
+        if callee in watch.resource.clients.split():
+            # Such a client may never connect, and may be used again after its `close`.
+            if watch.is_duty:
+                yield call.result, Match.GUESS
+        elif isinstance(callee, str) and watch.owner in RESOURCES:
             for made, item in MAKERS.get(callee, ()):
                 if made == watch.owner and not _is_exempt(watch, code, call):
                     yield (

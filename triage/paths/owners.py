@@ -1,4 +1,4 @@
-"""Reports on what a class keeps in `self`: a part that `close` forgets or skips, or that is dropped.
+"""Reports on what code has taken over: a part in `self`, an argument or a cached object that it drops.
 
 A *part* is an attribute without its `self`, such as `.pool.lock`.
 """
@@ -12,6 +12,7 @@ from triage.paths.recorded import CONSTRUCTORS
 from triage.paths.report import Report
 from triage.paths.search import Search
 from triage.paths.states import Doubt, Origin
+from triage.paths.walk import Walk
 from triage.paths.watch import Match, Watch
 from triage.rules.words import parse
 
@@ -43,6 +44,16 @@ def evicted(search: Search) -> Iterator[Report]:
                         said = f"since it is only taken out of `{item.rpartition('.')[0]}`"
                         site = code.site(_removed_items(code.flow)[item])
                         yield watch.report(watch.clause.at[0].name, site, None, "returns", said, False)
+
+
+def taken_over(search: Search) -> Iterator[Report]:
+    """Report a function that uses and then ends its argument, but returns in between."""
+    watch = search.watch
+    for code in search.values.project.mentioning(watch.ends):
+        ended = {call.receiver for call in code.flow.calls if call.name in watch.ends}
+        for place in sorted(ended & code.flow.parameters - {getattr(code, "receiver", "")}):
+            if watch.is_a(code, place, watch.owner) and (walk := search.follower.summary(code, [place])):
+                yield from _skipped(walk, place, "return")
 
 
 def _removed_items(flow: Flow) -> dict[str, int]:
@@ -133,5 +144,16 @@ def _dropped(search: Search, method: Function, place: str, match: Match) -> Iter
         elif one.how == "return" and is_lost and place in flow.sources and is_live:
             said = f"since `{place}` is overwritten here"
             yield watch.report(event, method.site(one.state.changed), None, "returns", said, False)
-        elif one.how == "return" and endings and uses and uses[0] < one.line < endings[-1]:
-            yield watch.report(event, method.site(endings[-1]), None, *one.way, False)
+    # After an error, whoever closes the owner may still end the part.
+    has_closer = method.owner and search.values.closers(method.owner)
+    yield from _skipped(walk, place, "return", *["raise"] * (not has_closer))
+
+
+def _skipped(walk: Walk, place: str, *ways: str) -> Iterator[Report]:
+    """Report these ways out that lie between the first call on the place and its end."""
+    watch, ending = walk.watch, max((one.state.changed for one in walk.exits if one.is_ended), default=0)
+    use = min((call.line for call in walk.flow.calls if call.receiver == place), default=ending)
+    for one in walk.exits:
+        is_open = one.state.is_alert and one.state.doubt <= Doubt.LENT and place in one.state.names
+        if is_open and one.how in ways and use < one.line < ending and (one.how == "return" or one.risk):
+            yield watch.report(watch.clause.at[0].name, walk.code.site(ending), None, *one.way, False)

@@ -51,7 +51,7 @@ _HARMLESS_MODULES = re.compile(
     r"|ntpath|posixpath|mimetypes|base64|binascii|shlex|fnmatch|urllib\.parse|inspect|enum|dataclasses"
     r"|str|bytes|list|dict|set|os\.(path|environ|get\w+|fs\w+)|io\.(Bytes|String)IO|asyncio\.(?!open|start))\b"
 )
-_LOGGING = ("debug", "info", "warn", "warning", "log", "_")
+_NEVER_RAISING = (*EXITS, "close", "aclose", "release", "debug", "info", "warn", "warning", "log", "_")
 """These never raise, even where the project defines them. The last one translates a message."""
 _HARMLESS_NAMES = {name for kind in (str, list, dict, set, builtins) for name in dir(kind)}
 _HARMLESS_NAMES |= {
@@ -106,6 +106,10 @@ class Raising:
         )
         return Failure(risk, call.line, f"if {name} on line {call.line} raises", error)
 
+    def does_work(self, code: Code, call: Invoke) -> bool:
+        """Whether the call runs a function of the project's, other than to log or to close."""
+        return call.name not in _NEVER_RAISING and bool(self.values.targets(code, call))
+
     def catches(self, errors: Iterable[str], failure: Failure) -> tuple[bool, bool]:
         """Whether a handler of these classes may get the failure, and whether it always does."""
         named = set(errors)
@@ -130,7 +134,7 @@ class Raising:
         }
 
     def _of_call(self, code: Code, call: Invoke, depth: int) -> tuple[Risk, str]:
-        if call.name in (*EXITS, "close", "aclose", "release", *_LOGGING):
+        if call.name in _NEVER_RAISING:
             return Risk.NONE, ""
         if targets := self.values.targets(code, call):
             targets = [one for one in targets if call.is_awaited or not one.flow.is_async]

@@ -17,6 +17,8 @@ class Resource(NamedTuple):
     """`f:b` if passing it to the function `f` is the event `b`."""
     exempt: str = ""
     """The keywords and attributes that, unless they are false, leave nothing to end."""
+    clients: str = ""
+    """The classes whose objects probably hold one, and end it by the same methods."""
     layer: bool = False
     """Whether it may lie on a stream that it is given, and then has nothing of its own to end."""
     lasts: bool = False
@@ -78,7 +80,11 @@ RESOURCES = {
         _in(
             "socket",
             "socket create_connection create_server fromfd socketpair:0 socketpair:1 socket.accept:0",
-        )
+        ),
+        methods=_each("quit logout", "close"),
+        clients=f"{_in('http.client', 'HTTPConnection HTTPSConnection')} {_in('ftplib', 'FTP FTP_TLS')} "
+        f"{_in('smtplib', 'SMTP SMTP_SSL LMTP')} {_in('imaplib', 'IMAP4 IMAP4_SSL')} "
+        f"{_in('poplib', 'POP3 POP3_SSL')}",
     ),
     "socket.SocketIO": Resource("socket.socket.makefile"),
     "http.client.HTTPResponse": Resource(
@@ -161,7 +167,7 @@ SAME_VALUE = {"pathlib.Path", "str", "os.fspath", "os.fsdecode", "os.fsencode", 
 SAME_VALUE |= {"os.path.realpath", "os.path.normpath", "io.TextIOWrapper", "io.BufferedReader"}
 SAME_VALUE |= {"io.BufferedWriter", "io.BufferedRandom"}
 """The functions whose result stands for their first argument: to end one is to end the other."""
-VIEWS = {"makefile", "open", "extractfile", "cursor"}
+VIEWS = {"makefile", "open", "extractfile", "cursor", "getresponse"}
 """The methods whose result needs the object to stay open."""
 ENDS_PROCESS = {"sys.exit", "exit", "quit", "os._exit", "os.abort", "os.execv", "os.execve", "os.execvp"}
 ENDS_PROCESS |= {"os.execvpe", "os.execl", "os.execlp", "os.fork"}

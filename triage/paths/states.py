@@ -68,6 +68,11 @@ class State(NamedTuple):
     def is_kept(self) -> bool:
         return self.doubt == Doubt.KEPT
 
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether the object is only a call's result, which no variable has held."""
+        return not self.changed and all(name[0] == "%" for name in self.names)
+
     def doubted(self, doubt: Doubt) -> "State":
         return self._replace(doubt=doubt) if self.is_alert and doubt > self.doubt else self
 

@@ -51,6 +51,7 @@ class Watch:
         )
         self.nests = self.is_duty and (clause.paired or self.owner in REENTRANT)
         """Whether each start needs an end of its own."""
+        self.is_lock = self.is_duty and any(parse(name).family == "takes" for name in self.starts)
         self.is_a, self.classes = cache(self._is_a), cache(self._classes)
         self.is_related = all(self._are_related(self.owner, other) for other in self.owners.values())
         scope = listed.scope or KIND[listed.rule.kind].usual_scope
@@ -123,7 +124,8 @@ class Watch:
 
     def makers(self, owner: str) -> set[str]:
         """The names of the classes and functions that make an object of this class."""
-        outside = RESOURCES[owner].makers.split() if owner in RESOURCES else [owner]
+        resource = RESOURCES.get(owner, Resource(owner))
+        outside = [*resource.makers.split(), *resource.clients.split()]
         outside = [
             name for name in outside if owner not in RESOURCES or self.values.project.has_word(root(name))
         ]
@@ -223,7 +225,8 @@ class Watch:
             is_base = any(
                 kind in self.values.lineage(one) for one in meant for kind in kinds if isinstance(kind, Class)
             )
-            return Match.GUESS if is_base and root(place) != place else Match.NO
+            is_ended = any(one.name in self.ends for _, one in calls)
+            return Match.GUESS if is_base and (is_ended or root(place) != place) else Match.NO
         makers = [
             one
             for name in code.flow.same(place)
