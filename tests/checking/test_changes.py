@@ -67,6 +67,11 @@ def test_a_known_leak_beside_a_like_statement(recorded, after, expected):
     assert lines(rules, recorded(after)) == expected
 
 
+def test_a_known_leak_stays_known_when_its_like_statement_is_deleted(recorded):
+    rules = with_known([CLOSES], [recorded(TWINS)])
+    assert lines(rules, recorded(TWINS.partition("    b =")[0])) == []
+
+
 def test_an_entry_without_a_variable_still_matches(recorded):
     known = Known(file="shop/app.py", function="f", calls="Conn", alike=2, times=1)
     assert lines([Listed(CLOSES.rule, "object", frozenset([known]))], recorded(TWINS)) == []

@@ -144,6 +144,7 @@ class Locator:
             lambda spot: (one for one in same[spot.key.statement] if _is_same_way(one, spot.key)),
             lambda spot: same[spot.key.statement],
             lambda spot: same[spot.key._replace(calls=" ".join(_calls(spot.key))).statement],
+            lambda spot: (one for one in left if self._has_lost_its_twins(one, spot.key)),
             lambda spot: (one for one in left if left[one] and self._edited(one, spot.key)),
             # Of several that may have moved here, the one whose function makes the same calls is meant.
             lambda spot: (one for one in moved(spot) if one.shape == self.entry(spot.key).shape),
@@ -189,6 +190,12 @@ class Locator:
         calls, variable = sorted(_calls(known)), known.calls.partition("(")[2].rstrip(")")
         same = [one for one in self.checkout.within(known.file, known.function) if sorted(one.calls) == calls]
         return bool(calls) and sum(not variable or variable in one.names for one in same) >= known.times
+
+    def _has_lost_its_twins(self, known: Known, now: Known) -> bool:
+        """Whether it is the same statement, which no longer needs its variable to be told from others."""
+        return known._replace(calls=" ".join(_calls(known))).statement == now.statement and self._stands(
+            known
+        )
 
     def _edited(self, known: Known, now: Known) -> bool:
         """Whether it is in the same function, where the statement was changed, but not doubled."""
