@@ -25,7 +25,27 @@ class Bus:
     def add_user(self, name): pass
     def remove_user(self, name): pass
 
+class Index:
+    def grow(self): pass
+    def shrink(self): pass
+    def rename(self): pass
+
+class Latch:
+    def acquire_read(self): pass
+    def acquire_write(self): pass
+    def release(self): pass
+
+def _share(first, second):
+    latch = Latch()
+    for acquire in (first, second, second):
+        acquire(latch)
+        latch.release()
+
 lock = threading.Lock()
+def _reindex(index):
+    with lock: index.grow()
+    with lock: index.shrink()
+    with lock: index.rename()
 def _add(table):
     with lock: table.write(), table.describe()
 def _edit(table):
@@ -37,6 +57,9 @@ def _drop(table):
 def work():
     table, bus = Table(), Bus()
     _add(table), _edit(table), _drop(table)
+    _reindex(Index())
+    _share(Latch.acquire_read, Latch.acquire_write)
+    for _ in range(3): _share(Latch.acquire_write, Latch.acquire_read)
     Table().move(), Table().move(verbose=True)
     table.move(store=False, verbose=True), table.store(), table.describe()
     bus.subscribe(print), bus.subscribe(len), bus.unsubscribe(len), bus.unsubscribe(print)
@@ -80,11 +103,27 @@ def test_each_form_is_among_the_first_questions_and_no_accident_is(recording, tm
             asked += question.members
             review.answer(question.members, "accept" if new_forms(question.members) else "reject")
     assert new_forms(asked) == {
-        "Table.write comes only between threading.Lock.acquire and threading.Lock.release, "
-        "in the same thread",
+        *(
+            f"{name} comes only between threading.Lock.acquire and threading.Lock.release, in the same thread"
+            for name in ("Table.write", "Index.grow", "Index.shrink", "Index.rename")
+        ),
         "Every Bus.subscribe is later followed by Bus.unsubscribe, with the same argument",
         "Every Table.move(store=False) is later followed by Table.store, on the same object",
     }
+
+
+def test_an_end_that_two_openings_share_is_never_said_to_need_one_of_them(recording):
+    needed = set()
+    with triage.create(None, traces=[recording]) as review:
+        while question := review.question():
+            needed |= {
+                one.first
+                for one in question.members
+                if one.kind != "response" and one.then == "Latch.release"
+            }
+            review.answer(question.members, "accept" if "Latch.acquire" in question.title else "reject")
+    assert "Latch.acquire_read or Latch.acquire_write" in needed
+    assert not needed & {"Latch.acquire_read", "Latch.acquire_write"}
 
 
 def test_a_lock_that_a_with_block_takes_passes_on_the_source_too(recording):

@@ -42,8 +42,11 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
     in_tests = share(np.array([sum(site.in_tests for site in some) for some in functions]), places)
     own = [{site for site in some if not site.in_tests} for some in functions]
     helper = np.array([_is_test_helper(log, name) for name in log.names], bool)
+    of_helper = helper[rules.first] | helper[rules.then]
+    for row, rule in rules.rich.items():
+        of_helper[row] |= bool(rule.of_class) and _is_test_helper(log, f"{rule.of_class}.__init__")
     found: dict[str, Floats | Bools] = {
-        "of_test_helper": helper[rules.first] | helper[rules.then],
+        "of_test_helper": of_helper,
         "places": np.minimum(places[rules.first], places[rules.then]),
         "by_application": 1 - (in_tests[rules.first] + in_tests[rules.then]) / 2,
     }

@@ -24,7 +24,7 @@ from triage.traces.log import NONE, Log
 from triage.verbs import SAVING
 
 FEWEST_HOLDS, MOST_CARELESS = 3, 0.2
-"""An event needs so many lines that take a hold for it, and at most this share of its own may lack one."""
+"""A class needs so many lines that take a hold for it, and this share of an event's own may lack one."""
 OFTEN, SOME_CALLS = 0.3, 50
 """A switch leaves an event out that this share of other calls make. So many calls are looked at."""
 Proposals = Iterator[tuple[Rule, Scope]]
@@ -98,23 +98,22 @@ def _while_held(log: Log) -> Proposals:
         # The calls on the held object itself get a `precedence`.
         own = object_of(log, direct)
         direct = direct[(own == NONE) | (own != object_of(log, holder[direct]))]
+        by_owner: dict[str, list[str]] = defaultdict(list)
+        for name in map(log.names.__getitem__, np.unique(log.event[direct]).tolist()):
+            if name not in (opening, closing) and not (parse(name).constructor or parse(name).is_special):
+                every = occurrences(log, name)
+                careless = len(lines_of(log, every[holder[every] == NONE])) / len(lines_of(log, every))
+                by_owner[parse(name).owner] += [name] * (careless <= MOST_CARELESS)
         site, event = np.unique([log.site[direct], log.event[direct]], axis=1)
-        for code in np.unique(event).tolist():
-            name, its = log.names[code], direct[log.event[direct] == code]
-            if name in (opening, closing) or parse(name).constructor or parse(name).is_special:
-                continue
-            # A line that makes many events is in a helper that takes the hold for each, as `run(task)` does.
-            served = event[np.isin(site, log.site[its])]
-            siblings = {
-                other for other in served.tolist() if parse(log.names[other]).owner == parse(name).owner
-            }
-            every = occurrences(log, name)
-            careless = len(lines_of(log, every[holder[every] == NONE])) / len(lines_of(log, every))
-            if (
-                max(len(lines_of(log, holder[its])), len(siblings)) >= FEWEST_HOLDS
-                and careless <= MOST_CARELESS
-            ):
-                yield Rule("inside", opening, name, closing), "thread"
+        for owner, names in by_owner.items():
+            # The lines that take the hold for one method of a class speak for its other methods too.
+            shared = direct[np.isin(log.event[direct], [*map(log.names.index, names)])]
+            for name in names:
+                # A line that makes many events is in a helper that takes the hold for each, as `run(task)`.
+                served = event[np.isin(site, site[event == log.names.index(name)])]
+                siblings = {other for other in served.tolist() if parse(log.names[other]).owner == owner}
+                if max(len(lines_of(log, holder[shared])), len(siblings)) >= FEWEST_HOLDS:
+                    yield Rule("inside", opening, name, closing), "thread"
 
 
 def _same_argument(log: Log) -> Proposals:
