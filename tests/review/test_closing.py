@@ -115,6 +115,20 @@ def test_a_base_class_owes_no_method_that_only_a_subclass_has(review):
     assert not [name for name in closed if name.startswith("Wrapper")]
 
 
+def test_a_class_that_is_named_like_its_base_is_asked_about(tmp_path):
+    rows = [
+        (f"t{trace}", f"{module}.Store.{name}", module, 0, f"app.py:{line} serve", "void", lineage)
+        for trace in range(6)
+        for module, lineage in (("disk", "disk.Store base.Store"), ("cloud", "cloud.Store base.Store"))
+        for line, name in enumerate(("__init__", "write", "close"), 1)
+    ]
+    with triage.create(None, traces=[write_csv(tmp_path / "calls.csv", HEADER, rows)]) as review:
+        assert {one.first for one in review.question().members} == {
+            "disk.Store.__init__",
+            "cloud.Store.__init__",
+        }
+
+
 def test_a_base_class_stands_for_its_subclasses(review):
     made = [
         one.first for one in shown(review, is_closing) if is_closing(one) and one.first.startswith("Sink")

@@ -7,7 +7,7 @@ import numpy as np
 
 from triage.arrays import Bools, Evidence, Floats, Reason
 from triage.evidence.subject import Subject
-from triage.rules.lineage import calls_of, last
+from triage.rules.lineage import calls_of, classes_spelled
 from triage.rules.objects import by_object, object_of
 from triage.rules.scope import OBJECT
 from triage.rules.words import parse
@@ -26,7 +26,6 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
         return {}
     lineages, lineage_of = [*map(str.split, log.lineages)], by_object(log, log.lineage)
     real = [code for code, one in enumerate(lineages) if one and not names_tests(one[0].split(".")[:-1])]
-    ancestors = [[*map(last, one)] for one in lineages]
 
     @cache
     def called_on(event: str) -> frozenset[int]:
@@ -35,12 +34,17 @@ def columns(subject: Subject, known: Evidence) -> dict[str, Floats | Bools]:
 
     @cache
     def having(event: str) -> frozenset[int]:
-        owner = last(parse(event).owner)
-        return called_on(event) | {code for code in real if owner in ancestors[code]}
+        owners = classes_spelled(log, parse(event).owner)
+        return called_on(event) | {code for code in real if not owners.isdisjoint(lineages[code])}
+
+    @cache
+    def bases(event: str) -> frozenset[str]:
+        owners = classes_spelled(log, parse(event).owner)
+        above = (line[line.index(one) + 1 :] for line in lineages for one in owners.intersection(line))
+        return frozenset().union(*above) - owners
 
     def is_base(base: str, of: str) -> bool:
-        one, other = (last(parse(event).owner) for event in (base, of))
-        return any(other in line and one in line[line.index(other) + 1 :] for line in ancestors)
+        return not bases(of).isdisjoint(classes_spelled(log, parse(base).owner))
 
     out_of_reach, repeats_base = np.zeros((2, len(rules)), bool)
     closings = defaultdict[tuple[str, ...], list[tuple[int, str]]](list)

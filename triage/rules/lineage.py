@@ -87,7 +87,7 @@ def _is_exact(log: Log, name: str) -> bool:
 
 
 @per_log
-def _meant(log: Log, owner: str) -> set[str]:
+def classes_spelled(log: Log, owner: str) -> set[str]:
     """The qualified classes that a rule's spelling stands for, which may have a private module in it."""
     public = ".".join(part for part in owner.split(".") if not part.startswith("_") or part == last(owner))
     namesakes = classes_called(log).get(last(owner), ())
@@ -101,7 +101,7 @@ def calls_of(log: Log, name: str) -> Ints:
     if log.lineage is None or _is_exact(log, name):
         return exact
     owner, method = split(log, name)
-    meant, own, inherited = _meant(log, owner), [exact], [exact[:0]]
+    meant, own, inherited = classes_spelled(log, owner), [exact], [exact[:0]]
     for named, lineage, positions in _by_method(log).get(method, ()) if meant else ():
         if meant.isdisjoint(lineage):
             # A static method does not tell which subclass it was called through.
@@ -118,7 +118,7 @@ def calls_of(log: Log, name: str) -> Ints:
 
 def _related(log: Log, one: str, other: str) -> bool:
     """Whether some object is of both classes."""
-    sides = _meant(log, one), _meant(log, other)
+    sides = classes_spelled(log, one), classes_spelled(log, other)
     return any(not any(side.isdisjoint(lineage.split()) for side in sides) for lineage in log.lineages)
 
 
