@@ -8,6 +8,8 @@ CLOSING = (*FINAL, "stop", "disconnect", "finish", "release", "unlock", "commit"
 """The methods by which a class says that its objects hold something."""
 OPENING = ("open", "acquire", "connect", "start", "begin", "lock", "__await__")
 SAVING = {"save", "store", "dump", "flush", "commit", "persist", "sync"}
+DEFERRING = {"callback", "push_async_callback", "register", "finalize"}
+"""The functions that take another to call later, whatever happens: `stack.callback(db.close)`."""
 ENTERS, EXITS = ("__enter__", "__aenter__"), ("__exit__", "__aexit__")
 ENDS = {*CLOSING, *EXITS}
 

@@ -51,6 +51,31 @@ def test_after_a_baseline_anything_new_or_worse_fails(run):
     assert "[[known]]" not in Path("rules.toml").read_text()
 
 
+def test_a_known_accident_excuses_no_new_raise_statement(run):
+    run(SURE, "baseline", "rules.toml")
+    refusing = SURE.replace("    f.close()", "    if not text:\n        raise ValueError\n    f.close()")
+    assert "at the `raise` on line 5" in run(refusing, code=1)
+
+
+def test_a_known_sure_report_does_not_hide_an_unsure_worse_one(run):
+    owner = "class Log:\n    def __init__(self, path):\n        self.f = open(path)\n        self.f.read()\n"
+    used = owner + "    def drain(self):\n        self.f.close()\n"
+    run(used, "baseline", "rules.toml")
+    assert "no method of `Log` does that" in run(owner, code=1)
+    run(owner, "baseline", "rules.toml", "--prune")
+    run(used)
+    run(owner, code=1)
+    run(owner, "baseline", "rules.toml")
+    assert "Passed 1 known violation" in run(owner)
+    assert "`read()` on line 4 raises" in run(owner, "check", "rules.toml", "--strict", code=1)
+
+
+def test_a_known_statement_moves_to_a_helper_and_leaves_a_like_one(run):
+    safe = "    f = open(path)\n    f.close()\n"
+    run(SURE.replace("    return", safe + "    return"), "baseline", "rules.toml")
+    run(SURE.replace("load", "read") + f"def load(path):\n    text = read(path)\n{safe}    return text\n")
+
+
 def test_the_files_for_ci_name_the_file_and_the_function(run):
     run(SURE, "check", "rules.toml", "-o", "a.json", "-o", "a.sarif", "-o", "a.xml", code=1)
     (entry,) = json.loads(Path("a.json").read_text())["violations"]

@@ -37,7 +37,7 @@ def test_each_way_out_is_reported_at_the_opening_line(expect):
             f.close()
 
         def stated(path, size):
-            f = open(path)  # sure raises
+            f = open(path)  # sure handles
             if size < 0:
                 raise ValueError(size)
             return f
@@ -180,7 +180,7 @@ def test_locks_across_yield_and_await(expect):
 
             @contextmanager
             def held(self):
-                self.lock.acquire()  # sure raises
+                self.lock.acquire()  # sure handles
                 yield
                 self.lock.release()
 

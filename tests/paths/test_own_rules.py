@@ -553,3 +553,21 @@ def test_a_library_that_is_handed_a_new_object_has_it_but_a_decorated_function_d
             return wrapper
     """
     expect(source, rule('every = "__init__"', 'followed-by = "close"'), db=CONN)
+
+
+def test_an_end_may_be_arranged_with_a_helper_before_the_start(expect):
+    source = """
+        from contextlib import ExitStack
+        from db import Conn
+
+        def end(conn):
+            conn.close()
+
+        def work():
+            conn = Conn()
+            with ExitStack() as stack:
+                stack.callback(end, conn)
+                conn.open()
+                conn.send()
+    """
+    expect(source, rule('every = "open"', 'followed-by = "close"'), db=CONN)

@@ -210,7 +210,9 @@ class Locator:
     def _moved(self, known: Known, now: Known) -> bool:
         """Whether the statement went to a helper, or its function or its file was renamed."""
         checkout = self.checkout
-        if not known.function or not now.file or _doubled(known, now) or self._stands(known):
+        if not known.function or not now.file or _doubled(known, now):
+            return False
+        if self._stands(known) and not self._has_left_a_twin(known, now):
             return False
         if checkout is None:
             return known.file == now.file and (known.file, known.function) not in self._ran
@@ -230,6 +232,11 @@ class Locator:
         if not known.shape:
             return not remains and last(known.function) == last(now.function)
         return known.shape in map(_shape, self._inlined(known, now))
+
+    def _has_left_a_twin(self, known: Known, now: Known) -> bool:
+        """Whether what stands is a like statement that the source clears, and the file has no new one."""
+        is_reshaped = known.shape != _shape(self._calls_of(known.file, known.function))
+        return bool(known.path) and is_reshaped and (known.file, known.alike) == (now.file, now.alike)
 
     def _inlined(self, known: Known, now: Known) -> list[Counter[str]]:
         """Return what the entry's function would call with its helpers of the other file written out.

@@ -58,6 +58,10 @@ class Unrun:
         """Return the rule's result with what the source adds. Unless `paths` is "all", only what is sure."""
         reports = self._unwaived(listed)
         new, old = self._sort(reports, listed.known)
+        if paths == "all":
+            worse = self._sort([*map(_at_its_worst, reports)], listed.known).new
+            new += [one for one in worse if all(one.site != each.site for each in new)]
+            old = [one for one in old if all(one.site != each.site for each in new)]
         # What a run has shown too is counted there.
         old = self._sort(old, of_runs(listed.known)).new if seen.known else old
         failing = [one for one in new if one.is_sure or paths == "all"]
@@ -85,7 +89,7 @@ class Unrun:
 
     def entries(self, listed: Listed, seen: Collection[Known], prune: bool = False) -> Iterator[Known]:
         """Yield a key for each report that the entries in `seen` do not excuse, or that is known already."""
-        reports = self._sort(self._unwaived(listed), seen).new
+        reports = self._sort(self._worst(listed, prune), seen).new
         for report in self._sort(reports, listed.known).old if prune else reports:
             for spot in self.locator.spots([_blamed(report)]):
                 yield self.locator.entry(spot.key)._replace(path=report.way, raising="")
@@ -95,7 +99,7 @@ class Unrun:
 
         Pruning must not excuse a way that is new, so there the next lesser one stands in for it.
         """
-        reports, found = self._unwaived(listed), Ways()
+        reports, found = self._worst(listed, prune), Ways()
         new = self._sort(reports, listed.known).new if prune else []
         for at, way in enumerate(WAYS):
             for is_new in (False, True):
@@ -114,6 +118,12 @@ class Unrun:
             one for one in old if not self.checkout or (is_partial and self.locator.is_unreached(one, prune))
         }
 
+    def _worst(self, listed: Listed, prune: bool) -> list[Report]:
+        """Return each line's worst report. Pruning must keep the entry of a line that has become worse."""
+        reports = self._unwaived(listed)
+        new = self._sort([*map(_at_its_worst, reports)], listed.known).new if prune else []
+        return [one if one.worse in new else _at_its_worst(one) for one in reports]
+
     def _unwaived(self, listed: Listed) -> list[Report]:
         checkout, reports = self.checkout, self._reports[listed.rule]
         return [one for one in reports if checkout and not any(map(checkout.waives, (one.site, one.origin)))]
@@ -130,6 +140,10 @@ class Unrun:
                 unused -= {entries[one] for one in used}
                 new = [one for one in new if all(one.site != each.site for each in old)]
         return Sorted(new, [one for one in reports if one not in new])
+
+
+def _at_its_worst(report: Report) -> Report:
+    return report.worse or report
 
 
 def _blamed(report: Report) -> Blamed:

@@ -12,6 +12,7 @@ import os
 import tokenize
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,7 +74,7 @@ def check_paths(root: Path, rules: Sequence[Listed], log: Log | None = None) -> 
                     is_needed = watch.is_need and not watch.on_objects and search.follower.involved
                     if found or search.walks or is_needed:
                         checked.triggered[listed.rule] = "object" if watch.on_objects else "trace"
-        checked.reports.extend({one.site: one for one in sorted(found, key=_gravity, reverse=True)}.values())
+        checked.reports.extend(_one_a_line(found))
     # An object that one of the project's rules reports stands for the files and sockets within it.
     own = {one.site for one in checked.reports if not one.listed.pack}
     kept = (one for one in checked.reports if not one.listed.pack or one.is_sure or one.site not in own)
@@ -94,9 +95,12 @@ def _reports(search: Search) -> Iterator[Report]:
         yield from unprepared(search.follower)
 
 
-def _gravity(report: Report) -> tuple[bool, int, int, str]:
-    """Sorts first the report that is to stand for its line."""
-    return not report.is_sure, WAYS.index(report.way), len(report.words), report.words
+def _one_a_line(reports: list[Report]) -> Iterator[Report]:
+    """Yield for each line its worst sure report, or else its worst."""
+    ordered = sorted(reports, key=lambda one: (one.site, WAYS.index(one.way), len(one.words), one.words))
+    for _, (worst, *others) in groupby(ordered, lambda one: one.site):
+        shown = next((one for one in (worst, *others) if one.is_sure), worst)
+        yield shown._replace(worse=worst) if shown.way != worst.way else shown
 
 
 def _sources(root: Path, packages: dict[str, str]) -> Iterator[tuple[str, str]]:

@@ -31,6 +31,13 @@ class Failure(NamedTuple):
     """Its class, as far as that is known."""
     is_stated: bool = False
     """It is a `raise` statement."""
+    is_of_block: bool = False
+    """It comes from the block that a context manager was written for."""
+
+    @property
+    def is_foreseen(self) -> bool:
+        """Whether the function's own text provides for it."""
+        return self.is_stated or self.is_of_block
 
     @property
     def is_accident(self) -> bool:

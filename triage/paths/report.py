@@ -7,7 +7,8 @@ from triage.rules.listed import Listed
 from triage.source.site import Site
 
 Way: TypeAlias = Literal["raises", "handles", "returns", "calls"]
-"""How a path breaks a rule: it leaves by an error, after a handler or plainly, or a call is wrong."""
+"""How a path breaks a rule: it leaves by an accident, by an error that it foresees or plainly, or a call is
+wrong."""
 WAYS: tuple[Way, ...] = ("calls", "returns", "handles", "raises")
 """The worst first."""
 ON_ERROR = WAYS[2:]
@@ -26,3 +27,5 @@ class Report(NamedTuple):
     words: str
     """The path, as in "if `parse()` on line 42 raises"."""
     is_sure: bool
+    worse: "Report | None" = None
+    """An unsure report on the same line whose way is worse, so that knowing this one does not excuse it."""

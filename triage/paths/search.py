@@ -15,7 +15,7 @@ from triage.paths.recorded import CONSTRUCTORS
 from triage.paths.states import UNSEEN, Doubt, Exit, Facts, Origin, State
 from triage.paths.walk import Walk
 from triage.paths.watch import Match
-from triage.verbs import EXITS
+from triage.verbs import DEFERRING, EXITS
 
 
 class Left(NamedTuple):
@@ -165,7 +165,10 @@ def _alert(walk: Walk, origin: Origin, names: frozenset[str], before: State) -> 
     """A new state. Its end may have been arranged already, as in `stack.callback(lock.release)`."""
     state = State(origin, names, True, Doubt.UNSURE if origin.is_guess else Doubt.NONE, before.facts)
     methods = (place for place in walk.flow.passed if not any(is_within(name, place) for name in names))
-    return state.doubted(Doubt.KEPT) if any(walk.hands_on(place, state) for place in methods) else state
+    deferring = (call for call in walk.flow.calls if call.name in DEFERRING and call.line < origin.line)
+    deferred = (one.place for call in deferring for one in call.arguments if one.place in names)
+    is_arranged = any(walk.hands_on(place, state) for place in (*methods, *deferred))
+    return state.doubted(Doubt.KEPT) if is_arranged else state
 
 
 def _directness(leaving: Exit) -> tuple[object, ...]:

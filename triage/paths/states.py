@@ -101,7 +101,7 @@ class Exit(NamedTuple):
         """The kind of path that leads here, and that in words."""
         failure = self.state.failure
         if failure and self.how == "raise":
-            return "raises", failure.words
+            return "handles" if failure.is_foreseen else "raises", failure.words
         out = "by the end of the function" if self.is_end else f"at the `return` on line {self.line}"
         return ("handles", f"{out}, {failure.words}") if failure else ("returns", out)
 

@@ -166,9 +166,8 @@ class Walk:
 
     def _yield(self, step: Yield, states: States) -> States:
         if isinstance(self.code, Function) and self.code.is_context_manager:
-            failure = Failure(
-                Risk.PLAUSIBLE, step.line, f"if the caller's block raises at the `yield` on line {step.line}"
-            )
+            said = f"if the caller's block raises at the `yield` on line {step.line}"
+            failure = Failure(Risk.PLAUSIBLE, step.line, said, is_of_block=True)
         else:
             failure = Failure(
                 Risk.POSSIBLE,

@@ -12,11 +12,10 @@ from itertools import combinations
 from triage.source.definitions import FUNCTIONS, last_name
 from triage.source.endings import Ending, endings
 from triage.source.tree import Place, SourceTree
+from triage.verbs import DEFERRING
 
 MOST_TEXT = 3_000_000
 """We stop reading after so many characters, which is about a second's work."""
-_DEFERRING = {"callback", "push_async_callback", "register", "finalize"}
-"""The functions that take a method to call later, whatever happens: `stack.callback(db.close)`."""
 
 
 @dataclass
@@ -61,7 +60,7 @@ def _calls_by_variable(module: ast.Module) -> Iterable[list[tuple[str, int, bool
             case ast.Assign(targets=[target], value=ast.Call(func=maker)):
                 found[function, _variable(target)].append((last_name(maker), node.lineno, False))
             case ast.Call(func=ast.Attribute(attr=name), args=[ast.Attribute() as later, *_]) if (
-                name in _DEFERRING
+                name in DEFERRING
             ):
                 found[function, _variable(later.value)].append((later.attr, node.lineno, True))
             case ast.Call(func=ast.Attribute(value=receiver, attr=method)):
