@@ -290,3 +290,36 @@ def test_a_part_that_is_made_on_one_branch_is_not_overwritten_on_the_other(expec
             def close(self):
                 self.file.close()
     """)
+
+
+def test_a_helper_may_come_from_a_star_import(expect):
+    source = """
+        from tools import *
+        import tools
+
+        def direct(path):
+            return read_names(open(path))
+
+        def exported(path):
+            return tools.read_names(open(path))
+    """
+    inner = (
+        "from tools import *\ndef read_names(stream):\n    with stream:\n        return stream.readlines()"
+    )
+    expect(source, tools="from inner import *", inner=inner)
+
+
+def test_a_function_may_let_go_of_its_callers_lock_for_a_while(expect):
+    expect("""
+        import threading, time
+
+        lock = threading.Lock()
+
+        def pause():
+            lock.release()
+            time.sleep(1)
+            lock.acquire()
+
+        def work():
+            pause()
+    """)

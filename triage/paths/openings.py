@@ -38,7 +38,8 @@ def openings(watch: Watch, code: Code, call: Invoke) -> Iterator[Opening]:
         if method in watch.starts and method not in CONSTRUCTORS:
             match = watch.is_event(code, call, method)
             is_given = _is_given(watch, code, call, watch.starts[method].given)
-            if match and is_given and not _is_exempt_object(watch, code, call.receiver):
+            is_meant = match and is_given and not _is_taken_back(watch, code, call)
+            if is_meant and not _is_exempt_object(watch, code, call.receiver):
                 yield Opening(
                     watch.values.same(code, call.receiver) if watch.on_objects else frozenset([ANYWHERE]),
                     method,
@@ -48,6 +49,13 @@ def openings(watch: Watch, code: Code, call: Invoke) -> Iterator[Opening]:
         for name in watch.values.outside(code, call):
             if watch.functions.get(name) in watch.starts and call.arguments[0].place:
                 yield Opening(code.flow.same(call.arguments[0].place), watch.functions[name], Match.YES)
+
+
+def _is_taken_back(watch: Watch, code: Code, call: Invoke) -> bool:
+    """Whether the function first lets go of its caller's lock, so that it only leaves it as it found it."""
+    on_it = (one for one in code.flow.calls if one.receiver == call.receiver and watch.is_lock)
+    events = (event for one in on_it for event in watch.events(one))
+    return next((event in watch.ends for event in events if event in watch.owners), False)
 
 
 def _is_given(watch: Watch, code: Code, call: Invoke, condition: str) -> bool:

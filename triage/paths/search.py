@@ -164,11 +164,11 @@ class Search:
 def _alert(walk: Walk, origin: Origin, names: frozenset[str], before: State) -> State:
     """A new state. Its end may have been arranged already, as in `stack.callback(lock.release)`."""
     state = State(origin, names, True, Doubt.UNSURE if origin.is_guess else Doubt.NONE, before.facts)
-    methods = (place for place in walk.flow.passed if not any(is_within(name, place) for name in names))
     deferring = (call for call in walk.flow.calls if call.name in DEFERRING and call.line < origin.line)
-    deferred = (one.place for call in deferring for one in call.arguments if one.place in names)
-    is_arranged = any(walk.hands_on(place, state) for place in (*methods, *deferred))
-    return state.doubted(Doubt.KEPT) if is_arranged else state
+    if any(one.place in names for call in deferring for one in call.arguments):
+        return state.calmed(origin.line)
+    methods = (place for place in walk.flow.passed if not any(is_within(name, place) for name in names))
+    return state.doubted(Doubt.KEPT) if any(walk.hands_on(place, state) for place in methods) else state
 
 
 def _directness(leaving: Exit) -> tuple[object, ...]:

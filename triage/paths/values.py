@@ -187,7 +187,10 @@ class Values:
         outer = code.outer
         while isinstance(outer, Class):
             outer = outer.outer
-        return self.of(outer, name) if outer else [name]
+        if outer:
+            return self.of(outer, name)
+        starred = (self.project.modules.get(one) for one in _starred(code))
+        return [one for module in starred if module for one in self.of(module, name) if one != name] or [name]
 
     def _defined(self, code: Code, name: str) -> Iterator[Value]:
         for meant in code.defined.get(name, ()):
@@ -226,8 +229,8 @@ class Values:
         if f"{kind}.{name}" in self.project.modules or not (module := self.project.modules.get(kind)):
             return (f"{kind}.{name}",)
         found = tuple(one for one in self.of(module, name) if one != name)
-        starred = (str(one).removesuffix(".*") for one in module.defined.get("*", ()))
-        return found or tuple(f"{one}.{name}" for one in starred if root(one) in sys.stdlib_module_names)
+        standard = (one for one in _starred(module) if root(one) in sys.stdlib_module_names)
+        return found or tuple(f"{one}.{name}" for one in standard)
 
     def _inherited(self, lineage: tuple[Kind, ...], name: str) -> Iterator[Value]:
         """A method, or else whatever the classes and their methods assign to the attribute."""
@@ -262,6 +265,11 @@ class Values:
                         yield value
                     elif isinstance(value, str) and (value in RETURNS or not value.startswith("typing")):
                         yield RETURNS.get(value, value)
+
+
+def _starred(module: Code) -> list[str]:
+    """The modules of which it imports every name."""
+    return [str(one).removesuffix(".*") for one in module.defined.get("*", ())]
 
 
 def _distinct(values: Iterable[Value]) -> tuple[Value, ...]:
