@@ -20,7 +20,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 scores: .venv/installed-dev
-	$(BIN)/python benchmarks/scorers/apps.py
+	for folder in apps apps/more apps/set-aside; do $(BIN)/python benchmarks/scorers/apps.py --tasks benchmarks/tasks/$$folder; done
 	$(BIN)/python benchmarks/scorers/history.py --bugs benchmarks/tasks/faults/sampled.toml
 	$(BIN)/python benchmarks/scorers/history.py
 	$(BIN)/python benchmarks/scorers/history.py --bugs benchmarks/tasks/faults/more-bugs.toml
