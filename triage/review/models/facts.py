@@ -80,9 +80,8 @@ class FactsModel(Model):
         still_open = undecided & ~self._dealt_with(answered, true, probability)
         topics, rules = self._topics, self._rules
         # "`release` needs `acquire_read`" would fail on every correct use of `acquire_write`.
-        still_open &= (
-            topics.owed | topics.forbids | ~(rules.evidence["has_wider_form"] * rules.evidence["mended"] > 0)
-        )
+        too_narrow = (rules.evidence["has_wider_form"] > 0) & (rules.evidence["mended"] > 0)
+        still_open &= topics.owed | topics.forbids | ~too_narrow
         # A question shows only the likeliest way in which a class is closed.
         for rival in topics.rivals:
             closings = np.flatnonzero(still_open & topics.closing)
@@ -98,7 +97,7 @@ class FactsModel(Model):
 
     def _dealt_with(self, answered: Ints, true: Ints, probability: Floats) -> Bools:
         """Return the rules that would only repeat an earlier question in other words."""
-        (fact, question, closing, owed, forbids, pair, rivals), rules = self._topics, self._rules
+        (fact, _, closing, owed, forbids, pair, rivals), rules = self._topics, self._rules
         closed, refused = true[closing[true]], np.setdiff1d(answered[closing[answered]], true)
         ends = [rules.codes[call.name] for row in closed for call in rules.rule(row).thens]
         # A no to a base class leaves its subclasses open.
@@ -112,11 +111,7 @@ class FactsModel(Model):
         dealt_with: Bools = owed & (ended | np.isin(pair, pair[answered[owed[answered]]]))
         # All that one call rules out is one topic. The likely rest of an accepted topic stay open, since
         # its members may be answered one at a time.
-        for topic in (
-            fact,
-            np.where(forbids, -1 - rules.first, fact),
-            np.where(closing, -1 - fact, question),
-        ):
+        for topic in (fact, np.where(forbids, -1 - rules.first, fact)):
             goes_on = np.isin(topic, topic[true]) & (probability >= LIKELY)
             dealt_with |= np.isin(topic, topic[answered]) & ~goes_on
         return dealt_with
