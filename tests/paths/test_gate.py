@@ -104,6 +104,21 @@ def test_the_plugin_reads_the_source_and_reports_a_bug_once(run):
     assert "2 problems" in done.stdout and "run `triage baseline` once" in done.stdout
 
 
+@pytest.mark.parametrize("then", ["pass", "os.rmdir(tmp_path)"])
+@pytest.mark.parametrize("option", ["--triage", "--triage-rules=rules.toml"])
+def test_the_plugin_finds_the_source_wherever_a_test_leaves_the_process(run, then, option):
+    Path("app.py").write_text(SURE)
+    body = f"    app.load(__file__)\n    os.chdir(tmp_path)\n    {then}\n"
+    Path("test_app.py").write_text(f"import app, os\ndef test_moves(tmp_path):\n{body}")
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-p", "triage.checking.pytest_plugin", option],
+        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout.count("app.py:2: in load")) == (1, 1), done.stdout
+
+
 def test_what_an_injection_left_open_does_not_excuse_a_plain_leak(run):
     run(SURE, "baseline", "rules.toml")
     rules = Path("rules.toml")

@@ -168,6 +168,8 @@ class Gate:
             stop = (yield).excinfo
             if not self.reports or (stop and issubclass(stop[0], KeyboardInterrupt)):
                 return
+            # A test may have left the process in another folder, or in one that is gone.
+            os.chdir(session.config.invocation_params.dir)
             if stop:
                 _traces().error_outside = True
                 _traces().tape.note("stopped")

@@ -73,7 +73,8 @@ def _run(job: Callable[[], str], scratch: str, parent: int) -> None:
             return
         if event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT):
             for path in (arguments[at] for at in _PATHS[event] if not isinstance(arguments[at], int)):
-                tell(event, real.join(real.getcwd(), os.fsdecode(path)))
+                name = os.fsdecode(path)
+                tell(event, name if name.startswith("/") else real.join(real.getcwd(), name))
 
     os.setsid()
     for stream in range(3):
