@@ -50,8 +50,8 @@ def taken_over(search: Search) -> Iterator[Report]:
     """Report a function that uses and then ends its argument, but returns in between."""
     watch = search.watch
     for code in search.values.project.mentioning(watch.ends):
-        ended = {call.receiver for call in code.flow.calls if call.name in watch.ends}
-        for place in sorted(ended & code.flow.parameters - {getattr(code, "receiver", "")}):
+        calls = code.called_on_arguments if isinstance(code, Function) else ()
+        for place in sorted({place for place, method in calls if method in watch.ends}):
             if watch.is_a(code, place, watch.owner) and (walk := search.follower.summary(code, [place])):
                 yield from _skipped(walk, place, "return")
 

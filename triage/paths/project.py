@@ -17,6 +17,7 @@ from triage.source.site import Site
 _WORD = re.compile(r"[^\W\d]\w*")
 _PROSE = re.compile(r'\n[ \t]*#.*|:\n[ \t]*r?"""[^"]*(?:"(?!"")[^"]*)*"""')
 """Comments on their own lines, and docstrings."""
+_METHOD_CALL = re.compile(r"(?<![\w.])(\w+)\.(\w+)\(")
 
 
 class Code:
@@ -63,6 +64,13 @@ class Function(Code):
         # Blank lines keep the line numbers, and `if` lets the definition keep its indentation.
         tree = parsed("\n" * (self.span.start - 1 - indented) + "if 1:\n" * indented + "\n".join(own))
         return lower(next((node for node in statements(tree) if isinstance(node, FUNCTIONS)), self.tree))
+
+    @cached_property
+    def called_on_arguments(self) -> set[tuple[str, str]]:
+        """Each parameter but the receiver, with a method that its text calls on it. Nothing is parsed."""
+        parameters = {node.arg for node in ast.walk(self.tree) if isinstance(node, ast.arg)} - {self.receiver}
+        text = "\n".join(self.lines[self.span.start - 1 : self.span.stop - 1]) if parameters else ""
+        return {pair for pair in _METHOD_CALL.findall(text) if pair[0] in parameters}
 
     @property
     def owner(self) -> Class | None:
