@@ -143,7 +143,7 @@ class Locator:
         searches: list[Callable[[Spot], Iterable[Known]]] = [
             lambda spot: (one for one in same[spot.key.statement] if _is_same_way(one, spot.key)),
             lambda spot: same[spot.key.statement],
-            lambda spot: same[spot.key._replace(calls=" ".join(_calls(spot.key))).statement],
+            lambda spot: same[_without_variable(spot.key).statement],
             lambda spot: (one for one in left if self._has_lost_its_twins(one, spot.key)),
             lambda spot: (one for one in left if left[one] and self._edited(one, spot.key)),
             # Of several that may have moved here, the one whose function makes the same calls is meant.
@@ -193,9 +193,7 @@ class Locator:
 
     def _has_lost_its_twins(self, known: Known, now: Known) -> bool:
         """Whether it is the same statement, which no longer needs its variable to be told from others."""
-        return known._replace(calls=" ".join(_calls(known))).statement == now.statement and self._stands(
-            known
-        )
+        return _without_variable(known).statement == now.statement and self._stands(known)
 
     def _edited(self, known: Known, now: Known) -> bool:
         """Whether it is in the same function, where the statement was changed, but not doubled."""
@@ -271,6 +269,10 @@ def _is_same_way(known: Known, now: Known) -> bool:
 
 def _calls(known: Known) -> list[str]:
     return known.calls.partition("(")[0].split()
+
+
+def _without_variable(known: Known) -> Known:
+    return known._replace(calls=" ".join(_calls(known)))
 
 
 def _shape(calls: Counter[str]) -> str:

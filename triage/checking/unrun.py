@@ -58,7 +58,7 @@ class Unrun:
         """Return the rule's result with what the source adds. Unless `paths` is "all", only what is sure."""
         reports = self._unwaived(listed)
         new, old = self._sort(reports, listed.known)
-        if paths == "all":
+        if paths == "all" and any(one.worse for one in reports):
             worse = self._sort([*map(_at_its_worst, reports)], listed.known).new
             new += [one for one in worse if all(one.site != each.site for each in new)]
             old = [one for one in old if all(one.site != each.site for each in new)]

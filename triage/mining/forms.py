@@ -98,22 +98,24 @@ def _while_held(log: Log) -> Proposals:
         # The calls on the held object itself get a `precedence`.
         own = object_of(log, direct)
         direct = direct[(own == NONE) | (own != object_of(log, holder[direct]))]
-        by_owner: dict[str, list[str]] = defaultdict(list)
-        for name in map(log.names.__getitem__, np.unique(log.event[direct]).tolist()):
-            if name not in (opening, closing) and not (parse(name).constructor or parse(name).is_special):
-                every = occurrences(log, name)
-                careless = len(lines_of(log, every[holder[every] == NONE])) / len(lines_of(log, every))
-                by_owner[parse(name).owner] += [name] * (careless <= MOST_CARELESS)
         site, event = np.unique([log.site[direct], log.event[direct]], axis=1)
-        for owner, names in by_owner.items():
+        by_owner: dict[str, list[int]] = defaultdict(list)
+        for code in np.unique(event).tolist():
+            name = log.names[code]
+            if name in (opening, closing) or parse(name).constructor or parse(name).is_special:
+                continue
+            every = occurrences(log, name)
+            careless = len(lines_of(log, every[holder[every] == NONE])) / len(lines_of(log, every))
+            by_owner[parse(name).owner] += [code] * (careless <= MOST_CARELESS)
+        for owner, codes in by_owner.items():
             # The lines that take the hold for one method of a class speak for its other methods too.
-            shared = direct[np.isin(log.event[direct], [*map(log.names.index, names)])]
-            for name in names:
+            taking = lines_of(log, holder[direct[np.isin(log.event[direct], codes)]])
+            for code in codes:
                 # A line that makes many events is in a helper that takes the hold for each, as `run(task)`.
-                served = event[np.isin(site, site[event == log.names.index(name)])]
+                served = event[np.isin(site, site[event == code])]
                 siblings = {other for other in served.tolist() if parse(log.names[other]).owner == owner}
-                if max(len(lines_of(log, holder[shared])), len(siblings)) >= FEWEST_HOLDS:
-                    yield Rule("inside", opening, name, closing), "thread"
+                if max(len(taking), len(siblings)) >= FEWEST_HOLDS:
+                    yield Rule("inside", opening, log.names[code], closing), "thread"
 
 
 def _same_argument(log: Log) -> Proposals:

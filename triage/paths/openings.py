@@ -53,9 +53,9 @@ def openings(watch: Watch, code: Code, call: Invoke) -> Iterator[Opening]:
 
 def _is_taken_back(watch: Watch, code: Code, call: Invoke) -> bool:
     """Whether the function first lets go of its caller's lock, so that it only leaves it as it found it."""
-    on_it = (one for one in code.flow.calls if one.receiver == call.receiver and watch.is_lock)
+    on_it = (one for one in code.flow.calls if one.receiver == call.receiver)
     events = (event for one in on_it for event in watch.events(one))
-    return next((event in watch.ends for event in events if event in watch.owners), False)
+    return watch.is_lock and next((event in watch.ends for event in events if event in watch.owners), False)
 
 
 def _is_given(watch: Watch, code: Code, call: Invoke, condition: str) -> bool:
